@@ -1,0 +1,1 @@
+"""The Django apps, and the engine's adapters to the world."""

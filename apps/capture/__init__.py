@@ -1,0 +1,1 @@
+"""The Kubernetes and Prometheus clients, and the agent."""

@@ -1,0 +1,1 @@
+"""Staged incidents, and the demo team made from them."""

@@ -1,0 +1,1 @@
+"""A postmortem as Markdown, HTML, PDF, DOCX or JSON."""

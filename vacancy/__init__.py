@@ -1,0 +1,1 @@
+"""The engine: a typed library with no Django, clock or network."""

@@ -1,0 +1,1 @@
+"""Cluster Autoscaler, Karpenter and the health of their controllers."""

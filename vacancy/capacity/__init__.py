@@ -1,0 +1,1 @@
+"""Totals, fragmentation, right-sizing and repacking."""

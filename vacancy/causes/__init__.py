@@ -1,0 +1,1 @@
+"""The chain from impact, through blockers, to roots."""

@@ -1,0 +1,1 @@
+"""kube-scheduler's default profile: filters, preemption and messages."""

@@ -1,0 +1,1 @@
+"""Files and archives to a Snapshot: the engine's only I/O."""

@@ -1,0 +1,1 @@
+"""The search for proven fixes; readiness and pre-release checks."""

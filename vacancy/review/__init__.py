@@ -1,0 +1,1 @@
+"""The report, the timeline and the postmortem draft."""
