@@ -1,0 +1,122 @@
+"""Record the real scheduler's verdict on every unplaced pod of a random cluster.
+
+usage: python -m tests.lab.verdicts OUT_DIR RELEASE SEED...
+
+A scheduler extender on loopback is told each pod's feasible nodes and preemption victims and vetoes
+them all, so every pod is judged against the same unchanged cluster. The snapshot is taken before the
+scheduler starts, so it holds none of the answers.
+"""
+
+import gzip
+import json
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from tests.lab.controlplane import ControlPlane, key, object_path, wait_for
+from tests.lab.random_cluster import RandomCluster
+
+KINDS = (
+    "namespaces,nodes,pods,pv,pvc,storageclasses,csinodes,csidrivers,csistoragecapacities,"
+    "volumeattachments,priorityclasses,runtimeclasses,poddisruptionbudgets"
+)
+PROBES = 120
+
+
+class Veto(BaseHTTPRequestHandler):
+    def do_POST(self):
+        ask = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        seen = self.server.seen.setdefault(key(ask["Pod"]), {})
+        if self.path == "/filter":
+            seen["feasible_nodes"] = sorted(ask["NodeNames"])
+            # An unresolvable failure would cost a nominated pod its nomination, and so change the cluster.
+            failed = "FailedNodes" if nomination(ask["Pod"]) else "FailedAndUnresolvableNodes"
+            answer = {"NodeNames": [], failed: dict.fromkeys(ask["NodeNames"], "vetoed")}
+        else:
+            seen["victims"] = ask["NodeNameToMetaVictims"]
+            answer = {"NodeNameToMetaVictims": {}}
+        body = json.dumps(answer).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def nomination(pod):
+    return pod["status"].get("nominatedNodeName")
+
+
+def populate(plane, objects):
+    uids = {}
+    for obj in objects:
+        for owner in obj["metadata"].get("ownerReferences", []):
+            owner["uid"] = uids[owner["name"]]
+        uids[obj["metadata"]["name"]] = plane.create(obj)["metadata"]["uid"]
+        if obj["metadata"].get("finalizers"):
+            plane.request("DELETE", object_path(obj))
+
+
+def overhear_scheduler(plane):
+    """Run the scheduler until it has tried every unplaced pod, and return what it told the extender."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Veto) as server:
+        server.seen = {}
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        extender = {
+            "urlPrefix": f"http://127.0.0.1:{server.server_port}",
+            "nodeCacheCapable": True,
+            "filterVerb": "filter",
+            "preemptVerb": "preempt",
+        }
+        # A retry would briefly overwrite a nominated pod's feasible nodes with its nominated one.
+        patient = {"podInitialBackoffSeconds": 600, "podMaxBackoffSeconds": 600}
+        scheduler = plane.start_scheduler(percentageOfNodesToScore=100, extenders=[extender], **patient)
+        wait_for(lambda: all(pod["status"].get("conditions") for pod in plane.pods("spec.nodeName=")))
+        scheduler.kill()
+        server.shutdown()
+    return server.seen
+
+
+def verdict(pod, seen, names):
+    """The pod's feasible nodes; if none, its victims by node; if none, the message."""
+    if seen.get("feasible_nodes"):
+        return {"feasible_nodes": seen["feasible_nodes"]}
+    if "victims" not in seen:
+        return {"feasible_nodes": [], "message": pod["status"]["conditions"][0]["message"]}
+    victims = {
+        node: sorted(names[p["UID"]] for p in found["Pods"]) for node, found in seen["victims"].items()
+    }
+    return {"feasible_nodes": [], "victims": victims}
+
+
+def judge(plane):
+    before = plane.pods()
+    seen = overhear_scheduler(plane)
+    after = plane.pods()
+    assert [*map(nomination, before)] == [*map(nomination, after)], "the scheduler changed a nomination"
+    names = {pod["metadata"]["uid"]: key(pod) for pod in after}
+    unplaced = [pod for pod in after if "nodeName" not in pod["spec"]]
+    return {key(pod): verdict(pod, seen.get(key(pod), {}), names) for pod in unplaced}
+
+
+def record(out, release, seed):
+    """Write one cluster's snapshot and answers, and return the two paths."""
+    with ControlPlane(release) as plane:
+        populate(plane, RandomCluster(seed, plane.version).objects(PROBES))
+        snapshot = json.loads(plane.kubectl("get", KINDS, "-A", "-o", "json"))
+        verdicts = judge(plane)
+    out.mkdir(parents=True, exist_ok=True)
+    cluster, answers = (out / f"v{release}-seed{seed}.{suffix}" for suffix in ("json.gz", "expected.json"))
+    cluster.write_bytes(gzip.compress(json.dumps(snapshot, separators=(",", ":")).encode(), mtime=0))
+    answers.write_text(json.dumps(verdicts, indent=1))
+    return cluster, answers
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 4:
+        sys.exit(__doc__)
+    for argument in sys.argv[3:]:
+        print(record(Path(sys.argv[1]), sys.argv[2], int(argument))[0])
