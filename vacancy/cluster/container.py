@@ -1,0 +1,115 @@
+"""Containers and their status."""
+
+import msgspec
+from msgspec import Raw, field
+from msgspec.structs import force_setattr
+
+from vacancy.cluster.autoscaling import kept_environment, kept_flags
+from vacancy.cluster.meta import Fields, Time
+from vacancy.cluster.quantity import ResourceList, validate
+
+_NOTHING = Raw()
+
+
+class Resources(Fields):
+    requests: ResourceList = {}
+    limits: ResourceList = {}
+
+    def __post_init__(self) -> None:
+        validate(self.requests, self.limits)
+
+
+NO_RESOURCES = Resources()
+
+
+class Port(Fields):
+    container_port: int = 0
+    host_port: int = 0
+    protocol: str = ""
+    host_ip: str = field(default="", name="hostIP")
+
+
+class _Variable(Fields):
+    name: str = ""
+    value: str | int | float | bool | None = None
+
+
+class Container(Fields):
+    name: str = ""
+    image: str = ""
+    resources: Resources = NO_RESOURCES
+    ports: tuple[Port, ...] = ()
+    restart_policy: str = ""
+    # Left undecoded, then dropped: only an autoscaler's allowlisted settings survive construction.
+    command: Raw = _NOTHING
+    args: Raw = _NOTHING
+    env: Raw = _NOTHING
+
+    def __post_init__(self) -> None:
+        if "karpenter" in self.image or "autoscaler" in self.image or self.name in _CONTROLLER_NAMES:
+            self._keep_settings()
+            return
+        force_setattr(self, "command", _NOTHING)
+        force_setattr(self, "args", _NOTHING)
+        force_setattr(self, "env", _NOTHING)
+
+    def _keep_settings(self) -> None:
+        flags = kept_flags(self.flags)
+        variables = [_Variable(*pair) for pair in kept_environment(self.environment).items()]
+        force_setattr(self, "command", _NOTHING)
+        force_setattr(self, "args", Raw(msgspec.json.encode(flags)) if flags else _NOTHING)
+        force_setattr(self, "env", Raw(msgspec.json.encode(variables)) if variables else _NOTHING)
+
+    @property
+    def flags(self) -> list[str]:
+        """An autoscaler's sizing flags, each as `--name=value`."""
+        parts = (
+            msgspec.json.decode(raw, type=list[object] | None) for raw in (self.command, self.args) if raw
+        )
+        return [str(word) for part in parts for word in part or ()]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """An autoscaler's identity and sizing variables."""
+        variables = msgspec.json.decode(self.env or b"null", type=list[_Variable] | None) or ()
+        return {
+            variable.name: "" if variable.value is None else str(variable.value) for variable in variables
+        }
+
+    @property
+    def sidecar(self) -> bool:
+        """True of an init container that keeps running."""
+        return self.restart_policy == "Always"
+
+
+_CONTROLLER_NAMES = frozenset({"controller", "karpenter", "cluster-autoscaler", "aws-cluster-autoscaler"})
+
+
+class Waiting(Fields):
+    reason: str = ""
+    message: str = ""
+
+
+class Terminated(Fields):
+    reason: str = ""
+    exit_code: int = 0
+    finished_at: Time | None = None
+
+
+class ContainerState(Fields):
+    waiting: Waiting | None = None
+    terminated: Terminated | None = None
+
+
+class ContainerStatus(Fields):
+    name: str = ""
+    ready: bool = False
+    restart_count: int = 0
+    state: ContainerState = ContainerState()
+    last_state: ContainerState = ContainerState()
+    resources: Resources | None = None
+    allocated_resources: ResourceList | None = None
+
+    def __post_init__(self) -> None:
+        if self.allocated_resources:
+            validate(self.allocated_resources)

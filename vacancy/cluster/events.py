@@ -1,0 +1,103 @@
+"""Events, from either API."""
+
+from datetime import datetime
+
+from msgspec.structs import force_setattr
+
+from vacancy.cluster.meta import Fields, Reference, Resource, Time
+
+# Other events can quote a probe's output or a command line, so their text is dropped.
+_REASONS_WITH_TEXT = frozenset(
+    """
+    FailedScheduling Scheduled Preempted Evicted TaintManagerEviction UnexpectedAdmissionError NodeAffinity
+    NodePorts TopologyAffinityError SuccessfulCreate SuccessfulDelete FailedCreate FailedPlacement
+    ScalingReplicaSet SuccessfulRescale DeploymentRollback BackOff FailedCreatePodSandBox FailedMount
+    FailedAttachVolume ProvisioningFailed ProvisioningSucceeded ExternalProvisioning FailedBinding
+    WaitForFirstConsumer WaitForPodScheduled FailedToUpdateEndpointSlices NoPods NodeNotReady NodeReady
+    RegisteredNode RemovingNode DeletingNode NodeNotSchedulable NodeSchedulable Rebooted NodeHasDiskPressure
+    NodeHasInsufficientMemory NodeHasInsufficientPID EvictionThresholdMet TriggeredScaleUp NotTriggerScaleUp
+    ScaledUpGroup FailedToScaleUpGroup ScaleUpTimedOut ScaleUpFailed FailedScaleUp MaxNodesTotalReached
+    ClusterUnhealthy DeleteUnregistered ScaleDown ScaleDownEmpty ScaleDownFailed Nominated FailedDraining
+    NoCompatibleInstanceTypes InsufficientCapacityError DisruptionBlocked DisruptionTerminating
+    DisruptionLaunching Unconsolidatable SpotInterrupted InstanceTerminating InstanceStopping
+    """.split()  # noqa: SIM905
+)
+
+
+class Source(Fields):
+    component: str = ""
+
+
+class Series(Fields):
+    count: int = 1
+    last_observed_time: Time | None = None
+
+
+class Event(Resource):
+    """Construction moves events.k8s.io fields to their core/v1 names."""
+
+    type: str = ""
+    reason: str = ""
+    message: str = ""
+    involved_object: Reference = Reference()
+    source: Source = Source()
+    reporting_component: str = ""
+    count: int | None = None
+    first_timestamp: Time | None = None
+    last_timestamp: Time | None = None
+    event_time: Time | None = None
+    series: Series | None = None
+
+    note: str | None = None
+    regarding: Reference | None = None
+    reporting_controller: str | None = None
+    deprecated_source: Source | None = None
+    deprecated_count: int | None = None
+    deprecated_first_timestamp: Time | None = None
+    deprecated_last_timestamp: Time | None = None
+
+    def __post_init__(self) -> None:
+        for newer, core in _CORE_NAMES.items():
+            if (value := getattr(self, newer)) is not None:
+                force_setattr(self, core, value)
+                force_setattr(self, newer, None)
+        if self.reason not in _REASONS_WITH_TEXT and not self.reason.startswith("OutOf"):
+            force_setattr(self, "message", "")
+
+    @property
+    def about(self) -> str:
+        """The `ref` of the object concerned."""
+        subject = self.involved_object
+        namespace = "" if subject.kind == "Node" else subject.namespace
+        return "/".join(part for part in (subject.kind, namespace, subject.name) if part)
+
+    @property
+    def reporter(self) -> str:
+        return self.reporting_component or self.source.component
+
+    @property
+    def first_seen(self) -> datetime | None:
+        return self.first_timestamp or self.event_time or self.metadata.creation_timestamp
+
+    @property
+    def last_seen(self) -> datetime | None:
+        return (
+            (self.series.last_observed_time if self.series else None)
+            or self.last_timestamp
+            or self.first_seen
+        )
+
+    @property
+    def times(self) -> int:
+        return self.series.count if self.series else self.count or 1
+
+
+_CORE_NAMES = {
+    "note": "message",
+    "regarding": "involved_object",
+    "reporting_controller": "reporting_component",
+    "deprecated_source": "source",
+    "deprecated_count": "count",
+    "deprecated_first_timestamp": "first_timestamp",
+    "deprecated_last_timestamp": "last_timestamp",
+}

@@ -1,0 +1,77 @@
+"""Every kind that a snapshot can hold, and where the API serves it."""
+
+from typing import NamedTuple
+
+from vacancy.cluster import autoscaling, events, karpenter, logs, node, pod, policy, storage, usage, workloads
+from vacancy.cluster.meta import Resource
+
+
+class Kind(NamedTuple):
+    type: type[Resource]
+    api_version: str
+    plural: str
+    namespaced: bool
+
+    @property
+    def name(self) -> str:
+        return self.type.__name__
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def resource(self) -> str:
+        """The unambiguous name that kubectl accepts."""
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind(node.Namespace, "v1", "namespaces", False),
+        Kind(node.Node, "v1", "nodes", False),
+        Kind(pod.Pod, "v1", "pods", True),
+        Kind(events.Event, "v1", "events", True),
+        Kind(workloads.Deployment, "apps/v1", "deployments", True),
+        Kind(workloads.ReplicaSet, "apps/v1", "replicasets", True),
+        Kind(workloads.StatefulSet, "apps/v1", "statefulsets", True),
+        Kind(workloads.DaemonSet, "apps/v1", "daemonsets", True),
+        Kind(workloads.Job, "batch/v1", "jobs", True),
+        Kind(workloads.CronJob, "batch/v1", "cronjobs", True),
+        Kind(workloads.Service, "v1", "services", True),
+        Kind(workloads.EndpointSlice, "discovery.k8s.io/v1", "endpointslices", True),
+        Kind(storage.PersistentVolume, "v1", "persistentvolumes", False),
+        Kind(storage.PersistentVolumeClaim, "v1", "persistentvolumeclaims", True),
+        Kind(storage.StorageClass, "storage.k8s.io/v1", "storageclasses", False),
+        Kind(storage.CSINode, "storage.k8s.io/v1", "csinodes", False),
+        Kind(storage.CSIDriver, "storage.k8s.io/v1", "csidrivers", False),
+        Kind(storage.CSIStorageCapacity, "storage.k8s.io/v1", "csistoragecapacities", True),
+        Kind(storage.VolumeAttachment, "storage.k8s.io/v1", "volumeattachments", False),
+        Kind(policy.LimitRange, "v1", "limitranges", True),
+        Kind(policy.ResourceQuota, "v1", "resourcequotas", True),
+        Kind(policy.PodDisruptionBudget, "policy/v1", "poddisruptionbudgets", True),
+        Kind(policy.PriorityClass, "scheduling.k8s.io/v1", "priorityclasses", False),
+        Kind(policy.RuntimeClass, "node.k8s.io/v1", "runtimeclasses", False),
+        Kind(policy.HorizontalPodAutoscaler, "autoscaling/v2", "horizontalpodautoscalers", True),
+        Kind(policy.VerticalPodAutoscaler, "autoscaling.k8s.io/v1", "verticalpodautoscalers", True),
+        Kind(usage.NodeMetrics, "metrics.k8s.io/v1beta1", "nodes", False),
+        Kind(usage.PodMetrics, "metrics.k8s.io/v1beta1", "pods", True),
+        Kind(autoscaling.ConfigMap, "v1", "configmaps", True),
+        Kind(autoscaling.Lease, "coordination.k8s.io/v1", "leases", True),
+        Kind(autoscaling.ServiceAccount, "v1", "serviceaccounts", True),
+        Kind(
+            autoscaling.CustomResourceDefinition,
+            "apiextensions.k8s.io/v1",
+            "customresourcedefinitions",
+            False,
+        ),
+        Kind(karpenter.NodePool, "karpenter.sh/v1", "nodepools", False),
+        Kind(karpenter.NodeClaim, "karpenter.sh/v1", "nodeclaims", False),
+        Kind(karpenter.EC2NodeClass, "karpenter.k8s.aws/v1", "ec2nodeclasses", False),
+        Kind(karpenter.NodeClass, "eks.amazonaws.com/v1", "nodeclasses", False),
+        Kind(usage.UsageSeries, "vacancy/v1", "", True),
+        Kind(logs.LogSignal, "vacancy/v1", "", False),
+        Kind(autoscaling.IamRole, "vacancy/v1", "", False),
+    )
+}

@@ -1,0 +1,11 @@
+"""Command lines that people paste into a shell."""
+
+import shlex
+
+# The shell refuses to run the line until the context is named, so it never hits the current one by accident.
+CONTEXT = '"${VACANCY_CONTEXT:?}"'
+
+
+def kubectl(*words: str, namespace: str = "") -> str:
+    scope = ("-n", namespace) if namespace else ()
+    return f"kubectl --context {CONTEXT} {shlex.join((*scope, *words))}"

@@ -1,0 +1,155 @@
+"""What every Kubernetes object shares. A field that no struct names is never decoded or stored."""
+
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+from msgspec import field
+
+Time = Annotated[datetime, msgspec.Meta(tz=True)]
+Labels = dict[str, str]
+
+
+class Fields(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
+    """Base of all Kubernetes-shaped structs. Instances are shared freely, so never mutate their dicts."""
+
+
+def fingerprint(value: object) -> bytes:
+    """A hashable stand-in for structs that hold dicts."""
+    return _encode(value)
+
+
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def _note(key: str) -> str | None:
+    return field(default=None, name=key)
+
+
+class Annotations(Fields):
+    """The allowlist: annotations that steer scheduling, volumes, eviction, rollouts and ownership."""
+
+    limit_ranger: str | None = _note("kubernetes.io/limit-ranger")
+    mirror: str | None = _note("kubernetes.io/config.mirror")
+    request_reason: str | None = _note("vacancy/request-reason")
+
+    bind_completed: str | None = _note("pv.kubernetes.io/bind-completed")
+    selected_node: str | None = _note("volume.kubernetes.io/selected-node")
+    storage_class: str | None = _note("volume.beta.kubernetes.io/storage-class")
+    default_class: str | None = _note("storageclass.kubernetes.io/is-default-class")
+    migrated_plugins: str | None = _note("storage.alpha.kubernetes.io/migrated-plugins")
+
+    revision: str | None = _note("deployment.kubernetes.io/revision")
+    helm_release: str | None = _note("meta.helm.sh/release-name")
+    helm_namespace: str | None = _note("meta.helm.sh/release-namespace")
+    helm_hook: str | None = _note("helm.sh/hook")
+
+    safe_to_evict: str | None = _note("cluster-autoscaler.kubernetes.io/safe-to-evict")
+    safe_local_volumes: str | None = _note("cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")
+    scale_down_disabled: str | None = _note("cluster-autoscaler.kubernetes.io/scale-down-disabled")
+    scale_up_delay: str | None = _note("cluster-autoscaler.kubernetes.io/pod-scale-up-delay")
+    last_updated: str | None = _note("cluster-autoscaler.kubernetes.io/last-updated")
+    do_not_disrupt: str | None = _note("karpenter.sh/do-not-disrupt")
+    do_not_evict: str | None = _note("karpenter.sh/do-not-evict")
+    do_not_consolidate: str | None = _note("karpenter.sh/do-not-consolidate")
+    role_arn: str | None = _note("eks.amazonaws.com/role-arn")
+
+    machine: str | None = _note("cluster.x-k8s.io/machine")
+    machine_owner: str | None = _note("cluster.x-k8s.io/owner-name")
+    openshift_machine: str | None = _note("machine.openshift.io/machine")
+    namespace_node_selector: str | None = _note("scheduler.alpha.kubernetes.io/node-selector")
+    openshift_node_selector: str | None = _note("openshift.io/node-selector")
+
+
+class Owner(Fields):
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+
+class Metadata(Fields):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    generation: int = 0
+    labels: Labels = {}
+    annotations: Annotations = Annotations()
+    owner_references: tuple[Owner, ...] = ()
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+    deletion_grace_period_seconds: int | None = None
+
+
+class Condition(Fields):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+    last_transition_time: Time | None = None
+    last_update_time: Time | None = None
+    last_heartbeat_time: Time | None = None
+
+
+class Conditioned(Fields):
+    """A status that has conditions."""
+
+    conditions: tuple[Condition, ...] = ()
+
+    def condition(self, kind: str) -> Condition | None:
+        for condition in self.conditions:
+            if condition.type == kind:
+                return condition
+        return None
+
+    def holds(self, kind: str) -> bool:
+        condition = self.condition(kind)
+        return condition is not None and condition.status == "True"
+
+
+class Reference(Fields):
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+
+
+class Resource(Fields, tag_field="kind", tag=True):
+    """A top-level object. Each subclass is named after its kind."""
+
+    api_version: str = ""
+    metadata: Metadata = Metadata()
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def namespace(self) -> str:
+        return self.metadata.namespace
+
+    @property
+    def labels(self) -> Labels:
+        return self.metadata.labels
+
+    @property
+    def key(self) -> str:
+        """`namespace/name`, or the name alone for a cluster-wide object."""
+        meta = self.metadata
+        return f"{meta.namespace}/{meta.name}" if meta.namespace else meta.name
+
+    @property
+    def ref(self) -> str:
+        """`Kind/namespace/name`: how reports point to an object."""
+        return f"{type(self).__name__}/{self.key}"
+
+    @property
+    def terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def controller(self) -> Owner | None:
+        for owner in self.metadata.owner_references:
+            if owner.controller:
+                return owner
+        return None

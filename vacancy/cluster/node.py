@@ -1,0 +1,68 @@
+"""Nodes and namespaces."""
+
+from msgspec import field
+
+from vacancy.cluster.meta import Conditioned, Fields, Resource
+from vacancy.cluster.quantity import ResourceList, validate
+from vacancy.cluster.selectors import Taint
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE, BETA_ZONE = "topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"
+REGION, BETA_REGION = "topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+POOL_LABELS = (
+    "karpenter.sh/nodepool",
+    "karpenter.sh/provisioner-name",
+    "eks.amazonaws.com/nodegroup",
+    "alpha.eksctl.io/nodegroup-name",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+    "kops.k8s.io/instancegroup",
+    "doks.digitalocean.com/node-pool",
+)
+
+
+class NodeSpec(Fields):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+    provider_id: str = field(default="", name="providerID")
+
+
+class NodeInfo(Fields):
+    kubelet_version: str = ""
+
+
+class NodeStatus(Conditioned):
+    allocatable: ResourceList = {}
+    capacity: ResourceList = {}
+    node_info: NodeInfo = NodeInfo()
+
+    def __post_init__(self) -> None:
+        validate(self.allocatable, self.capacity)
+
+
+class Node(Resource):
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = NodeStatus()
+
+    @property
+    def zone(self) -> str:
+        return self.labels.get(ZONE) or self.labels.get(BETA_ZONE, "")
+
+    @property
+    def instance_type(self) -> str:
+        return self.labels.get(INSTANCE_TYPE) or self.labels.get("beta.kubernetes.io/instance-type", "")
+
+    @property
+    def pool(self) -> str:
+        """The provider's name for the node's group, or "" if it has none."""
+        return next((self.labels[key] for key in POOL_LABELS if key in self.labels), "")
+
+    @property
+    def ready(self) -> bool:
+        return self.status.holds("Ready")
+
+
+class Namespace(Resource):
+    pass

@@ -1,0 +1,132 @@
+"""Pods and pod templates."""
+
+from vacancy.cluster.container import Container, ContainerStatus, Resources
+from vacancy.cluster.meta import Condition, Conditioned, Fields, Labels, Metadata, Resource, Time
+from vacancy.cluster.placement import Affinity, SpreadConstraint
+from vacancy.cluster.quantity import ResourceList, validate
+from vacancy.cluster.selectors import Taint, Toleration
+from vacancy.cluster.storage import ClaimSpec, DiskSources
+
+DEFAULT_SCHEDULER = "default-scheduler"
+
+
+class ClaimSource(Fields):
+    claim_name: str = ""
+
+
+class ClaimTemplate(Fields):
+    metadata: Metadata = Metadata()
+    spec: ClaimSpec = ClaimSpec()
+
+
+class EphemeralSource(Fields):
+    volume_claim_template: ClaimTemplate = ClaimTemplate()
+
+
+class EmptyDir(Fields):
+    medium: str = ""
+
+
+class HostPath(Fields):
+    pass
+
+
+class Volume(DiskSources):
+    name: str = ""
+    persistent_volume_claim: ClaimSource | None = None
+    ephemeral: EphemeralSource | None = None
+    empty_dir: EmptyDir | None = None
+    host_path: HostPath | None = None
+
+
+class Named(Fields):
+    name: str = ""
+
+
+class PodSpec(Fields):
+    node_name: str = ""
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources | None = None
+    overhead: ResourceList | None = None
+    runtime_class_name: str | None = None
+    node_selector: Labels | None = None
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    host_network: bool = False
+    priority: int | None = None
+    priority_class_name: str = ""
+    preemption_policy: str | None = None
+    scheduler_name: str = ""
+    scheduling_gates: tuple[Named, ...] = ()
+    resource_claims: tuple[Named, ...] = ()
+    service_account_name: str = ""
+    active_deadline_seconds: int | None = None
+    termination_grace_period_seconds: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.overhead:
+            validate(self.overhead)
+
+    def tolerates(self, taint: Taint) -> bool:
+        return any(toleration.tolerates(taint) for toleration in self.tolerations)
+
+
+class PodTemplate(Fields):
+    metadata: Metadata = Metadata()
+    spec: PodSpec = PodSpec()
+
+
+class PodStatus(Conditioned):
+    phase: str = ""
+    reason: str = ""
+    message: str = ""
+    start_time: Time | None = None
+    nominated_node_name: str = ""
+    qos_class: str = ""
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    resources: Resources | None = None
+    allocated_resources: ResourceList | None = None
+
+
+class Pod(Resource):
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def unplaced(self) -> bool:
+        return not self.spec.node_name and not self.finished
+
+    @property
+    def ready(self) -> bool:
+        return self.status.holds("Ready") and not self.terminating
+
+    @property
+    def priority(self) -> int:
+        return self.spec.priority or 0
+
+    @property
+    def daemon(self) -> bool:
+        """Tied to its node: a DaemonSet's pod or a static pod."""
+        owner = self.controller
+        return self.metadata.annotations.mirror is not None or (
+            owner is not None and owner.kind in ("DaemonSet", "Node")
+        )
+
+    @property
+    def unscheduled(self) -> Condition | None:
+        """The scheduler's record of its last failed attempt."""
+        condition = self.status.condition("PodScheduled")
+        return condition if condition and condition.status == "False" else None
+
+    def claim_name(self, volume: Volume) -> str | None:
+        if volume.persistent_volume_claim:
+            return volume.persistent_volume_claim.claim_name
+        return f"{self.name}-{volume.name}" if volume.ephemeral else None

@@ -1,0 +1,71 @@
+"""A cluster at one moment, and how much of it is known."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import TypeVar, cast
+
+from vacancy.cluster.evidence import Gap
+from vacancy.cluster.kinds import KINDS
+from vacancy.cluster.meta import Resource
+
+R = TypeVar("R", bound=Resource)
+
+
+class Coverage(StrEnum):
+    COLLECTED = "collected"  # listed in full, perhaps with no items
+    ABSENT = "absent"  # the cluster does not serve this API
+    PARTIAL = "partial"  # some objects only, such as one namespace's
+    FORBIDDEN = "forbidden"
+    UNSEEN = "unseen"
+
+
+class Snapshot:
+    def __init__(
+        self,
+        objects: Iterable[Resource] = (),
+        *,
+        recorded: Mapping[str, Coverage] | None = None,
+        server_version: str = "",
+        captured_at: datetime | None = None,
+        gaps: Iterable[Gap] = (),
+    ) -> None:
+        """`objects` holds each object once. `recorded` is what the input says of each kind, by name."""
+        self.recorded = dict(recorded or {})
+        self.server_version = server_version
+        self.captured_at = captured_at
+        self.gaps = list(gaps)
+        self._objects: defaultdict[type[Resource], list[Resource]] = defaultdict(list)
+        self._by_key: dict[type[Resource], dict[str, Resource]] = {}
+        self._by_namespace: dict[type[Resource], defaultdict[str, list[Resource]]] = {}
+        for item in objects:
+            self._objects[type(item)].append(item)
+
+    def all(self, kind: type[R]) -> Sequence[R]:
+        return cast(list[R], self._objects.get(kind, []))
+
+    def get(self, kind: type[R], name: str, namespace: str = "") -> R | None:
+        if kind not in self._by_key:
+            self._by_key[kind] = {item.key: item for item in self.all(kind)}
+        return cast(R | None, self._by_key[kind].get(f"{namespace}/{name}" if namespace else name))
+
+    def within(self, kind: type[R], namespace: str) -> Sequence[R]:
+        if kind not in self._by_namespace:
+            self._by_namespace[kind] = defaultdict(list)
+            for item in self.all(kind):
+                self._by_namespace[kind][item.namespace].append(item)
+        return cast(list[R], self._by_namespace[kind].get(namespace, []))
+
+    def find(self, ref: str) -> Resource | None:
+        """Look up `Kind/namespace/name`."""
+        kind, _, key = ref.partition("/")
+        return self.get(KINDS[kind].type, key) if kind in KINDS else None
+
+    def coverage(self, kind: type[Resource]) -> Coverage:
+        """In a bare kubectl List, a kind counts as collected if one object of it appears."""
+        return self.recorded.get(kind.__name__, Coverage.COLLECTED if self.all(kind) else Coverage.UNSEEN)
+
+    def knows(self, kind: type[Resource]) -> bool:
+        """Whether the snapshot can support a claim that an object of this kind does not exist."""
+        return self.coverage(kind) in (Coverage.COLLECTED, Coverage.ABSENT)
