@@ -7,6 +7,7 @@ them all, so every pod is judged against the same unchanged cluster. The snapsho
 scheduler starts, so it holds none of the answers.
 """
 
+import contextlib
 import gzip
 import json
 import sys
@@ -41,6 +42,10 @@ class Veto(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+
+    def handle(self):
+        with contextlib.suppress(ConnectionError):  # the scheduler is killed without notice
+            super().handle()
 
     def log_message(self, *_):
         pass

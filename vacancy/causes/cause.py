@@ -40,6 +40,7 @@ class Problem(Struct, kw_only=True):
     trigger: str = ""  # "node ip-10-0-9-77 went away", where the snapshot shows it
     why: list[str] = []  # at most three short sentences, for a phone's first screen
     misleading: list[str] = []  # signals that prove less than they seem to
+    transient: bool = False  # nothing blocks its pods: they fit now, or are about to
 
 
 class Diagnosis(Struct):

@@ -1,0 +1,25 @@
+"""What a rule yields: one claim, its evidence, and the deeper findings that say why it holds."""
+
+from dataclasses import dataclass, field
+
+from vacancy.causes.cause import Comparison
+from vacancy.cluster.evidence import Basis, Evidence
+
+
+@dataclass(eq=False)
+class Finding:
+    """Within a problem, findings with the same code, subject and summary become one cause."""
+
+    code: str
+    subject: str  # the `ref` of the object at fault, or "" for the cluster as a whole
+    summary: str
+    evidence: list[Evidence]
+    brief: str = ""  # one short sentence for a phone's first screen; without it, the finding stays off it
+    because: list["Finding"] = field(default_factory=list)
+    basis: Basis = "observed"
+    assumption: str = ""
+    comparison: Comparison | None = None
+    joins: bool = False  # a root: impacts that share its code and subject are one problem
+
+    def walk(self) -> list["Finding"]:
+        return [self, *(found for deeper in self.because for found in deeper.walk())]
