@@ -1,14 +1,16 @@
 """A cluster at one moment, and how much of it is known."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
+from itertools import chain
 from typing import TypeVar, cast
 
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.meta import Resource
+from vacancy.cluster.node import Namespace
 
 R = TypeVar("R", bound=Resource)
 
@@ -27,12 +29,18 @@ class Snapshot:
         objects: Iterable[Resource] = (),
         *,
         recorded: Mapping[str, Coverage] | None = None,
+        listed_in: Mapping[str, Collection[str]] | None = None,
         server_version: str = "",
         captured_at: datetime | None = None,
         gaps: Iterable[Gap] = (),
     ) -> None:
-        """`objects` holds each object once. `recorded` is what the input says of each kind, by name."""
+        """`objects` holds each object once.
+
+        `recorded` is what the input says of each kind, by name. For a partial kind, `listed_in` names the
+        namespaces in which it is complete.
+        """
         self.recorded = dict(recorded or {})
+        self.listed_in = {kind: frozenset(namespaces) for kind, namespaces in (listed_in or {}).items()}
         self.server_version = server_version
         self.captured_at = captured_at
         self.gaps = list(gaps)
@@ -41,6 +49,15 @@ class Snapshot:
         self._by_namespace: dict[type[Resource], defaultdict[str, list[Resource]]] = {}
         for item in objects:
             self._objects[type(item)].append(item)
+
+    @property
+    def cluster_id(self) -> str:
+        """The uid of kube-system, which lasts as long as the cluster; "" if the snapshot lacks it."""
+        system = self.get(Namespace, "kube-system")
+        return system.metadata.uid if system else ""
+
+    def objects(self) -> Iterator[Resource]:
+        return chain.from_iterable(self._objects.values())
 
     def all(self, kind: type[R]) -> Sequence[R]:
         return cast(list[R], self._objects.get(kind, []))
@@ -66,6 +83,7 @@ class Snapshot:
         """In a bare kubectl List, a kind counts as collected if one object of it appears."""
         return self.recorded.get(kind.__name__, Coverage.COLLECTED if self.all(kind) else Coverage.UNSEEN)
 
-    def knows(self, kind: type[Resource]) -> bool:
+    def knows(self, kind: type[Resource], namespace: str = "") -> bool:
         """Whether the snapshot can support a claim that an object of this kind does not exist."""
-        return self.coverage(kind) in (Coverage.COLLECTED, Coverage.ABSENT)
+        complete = self.coverage(kind) in (Coverage.COLLECTED, Coverage.ABSENT)
+        return complete or namespace in self.listed_in.get(kind.__name__, ())

@@ -1,0 +1,141 @@
+"""Walks files, folders and archives. Nothing is ever written under a name that an archive supplies."""
+
+import bz2
+import gzip
+import io
+import lzma
+import mmap
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from vacancy.cluster.errors import InvalidInput
+from vacancy.intake import limits
+
+Data = bytes | mmap.mmap
+
+_IN_MEMORY = 32 * 2**20
+_CHUNK = 2**22
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    b"BZh": bz2.open,
+}
+# zipfile raises RuntimeError for an encrypted member, and ValueError for a bad offset.
+_DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
+_DAMAGED_ARCHIVE = (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile)
+
+
+class File(NamedTuple):
+    name: str
+    data: Data
+    bundled: bool  # found in a folder or archive, where unrelated files are expected
+
+
+class Walk:
+    """Yields plain files, and holds all of them together to the limits."""
+
+    def __init__(self) -> None:
+        self._files = self._given = self._expanded = 0
+
+    def files(self, path: Path) -> Iterator[File]:
+        name = path.name or path.resolve().name
+        if not path.is_dir():
+            yield from self._read(path, name, bundled=False)
+            return
+        for member in sorted(path.rglob("*")):
+            if member.is_file() and ".git" not in (inside := member.relative_to(path)).parts:
+                yield from self._read(member, f"{name}/{inside.as_posix()}", bundled=True)
+
+    def _read(self, path: Path, name: str, bundled: bool) -> Iterator[File]:
+        try:
+            with path.open("rb") as opened:
+                stream = opened if opened.seekable() else self._spool(opened, name, limits.MAX_BYTES)
+                self._admit(name, stream.seek(0, io.SEEK_END))
+                yield from self._unpack(stream, name, bundled, depth=0)
+        except OSError as error:
+            raise InvalidInput(f"{name} cannot be read: {error.strerror}.") from error
+
+    def _admit(self, name: str, length: int) -> None:
+        self._given += length
+        if self._given > limits.MAX_BYTES:
+            raise InvalidInput(f"{name} takes the input past the limit of {limits.size(limits.MAX_BYTES)}.")
+        self._count(name)
+
+    def _count(self, name: str, files: int = 1) -> None:
+        self._files += files
+        if self._files > limits.MAX_FILES:
+            raise InvalidInput(f"{name} takes the input past the limit of {limits.MAX_FILES:,} files.")
+
+    def _unpack(self, stream: IO[bytes], name: str, bundled: bool, depth: int) -> Iterator[File]:
+        members = self._members(stream, name, bundled)
+        if members is None:
+            yield File(name, _contents(stream), bundled)
+            return
+        if depth == limits.MAX_NESTING:
+            raise InvalidInput(f"{name} is packed more than {limits.MAX_NESTING} levels deep.")
+        try:
+            for member, member_name, member_bundled in members:
+                with self._expand(member, member_name) as expanded:
+                    yield from self._unpack(expanded, member_name, member_bundled, depth + 1)
+        except _DAMAGED_ARCHIVE as error:
+            reason = "it is cut short" if isinstance(error, EOFError) else str(error).splitlines()[0]
+            raise InvalidInput(f"{name} cannot be unpacked: {reason}.") from error
+
+    def _members(
+        self, stream: IO[bytes], name: str, bundled: bool
+    ) -> Iterator[tuple[IO[bytes], str, bool]] | None:
+        stream.seek(0)
+        head = stream.read(262)
+        stream.seek(0)
+        if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            return self._zipped(stream, name)
+        if head.endswith(b"ustar") and len(head) == 262:
+            return self._tarred(stream, name)
+        for magic, decompressor in _DECOMPRESSORS.items():
+            if head.startswith(magic):
+                return iter([(decompressor(stream), name, bundled)])
+        return None
+
+    def _zipped(self, stream: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str, bool]]:
+        with zipfile.ZipFile(stream) as archive:
+            self._count(name, len(archive.infolist()))
+            for member in archive.infolist():
+                if not member.filename.endswith("/"):
+                    yield archive.open(member), f"{name}/{member.filename}", True
+
+    def _tarred(self, stream: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str, bool]]:
+        with tarfile.open(fileobj=stream, mode="r:") as archive:
+            for member in archive:
+                self._count(name)
+                if member.isfile() and (contents := archive.extractfile(member)):
+                    yield contents, f"{name}/{member.name.removeprefix('./')}", True
+
+    def _expand(self, member: IO[bytes], name: str) -> IO[bytes]:
+        allowed = min(limits.MAX_EXPANDED_BYTES, max(4 * _IN_MEMORY, self._given * limits.MAX_EXPANSION))
+        expanded = self._spool(member, name, allowed - self._expanded)
+        self._expanded += expanded.tell()
+        return expanded
+
+    def _spool(self, source: IO[bytes], name: str, room: int) -> IO[bytes]:
+        copy = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        while chunk := source.read(_CHUNK):
+            copy.write(chunk)
+            if copy.tell() > room:
+                copy.close()
+                raise InvalidInput(
+                    f"{name} expands past the limit: {limits.size(limits.MAX_EXPANDED_BYTES)}, "
+                    f"or {limits.MAX_EXPANSION} times the size of the input."
+                )
+        return copy
+
+
+def _contents(stream: IO[bytes]) -> Data:
+    if stream.seek(0, io.SEEK_END) > _IN_MEMORY:
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    stream.seek(0)
+    return stream.read()

@@ -1,0 +1,50 @@
+"""What one file says about a cluster."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from vacancy.cluster.evidence import Gap
+from vacancy.cluster.meta import Resource
+from vacancy.cluster.snapshot import Coverage
+
+
+@dataclass
+class Listing:
+    """The answer to one list request."""
+
+    items: list[Resource]
+    kind: str = ""  # stated by a raw API list, even an empty one
+    cut_short: bool = False  # one page of several
+
+    @cached_property
+    def by_kind(self) -> dict[str, list[Resource]]:
+        groups: dict[str, list[Resource]] = {self.kind: []} if self.kind else {}
+        for item in self.items:
+            groups.setdefault(type(item).__name__, []).append(item)
+        return groups
+
+    @cached_property
+    def namespaces(self) -> set[str]:
+        return {item.metadata.namespace for item in self.items} - {""}
+
+
+@dataclass
+class Findings:
+    file: str
+    listings: list[Listing] = field(default_factory=list)
+    loose: list[Resource] = field(default_factory=list)  # fetched by name, so siblings may exist
+    declared: dict[str, Coverage] = field(default_factory=dict)
+    listed_in: dict[str, list[str]] = field(default_factory=dict)
+    server_version: str = ""
+    captured_at: datetime | None = None
+    gaps: list[Gap] = field(default_factory=list)
+    # Rebuilt from text meant for people, so the real object wins where another file has it.
+    sketched: bool = False
+
+    @property
+    def objects(self) -> list[Resource]:
+        return [item for listing in self.listings for item in listing.items] + self.loose
+
+    def __bool__(self) -> bool:
+        return bool(self.listings or self.loose or self.declared or self.server_version)

@@ -1,0 +1,109 @@
+"""Decodes one Kubernetes object into its struct, which keeps only the allowlisted fields."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any, Union
+
+import msgspec
+from msgspec import Raw
+from msgspec.structs import force_setattr
+
+from vacancy.cluster.autoscaling import ConfigMap
+from vacancy.cluster.kinds import KINDS, Kind
+from vacancy.cluster.meta import Resource
+
+if TYPE_CHECKING:
+    AnyResource = Resource
+else:
+    AnyResource = Union[tuple(kind.type for kind in KINDS.values())]  # noqa: UP007
+
+_OTHER_GROUPS = {"Event": "events.k8s.io", "Deployment": "extensions", "DaemonSet": "extensions"}
+
+
+class Malformed(Exception):
+    """Why a file cannot be used. The reader puts the file's name in front."""
+
+
+class _Identity(msgspec.Struct, rename="camel"):
+    kind: Any = None
+    api_version: Any = None
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """The garbage collector would rescan millions of fresh objects, none of them garbage."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@cache
+def kind_of(name: str, api_version: str) -> Kind | None:
+    """Names are reused across API groups: Longhorn has a Node, and Knative a Service."""
+    kind = KINDS.get(name)
+    if kind and api_version and api_version.rpartition("/")[0] not in (kind.group, _OTHER_GROUPS.get(name)):
+        return None
+    return kind
+
+
+def decode(raw: Raw | bytes, listed: Kind | None = None) -> Resource | None:
+    """None for an object that snapshots do not keep. `listed` is the kind that its list declares."""
+    try:
+        item: Resource | None = _decoder(listed).decode(raw)
+    except msgspec.ValidationError:
+        item = None
+    if item is None or not item.metadata.name:
+        item = _decode_with_care(raw, listed)
+    if item is None or not (kind := kind_of(type(item).__name__, item.api_version)):
+        return None
+    if not item.api_version:
+        force_setattr(item, "api_version", kind.api_version)
+    return None if isinstance(item, ConfigMap) and not item.data.status else item
+
+
+def build(fields: dict[str, Any]) -> Resource | None:
+    return decode(msgspec.json.encode(fields), KINDS[fields["kind"]])
+
+
+@cache
+def _decoder(kind: Kind | None) -> msgspec.json.Decoder[Resource]:
+    return msgspec.json.Decoder(kind.type if kind else AnyResource)
+
+
+def _decode_with_care(raw: Raw | bytes, listed: Kind | None) -> Resource | None:
+    if memoryview(raw)[:1] != b"{":
+        return None
+    identity = msgspec.json.decode(raw, type=_Identity)
+    kind = kind_of(str(identity.kind), str(identity.api_version or "")) if identity.kind else listed
+    if kind is None:
+        return None
+    fields = _without_nulls(msgspec.json.decode(raw))
+    label = _name(fields, kind)
+    try:
+        return _decoder(kind).decode(msgspec.json.encode(fields))
+    except msgspec.ValidationError as error:
+        raise Malformed(f"{label}: {str(error).replace('`$.', '`').replace(' - at ', ', at ')}") from error
+
+
+def _name(fields: dict[str, Any], kind: Kind) -> str:
+    """Names the object in a message. A manifest may leave its name for the server to generate."""
+    metadata = fields.get("metadata")
+    if not isinstance(metadata, dict) or not (name := metadata.get("name") or metadata.get("generateName")):
+        raise Malformed(f"a {kind.name} has no metadata.name")
+    metadata["name"] = name
+    return f"{kind.name} {metadata['namespace']}/{name}" if "namespace" in metadata else f"{kind.name} {name}"
+
+
+def _without_nulls(value: Any) -> Any:
+    """Kubernetes reads null as unset."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [_without_nulls(each) for each in value if each is not None]
+    return value

@@ -1,0 +1,55 @@
+"""The stored form of a snapshot: a gzipped Kubernetes List that also records what is known."""
+
+import gzip
+from typing import Generic, TypeVar
+
+import msgspec
+
+from vacancy.cluster.evidence import Gap
+from vacancy.cluster.meta import Resource, Time
+from vacancy.cluster.snapshot import Coverage, Snapshot
+from vacancy.intake.objects import AnyResource, collection_paused
+
+FORMAT = 1
+
+Item = TypeVar("Item")
+
+
+class Record(msgspec.Struct, rename="camel"):
+    format: int
+    server_version: str = ""
+    captured_at: Time | None = None
+    coverage: dict[str, Coverage] = {}
+    listed_in: dict[str, list[str]] = {}
+    gaps: list[Gap] = []
+
+
+class _Stored(msgspec.Struct, Generic[Item], rename="camel", kw_only=True):
+    api_version: str = "v1"
+    kind: str = "List"
+    vacancy: Record
+    items: list[Item]
+
+
+def dump(snapshot: Snapshot) -> bytes:
+    listed_in = {kind: sorted(namespaces) for kind, namespaces in snapshot.listed_in.items()}
+    record = Record(
+        FORMAT, snapshot.server_version, snapshot.captured_at, snapshot.recorded, listed_in, snapshot.gaps
+    )
+    stored = _Stored[Resource](vacancy=record, items=list(snapshot.objects()))
+    return gzip.compress(msgspec.json.encode(stored), compresslevel=1, mtime=0)
+
+
+def load(data: bytes) -> Snapshot:
+    """For what `dump` wrote. Anything from outside goes through `read`, which checks it."""
+    with collection_paused():
+        stored = msgspec.json.decode(gzip.decompress(data), type=_Stored[AnyResource])
+    record = stored.vacancy
+    return Snapshot(
+        stored.items,
+        recorded=record.coverage,
+        listed_in=record.listed_in,
+        server_version=record.server_version,
+        captured_at=record.captured_at,
+        gaps=record.gaps,
+    )
