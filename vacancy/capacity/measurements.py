@@ -1,0 +1,211 @@
+"""What each container of a workload really uses, from the best source that the input has."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from vacancy.cluster.owners import workload_ref
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.policy import VerticalPodAutoscaler
+from vacancy.cluster.quantity import CPU, MEMORY, amount
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.usage import PodMetrics, UsageSeries
+from vacancy.cluster.wording import count
+
+PERCENTILE = 95
+# Any three days hold a working day.
+SHORTEST_WINDOW = timedelta(days=3)
+FEWEST_HOURS = 24
+STALE_AFTER = timedelta(days=7)
+HOUR, DAY = 3600, 86400
+
+# How controllers name pods. Generated suffixes have no vowels, which keeps `web-admin` apart from `web`.
+_RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
+_POD_NAMES = (
+    ("Deployment", re.compile(rf"(.+)-{_RANDOM}{{6,10}}-{_RANDOM}{{5}}")),
+    ("DaemonSet", re.compile(rf"(.+)-{_RANDOM}{{5}}")),
+    ("StatefulSet", re.compile(r"(.+)-\d+")),
+)
+
+
+class Source(StrEnum):
+    PROMETHEUS = "prometheus"
+    VPA = "vpa"
+    SAMPLES = "samples"
+    ONE_SAMPLE = "one-sample"
+
+
+class Measurement(Struct, frozen=True):
+    value: int  # CPU: the 95th percentile. Memory: the peak. From a VPA: its target.
+    source: Source
+    start: datetime | None = None
+    end: datetime | None = None
+    flaw: str = ""  # why it is too little to go on
+
+
+class Sample(Struct, array_like=True):
+    """One reading of the metrics API: workload -> container -> its busiest replica's CPU and memory."""
+
+    time: int
+    usage: dict[str, dict[str, tuple[int, int]]]
+
+
+class _Track(NamedTuple):
+    times: Sequence[int]
+    values: Sequence[int]
+
+
+class Measurements:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        pods: Mapping[str, Sequence[Pod]],
+        series: Sequence[UsageSeries] = (),
+        samples: Sequence[Sample] = (),
+    ) -> None:
+        """`pods` is by workload. `series` and `samples` add usage that is kept outside the snapshot."""
+        self._snapshot, self._pods, self._samples = snapshot, pods, samples
+        self._series = [*snapshot.all(UsageSeries), *series]
+
+    def best(self, workload: str, container: str, resource: str) -> Measurement | None:
+        first = None
+        for found in self._candidates(workload, container, resource):
+            if found and not found.flaw:
+                return found
+            first = first or found
+        return first
+
+    def _candidates(self, workload: str, container: str, resource: str) -> Iterator[Measurement | None]:
+        yield self.from_series(workload, container, resource)
+        yield self._from_vpa(workload, container, resource)
+        yield self._from_samples(workload, container, resource)
+        yield self._from_metrics(workload, container, resource)
+
+    def from_series(self, workload: str, container: str, resource: str) -> Measurement | None:
+        tracks = self._tracks.get((workload, container, resource))
+        return self._summary(tracks, resource, Source.PROMETHEUS) if tracks else None
+
+    def _from_vpa(self, workload: str, container: str, resource: str) -> Measurement | None:
+        if not (vpa := self.vpas.get(workload)):
+            return None
+        for item in vpa.status.recommendation.container_recommendations:
+            if item.container_name == container and resource in item.target:
+                start, end = vpa.metadata.creation_timestamp, self._snapshot.captured_at
+                young = start and end and end - start < SHORTEST_WINDOW
+                unsure = young or vpa.status.holds("LowConfidence")
+                flaw = "its VPA has not watched it for long enough" if unsure else ""
+                return Measurement(amount(resource, item.target[resource]), Source.VPA, flaw=flaw)
+        return None
+
+    def _from_samples(self, workload: str, container: str, resource: str) -> Measurement | None:
+        readings = [
+            (sample.time, usage[resource == MEMORY])
+            for sample in self._samples
+            if (usage := sample.usage.get(workload, {}).get(container))
+        ]
+        if len(readings) < 2:
+            return None
+        return self._summary([_Track(*zip(*readings, strict=True))], resource, Source.SAMPLES)
+
+    def _from_metrics(self, workload: str, container: str, resource: str) -> Measurement | None:
+        usage = _busiest(self._snapshot, self._pods[workload]).get(container)
+        flaw = "one sample shows neither a percentile nor a peak"
+        return Measurement(usage[resource == MEMORY], Source.ONE_SAMPLE, flaw=flaw) if usage else None
+
+    def _summary(self, tracks: Sequence[_Track], resource: str, source: Source) -> Measurement:
+        hours = {time // HOUR for time in set(chain.from_iterable(track.times for track in tracks))}
+        start = datetime.fromtimestamp(min(min(track.times) for track in tracks), UTC)
+        end = datetime.fromtimestamp(max(max(track.times) for track in tracks), UTC)
+        value = _busy(tracks) if resource == CPU else max(max(track.values) for track in tracks)
+        return Measurement(value, source, start, end, self._flaw(start, end, len(hours)))
+
+    def _flaw(self, start: datetime, end: datetime, hours: int) -> str:
+        if end - start < SHORTEST_WINDOW:
+            covered = count((end - start) // timedelta(hours=1), "hour")
+            return f"usage covers {covered}, and {SHORTEST_WINDOW.days} days are needed"
+        if hours < FEWEST_HOURS:
+            return f"usage was sampled in only {count(hours, 'hour')}, and {FEWEST_HOURS} are needed"
+        if (now := self._snapshot.captured_at) and now - end > STALE_AFTER:
+            return f"usage ends {count((now - end).days, 'day')} before the snapshot"
+        return ""
+
+    @cached_property
+    def vpas(self) -> dict[str, VerticalPodAutoscaler]:
+        return {
+            f"{vpa.spec.target_ref.kind}/{vpa.namespace}/{vpa.spec.target_ref.name}": vpa
+            for vpa in self._snapshot.all(VerticalPodAutoscaler)
+        }
+
+    @cached_property
+    def _tracks(self) -> dict[tuple[str, str, str], list[_Track]]:
+        owners = {pod.key: ref for ref, pods in self._pods.items() for pod in pods} if self._series else {}
+        tracks = defaultdict(list)
+        for series in self._series:
+            workload = owners.get(f"{series.namespace}/{series.pod}") or self._former_owner(series)
+            if workload and series.values:
+                tracks[workload, series.container, series.resource].append(
+                    _Track(series.times, series.values)
+                )
+        return tracks
+
+    def _former_owner(self, series: UsageSeries) -> str:
+        """The workload of a pod that a rollout has since replaced."""
+        for kind, pattern in _POD_NAMES:
+            name = pattern.fullmatch(series.pod)
+            if name and (ref := f"{kind}/{series.namespace}/{name[1]}") in self._pods:
+                return ref
+        return ""
+
+
+def pods_by_workload(snapshot: Snapshot) -> dict[str, list[Pod]]:
+    refs: dict[tuple[str, str, str], str] = {}
+    pods = defaultdict(list)
+    for pod in snapshot.all(Pod):
+        owner = pod.controller
+        alone = owner is None or owner.kind == "Node"
+        key = (
+            (pod.namespace, "Pod", pod.name)
+            if alone or not owner
+            else (pod.namespace, owner.kind, owner.name)
+        )
+        if key not in refs:
+            refs[key] = workload_ref(pod, snapshot)
+        pods[refs[key]].append(pod)
+    return dict(pods)
+
+
+def take_sample(snapshot: Snapshot, at: datetime) -> Sample:
+    usage = {ref: _busiest(snapshot, pods) for ref, pods in pods_by_workload(snapshot).items()}
+    return Sample(int(at.timestamp()), {ref: containers for ref, containers in usage.items() if containers})
+
+
+def _busiest(snapshot: Snapshot, pods: Sequence[Pod]) -> dict[str, tuple[int, int]]:
+    busiest: dict[str, tuple[int, int]] = {}
+    for pod in pods if snapshot.all(PodMetrics) else ():
+        metrics = snapshot.get(PodMetrics, pod.name, pod.namespace)
+        for container in metrics.containers if metrics else ():
+            if CPU in container.usage and MEMORY in container.usage:
+                cpu, memory = busiest.get(container.name, (0, 0))
+                busiest[container.name] = (
+                    max(cpu, amount(CPU, container.usage[CPU])),
+                    max(memory, amount(MEMORY, container.usage[MEMORY])),
+                )
+    return busiest
+
+
+def _busy(tracks: Sequence[_Track]) -> int:
+    """Pooling alone would hide a leader among its followers; a short-lived replica is mostly start-up."""
+    lasting = (track.values for track in tracks if track.times[-1] - track.times[0] >= DAY)
+    pooled = list(chain.from_iterable(track.values for track in tracks))
+    return max(_percentile(values) for values in (pooled, *lasting))
+
+
+def _percentile(values: Sequence[int]) -> int:
+    return sorted(values)[-(-(len(values) - 1) * PERCENTILE // 100)]

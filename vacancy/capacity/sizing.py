@@ -1,0 +1,218 @@
+"""Recommend each container's requests from its usage, or say why not."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from vacancy.capacity import guards
+from vacancy.capacity.advice import Advice, Sizing, requests_of, resized
+from vacancy.capacity.measurements import (
+    PERCENTILE,
+    Measurement,
+    Measurements,
+    Sample,
+    Source,
+    pods_by_workload,
+)
+from vacancy.cluster.container import Container
+from vacancy.cluster.pod import Pod, PodSpec
+from vacancy.cluster.policy import HorizontalPodAutoscaler, LimitRange
+from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Amounts
+from vacancy.cluster.requests import container_requests, spec_requests
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.usage import UsageSeries
+from vacancy.cluster.workloads import Workload
+
+SIZED = (CPU, MEMORY)
+HEADROOM_PERCENT = {CPU: 15, MEMORY: 20}
+STEP = {CPU: 5, MEMORY: 8 * MEBIBYTE}
+SMALLEST = {CPU: 10, MEMORY: 32 * MEBIBYTE}
+# A change restarts every replica, which a few percent does not repay.
+WORTHWHILE = 0.1
+FORMULA = (
+    f"CPU is the {PERCENTILE}th percentile of the busiest replica plus {HEADROOM_PERCENT[CPU]}%; "
+    f"memory is the peak plus {HEADROOM_PERCENT[MEMORY]}%. A VPA's target is taken as it is. "
+    f"Limits stay as they are, and so does a request within {WORTHWHILE:.0%} of the result."
+)
+_POINT_SAMPLES = (Source.SAMPLES, Source.ONE_SAMPLE)
+
+
+class Sizer:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        *,
+        series: Sequence[UsageSeries] = (),
+        samples: Sequence[Sample] = (),
+        trust_one_sample: bool = False,
+    ) -> None:
+        """`series` and `samples` add usage that is kept outside the snapshot."""
+        self._snapshot, self._series, self._samples = snapshot, series, samples
+        self._trust_one_sample = trust_one_sample
+
+    @cached_property
+    def pods(self) -> dict[str, list[Pod]]:
+        return pods_by_workload(self._snapshot)
+
+    def all(self) -> list[Sizing]:
+        return [sizing for ref in sorted(self.pods) if (sizing := self.workload(ref))]
+
+    def workload(self, ref: str) -> Sizing | None:
+        if not (live := self._live(ref)):
+            return None
+        model = max(live, key=_created)
+        advice = self._guard_pod(list(self._advise_containers(ref, model)), model, len(live))
+        freed = _freed(model.spec, resized(model.spec, requests_of(advice)), len(live))
+        return Sizing(ref, len(live), advice, freed, list(self._notes(ref)) if requests_of(advice) else [])
+
+    def observed(self, ref: str) -> Amounts:
+        """One pod's 95th-percentile CPU and peak memory, where series cover all its containers."""
+        live, observed = self._live(ref), {}
+        names = [container.name for container in guards.running_containers(live[0].spec)] if live else []
+        for resource in SIZED if names else ():
+            found = [self._measurements.from_series(ref, name, resource) for name in names]
+            if all(found):
+                observed[resource] = sum(item.value for item in found if item)
+        return observed
+
+    def _live(self, ref: str) -> list[Pod]:
+        return [pod for pod in self.pods.get(ref, ()) if not pod.finished and not pod.terminating]
+
+    def _advise_containers(self, ref: str, model: Pod) -> Iterator[Advice]:
+        killed = guards.oom_killed(self.pods[ref])
+        ranges = self._snapshot.within(LimitRange, model.namespace)
+        for container in guards.running_containers(model.spec):
+            for resource in SIZED:
+                advice = self._unadvised(ref, container, resource)
+                if objection := self._objection(ref, model, advice):
+                    yield advice.abstain(objection)
+                else:
+                    yield _guard_memory(self._recommend(advice, container, ranges), container.name in killed)
+
+    def _unadvised(self, ref: str, container: Container, resource: str) -> Advice:
+        return Advice(
+            container.name,
+            resource,
+            current=container_requests(container).get(resource, 0),
+            limit=guards.limit_of(container, resource) or None,
+            measured=self._measurements.best(ref, container.name, resource),
+            sidecar=container.sidecar,
+        )
+
+    def _objection(self, ref: str, model: Pod, advice: Advice) -> str:
+        for hpa in self._hpas.get(ref, ()):
+            if guards.scales_on(hpa, advice.container, advice.resource):
+                return f"HPA {hpa.name} scales on it, so a new request would change the replica count."
+        if model.spec.resources and (model.spec.resources.requests or model.spec.resources.limits):
+            return "The pod sets its resources as a whole."
+        if self._injected(ref, advice.container):
+            return "The container is injected, so its requests are not in the workload's template."
+        return ""
+
+    def _injected(self, ref: str, name: str) -> bool:
+        workload = self._snapshot.find(ref)
+        declared = (
+            guards.running_containers(workload.spec.template.spec) if isinstance(workload, Workload) else []
+        )
+        return bool(declared) and all(container.name != name for container in declared)
+
+    def _recommend(self, advice: Advice, container: Container, ranges: Sequence[LimitRange]) -> Advice:
+        if not (measured := advice.measured):
+            return advice.abstain("Too little data: no usage was measured.")
+        trusted = self._trust_one_sample and measured.source is Source.ONE_SAMPLE and advice.resource == CPU
+        if measured.flaw and not trusted:
+            return advice.abstain(f"Too little data: {measured.flaw}.")
+        wanted = guards.Bound(_with_headroom(measured, advice.resource), "")
+        wanted = max([wanted, *guards.floors(container, advice.resource, ranges)], key=_value)
+        wanted = min([wanted, *guards.ceilings(container, advice.resource, ranges)], key=_value)
+        close = abs(wanted.value - advice.current) < WORTHWHILE * advice.current
+        reason = f"Held at {wanted.why}." if wanted.why else ""
+        return replace(advice, recommended=advice.current if close else wanted.value, reason=reason)
+
+    def _guard_pod(self, advice: list[Advice], model: Pod, replicas: int) -> list[Advice]:
+        """Apply the rules that concern the pod as a whole."""
+        if not requests_of(advice):
+            return advice
+        spec = resized(model.spec, requests_of(advice))
+        for resource, freed in _freed(model.spec, spec, replicas).items():
+            if objection := self._policy_objection(spec, model.namespace, resource, growth=-freed):
+                advice = _withdrawn(advice, objection, [resource])
+        before, after = (
+            guards.qos_class(model.spec),
+            guards.qos_class(resized(model.spec, requests_of(advice))),
+        )
+        if before != after:
+            return _withdrawn(advice, f"The QoS class would change from {before} to {after}.", SIZED)
+        return advice
+
+    def _policy_objection(self, spec: PodSpec, namespace: str, resource: str, growth: int) -> str:
+        if bound := guards.broken_pod_bound(spec, resource, self._snapshot.within(LimitRange, namespace)):
+            return f"The pod would break {bound}."
+        if quota := guards.exceeded_quota(self._snapshot, namespace, resource, growth):
+            return f"It needs more, which ResourceQuota {quota} has no room for."
+        return ""
+
+    def _notes(self, ref: str) -> Iterator[str]:
+        """What could undo a patch."""
+        if (vpa := self._measurements.vpas.get(ref)) and vpa.spec.update_policy.update_mode != "Off":
+            yield f"VPA {vpa.name} also sets these requests."
+        if workload := self._snapshot.find(ref):
+            if release := workload.metadata.annotations.helm_release:
+                yield f"Helm release {release} owns it: change its values too."
+            if owner := workload.controller:
+                yield f"{owner.kind} {owner.name} owns it: make the change there."
+
+    @cached_property
+    def _measurements(self) -> Measurements:
+        return Measurements(self._snapshot, self.pods, self._series, self._samples)
+
+    @cached_property
+    def _hpas(self) -> dict[str, list[HorizontalPodAutoscaler]]:
+        hpas: dict[str, list[HorizontalPodAutoscaler]] = {}
+        for hpa in self._snapshot.all(HorizontalPodAutoscaler):
+            target = hpa.spec.scale_target_ref
+            hpas.setdefault(f"{target.kind}/{hpa.namespace}/{target.name}", []).append(hpa)
+        return hpas
+
+
+def _with_headroom(measured: Measurement, resource: str) -> int:
+    if measured.source is Source.VPA:
+        unit = MEBIBYTE if resource == MEMORY else 1
+        return max(math.ceil(Fraction(measured.value, unit)), 1) * unit
+    percent = 100 if measured.source is Source.ONE_SAMPLE else HEADROOM_PERCENT[resource]
+    steps = math.ceil(Fraction(measured.value * (100 + percent), 100 * STEP[resource]))
+    return max(steps * STEP[resource], SMALLEST[resource])
+
+
+def _guard_memory(advice: Advice, killed: bool) -> Advice:
+    """Too little CPU slows a container; too little memory kills it."""
+    if advice.resource != MEMORY or advice.measured is None or advice.recommended is None:
+        return advice
+    if killed and advice.recommended <= advice.current:
+        return advice.abstain("It was OOM-killed, so its real peak is unknown: consider a higher limit.")
+    if killed:
+        return replace(advice, reason="It was OOM-killed, so it may need more still, and a higher limit.")
+    if advice.measured.source in _POINT_SAMPLES and advice.recommended < advice.current:
+        return advice.abstain("Point samples miss peaks, so they never lower memory.")
+    return advice
+
+
+def _withdrawn(advice: list[Advice], reason: str, resources: Sequence[str]) -> list[Advice]:
+    return [item.abstain(reason) if item.changes and item.resource in resources else item for item in advice]
+
+
+def _freed(before: PodSpec, after: PodSpec, replicas: int) -> Amounts:
+    old, new = spec_requests(before), spec_requests(after)
+    return {resource: (old.get(resource, 0) - new.get(resource, 0)) * replicas for resource in SIZED}
+
+
+def _created(pod: Pod) -> float:
+    created = pod.metadata.creation_timestamp
+    return created.timestamp() if created else 0
+
+
+def _value(bound: guards.Bound) -> int:
+    return bound.value
