@@ -34,6 +34,8 @@ class Finding(Struct, frozen=True):
     basis: Basis = "observed"
     subject: str = ""  # the `ref` of the object at fault
     assumption: str = ""
+    brief: str = ""  # the same in a few words
+    because: tuple["Finding", ...] = ()
 
 
 class Controller(Struct, kw_only=True):

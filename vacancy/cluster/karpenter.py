@@ -2,9 +2,13 @@
 
 from msgspec import field
 
-from vacancy.cluster.meta import Conditioned, Fields, Metadata, Resource
-from vacancy.cluster.quantity import ResourceList, validate
+from vacancy.cluster.container import NO_RESOURCES, Resources
+from vacancy.cluster.meta import Conditioned, Fields, Metadata, Resource, Time
+from vacancy.cluster.quantity import Quantity, ResourceList, validate
 from vacancy.cluster.selectors import Taint
+from vacancy.cluster.workloads import IntOrPercent, validate_counts
+
+NODEPOOL = "karpenter.sh/nodepool"
 
 
 class PoolRequirement(Fields):
@@ -21,11 +25,27 @@ class ClassReference(Fields):
     name: str = ""
 
 
+class Kubelet(Fields):
+    max_pods: int | None = None
+    pods_per_core: int | None = None
+    kube_reserved: ResourceList = {}
+    system_reserved: ResourceList = {}
+    eviction_hard: ResourceList = {}  # quantities or percentages
+
+    def __post_init__(self) -> None:
+        thresholds = {signal: str(value).removesuffix("%") for signal, value in self.eviction_hard.items()}
+        validate(self.kube_reserved, self.system_reserved, thresholds)
+
+
 class NodeClaimSpec(Fields):
     requirements: tuple[PoolRequirement, ...] = ()
     taints: tuple[Taint, ...] = ()
     startup_taints: tuple[Taint, ...] = ()
     node_class_ref: ClassReference = ClassReference()
+    resources: Resources = NO_RESOURCES
+    kubelet: Kubelet | None = None  # v1beta1; v1 moved it to the node class
+    expire_after: str | None = None
+    termination_grace_period: str | None = None
 
 
 class NodeClaimTemplate(Fields):
@@ -33,8 +53,25 @@ class NodeClaimTemplate(Fields):
     spec: NodeClaimSpec = NodeClaimSpec()
 
 
+class DisruptionBudget(Fields):
+    nodes: IntOrPercent = "10%"
+    reasons: tuple[str, ...] = ()
+    schedule: str = ""
+    duration: str = ""
+
+    def __post_init__(self) -> None:
+        validate_counts(self.nodes)
+
+
+class Disruption(Fields):
+    consolidation_policy: str = ""
+    consolidate_after: str | None = None
+    budgets: tuple[DisruptionBudget, ...] = (DisruptionBudget(),)
+
+
 class NodePoolSpec(Fields):
     template: NodeClaimTemplate = NodeClaimTemplate()
+    disruption: Disruption = Disruption()
     limits: ResourceList = {}
     weight: int = 0
     replicas: int | None = None
@@ -57,6 +94,10 @@ class NodeClaimStatus(Conditioned):
     node_name: str = ""
     capacity: ResourceList = {}
     allocatable: ResourceList = {}
+    last_pod_event_time: Time | None = None
+
+    def __post_init__(self) -> None:
+        validate(self.capacity, self.allocatable)
 
 
 class NodeClaim(Resource):
@@ -64,19 +105,67 @@ class NodeClaim(Resource):
     status: NodeClaimStatus = NodeClaimStatus()
 
 
+class BlockVolume(Fields):
+    volume_size: Quantity | None = None
+
+    def __post_init__(self) -> None:
+        validate({"volumeSize": self.volume_size or 0})
+
+
+class BlockDevice(Fields):
+    root_volume: bool = False
+    ebs: BlockVolume = BlockVolume()
+
+
+class ImageTerm(Fields):
+    alias: str = ""
+
+
+class EphemeralStorage(Fields):
+    size: Quantity = "80Gi"
+
+    def __post_init__(self) -> None:
+        validate({"size": self.size})
+
+
+class NodeClassSpec(Fields):
+    """The union of the two classes' specs. User data is never decoded."""
+
+    ami_family: str | None = None
+    ami_selector_terms: tuple[ImageTerm, ...] = ()
+    block_device_mappings: tuple[BlockDevice, ...] = ()
+    instance_store_policy: str | None = None
+    kubelet: Kubelet | None = None
+    ephemeral_storage: EphemeralStorage | None = None
+
+    @property
+    def family(self) -> str:
+        """Such as al2023, bottlerocket or windows2022."""
+        aliases = (term.alias.partition("@")[0] for term in self.ami_selector_terms)
+        return (self.ami_family or next(filter(None, aliases), "")).lower()
+
+
 class Subnet(Fields):
     zone: str = ""
+    zone_id: str = field(default="", name="zoneID")
+
+
+class Image(Fields):
+    requirements: tuple[PoolRequirement, ...] = ()
 
 
 class NodeClassStatus(Conditioned):
     subnets: tuple[Subnet, ...] = ()
+    amis: tuple[Image, ...] = ()
 
 
 class EC2NodeClass(Resource):
+    spec: NodeClassSpec = NodeClassSpec()
     status: NodeClassStatus = NodeClassStatus()
 
 
 class NodeClass(Resource):
     """EKS Auto Mode's node class."""
 
+    spec: NodeClassSpec = NodeClassSpec()
     status: NodeClassStatus = NodeClassStatus()
