@@ -48,3 +48,4 @@ class Diagnosis(Struct):
     causes: list[Cause] = []
     risks: list[Cause] = []
     gaps: list[Gap] = []
+    harmless: list[str] = []  # what looks alarming and needs no action

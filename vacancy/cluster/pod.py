@@ -70,6 +70,11 @@ class PodSpec(Fields):
         if self.overhead:
             validate(self.overhead)
 
+    def indexed(self) -> list[tuple[str, int, Container]]:
+        """Every container, with the field and position that it has in the manifest."""
+        groups = {"containers": self.containers, "initContainers": self.init_containers}
+        return [(name, index, each) for name, group in groups.items() for index, each in enumerate(group)]
+
     def tolerates(self, taint: Taint) -> bool:
         return any(toleration.tolerates(taint) for toleration in self.tolerations)
 
