@@ -1,74 +1,113 @@
-"""Reads one JSON document: a list, an object, a version, an IAM role or a Prometheus answer."""
+"""Reads one JSON document: a list, an object, a version, an IAM role or a usage report."""
 
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Raw, field
 
 from vacancy.cluster.autoscaling import IamRole
-from vacancy.cluster.meta import Metadata
-from vacancy.intake import objects, series, stored
+from vacancy.cluster.meta import Resource
+from vacancy.intake import kubelet, layouts, objects, series, stored
 from vacancy.intake.findings import Findings, Listing
-from vacancy.intake.objects import Malformed
+from vacancy.intake.objects import AnyResource, Malformed, Unparsable
 
 Buffer = bytes | memoryview | Raw
+Items = TypeVar("Items")
 
 
-class _Outline(msgspec.Struct, rename="camel"):
+class _Outline(msgspec.Struct, Generic[Items], rename="camel"):
     """Enough of any JSON object to tell what it is."""
 
     kind: Any = None
     api_version: Any = None
     metadata: Any = None
-    items: list[Raw] | dict[str, Raw] | str | None = None
+    items: Items | None = None
     vacancy: Raw = Raw()
-    server_version: Any = None
-    data: Raw = Raw()
+    server_version: Any = None  # kubectl version
+    info: Any = None  # a support bundle's version
+    git_version: Any = None  # the /version endpoint
+    node: Any = None  # a kubelet's summary
     status: Raw = Raw()
     role: Any = field(default=None, name="Role")
 
 
 def read_document(document: Buffer, found: Findings) -> None:
-    outline = msgspec.json.decode(document, type=_Outline | list[Raw] | str | float | bool | None)
+    try:
+        if not _read_plain_list(document, found):
+            _read_any(document, found)
+    except msgspec.ValidationError as error:
+        raise Unparsable(str(error)) from error
+    except RecursionError as error:
+        raise Unparsable("it is nested too deeply") from error
+
+
+def _read_plain_list(document: Buffer, found: Findings) -> bool:
+    """One pass, in half the time, over a list whose items are all sound and of known kinds."""
+    try:
+        outline = msgspec.json.decode(document, type=_Outline[list[AnyResource]])
+    except msgspec.ValidationError:
+        return False
+    if not outline.items or not all(item.metadata.name for item in outline.items):
+        return False
+    _add_list(outline, list(filter(objects.kept, outline.items)), found)
+    return True
+
+
+def _read_any(document: Buffer, found: Findings) -> None:
+    outline = msgspec.json.decode(document, type=_Outline[list[Raw]] | list[Raw])
     if isinstance(outline, list):
         _read_array(outline, found)
-    elif not isinstance(outline, _Outline):
-        return
-    elif str(outline.kind).endswith("List") or (outline.kind is None and isinstance(outline.items, list)):
-        _read_list(outline, found)
+    elif outline.items is not None or str(outline.kind).endswith("List"):
+        kind = objects.kind_of(str(outline.kind).removesuffix("List"), str(outline.api_version or ""))
+        if kind or outline.kind in (None, "List"):
+            _add_list(outline, objects.decode_all(outline.items or (), kind), found)
     elif outline.kind:
-        found.loose += filter(None, [objects.decode(bytes(document))])
-    elif isinstance(outline.server_version, dict):
-        found.server_version = str(outline.server_version.get("gitVersion", ""))
+        found.loose += filter(None, [objects.decode(bytes(document).strip())])
+    elif version := _version(outline):
+        found.server_version = version
     elif isinstance(outline.role, dict):
         found.loose.append(_iam_role(outline.role))
-    elif bytes(outline.status) == b'"success"' and outline.data:
-        found.listings.append(Listing(list(series.from_matrix(document))))
+    elif isinstance(outline.node, dict) and "nodeName" in outline.node:
+        found.loose += kubelet.usage(document)
+    elif bytes(outline.status) == b'"success"' and (usage := series.from_matrix(document)):
+        found.listings.append(Listing(list(usage)))
 
 
-def _read_array(items: list[Raw], found: Findings) -> None:
-    if decoded := [item for raw in items if (item := objects.decode(raw))]:
-        found.listings.append(Listing(decoded))
+def _read_array(array: list[Raw], found: Findings) -> None:
+    kind = layouts.unstated_kind(found.file)
+    if (items := objects.decode_all(array, kind)) or (kind and not array):
+        found.listings.append(Listing(items, kind.name if kind else ""))
 
 
-def _read_list(outline: _Outline, found: Findings) -> None:
+def _add_list(outline: _Outline[Any], items: list[Resource], found: Findings) -> None:
+    if outline.kind is None and outline.api_version:
+        # kubectl writes the kind after the items, and YAML that stops early is still valid YAML.
+        raise Malformed("it is cut short: the list stops before its closing `kind: List`")
     if outline.vacancy:
-        _read_record(msgspec.json.decode(outline.vacancy, type=stored.Record), found)
+        _read_record(outline.vacancy, found)
     kind = objects.kind_of(str(outline.kind).removesuffix("List"), str(outline.api_version or ""))
-    items = [item for raw in outline.items or () if (item := objects.decode(raw, kind))]
     cut_short = isinstance(outline.metadata, dict) and bool(outline.metadata.get("continue"))
-    found.listings.append(Listing(items, kind.name if kind else "", cut_short))
+    if items or outline.kind:
+        found.listings.append(Listing(items, kind.name if kind else "", cut_short))
 
 
-def _read_record(record: stored.Record, found: Findings) -> None:
-    if record.format > stored.FORMAT:
-        raise Malformed(f"a later release of Vacancy wrote it (format {record.format}); upgrade to read it")
+def _read_record(raw: Raw, found: Findings) -> None:
+    if (number := msgspec.json.decode(raw, type=stored.Format).format) > stored.FORMAT:
+        raise Malformed(f"a later release of Vacancy wrote it (format {number}); upgrade to read it")
+    record = msgspec.json.decode(raw, type=stored.Record)
     found.declared |= record.coverage
     found.listed_in |= record.listed_in
     found.server_version, found.captured_at = record.server_version, record.captured_at
     found.gaps += record.gaps
 
 
+def _version(outline: _Outline[Any]) -> str:
+    holders = (outline.server_version, outline.info, {"gitVersion": outline.git_version})
+    versions = (holder.get("gitVersion") for holder in holders if isinstance(holder, dict))
+    return next((version for version in versions if isinstance(version, str)), "")
+
+
 def _iam_role(role: dict[str, Any]) -> IamRole:
-    name, arn = str(role.get("RoleName", "")), str(role.get("Arn", ""))
-    return IamRole("vacancy/v1", Metadata(name), arn, role.get("AssumeRolePolicyDocument") or {})
+    policy = role.get("AssumeRolePolicyDocument")
+    fields = {"metadata": {"name": role.get("RoleName")}, "arn": role.get("Arn"), "trustPolicy": policy}
+    return objects.build(IamRole, fields)

@@ -5,13 +5,14 @@ import gzip
 import io
 import lzma
 import mmap
+import re
 import tarfile
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from vacancy.cluster.errors import InvalidInput
 from vacancy.intake import limits
@@ -28,6 +29,8 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 # zipfile raises RuntimeError for an encrypted member, and ValueError for a bad offset.
 _DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
 _DAMAGED_ARCHIVE = (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile)
+# Where bundles keep credentials, and what macOS and git leave beside real files.
+_NEVER_OPENED = re.compile(r"(^|/)((image-pull-)?secrets(/|\.\w+$)|\.git/|__MACOSX/|\._)")
 
 
 class File(NamedTuple):
@@ -40,6 +43,7 @@ class Walk:
     """Yields plain files, and holds all of them together to the limits."""
 
     def __init__(self) -> None:
+        self.unopened: list[str] = []
         self._files = self._given = self._expanded = 0
 
     def files(self, path: Path) -> Iterator[File]:
@@ -48,8 +52,14 @@ class Walk:
             yield from self._read(path, name, bundled=False)
             return
         for member in sorted(path.rglob("*")):
-            if member.is_file() and ".git" not in (inside := member.relative_to(path)).parts:
-                yield from self._read(member, f"{name}/{inside.as_posix()}", bundled=True)
+            inside = member.relative_to(path).as_posix()
+            if member.is_file() and self._may_open(name, inside):
+                yield from self._read(member, f"{name}/{inside}", bundled=True)
+
+    def _may_open(self, bundle: str, inside: str) -> bool:
+        if refused := _NEVER_OPENED.search(inside):
+            self.unopened.append(f"{bundle}/{inside}")
+        return not refused
 
     def _read(self, path: Path, name: str, bundled: bool) -> Iterator[File]:
         try:
@@ -83,7 +93,7 @@ class Walk:
                 with self._expand(member, member_name) as expanded:
                     yield from self._unpack(expanded, member_name, member_bundled, depth + 1)
         except _DAMAGED_ARCHIVE as error:
-            reason = "it is cut short" if isinstance(error, EOFError) else str(error).splitlines()[0]
+            reason = "it is cut short" if isinstance(error, EOFError) else str(error).partition("\n")[0]
             raise InvalidInput(f"{name} cannot be unpacked: {reason}.") from error
 
     def _members(
@@ -105,15 +115,16 @@ class Walk:
         with zipfile.ZipFile(stream) as archive:
             self._count(name, len(archive.infolist()))
             for member in archive.infolist():
-                if not member.filename.endswith("/"):
+                if not member.filename.endswith("/") and self._may_open(name, member.filename):
                     yield archive.open(member), f"{name}/{member.filename}", True
 
     def _tarred(self, stream: IO[bytes], name: str) -> Iterator[tuple[IO[bytes], str, bool]]:
         with tarfile.open(fileobj=stream, mode="r:") as archive:
             for member in archive:
                 self._count(name)
-                if member.isfile() and (contents := archive.extractfile(member)):
-                    yield contents, f"{name}/{member.name.removeprefix('./')}", True
+                inside = member.name.removeprefix("./")
+                if member.isfile() and self._may_open(name, inside):
+                    yield cast(IO[bytes], archive.extractfile(member)), f"{name}/{inside}", True
 
     def _expand(self, member: IO[bytes], name: str) -> IO[bytes]:
         allowed = min(limits.MAX_EXPANDED_BYTES, max(4 * _IN_MEMORY, self._given * limits.MAX_EXPANSION))

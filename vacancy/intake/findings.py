@@ -3,10 +3,13 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import groupby
 
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.meta import Resource
-from vacancy.cluster.snapshot import Coverage
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.quantity import Amounts
+from vacancy.cluster.snapshot import Coverage, R
 
 
 @dataclass
@@ -20,13 +23,22 @@ class Listing:
     @cached_property
     def by_kind(self) -> dict[str, list[Resource]]:
         groups: dict[str, list[Resource]] = {self.kind: []} if self.kind else {}
-        for item in self.items:
-            groups.setdefault(type(item).__name__, []).append(item)
+        for kind, items in groupby(self.items, type):
+            groups.setdefault(kind.__name__, []).extend(items)
         return groups
 
     @cached_property
     def namespaces(self) -> set[str]:
         return {item.metadata.namespace for item in self.items} - {""}
+
+
+@dataclass
+class PodTable:
+    """What `kubectl describe node` says a node holds."""
+
+    node: str
+    rows: list[Pod]
+    allocated: Amounts
 
 
 @dataclass
@@ -40,11 +52,19 @@ class Findings:
     captured_at: datetime | None = None
     gaps: list[Gap] = field(default_factory=list)
     # Rebuilt from text meant for people, so the real object wins where another file has it.
-    sketched: bool = False
+    described: list[Resource] = field(default_factory=list)
+    tables: list[PodTable] = field(default_factory=list)
 
     @property
-    def objects(self) -> list[Resource]:
+    def real(self) -> list[Resource]:
         return [item for listing in self.listings for item in listing.items] + self.loose
 
+    def all(self, kind: type[R]) -> list[R]:
+        listed = [item for listing in self.listings for item in listing.by_kind.get(kind.__name__, ())]
+        return [item for item in listed + self.loose + self.described if isinstance(item, kind)]
+
+    def lists(self, kind: type[Resource]) -> bool:
+        return any(kind.__name__ in listing.by_kind for listing in self.listings)
+
     def __bool__(self) -> bool:
-        return bool(self.listings or self.loose or self.declared or self.server_version)
+        return bool(self.listings or self.loose or self.described or self.declared or self.server_version)

@@ -1,10 +1,10 @@
 """Decodes one Kubernetes object into its struct, which keeps only the allowlisted fields."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any, Union, cast
 
 import msgspec
 from msgspec import Raw
@@ -13,6 +13,7 @@ from msgspec.structs import force_setattr
 from vacancy.cluster.autoscaling import ConfigMap
 from vacancy.cluster.kinds import KINDS, Kind
 from vacancy.cluster.meta import Resource
+from vacancy.cluster.snapshot import R
 
 if TYPE_CHECKING:
     AnyResource = Resource
@@ -24,6 +25,10 @@ _OTHER_GROUPS = {"Event": "events.k8s.io", "Deployment": "extensions", "DaemonSe
 
 class Malformed(Exception):
     """Why a file cannot be used. The reader puts the file's name in front."""
+
+
+class Unparsable(Malformed):
+    """A syntax error, which matters only if the file was meant to hold Kubernetes objects."""
 
 
 class _Identity(msgspec.Struct, rename="camel"):
@@ -60,15 +65,24 @@ def decode(raw: Raw | bytes, listed: Kind | None = None) -> Resource | None:
         item = None
     if item is None or not item.metadata.name:
         item = _decode_with_care(raw, listed)
-    if item is None or not (kind := kind_of(type(item).__name__, item.api_version)):
-        return None
-    if not item.api_version:
+    return item if item and kept(item) else None
+
+
+def decode_all(items: Iterable[Raw], listed: Kind | None = None) -> list[Resource]:
+    return [item for raw in items if (item := decode(raw, listed))]
+
+
+def kept(item: Resource) -> bool:
+    kind = kind_of(type(item).__name__, item.api_version)
+    if kind and not item.api_version:
         force_setattr(item, "api_version", kind.api_version)
-    return None if isinstance(item, ConfigMap) and not item.data.status else item
+    return kind is not None and (type(item) is not ConfigMap or bool(item.data.status))
 
 
-def build(fields: dict[str, Any]) -> Resource | None:
-    return decode(msgspec.json.encode(fields), KINDS[fields["kind"]])
+def build(kind: type[R], fields: dict[str, Any]) -> R:
+    """An object from Kubernetes-shaped fields, checked and redacted like any other."""
+    fields = {"apiVersion": KINDS[kind.__name__].api_version, "kind": kind.__name__, **fields}
+    return cast(R, _decode_with_care(msgspec.json.encode(fields), None))
 
 
 @cache

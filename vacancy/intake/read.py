@@ -1,36 +1,67 @@
 """Files, folders and archives in; one Snapshot out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
-import msgspec
-
 from vacancy.cluster.errors import InvalidInput
-from vacancy.cluster.logs import recognise
+from vacancy.cluster.evidence import Gap
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.intake.documents import read_document
-from vacancy.intake.files import Walk
+from vacancy.cluster.wording import count, listed
+from vacancy.intake import unusable
+from vacancy.intake.assembly import assemble
+from vacancy.intake.files import File, Walk
 from vacancy.intake.findings import Findings
-from vacancy.intake.moment import latest
+from vacancy.intake.forms import read_file
 from vacancy.intake.objects import Malformed, collection_paused
+from vacancy.intake.yaml import YamlConverter
 
 
-def read(paths: Sequence[Path], progress: Callable[[str], None] = lambda _: None) -> Snapshot:
-    walk, found = Walk(), Findings("")
-    with collection_paused():
+def read(
+    paths: Sequence[Path], progress: Callable[[str], None] = lambda _: None, *, namespace: str = "default"
+) -> Snapshot:
+    """`namespace` goes to namespaced objects that state none, as in rendered manifests."""
+    try:
+        with collection_paused():
+            return _read(paths, progress, namespace)
+    except InvalidInput as error:
+        # Names come from the input, and must neither break the line nor drive a terminal.
+        raise InvalidInput(_printable(str(error))[:600]) from None
+
+
+def _read(paths: Sequence[Path], progress: Callable[[str], None], namespace: str) -> Snapshot:
+    walk = Walk()
+    results = list(_read_files(paths, walk, progress))
+    useful = [found for found in results if found]
+    if not any(found.real or found.described for found in useful):
+        names = listed(path.name or str(path) for path in paths)
+        raise InvalidInput(f"{names}: found no nodes, pods or other Kubernetes objects.")
+    snapshot = assemble(useful, namespace)
+    if skipped := [found.file for found in results if not found] + walk.unopened:
+        names = listed((_printable(name.rpartition("/")[2][:60]) for name in skipped), most=3)
+        summary = f"Skipped {count(len(skipped), 'file')} with nothing that bears on scheduling: {names}."
+        snapshot.gaps.append(Gap("files-skipped", summary))
+    return snapshot
+
+
+def _read_files(paths: Sequence[Path], walk: Walk, progress: Callable[[str], None]) -> Iterator[Findings]:
+    with closing(YamlConverter()) as yaml:
         for path in paths:
-            for file in walk.files(path):
-                progress(f"Reading {file.name}")
-                try:
-                    if file.name.endswith(".log"):
-                        found.loose += recognise(file.data[:].decode(errors="replace"))
-                    else:
-                        read_document(memoryview(file.data), found)
-                except (Malformed, msgspec.DecodeError) as error:
-                    raise InvalidInput(f"{file.name}: {error}") from error
-    return Snapshot(
-        found.objects,
-        recorded=found.declared,
-        server_version=found.server_version,
-        captured_at=found.captured_at or latest(found.objects),
-    )
+            for index, file in enumerate(walk.files(path)):
+                if index % 100 == 0:
+                    progress(_printable(f"Reading {path.name}" + (f", file {index:,}" if index else "")))
+                yield _read_one(file, yaml)
+
+
+def _read_one(file: File, yaml: YamlConverter) -> Findings:
+    try:
+        found = read_file(file, yaml)
+    except Malformed as error:
+        raise InvalidInput(f"{file.name}: {error}.") from error
+    if not (found or file.bundled or unusable.is_log(file)):
+        raise InvalidInput(f"{file.name} {unusable.reason(file)}.")
+    return found
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else "?" for character in text)

@@ -31,13 +31,24 @@ def from_matrix(data: bytes | Raw | memoryview, resource: str = "") -> list[Usag
     return [
         _usage(series, resource or _resource(series))
         for series in result
-        if series.metric.get("pod") and series.metric.get("container", "") not in ("", "POD")
+        if series.metric.get("pod")
+        and series.metric.get("container", "") not in ("", "POD")
+        and (resource or _measures_usage(series.metric.get("__name__", "")))
     ]
 
 
+def _measures_usage(name: str) -> bool:
+    return not name or any(word in name for word in ("cpu_usage", "memory_working_set", "memory_usage"))
+
+
 def _resource(series: _Series) -> str:
+    """Aggregation drops the metric's name. No container uses 10,000 cores, or under 10,000 bytes."""
     name = series.metric.get("__name__", "")
-    return MEMORY if MEMORY in name else CPU
+    if name == "container_cpu_usage_seconds_total":
+        raise Malformed(f"{name} is a counter; query its rate(), which is in cores")
+    if name:
+        return MEMORY if MEMORY in name else CPU
+    return MEMORY if any(value > 10_000 for _, value in series.values) else CPU
 
 
 def _usage(series: _Series, resource: str) -> UsageSeries:
@@ -48,7 +59,7 @@ def _usage(series: _Series, resource: str) -> UsageSeries:
         raise Malformed("its series have no namespace label; group the query by namespace, pod and container")
     return UsageSeries(
         "vacancy/v1",
-        Metadata(f"{pod}.{container}.{resource}", series.metric["namespace"]),
+        Metadata(f"{pod}/{container}/{resource}", series.metric["namespace"]),
         pod=pod,
         container=container,
         resource=resource,

@@ -1,22 +1,22 @@
 """The stored form of a snapshot: a gzipped Kubernetes List that also records what is known."""
 
 import gzip
-from typing import Generic, TypeVar
 
 import msgspec
 
 from vacancy.cluster.evidence import Gap
-from vacancy.cluster.meta import Resource, Time
+from vacancy.cluster.meta import Time
 from vacancy.cluster.snapshot import Coverage, Snapshot
 from vacancy.intake.objects import AnyResource, collection_paused
 
 FORMAT = 1
 
-Item = TypeVar("Item")
 
-
-class Record(msgspec.Struct, rename="camel"):
+class Format(msgspec.Struct, rename="camel"):
     format: int
+
+
+class Record(Format):
     server_version: str = ""
     captured_at: Time | None = None
     coverage: dict[str, Coverage] = {}
@@ -24,11 +24,11 @@ class Record(msgspec.Struct, rename="camel"):
     gaps: list[Gap] = []
 
 
-class _Stored(msgspec.Struct, Generic[Item], rename="camel", kw_only=True):
+class _Stored(msgspec.Struct, rename="camel", kw_only=True):
     api_version: str = "v1"
     kind: str = "List"
     vacancy: Record
-    items: list[Item]
+    items: list[AnyResource]
 
 
 def dump(snapshot: Snapshot) -> bytes:
@@ -36,14 +36,14 @@ def dump(snapshot: Snapshot) -> bytes:
     record = Record(
         FORMAT, snapshot.server_version, snapshot.captured_at, snapshot.recorded, listed_in, snapshot.gaps
     )
-    stored = _Stored[Resource](vacancy=record, items=list(snapshot.objects()))
+    stored = _Stored(vacancy=record, items=list(snapshot.objects()))
     return gzip.compress(msgspec.json.encode(stored), compresslevel=1, mtime=0)
 
 
 def load(data: bytes) -> Snapshot:
     """For what `dump` wrote. Anything from outside goes through `read`, which checks it."""
     with collection_paused():
-        stored = msgspec.json.decode(gzip.decompress(data), type=_Stored[AnyResource])
+        stored = msgspec.json.decode(gzip.decompress(data), type=_Stored)
     record = stored.vacancy
     return Snapshot(
         stored.items,

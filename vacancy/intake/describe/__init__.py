@@ -1,0 +1,1 @@
+"""Rebuilds nodes and pods from `kubectl describe`."""

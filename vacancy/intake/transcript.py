@@ -1,0 +1,69 @@
+"""Cuts a file of several outputs into its parts: a cluster-info dump, a collection, a pasted terminal."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vacancy.intake.files import Data
+
+MARKER = "==== vacancy "
+
+_BOUNDARY = re.compile(
+    rb"""^(?:
+        (?P<pretty>\{\r?$)
+      | (?P<compact>\{\ ?"(?:kind|apiVersion|items|serverVersion|clientVersion)")
+      | ====\ START\ logs\ for\ container\ (?P<container>\S+)\ of\ pod\ (?P<pod>\S+)\ ====
+      | %b(?P<resource>[\w.]+)\r?$
+      | ```\w*\r?$
+      | (?:(?:\S[^\n]{0,200}?)?(?:[$\#>%%]|\xe2\x9d\xaf|\xe2\x9e\x9c)\ {1,4})?
+        (?:kubectl|oc|k)\ [^\n]{0,200}?\b(?:get|describe|top|version|logs|cluster-info)\b[^\n]*
+    )"""
+    % re.escape(MARKER.encode()),
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+class Document(NamedTuple):
+    start: int
+    end: int
+
+
+class Text(NamedTuple):
+    start: int
+    end: int
+
+
+class Log(NamedTuple):
+    start: int
+    end: int
+    pod: str
+    container: str
+
+
+class Asked(NamedTuple):
+    """The parts that follow answer `kubectl get` of this resource in all namespaces."""
+
+    resource: str
+
+
+def parts(data: Data) -> Iterator[Document | Text | Log | Asked]:
+    position = 0
+    while boundary := _BOUNDARY.search(data, position):
+        yield Text(position, boundary.start())
+        start, position = boundary.span()
+        if boundary["pretty"] or boundary["compact"]:
+            position = _after(data, b"\n}" if boundary["pretty"] else b"\n", start)
+            yield Document(start, position)
+        elif boundary["pod"]:
+            position = _after(data, b"==== END logs for container ", position)
+            pod, container = (boundary[name].decode(errors="replace") for name in ("pod", "container"))
+            yield Log(boundary.end(), position, pod, container)
+            position = _after(data, b"\n", position)
+        elif boundary["resource"]:
+            yield Asked(boundary["resource"].decode())
+    yield Text(position, len(data))
+
+
+def _after(data: Data, ending: bytes, start: int) -> int:
+    index = data.find(ending, start)
+    return len(data) if index < 0 else index + len(ending)
