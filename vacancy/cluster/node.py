@@ -45,6 +45,7 @@ class NodeStatus(Conditioned):
 class Node(Resource):
     spec: NodeSpec = NodeSpec()
     status: NodeStatus = NodeStatus()
+    modelled_on: str = ""  # for a simulated node, the real one whose volume limits it shares
 
     @property
     def zone(self) -> str:

@@ -1,0 +1,46 @@
+"""The `vacancy` command."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from vacancy.cluster.errors import InvalidInput
+
+COMMANDS = ("explain", "whatif", "check", "rightsize", "postmortem", "capture", "serve")
+LONG_RUNNING = ("capture", "serve")
+
+
+def main() -> None:
+    # No array here is large enough to gain from threads, and starting them slows every run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing only the command that was asked for keeps a cold start short.
+    chosen = [name for name in COMMANDS if sys.argv[1:2] == [name]]
+    if chosen and chosen[0] not in LONG_RUNNING:
+        gc.disable()
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_program)
+    for name in chosen or COMMANDS:
+        app.command(name)(getattr(import_module(f"apps.cli.{name}"), name))
+    try:
+        app(prog_name="vacancy")
+    except InvalidInput as error:
+        line = "".join(each if each.isprintable() else " " for each in str(error))
+        print("\r\x1b[K" * sys.stderr.isatty() + f"vacancy: {line}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("vacancy"))
+        raise typer.Exit
+
+
+def _program(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Find out why Kubernetes pods stay Pending, and what will fix it."""

@@ -1,0 +1,86 @@
+"""Array types, and lazy views of a list that only grows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+def ints(values: Sequence[int]) -> Ints:
+    return np.array(values, dtype=np.int64)
+
+
+def sum_by(groups: Ints, values: Ints | int, size: int) -> Ints:
+    """Exact totals for groups 0 to size - 1. Groups -1 and -2, which mean "none", are dropped."""
+    totals = np.zeros(size + 2, np.int64)
+    np.add.at(totals, groups, values)
+    return totals[:size]
+
+
+def padded(values: NDArray[Any], size: int, fill: int) -> NDArray[Any]:
+    """A copy, lengthened to `size`."""
+    return np.concatenate((values, np.full(size - len(values), fill, values.dtype)))
+
+
+def combined(*keys: Ints | Mask) -> Ints:
+    """One key that is equal exactly where all these are."""
+    result = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        _, result = np.unique(result * len(key) + np.unique(key, return_inverse=True)[1], return_inverse=True)
+    return result
+
+
+def ranks(*keys: Ints) -> Ints:
+    """Each position's place in its run of equal keys: 0, 1, 2, 0, 1 for a, a, a, b, b."""
+    positions = np.arange(len(keys[0]))
+    starts = np.zeros(len(positions), np.int64)
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    first: Ints = np.maximum.accumulate(positions * starts)
+    return positions - first
+
+
+class LazyColumn(Generic[Item]):
+    """One value per item, each computed once."""
+
+    def __init__(self, items: list[Item], value: Callable[[Item], object], dtype: type = np.int64) -> None:
+        self._items, self._value = items, value
+        self._buffer: NDArray[Any] = np.zeros(0, dtype)
+        self._filled = self._buffer
+
+    def __call__(self) -> NDArray[Any]:
+        done, size = len(self._filled), len(self._items)
+        if done < size:
+            if len(self._buffer) < size:
+                self._buffer = padded(self._buffer, size + size // 4, 0)
+            self._buffer[done:size] = list(map(self._value, self._items[done:]))
+            self._filled = self._buffer[:size]
+        return self._filled
+
+
+class LazyIndex(Generic[Item, Key]):
+    """The positions of the items that have each key."""
+
+    def __init__(self, items: list[Item], keys: Callable[[Item], Iterable[Key]]) -> None:
+        self._items, self._keys, self._done = items, keys, 0
+        self._rows: defaultdict[Key, list[int]] = defaultdict(list)
+
+    def __call__(self) -> dict[Key, list[int]]:
+        if self._done < len(self._items):
+            rows, keys = self._rows, self._keys
+            for row, item in enumerate(self._items[self._done :], self._done):
+                for key in keys(item):
+                    rows[key].append(row)
+            self._done = len(self._items)
+        return self._rows
+
+    def get(self, key: Key) -> Sequence[int]:
+        return self().get(key, ())

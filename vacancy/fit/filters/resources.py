@@ -1,0 +1,72 @@
+"""NodeResourcesFit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from vacancy.cluster.quantity import PODS, canonical, describe, figure, resource_name
+from vacancy.fit.arrays import Ints, Mask, combined
+from vacancy.fit.attempt import Attempt, Filter
+from vacancy.fit.rejection import Rejection
+from vacancy.fit.shift import Meter, Shift
+
+
+@dataclass(eq=False)
+class Insufficient(Rejection):
+    resource: str
+    needs: int
+    free: Ints
+    allocatable: Ints
+    oversize_is_unresolvable: bool
+
+    jointly = "NodeResourcesFit"
+    resolvable = True
+
+    @property
+    def code(self) -> str:
+        return "pod-limit" if self.resource == PODS else "insufficient-resource"
+
+    @property
+    def reason(self) -> str:
+        return "Too many pods" if self.resource == PODS else f"Insufficient {self.resource}"
+
+    @property
+    def label(self) -> str:
+        return "Pod limit reached" if self.resource == PODS else f"Not enough {resource_name(self.resource)}"
+
+    def explain(self, node: int) -> str:
+        resource, free, allocatable = self.resource, int(self.free[node]), int(self.allocatable[node])
+        if resource == PODS:
+            return f"holds {allocatable - free} pods, and its limit is {allocatable}"
+        needs = f"needs {describe(resource, self.needs)}"
+        if not allocatable:
+            return f"{needs}, and the node offers none"
+        if figure(resource, free) == figure(resource, self.needs):
+            return f"{needs}, {canonical(resource, self.needs - free)} more than is free"
+        return f"{needs}, {figure(resource, max(free, 0))} free"
+
+    def nearest(self) -> int:
+        return int(np.where(self.nodes, self.free, np.iinfo(np.int64).min).argmax())
+
+    def variants(self) -> Ints:
+        return combined(self.free, self.allocatable)
+
+    def beyond_preemption(self) -> Mask | bool:
+        return self.oversize_is_unresolvable and self.resource != PODS and self.needs > self.allocatable
+
+
+def node_resources_fit(attempt: Attempt) -> Filter:
+    cluster = attempt.cluster
+    needs = {PODS: 1} | {resource: value for resource, value in attempt.requests.items() if value > 0}
+    meters = {resource: Meter(partial(cluster.pods.requests, resource)) for resource in needs}
+    oversize = cluster.release.oversize_is_unresolvable
+
+    def check(shift: Shift) -> Iterator[Insufficient]:
+        for resource, value in needs.items():
+            free = cluster.free(resource) - shift.net(meters[resource]) if shift else cluster.free(resource)
+            allocatable = cluster.nodes.allocatable(resource)
+            yield Insufficient(free < value, resource, value, free, allocatable, oversize)
+
+    return check

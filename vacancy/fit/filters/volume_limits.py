@@ -1,0 +1,84 @@
+"""NodeVolumeLimits: how many volumes of one driver a node can attach."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from vacancy.cluster.node import Node
+from vacancy.cluster.quantity import amount
+from vacancy.cluster.storage import CSINode
+from vacancy.fit.arrays import Ints, combined, ints
+from vacancy.fit.attachments import Attachments
+from vacancy.fit.attempt import Attempt, Filter
+from vacancy.fit.cluster import Cluster
+from vacancy.fit.rejection import Rejection
+from vacancy.fit.shift import Meter, Shift
+
+UNLIMITED = 2**31
+
+
+@dataclass(eq=False)
+class VolumeLimit(Rejection):
+    driver: str
+    limit: Ints
+    used: Ints
+
+    code = "volume-limit"
+    reason = "node(s) exceed max volume count"
+    label = "Volume limit reached"
+    resolvable = True
+
+    def explain(self, node: int) -> str:
+        return f"has {self.used[node]} {self.driver} volumes attached, and its limit is {self.limit[node]}"
+
+    def variants(self) -> Ints:
+        return combined(self.used, self.limit)
+
+
+def node_volume_limits(attempt: Attempt) -> Filter | None:
+    cluster = attempt.cluster
+    wanted: dict[str, list[str]] = {}
+    for driver, handle in sorted(cluster.volumes.attachables(attempt.pod)):
+        if (attach_limits(cluster, driver) < UNLIMITED).any():
+            wanted.setdefault(driver, []).append(handle)
+    checks = [_check(cluster, driver, handles) for driver, handles in wanted.items()]
+    return (lambda shift: [rejection for check in checks for rejection in check(shift)]) if checks else None
+
+
+def _check(cluster: Cluster, driver: str, handles: list[str]) -> Filter:
+    attachments, limit = Attachments.of(cluster, driver), attach_limits(cluster, driver)
+    meter = Meter(attachments.per_pod)
+
+    def check(shift: Shift) -> Iterator[VolumeLimit]:
+        # Counting distinct volumes is slow, so first see whether counting every use already fits.
+        doubtful = attachments.at_most(cluster) + shift.net(meter) + len(handles) > limit
+        if doubtful.any():
+            node_of = shift.placement() if shift else cluster.node_of
+            distinct = partial(attachments.distinct, cluster, node_of)
+            if shift:
+                used = distinct(doubtful)
+            else:
+                used = cluster.remember(("attached", driver), lambda: distinct(cluster.nodes.everywhere()))
+            new = len(handles) - attachments.in_use(handles, node_of, len(limit))
+            yield VolumeLimit(doubtful & (new > 0) & (used + new > limit), driver, limit, used)
+
+    return check
+
+
+def attach_limits(cluster: Cluster, driver: str) -> Ints:
+    def limits() -> Ints:
+        column = cluster.nodes.coded(("limit", driver), lambda node: _limit(cluster, node, driver))
+        return ints(column.values)[column.codes]
+
+    return cluster.nodes.remember(("limits", driver), limits)
+
+
+def _limit(cluster: Cluster, node: Node, driver: str) -> int:
+    csi_node = cluster.snapshot.get(CSINode, node.modelled_on or node.name)
+    for entry in (csi_node.spec.drivers if csi_node else None) or ():
+        if entry.name == driver and entry.allocatable.count is not None:
+            return entry.allocatable.count
+    resource = f"attachable-volumes-csi-{driver}"
+    if cluster.release.reads_volume_limits_from_nodes and resource in node.status.allocatable:
+        return amount(resource, node.status.allocatable[resource])
+    return UNLIMITED

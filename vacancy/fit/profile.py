@@ -1,0 +1,93 @@
+"""kube-scheduler's default profile, prepared for one pod."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+from vacancy.fit.arrays import Mask, ints
+from vacancy.fit.attempt import Attempt
+from vacancy.fit.filters.node_affinity import node_affinity
+from vacancy.fit.filters.pod_affinity import inter_pod_affinity
+from vacancy.fit.filters.ports import node_ports
+from vacancy.fit.filters.resources import node_resources_fit
+from vacancy.fit.filters.spread import pod_topology_spread
+from vacancy.fit.filters.taints import node_unschedulable, taint_toleration
+from vacancy.fit.filters.volume_binding import volume_binding, volume_zone
+from vacancy.fit.filters.volume_limits import node_volume_limits
+from vacancy.fit.filters.volume_restrictions import volume_restrictions
+from vacancy.fit.rejection import Rejection
+from vacancy.fit.shift import Shift
+
+# In upstream's order, which decides the reason that each node reports.
+PLUGINS = (
+    node_unschedulable,
+    taint_toleration,
+    node_affinity,
+    node_ports,
+    node_resources_fit,
+    volume_restrictions,
+    node_volume_limits,
+    volume_binding,
+    volume_zone,
+    pod_topology_spread,
+    inter_pod_affinity,
+)
+
+
+class Profile:
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt = attempt
+        self._filters = [check for plugin in PLUGINS if (check := plugin(attempt))]
+        pod, cluster = attempt.pod, attempt.cluster
+        rows = [
+            row
+            for row in cluster.nominated
+            if (other := cluster.pods.items[row]).priority >= pod.priority and other is not pod
+        ]
+        self._nominees = ints(rows), ints([cluster.nominated[row] for row in rows])
+
+    def rejections(self, shift: Shift) -> list[Rejection]:
+        """Every refusal. A node must pass with the pods nominated for it, and then also without them."""
+        with_nominees = shift.adding(*self._nominees)
+        found = self._run(with_nominees)
+        if with_nominees is not shift:
+            passed = passing(found, self.attempt.cluster.nodes.everywhere())
+            found += within(self._run(shift), passed)
+        return found
+
+    def _run(self, shift: Shift) -> list[Rejection]:
+        return [rejection for check in self._filters for rejection in check(shift) if rejection.nodes.any()]
+
+
+def passing(rejections: Iterable[Rejection], among: Mask) -> Mask:
+    for rejection in rejections:
+        among = among > rejection.nodes
+    return among
+
+
+def within(rejections: Iterable[Rejection], among: Mask) -> list[Rejection]:
+    return [
+        replace(each, nodes=nodes, reported=None if each.reported is None else each.reported & among)
+        for each in rejections
+        if (nodes := each.nodes & among).any()
+    ]
+
+
+class FirstFailures(NamedTuple):
+    reasons: dict[str, Mask]
+    resolvable: Mask  # the failed nodes on which preemption is tried
+
+
+def first_failures(rejections: Iterable[Rejection], among: Mask) -> FirstFailures:
+    """What the scheduler sees, since it stops at each node's first failing plugin."""
+    reasons: dict[str, Mask] = {}
+    resolvable = remaining = among
+    for _, plugin in groupby(rejections, lambda each: each.jointly or each):
+        reached = remaining
+        for rejection in plugin:
+            failed = reached & (rejection.nodes if rejection.reported is None else rejection.reported)
+            reasons[rejection.reason] = failed | reasons.get(rejection.reason, False)
+            resolvable = resolvable > (failed & rejection.beyond_preemption())
+            remaining = remaining > failed
+    return FirstFailures(reasons, resolvable > remaining)

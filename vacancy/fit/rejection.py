@@ -1,0 +1,49 @@
+"""What a filter returns: the nodes that refuse a pod, and the facts behind the refusal."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from vacancy.fit.arrays import Ints, Mask
+
+
+@dataclass(eq=False)
+class Rejection(ABC):
+    nodes: Mask
+    # Where the scheduler would get as far as this reason within its plugin, if not on all of `nodes`.
+    reported: Mask | None = field(default=None, kw_only=True)
+
+    # Reasons that name the same plugin are all reported; otherwise a node stops at its first.
+    jointly: ClassVar[str] = ""
+    # False is upstream's UnschedulableAndUnresolvable: preemption is not tried.
+    resolvable: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def code(self) -> str:
+        """The cause code that this leads to."""
+
+    @property
+    @abstractmethod
+    def reason(self) -> str:
+        """The scheduler's own words."""
+
+    @property
+    @abstractmethod
+    def label(self) -> str:
+        """A few words that hold for every node."""
+
+    def explain(self, node: int) -> str:
+        """The facts on one node."""
+        return self.label
+
+    def nearest(self) -> int:
+        """The node that comes closest to passing."""
+        return int(self.nodes.argmax())
+
+    def variants(self) -> Ints | None:
+        """A key per node: nodes with equal keys share an explanation. None if all do."""
+        return None
+
+    def beyond_preemption(self) -> Mask | bool:
+        return not self.resolvable

@@ -1,0 +1,43 @@
+"""Waiting pods, grouped so that identical replicas are judged once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from vacancy.cluster.meta import fingerprint
+from vacancy.cluster.owners import workload_ref
+from vacancy.cluster.pod import Pod, Volume
+from vacancy.fit.cluster import Cluster
+from vacancy.fit.verdict import Verdict, judge
+
+
+@dataclass
+class Shape:
+    pods: list[Pod]
+    workload: str
+    verdict: Verdict
+
+
+def judge_waiting(cluster: Cluster) -> list[Shape]:
+    return [
+        Shape(pods, workload_ref(pods[0], cluster.snapshot), judge(pods[0], cluster))
+        for pods in alike(cluster.waiting())
+    ]
+
+
+def alike(pods: Iterable[Pod]) -> list[list[Pod]]:
+    groups: dict[bytes, list[Pod]] = {}
+    for pod in sorted(pods, key=lambda pod: pod.key):
+        groups.setdefault(shape_key(pod), []).append(pod)
+    return list(groups.values())
+
+
+def shape_key(pod: Pod) -> bytes:
+    """Equal for pods of one owner that the scheduler cannot tell apart."""
+    spec, owner = pod.spec, pod.controller
+    # A service account's token volume has a random name in every pod.
+    volumes = tuple(volume for volume in spec.volumes if volume != Volume(name=volume.name))
+    unique = owner is None or pod.status.nominated_node_name or any(volume.ephemeral for volume in volumes)
+    identity = (pod.namespace, pod.name if unique else "", owner, pod.labels, pod.terminating)
+    return fingerprint((identity, replace(spec, volumes=volumes, node_name="")))

@@ -1,0 +1,144 @@
+"""The scheduler's verdict on one pod, with every blocker on every node."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from vacancy.cluster.evidence import Gap
+from vacancy.cluster.node import Node
+from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod
+from vacancy.cluster.quantity import Amounts
+from vacancy.fit import message
+from vacancy.fit.arrays import Mask
+from vacancy.fit.attempt import Attempt
+from vacancy.fit.cluster import Cluster
+from vacancy.fit.filters.claims import refused_claims
+from vacancy.fit.narrowing import Narrowing, NotNamed
+from vacancy.fit.preemption import Preemption, awaits_victims, dry_run
+from vacancy.fit.profile import Profile, first_failures, passing, within
+from vacancy.fit.rejection import Rejection
+from vacancy.fit.shift import Shift
+
+Held = Literal["", "gated", "other-scheduler", "deleting"]
+_DEVICES = Gap(
+    "dynamic-resources",
+    "Dynamic resource claims are not simulated, so a pod that has them may fit fewer nodes than shown.",
+)
+
+
+@dataclass
+class Verdict:
+    pod: Pod
+    requests: Amounts
+    present: Mask
+    rejections: list[Rejection]
+    feasible: Mask
+    held: Held  # why the default scheduler never attempts the pod
+    unknowns: list[Gap]
+    message: str | None = None
+    preemption: Preemption | None = field(default=None, repr=False)
+
+    @property
+    def victims(self) -> dict[str, list[str]]:
+        """Each node where preemption would work, with the pods that it would evict."""
+        return self.preemption.by_node if self.preemption else {}
+
+    def on(self, node: int) -> list[Rejection]:
+        return [rejection for rejection in self.rejections if rejection.nodes[node]]
+
+    def passing(self, *ignored: type[Rejection]) -> Mask:
+        """The nodes that would take the pod but for rejections of these types."""
+        return passing((each for each in self.rejections if not isinstance(each, ignored)), self.present)
+
+
+def judge(pod: Pod, cluster: Cluster, *, preempt: bool = True) -> Verdict:
+    """Without `preempt`, the message and victims are left out."""
+    trial = Trial(pod, cluster)
+    if preempt and not trial.verdict.held and not trial.verdict.feasible.any():
+        trial.verdict.message = trial.fail()
+    return trial.verdict
+
+
+def held(pod: Pod) -> Held:
+    if pod.terminating:
+        return "deleting"
+    if pod.spec.scheduling_gates:
+        return "gated"
+    return "" if pod.spec.scheduler_name in ("", DEFAULT_SCHEDULER) else "other-scheduler"
+
+
+class Trial:
+    """One scheduling cycle: PreFilter and Filter on construction, then PostFilter."""
+
+    def __init__(self, pod: Pod, cluster: Cluster) -> None:
+        self.attempt = attempt = Attempt(pod, cluster, cluster.pods.needs(pod))
+        self.refused = refused_claims(attempt)
+        self.narrowing = Narrowing.of(attempt)
+        self.profile = Profile(attempt)
+        present = self.searched = cluster.nodes.present
+        self.filtered = self.profile.rejections(Shift(cluster))
+        rejections = [*self.refused, *self.filtered]
+        if (names := self.narrowing.names) is not None:
+            self.searched = present & cluster.nodes.only(names)
+            rejections += within([NotNamed(~self.searched, names)], passing(self.filtered, present))
+        if not present.all():
+            rejections = within(rejections, present)
+        unknowns = attempt.unknowns + ([_DEVICES] if pod.spec.resource_claims else [])
+        feasible = passing(rejections, present)
+        self.verdict = Verdict(pod, attempt.requests, present, rejections, feasible, held(pod), unknowns)
+
+    def preempt(self, among: Mask) -> Preemption | None:
+        """Look for victims on some of the nodes. None if the pod may not preempt."""
+        resolvable = first_failures(self.filtered, self.searched).resolvable
+        if self._refusal() or self._ineligible(resolvable):
+            return None
+        return dry_run(self.profile, resolvable & among)
+
+    def fail(self) -> str | None:
+        """The message for a pod that fits nowhere, looking for victims on the way."""
+        cluster = self.attempt.cluster
+        release, present = cluster.release, cluster.nodes.present
+        total = int(np.count_nonzero(present))
+        if not total:
+            return message.NO_NODES if len(present) or cluster.snapshot.knows(Node) else None
+        if refusal := self._refusal():
+            first = message.refusal(total, refusal)
+            if release.has_dynamic_resources:
+                # DynamicResources' PostFilter fails to find state that its PreFilter never got to write.
+                return f"{first} not found"
+            resolvable = present & (refusal == self.narrowing.conflict and release.preempts_after_conflict)
+            return self._after_preemption(first, resolvable)
+        left_out = present & ~self.searched
+        reasons, resolvable = first_failures(self.filtered, self.searched)
+        if release.narrowed_out_reason:
+            reasons[release.narrowed_out_reason] = left_out
+        if release.preempts_outside_narrowed_set:
+            if unknown := sorted(
+                name for name in self.narrowing.names or () if name not in cluster.nodes.row
+            ):
+                return f'nodeinfo not found for node name "{unknown[0]}"'
+            resolvable = resolvable | left_out
+        return self._after_preemption(message.histogram(total, reasons), resolvable)
+
+    def _refusal(self) -> str | None:
+        if self.narrowing.by_affinity == frozenset():
+            return "pod affinity terms conflict"
+        return self.refused[0].reason if self.refused else self.narrowing.conflict
+
+    def _ineligible(self, resolvable: Mask) -> str | None:
+        pod = self.attempt.pod
+        if pod.spec.preemption_policy == "Never":
+            return message.NEVER
+        return message.AWAITING if awaits_victims(pod, self.attempt.cluster, resolvable) else None
+
+    def _after_preemption(self, first: str, resolvable: Mask) -> str:
+        present = self.verdict.present
+        if not (outcome := self._ineligible(resolvable)):
+            preemption = dry_run(self.profile, resolvable)
+            if len(preemption.victims.rows):
+                self.verdict.preemption = preemption
+                return first
+            reasons = preemption.reasons | {message.NOT_HELPFUL: present & ~resolvable}
+            outcome = message.histogram(int(np.count_nonzero(present)), reasons)
+        return f"{first} {message.post_filter(self.attempt, outcome)}"

@@ -1,0 +1,105 @@
+"""Claims and volumes, as recorded or as a simulation has changed them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.storage import (
+    CSINode,
+    DiskSources,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    StorageClass,
+)
+
+_MIGRATED = {
+    "kubernetes.io/aws-ebs": "ebs.csi.aws.com",
+    "kubernetes.io/gce-pd": "pd.csi.storage.gke.io",
+    "kubernetes.io/azure-disk": "disk.csi.azure.com",
+}
+
+
+class Attachable(NamedTuple):
+    """A volume that counts against a driver's limit on a node."""
+
+    driver: str
+    handle: str
+
+
+class Volumes:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self._claims: dict[str, PersistentVolumeClaim] = {}
+        self._volumes: dict[str, PersistentVolume] = {}
+        self._classes: dict[str, StorageClass] = {}
+        plugins = {node.metadata.annotations.migrated_plugins or "" for node in snapshot.all(CSINode)}
+        self._migrated = {name: csi for name, csi in _MIGRATED.items() if any(name in p for p in plugins)}
+        self._free: dict[str, list[PersistentVolume]] = {}
+        self._reserved: dict[str, list[PersistentVolume]] = {}
+        for volume in snapshot.all(PersistentVolume):
+            if ref := volume.spec.claim_ref:
+                self._reserved.setdefault(f"{ref.namespace}/{ref.name}", []).append(volume)
+            else:
+                self._free.setdefault(volume.class_name, []).append(volume)
+
+    def copy(self) -> "Volumes":
+        other = object.__new__(Volumes)
+        changed = {name: dict(getattr(self, name)) for name in ("_claims", "_volumes", "_classes")}
+        other.__dict__ = self.__dict__ | changed
+        return other
+
+    def put(self, item: PersistentVolumeClaim | PersistentVolume | StorageClass) -> None:
+        match item:
+            case PersistentVolumeClaim():
+                self._claims[item.key] = item
+            case PersistentVolume():
+                self._volumes[item.key] = item
+            case StorageClass():
+                self._classes[item.key] = item
+
+    def claim(self, namespace: str, name: str) -> PersistentVolumeClaim | None:
+        key = f"{namespace}/{name}"
+        return self._claims.get(key) or self.snapshot.get(PersistentVolumeClaim, key)
+
+    def volume(self, name: str) -> PersistentVolume | None:
+        return self._volumes.get(name) or self.snapshot.get(PersistentVolume, name)
+
+    def storage_class(self, name: str) -> StorageClass | None:
+        return self._classes.get(name) or self.snapshot.get(StorageClass, name)
+
+    def claims_of(self, pod: Pod, *, ephemeral: bool = True) -> list[PersistentVolumeClaim]:
+        names = (pod.claim_name(volume) for volume in pod.spec.volumes if ephemeral or not volume.ephemeral)
+        return [claim for name in names if name and (claim := self.claim(pod.namespace, name))]
+
+    def reserved_for(self, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
+        return [
+            volume
+            for volume in self._reserved.get(claim.key, ())
+            if volume.spec.claim_ref and volume.spec.claim_ref.uid in ("", claim.metadata.uid)
+        ]
+
+    def unclaimed(self, class_name: str) -> list[PersistentVolume]:
+        return [volume for volume in self._free.get(class_name, ()) if volume.name not in self._volumes]
+
+    def attachables(self, pod: Pod) -> set[Attachable]:
+        found = {disk for volume in pod.spec.volumes for disk in self._in_tree(volume)}
+        for claim in self.claims_of(pod):
+            if volume := self.volume(claim.spec.volume_name):
+                found.update(self.attachable(volume))
+            elif storage_class := self.storage_class(claim.class_name):
+                driver = self._migrated.get(storage_class.provisioner, storage_class.provisioner)
+                found.add(Attachable(driver, claim.key))
+        return found
+
+    def attachable(self, volume: PersistentVolume) -> Iterator[Attachable]:
+        if volume.spec.csi:
+            yield Attachable(volume.spec.csi.driver, volume.spec.csi.volume_handle)
+        else:
+            yield from self._in_tree(volume.spec)
+
+    def _in_tree(self, source: DiskSources) -> Iterator[Attachable]:
+        disks = (source.aws_elastic_block_store, source.gce_persistent_disk, source.azure_disk)
+        for plugin, disk in zip(_MIGRATED, disks, strict=True):
+            if disk and plugin in self._migrated:
+                yield Attachable(self._migrated[plugin], disk.volume_id or disk.pd_name or disk.disk_name)

@@ -1,0 +1,65 @@
+"""The result of analysing one snapshot: what `explain --json` prints and the pages read."""
+
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from vacancy.autoscaler.results import Autoscaling
+from vacancy.capacity.totals import Totals
+from vacancy.causes.cause import Cause, Problem
+from vacancy.cluster.evidence import Gap
+from vacancy.cluster.quantity import Amounts
+from vacancy.remedies.remedy import Remedy
+
+SCHEMA = 1
+# Raise this whenever the same snapshot would give a different report, so that stored ones can be redone.
+ENGINE = "0.1.0"
+
+
+class Unplaced(Struct, gc=False):
+    pod: str
+    feasible_nodes: list[str]
+    victims: dict[str, list[str]]
+    message: str | None
+    recorded_message: str | None
+    shape: int  # a position in `Report.shapes`
+    cross_check: str = ""  # where the two messages disagree, why, and which to trust
+
+
+class Blocker(Struct, gc=False):
+    code: str
+    label: str
+    nodes: int
+    example: str
+
+
+class ShapeSummary(Struct, kw_only=True):
+    """Waiting pods that the scheduler cannot tell apart."""
+
+    workload: str
+    pods: list[str]
+    requests: Amounts
+    feasible: int  # nodes that fit now
+    preempts: int  # nodes where preemption would work
+    held: str
+    message: str | None
+    recorded_message: str | None
+    cross_check: str
+    blockers: list[Blocker]
+
+
+class Report(Struct, kw_only=True):
+    schema: int = SCHEMA
+    engine: str = ENGINE
+    captured_at: datetime | None = None
+    kubernetes: str | None = None
+    cluster: Totals
+    unplaced: list[Unplaced] = []
+    shapes: list[ShapeSummary] = []
+    problems: list[Problem] = []
+    causes: list[Cause] = []
+    risks: list[Cause] = []
+    remedies: list[Remedy] = []
+    rejected_remedies: list[Remedy] = []
+    autoscaler: Autoscaling = field(default_factory=Autoscaling)
+    gaps: list[Gap] = []

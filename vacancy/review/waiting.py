@@ -1,0 +1,112 @@
+"""The report's entries for pods that have no node, each checked against the scheduler's own record."""
+
+import numpy as np
+
+from vacancy.cluster.events import Event
+from vacancy.cluster.messages import Message, parse
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.snapshot import Coverage, Snapshot
+from vacancy.cluster.wording import count
+from vacancy.fit.cluster import Cluster
+from vacancy.fit.rejection import Rejection
+from vacancy.fit.shapes import Shape
+from vacancy.fit.verdict import Verdict
+from vacancy.review.report import Blocker, ShapeSummary, Unplaced
+
+MOST_BLOCKERS = 30
+
+
+def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplaced], list[ShapeSummary]]:
+    events = _latest_failures(cluster.snapshot)
+    node_lists: dict[bytes, list[str]] = {}
+    unplaced, summaries = [], []
+    for index, shape in enumerate(shapes):
+        verdict = shape.verdict
+        key = np.packbits(verdict.feasible).tobytes()
+        if key not in node_lists:
+            node_lists[key] = sorted(cluster.nodes.named(verdict.feasible))
+        recorded = [_recorded(pod, events) for pod in shape.pods]
+        checks = {text: cross_check(verdict, text, cluster.snapshot) for text in set(recorded)}
+        entries = [
+            Unplaced(pod.key, node_lists[key], verdict.victims, verdict.message, text, index, checks[text])
+            for pod, text in zip(shape.pods, recorded, strict=True)
+        ]
+        unplaced += entries
+        summaries.append(_summary(shape, entries))
+    return unplaced, summaries
+
+
+def _latest_failures(snapshot: Snapshot) -> dict[str, Event]:
+    failures = (
+        e for e in snapshot.all(Event) if e.reason == "FailedScheduling" and e.reporter != "karpenter"
+    )
+    ordered = sorted(failures, key=lambda event: event.last_seen.timestamp() if event.last_seen else 0)
+    return {event.about: event for event in ordered}
+
+
+def _recorded(pod: Pod, events: dict[str, Event]) -> str | None:
+    if pod.unscheduled and pod.unscheduled.message:
+        return pod.unscheduled.message
+    event = events.get(pod.ref)
+    # A StatefulSet's new pod has the name of the old one, and with it the old one's events.
+    same_pod = event and len({event.involved_object.uid, pod.metadata.uid} - {""}) < 2
+    return event.message if event and same_pod else None
+
+
+def _summary(shape: Shape, entries: list[Unplaced]) -> ShapeSummary:
+    verdict = shape.verdict
+    telling = max(entries, key=lambda entry: (entry.recorded_message is not None, not entry.cross_check))
+    blockers = sorted(map(_blocker, verdict.rejections), key=lambda blocker: -blocker.nodes)
+    return ShapeSummary(
+        workload=shape.workload,
+        pods=[entry.pod for entry in entries],
+        requests=verdict.requests,
+        feasible=len(telling.feasible_nodes),
+        preempts=len(telling.victims),
+        held=verdict.held,
+        message=verdict.message,
+        recorded_message=telling.recorded_message,
+        cross_check=telling.cross_check,
+        blockers=blockers[:MOST_BLOCKERS],
+    )
+
+
+def _blocker(rejection: Rejection) -> Blocker:
+    example = rejection.explain(rejection.nearest())
+    return Blocker(rejection.code, rejection.label, int(np.count_nonzero(rejection.nodes)), example)
+
+
+def cross_check(verdict: Verdict, recorded: str | None, snapshot: Snapshot) -> str:
+    """Empty where the record and the simulation agree, or where there is nothing to compare."""
+    nodes = int(np.count_nonzero(verdict.present))
+    if recorded is None or recorded == verdict.message or verdict.held in ("gated", "deleting") or not nodes:
+        return ""
+    record = parse(recorded)
+    if verdict.message and record.reasons and _same(record, parse(verdict.message)):
+        return ""
+    if verdict.held:
+        return f"This pod uses scheduler {verdict.pod.spec.scheduler_name}, not simulated. Trust the record."
+    if verdict.unknowns or snapshot.coverage(Pod) is not Coverage.COLLECTED or snapshot.gaps:
+        return "The snapshot lacks something that the scheduler saw (see the gaps). Trust the record."
+    if not record.understood:
+        return "The record names a reason that is not simulated, such as a plugin's. Trust the record."
+    if record.nodes is not None and record.nodes != nodes:
+        then = count(record.nodes, "node")
+        return f"The record is from when the cluster had {then}; it has {nodes:,} now. Trust the simulation."
+    return (
+        "The record differs. Most likely the cluster has changed since the scheduler last tried, so trust "
+        "the simulation; if a new snapshot still differs, trust the record."
+    )
+
+
+def _same(record: Message, computed: Message) -> bool:
+    """Releases word taints differently, some by name and some not, so those compare by count alone."""
+
+    def tally(message: Message) -> dict[tuple[str, str], int]:
+        counts: dict[tuple[str, str], int] = {}
+        for reason in message.reasons:
+            key = (reason.name, "" if reason.name == "taint" else reason.subject)
+            counts[key] = counts.get(key, 0) + (reason.count or message.nodes or 0)
+        return counts
+
+    return record.nodes == computed.nodes and tally(record) == tally(computed)
