@@ -1,9 +1,7 @@
 """Read containers' usage from a Prometheus server."""
 
 import base64
-import math
 import os
-from collections.abc import Iterator
 from datetime import datetime, timedelta
 from http.client import HTTPException
 from urllib.error import HTTPError
@@ -13,32 +11,33 @@ from urllib.request import Request, urlopen
 import msgspec
 
 from vacancy.cluster.errors import InvalidInput
-from vacancy.cluster.meta import Metadata
 from vacancy.cluster.quantity import CPU, MEMORY
 from vacancy.cluster.usage import UsageSeries
+from vacancy.intake.series import from_matrix
 
 TIMEOUT_SECONDS = 130  # just past the server's own default, so that its error arrives first
 USAGE_WINDOW = timedelta(days=14)
 POINTS_PER_SERIES = 350  # no divisor of a day, so that samples do not lock step with scheduled work
 CONTAINERS = 'container!="",container!="POD"'
-UNITS = {CPU: 1000, MEMORY: 1}
+# A restart, or a second scrape job, gives one container several series.
+_EACH = "max by (namespace, pod, container) "
 
 
 class Series(msgspec.Struct):
     metric: dict[str, str]
     values: list[tuple[float, float]]
 
-    def points(self, scale: int = 1) -> Iterator[tuple[int, int]]:
-        return ((int(time), round(value * scale)) for time, value in self.values if math.isfinite(value))
-
 
 class _Result(msgspec.Struct):
-    result: list[Series] = []
+    result: list[Series]
 
 
 class _Answer(msgspec.Struct):
+    data: _Result
+
+
+class _Status(msgspec.Struct):
     status: str
-    data: _Result = msgspec.field(default_factory=_Result)
     error: str = ""
 
 
@@ -61,10 +60,10 @@ class Prometheus:
         step = max(int(window.total_seconds()) // POINTS_PER_SERIES, 60)
         start = now - window
         return [
-            _usage_series(series, resource)
+            series
             for namespace in self._namespaces(start, now, step)
             for resource, query in self.usage_queries(step, f'namespace="{namespace}"').items()
-            for series in self.query(f"max by (namespace, pod, container) ({query})", start, now, step)
+            for series in from_matrix(self._get(query, start, now, step), resource)
         ]
 
     def usage_queries(self, step: int, *matchers: str) -> dict[str, str]:
@@ -72,21 +71,15 @@ class Prometheus:
         memory = self.select("container_memory_working_set_bytes", CONTAINERS, *matchers)
         # The longer rate stands in where scrapes are too sparse, or the pod too brief, for the short one.
         return {
-            CPU: f"rate({cpu}[5m]) or rate({cpu}[{step}s])",
-            MEMORY: f"max_over_time({memory}[{step}s])",
+            CPU: f"{_EACH}(rate({cpu}[5m]) or rate({cpu}[{step}s]))",
+            MEMORY: f"{_EACH}(max_over_time({memory}[{step}s]))",
         }
 
     def select(self, metric: str, *matchers: str) -> str:
         return f"{metric}{{{','.join(filter(None, (*matchers, self._matchers)))}}}"
 
     def query(self, query: str, start: datetime, end: datetime, step: int) -> list[Series]:
-        # Counted back from the end, so that the newest samples are never left out.
-        last = int(end.timestamp())
-        first = last - (last - int(start.timestamp())) // step * step
-        answer = self._get(urlencode({"query": query, "start": first, "end": last, "step": step}))
-        if answer.status != "success":
-            raise self._failure(f"refused a query: {' '.join(answer.error.split())[:200]}")
-        return answer.data.result
+        return msgspec.json.decode(self._get(query, start, end, step), type=_Answer, strict=False).data.result
 
     def _namespaces(self, start: datetime, end: datetime, step: int) -> list[str]:
         memory = self.select("container_memory_working_set_bytes", CONTAINERS, 'namespace=~"[a-z0-9-]+"')
@@ -95,24 +88,31 @@ class Prometheus:
             raise self._failure("has no container_memory_working_set_bytes: does it scrape the kubelets?")
         return sorted(series.metric["namespace"] for series in found)
 
-    def _get(self, parameters: str) -> _Answer:
+    def _get(self, query: str, start: datetime, end: datetime, step: int) -> bytes:
+        # Counted back from the end, so that the newest samples are never left out.
+        last = int(end.timestamp())
+        first = last - (last - int(start.timestamp())) // step * step
+        code, body = self._send(urlencode({"query": query, "start": first, "end": last, "step": step}))
+        try:
+            answer = msgspec.json.decode(body, type=_Status)
+        except msgspec.DecodeError as error:
+            raise self._failure(f"answered HTTP {code} with something other than a query result") from error
+        if answer.status != "success":
+            raise self._failure(f"refused a query: {' '.join(answer.error.split())[:200]}")
+        return body
+
+    def _send(self, parameters: str) -> tuple[int, bytes]:
         request = Request(f"{self.address}/api/v1/query_range?{parameters}")
         if self._authorization:
             request.add_unredirected_header("Authorization", self._authorization)
         try:
             with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
-                return self._decode(response.read(), "did not answer as Prometheus does")
+                return response.status, response.read()
         except HTTPError as error:
             with error:
-                return self._decode(error.read(), f"answered HTTP {error.code}")
+                return error.code, error.read()
         except (OSError, HTTPException, ValueError) as error:
             raise self._failure(f"could not be reached: {getattr(error, 'reason', error)}") from error
-
-    def _decode(self, body: bytes, otherwise: str) -> _Answer:
-        try:
-            return msgspec.json.decode(body, type=_Answer, strict=False)
-        except msgspec.DecodeError as error:
-            raise self._failure(otherwise) from error
 
     def _failure(self, what: str) -> InvalidInput:
         return InvalidInput(f"Prometheus at {self.address} {what}")
@@ -123,16 +123,3 @@ def _authorization(login: str) -> str:
         return f"Basic {base64.b64encode(login.encode()).decode()}"
     token = os.environ.get("VACANCY_PROMETHEUS_TOKEN", "").strip()
     return f"Bearer {token}" if token else ""
-
-
-def _usage_series(series: Series, resource: str) -> UsageSeries:
-    pod, container = series.metric.get("pod", ""), series.metric["container"]
-    points = dict(series.points(UNITS[resource]))
-    return UsageSeries(
-        metadata=Metadata(name=f"{pod}/{container}/{resource}", namespace=series.metric["namespace"]),
-        pod=pod,
-        container=container,
-        resource=resource,
-        times=tuple(points),
-        values=tuple(points.values()),
-    )
