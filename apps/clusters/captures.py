@@ -1,0 +1,33 @@
+"""Captures that the server makes itself, of clusters that its operator has connected."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Connection, Snapshot, Source, State
+from apps.clusters.uploads import snapshot_create
+
+
+@transaction.atomic
+def capture_start(connection: Connection, source: Source, actor: str = "") -> Snapshot:
+    """Join the capture under way, if any: a struggling API server must not be asked twice at once."""
+    cluster = Connection.objects.select_for_update().get(pk=connection.pk).cluster
+    captures = cluster.snapshots.filter(source__in=CAPTURED_BY_SERVER, stored_as="", jobs__function=ANALYSIS)
+    # A cluster that is out of reach shows its latest failure, not one for each try.
+    for failed in captures.filter(jobs__state=State.FAILED):
+        failed.delete()
+    if under_way := captures.first():
+        return under_way
+    is_large = cluster.snapshots.ready().values_list("is_large", flat=True).first() or False
+    snapshot = Snapshot(cluster=cluster, source=source, created_by=actor, is_large=is_large)
+    snapshot_create(snapshot)
+    return snapshot
+
+
+def start_due_captures() -> None:
+    now = timezone.now()
+    due = Connection.objects.filter(every_minutes__gt=0, due_at__lte=now)
+    for connection in due:
+        if due.filter(pk=connection.pk).update(due_at=now + timedelta(minutes=connection.every_minutes)):
+            capture_start(connection, Source.SCHEDULE)

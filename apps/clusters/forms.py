@@ -1,0 +1,72 @@
+from typing import Any
+
+from django import forms
+from django.core.files import File
+from django.core.files.base import ContentFile
+from django.utils import timezone
+
+from apps.clusters.models import Cluster, Connection, Snapshot
+
+INTERVALS = [(0, "Never"), (5, "Every 5 minutes"), (15, "Every 15 minutes"), (60, "Hourly"), (1440, "Daily")]
+
+
+class UploadForm(forms.Form):
+    cluster = forms.CharField(
+        max_length=100,
+        help_text="One of the team's clusters, or a new name.",
+        widget=forms.TextInput({"list": "clusters", "autocomplete": "off"}),
+    )
+    label = forms.CharField(
+        max_length=200, required=False, help_text="Optional, such as “before the rollback”."
+    )
+    text = forms.CharField(
+        label="Output of kubectl describe, get or top",
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 8, "class": "mono", "spellcheck": "false"}),
+    )
+
+    def clean(self) -> None:
+        self.uploads: list[File[Any]] = list(self.files.getlist("files")) if self.files else []
+        if (text := self.cleaned_data.get("text", "")).strip():
+            self.uploads.append(ContentFile(text.encode(), name="pasted text"))
+        if not self.uploads:
+            raise forms.ValidationError("Choose at least one file, or paste some kubectl output.")
+
+
+class ClusterForm(forms.ModelForm[Cluster]):
+    class Meta:
+        model = Cluster
+        fields = ["name"]
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if self.instance.team.clusters.filter(name=name).exclude(pk=self.instance.pk).exists():
+            raise forms.ValidationError("The team already has a cluster of that name.")
+        return name
+
+
+class ScheduleForm(forms.ModelForm[Connection]):
+    every_minutes = forms.TypedChoiceField(label="Capture", choices=INTERVALS, coerce=int)
+
+    class Meta:
+        model = Connection
+        fields = ["every_minutes"]
+
+
+class SnapshotForm(forms.ModelForm[Snapshot]):
+    captured_at = forms.DateTimeField(
+        label="Captured at (UTC)",
+        help_text="Taken from the newest time in the data. Changing it runs the analysis again.",
+        widget=forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S"),
+    )
+
+    class Meta:
+        model = Snapshot
+        fields = ["label", "captured_at"]
+
+    def clean_captured_at(self) -> Any:
+        moment = self.cleaned_data["captured_at"]
+        if "captured_at" in self.changed_data and (moment.year < 2014 or moment > timezone.now()):
+            raise forms.ValidationError("Give a time in the past, and no older than Kubernetes.")
+        return moment

@@ -1,0 +1,252 @@
+from __future__ import annotations
+
+import zlib
+from datetime import timedelta
+from functools import cached_property
+from typing import Self, TypeVar, cast
+from uuid import UUID, uuid4
+
+import msgspec
+from django.core.files.storage import default_storage
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.teams.models import Team, TeamQuerySet
+from vacancy.cluster import snapshot as engine
+from vacancy.intake import stored
+from vacancy.review.report import ENGINE, Report, Unplaced
+
+T = TypeVar("T")
+ANALYSIS = "analysis"  # the `function` of the job that makes a snapshot's report
+
+
+class Outdated(Exception):
+    """A result that this release needs was not stored, or was stored in a form that it cannot read."""
+
+    def __init__(self, snapshot_id: UUID, name: str) -> None:
+        super().__init__(f"Snapshot {snapshot_id} has no usable {name}")
+        self.snapshot_id = snapshot_id
+
+
+class Cluster(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    team = models.ForeignKey(Team, models.CASCADE, related_name="clusters")
+    name = models.CharField(max_length=100)
+    created_at = models.DateTimeField(default=timezone.now)
+    agent_seen_at = models.DateTimeField(null=True, blank=True)
+
+    team_path = "team"
+    objects = TeamQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["team", "name"], name="one_cluster_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("clusters:detail", args=[self.pk])
+
+
+class Connection(models.Model):
+    """How the server itself reaches a cluster. Only the operator's command says where."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True)
+    kubeconfig = models.TextField(blank=True)
+    context = models.TextField(blank=True)
+    every_minutes = models.PositiveIntegerField(default=0)
+    due_at = models.DateTimeField(default=timezone.now)
+
+    team_path = "cluster__team"
+    objects = TeamQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return str(self.cluster)
+
+
+class Source(models.TextChoices):
+    UPLOAD = "upload", "Upload"
+    API = "api", "API"
+    AGENT = "agent", "Agent"
+    CAPTURE = "capture", "Capture"
+    SCHEDULE = "schedule", "Scheduled capture"
+    DEMO = "demo", "Demo"
+
+
+AUTOMATIC = (Source.AGENT, Source.SCHEDULE)
+CAPTURED_BY_SERVER = (Source.CAPTURE, Source.SCHEDULE)
+
+
+class SnapshotQuerySet(TeamQuerySet["Snapshot"]):
+    def ready(self) -> Self:
+        return self.filter(analysed_at__isnull=False)
+
+    def automatic(self) -> Self:
+        return self.filter(source__in=AUTOMATIC)
+
+
+class Snapshot(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="snapshots")
+    label = models.CharField(max_length=200, blank=True)
+    source = models.CharField(max_length=10, choices=Source, default=Source.UPLOAD)
+    created_at = models.DateTimeField(default=timezone.now)
+    created_by = models.TextField(blank=True)
+    captured_at = models.DateTimeField(default=timezone.now)
+    time_corrected = models.BooleanField(default=False)
+    push_key = models.CharField(max_length=64, blank=True)
+    is_large = models.BooleanField(default=False)
+
+    # Names in storage: the raw files until intake ends, then what was kept of them.
+    uploads = models.JSONField(default=list)
+    stored_as = models.TextField(blank=True)
+
+    # Copied from the report, so that lists need not open it.
+    analysed_at = models.DateTimeField(null=True)
+    engine = models.CharField(max_length=40, blank=True)
+    headline = models.TextField(blank=True)
+    nodes = models.PositiveIntegerField(null=True)
+    pods = models.PositiveIntegerField(null=True)
+    unplaced = models.PositiveIntegerField(null=True)
+    problems = models.PositiveIntegerField(null=True)
+
+    team_path = "cluster__team"
+    objects = SnapshotQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-captured_at", "-created_at"]
+        indexes = [models.Index(fields=["cluster", "-captured_at", "-created_at"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["cluster", "push_key"], condition=~models.Q(push_key=""), name="one_snapshot_a_push"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.cluster} at {self.captured_at:%Y-%m-%d %H:%M %Z}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("snapshots:detail" if self.analysed_at else "clusters:progress", args=[self.pk])
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.source in AUTOMATIC
+
+    @property
+    def is_from_another_engine(self) -> bool:
+        return self.engine not in ("", ENGINE)
+
+    @cached_property
+    def analysis(self) -> Job:
+        return self.jobs.get(function=ANALYSIS)
+
+    @cached_property
+    def report(self) -> Report:
+        """Without its list of unplaced pods, which can be huge."""
+        return self.result("report", Report)
+
+    def full_report(self) -> Report:
+        return msgspec.structs.replace(self.report, unplaced=self.result("unplaced", list[Unplaced]))
+
+    def result(self, name: str, kind: type[T]) -> T:
+        return Result.objects.filter(job__snapshot=self, job__function=ANALYSIS).read(self.pk, name, kind)
+
+    def load(self) -> engine.Snapshot:
+        with default_storage.open(self.stored_as) as file:
+            return stored.load(file.read())
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+PENDING = (State.QUEUED, State.RUNNING)
+
+
+class Job(models.Model):
+    """Background work on a snapshot. This row is the truth about it, whatever the broker holds."""
+
+    snapshot = models.ForeignKey(Snapshot, models.CASCADE, related_name="jobs")
+    function = models.CharField(max_length=200)
+    argument = models.TextField(blank=True)
+    argument_digest = models.CharField(max_length=64)
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    lease = models.UUIDField(null=True)
+    # When the sweep steps in: it sends a queued job again, and takes a running one from its worker.
+    due_at = models.DateTimeField(default=timezone.now)
+    queued_at = models.DateTimeField(default=timezone.now)
+    progress = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+
+    team_path = "snapshot__cluster__team"
+    objects = TeamQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "due_at"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["snapshot", "function", "argument_digest"], name="one_job_a_question"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.function} of {self.snapshot_id}"
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in PENDING
+
+    @property
+    def is_done(self) -> bool:
+        return self.state == State.DONE
+
+    @property
+    def is_failed(self) -> bool:
+        return self.state == State.FAILED
+
+    @property
+    def is_waiting_long(self) -> bool:
+        return timezone.now() - self.queued_at > timedelta(seconds=15)
+
+    def result(self, name: str, kind: type[T]) -> T:
+        return Result.objects.filter(job=self).read(self.snapshot_id, name, kind)
+
+
+class ResultQuerySet(models.QuerySet["Result"]):
+    def read(self, snapshot_id: UUID, name: str, kind: type[T]) -> T:
+        try:
+            return self.get(name=name).value(kind)
+        except (Result.DoesNotExist, msgspec.ValidationError) as error:
+            raise Outdated(snapshot_id, name) from error
+
+
+class Result(models.Model):
+    """One thing that a job worked out. As a row, it appears in the same instant as the job ends."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="results")
+    name = models.CharField(max_length=200)
+    data = models.BinaryField()
+
+    objects = ResultQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "name"], name="one_result_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def of(cls, job: Job, name: str, value: object) -> Self:
+        data = value if isinstance(value, bytes) else zlib.compress(msgspec.json.encode(value), 1)
+        return cls(job=job, name=name, data=data)
+
+    def value(self, kind: type[T]) -> T:
+        if kind is bytes:
+            return cast(T, bytes(self.data))
+        return msgspec.json.decode(zlib.decompress(self.data), type=kind)

@@ -1,0 +1,110 @@
+"""From an upload or a live cluster, through the stored snapshot, to a published report."""
+
+import logging
+
+import msgspec
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import InterfaceError, OperationalError, transaction
+from django.utils import timezone
+
+from apps.clusters import loaded
+from apps.clusters.files import names_under, on_disk, remove_folder, stored_folder, upload_folder
+from apps.clusters.leases import Lease, LeaseLost
+from apps.clusters.models import ANALYSIS, Cluster, Snapshot
+from apps.site import hooks
+from vacancy.cluster import snapshot as engine
+from vacancy.cluster.errors import InvalidInput
+from vacancy.intake import stored
+from vacancy.intake.read import read
+from vacancy.review.analysis import Analysis, analyse
+from vacancy.review.report import Report
+
+logger = logging.getLogger(__name__)
+LARGE_PODS = 10_000
+
+
+def analysis_run(lease: Lease) -> None:
+    snapshot = lease.job.snapshot
+    loaded.forget()
+    analysis = analyse(_take_in(snapshot, lease), progress=lease.report)
+    lease.report("Preparing the pages")
+    with lease.finishing(_results(snapshot, analysis)):
+        # One at a time for each cluster: incidents and alerts depend on what came before.
+        Cluster.objects.select_for_update(no_key=True).get(pk=snapshot.cluster_id)
+        snapshot.jobs.exclude(function=ANALYSIS).delete()
+        _summarise(snapshot, analysis.report)
+        _follow_up(snapshot, analysis)
+    loaded.remember(snapshot, analysis.cluster)
+
+
+def _take_in(snapshot: Snapshot, lease: Lease) -> engine.Snapshot:
+    lease.report("Reading the snapshot")
+    content = snapshot.load() if snapshot.stored_as else _read_upload(snapshot, lease)
+    is_corrected = snapshot.time_corrected and content.captured_at != snapshot.captured_at
+    if is_corrected:
+        content.captured_at = snapshot.captured_at
+    if is_corrected or not snapshot.stored_as:
+        _store(snapshot, content, lease)
+    remove_folder(upload_folder(snapshot.pk))
+    return content
+
+
+def _read_upload(snapshot: Snapshot, lease: Lease) -> engine.Snapshot:
+    if not snapshot.uploads:
+        raise InvalidInput("The uploaded files have been deleted. Upload them again.")
+    with on_disk(snapshot.uploads) as paths:
+        return read(paths, progress=lease.report)
+
+
+def _store(snapshot: Snapshot, content: engine.Snapshot, lease: Lease) -> None:
+    """Each attempt writes its own file, and the row says which one is whole."""
+    lease.report("Storing the redacted snapshot")
+    folder = stored_folder(snapshot.pk)
+    name = default_storage.save(f"{folder}/{lease.key}.json.gz", ContentFile(stored.dump(content)))
+    earlier = set(names_under(folder)) - {name}
+    snapshot.stored_as, snapshot.uploads = name, []
+    snapshot.captured_at = content.captured_at or snapshot.captured_at
+    try:
+        with lease.held():
+            snapshot.save(update_fields=["stored_as", "uploads", "captured_at"])
+    except LeaseLost:
+        default_storage.delete(name)
+        raise
+    for leftover in earlier:
+        default_storage.delete(leftover)
+
+
+def _results(snapshot: Snapshot, analysis: Analysis) -> dict[str, object]:
+    report = analysis.report
+    results = {"report": msgspec.structs.replace(report, unplaced=[]), "unplaced": report.unplaced}
+    for hook in hooks.RESULTS:
+        results.update(hook(snapshot, analysis))
+    return results
+
+
+def _summarise(snapshot: Snapshot, report: Report) -> None:
+    summary = {
+        "analysed_at": timezone.now(),
+        "engine": report.engine,
+        "headline": report.problems[0].impact if report.problems else "",
+        "nodes": report.cluster.nodes,
+        "pods": report.cluster.pods,
+        "unplaced": None if report.cluster.pods is None else len(report.unplaced),
+        "problems": len(report.problems),
+        "is_large": (report.cluster.pods or 0) > LARGE_PODS,
+    }
+    Snapshot.objects.filter(pk=snapshot.pk).update(**summary)
+    snapshot.refresh_from_db(fields=summary)
+
+
+def _follow_up(snapshot: Snapshot, analysis: Analysis) -> None:
+    """During an outage, a fault in the bookkeeping must not cost anyone the diagnosis."""
+    for hook in hooks.FOLLOW_UPS:
+        try:
+            with transaction.atomic():
+                hook(snapshot, analysis)
+        except (InterfaceError, OperationalError):
+            raise
+        except Exception:
+            logger.exception("%s failed for snapshot %s", hook.__name__, snapshot.pk)

@@ -1,0 +1,19 @@
+from django.conf import settings
+
+from apps.clusters.jobs import run_job
+from apps.clusters.metrics import note_worker_alive
+from apps.clusters.sweep import sweep_files, sweep_jobs
+from apps.site.celery import periodic
+
+__all__ = ["run_job"]
+
+
+@periodic(seconds=settings.LEASE_SECONDS / 9)
+def sweep() -> None:
+    note_worker_alive()
+    sweep_jobs()
+
+
+@periodic(seconds=600)
+def tidy() -> None:
+    sweep_files()

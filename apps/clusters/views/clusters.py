@@ -1,0 +1,74 @@
+"""A team's clusters, and each cluster's own page."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import OuterRef, Subquery
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from apps.clusters.forms import ClusterForm
+from apps.clusters.models import Cluster, Connection, Snapshot
+from apps.teams.access import MemberRequest, Rule, access, fetch, fetch_team, submitted
+from apps.teams.audit import audit
+from apps.teams.forms import ConfirmNameForm
+from apps.teams.views.account import LAST_TEAM
+
+
+def fetch_cluster(request: MemberRequest, cluster_id: UUID) -> Cluster:
+    return fetch(request, Cluster.objects.all(), pk=cluster_id)
+
+
+@access(Rule.VIEWER, post=Rule.EDITOR)
+def cluster_list(request: MemberRequest, team_id: UUID) -> HttpResponse:
+    team = fetch_team(request, team_id)
+    form = ClusterForm(submitted(request), instance=Cluster(team=team))
+    if form.is_valid():
+        return redirect(form.save())
+    if request.session.get(LAST_TEAM) != str(team.pk):
+        request.session[LAST_TEAM] = str(team.pk)
+    newest = Snapshot.objects.ready().filter(cluster=OuterRef("pk")).values("pk")[:1]
+    clusters = list(team.clusters.annotate(newest=Subquery(newest)))
+    snapshots = Snapshot.objects.in_bulk([cluster.newest for cluster in clusters])
+    rows = [(cluster, snapshots.get(cluster.newest)) for cluster in clusters]
+    return render(request, "clusters/list.html", {"rows": rows, "form": form})
+
+
+@access(Rule.VIEWER)
+def cluster_detail(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
+    cluster = fetch_cluster(request, cluster_id)
+    page = Paginator(cluster.snapshots.all(), 30).get_page(request.GET.get("page"))
+    context = {
+        "cluster": cluster,
+        "page": page,
+        "newest": cluster.snapshots.ready().first(),
+        "connection": Connection.objects.filter(cluster=cluster).first(),
+    }
+    return render(request, "clusters/detail.html", context)
+
+
+@access(Rule.EDITOR)
+def cluster_edit(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
+    cluster = fetch_cluster(request, cluster_id)
+    name = cluster.name
+    form = ClusterForm(submitted(request), instance=cluster)
+    if form.is_valid():
+        audit(request.team, request.user, "cluster.renamed", f"{name} to {cluster}")
+        return redirect(form.save())
+    return render(request, "clusters/edit.html", {"form": form, "cluster": cluster, "name": name})
+
+
+@access(Rule.OWNER)
+def cluster_delete(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
+    cluster = fetch_cluster(request, cluster_id)
+    form = ConfirmNameForm(submitted(request), cluster.name)
+    if form.is_valid():
+        with transaction.atomic():
+            audit(request.team, request.user, "cluster.deleted", cluster)
+            cluster.delete()
+        messages.success(request, f"Deleted {cluster}.")
+        return redirect(request.team)
+    loses = "snapshots, incidents, postmortems, history and tokens"
+    return render(request, "teams/delete.html", {"form": form, "subject": cluster, "loses": loses})

@@ -1,0 +1,16 @@
+"""What the other apps add to an analysis, and to the demo."""
+
+from collections.abc import Callable, Mapping
+
+from apps.clusters.models import Snapshot
+from apps.teams.models import Team, User
+from vacancy.review.analysis import Analysis
+
+# Worked out before the report is published, and read back with `snapshot.result(name, Type)`.
+RESULTS: list[Callable[[Snapshot, Analysis], Mapping[str, object]]] = []
+
+# Run in the transaction that publishes the report, and again whenever it is recomputed.
+FOLLOW_UPS: list[Callable[[Snapshot, Analysis], None]] = []
+
+# Run once the demo's snapshots are analysed. The last path returned is where the demo opens.
+DEMO_STEPS: list[Callable[[Team, User], str | None]] = []

@@ -1,0 +1,63 @@
+"""Health, readiness and metrics, for machines that reach a process by its own address."""
+
+import logging
+from collections.abc import Callable
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotFound, JsonResponse
+from django.utils.crypto import constant_time_compare
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from apps.clusters.metrics import WorkCollector, workers_are_alive
+from apps.site.celery import app
+from apps.site.logs import Handler
+from apps.teams.models import Team
+
+logger = logging.getLogger(__name__)
+
+
+def probe_middleware(get_response: Handler) -> Handler:
+    """Answer before the host check and the redirect to HTTPS, which a probe would fail."""
+    probes: dict[str, Handler] = {"/healthz": health, "/readyz": readiness, "/metrics": metrics}
+
+    def answer(request: HttpRequest) -> HttpResponseBase:
+        return probes.get(request.path, get_response)(request)
+
+    return answer
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"status": "ok"})
+
+
+def readiness(request: HttpRequest) -> HttpResponse:
+    """Pages and uploads need only the database and storage, so the rest is reported but not required."""
+    checks = {
+        "database": succeeds(Team.objects.exists),
+        "storage": succeeds(lambda: default_storage.exists("probe")),
+        "broker": succeeds(connect_to_broker),
+    }
+    checks["workers"] = checks["database"] and workers_are_alive()
+    return JsonResponse(checks, status=200 if checks["database"] and checks["storage"] else 503)
+
+
+def metrics(request: HttpRequest) -> HttpResponse:
+    offered = request.headers.get("Authorization", "")
+    if not settings.METRICS_TOKEN or not constant_time_compare(offered, f"Bearer {settings.METRICS_TOKEN}"):
+        return HttpResponseNotFound()
+    return HttpResponse(generate_latest(WorkCollector()), content_type=CONTENT_TYPE_LATEST)
+
+
+def connect_to_broker() -> None:
+    with app.connection_for_write() as connection:
+        connection.ensure_connection(max_retries=0)
+
+
+def succeeds(check: Callable[[], object]) -> bool:
+    try:
+        check()
+    except Exception as error:
+        logger.warning("A readiness check failed: %s", error)
+        return False
+    return True

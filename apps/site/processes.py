@@ -1,0 +1,65 @@
+"""Keep a few processes running, and stop them together."""
+
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Self
+
+from billiard.util import set_pdeathsig
+
+GRACE_SECONDS = 5
+
+
+def python(module: str, *arguments: str) -> list[str]:
+    """-P keeps a folder called `apps` in the current directory from shadowing ours."""
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+class Supervisor:
+    def __init__(self, commands: Mapping[str, list[str]], share: int) -> None:
+        """`share` is a file descriptor that the processes inherit."""
+        self._commands, self._share = commands, share
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+
+    def __enter__(self) -> Self:
+        for stop in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(stop, signal.default_int_handler)
+        for name in self._commands:
+            self._start(name)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """A job that is cut short runs again at the next start."""
+        for process in self._running.values():
+            process.terminate()
+        deadline = time.monotonic() + GRACE_SECONDS
+        for process in self._running.values():
+            with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+                process.wait(deadline - time.monotonic())
+            process.kill()
+
+    def watch(self) -> None:
+        """Restart whatever stops, until interrupted."""
+        with suppress(KeyboardInterrupt):
+            while True:
+                time.sleep(1)
+                for name, process in self._running.items():
+                    if process.poll() is not None:
+                        print(f"The {name} stopped; starting it again.", file=sys.stderr, flush=True)
+                        self._start(name)
+
+    def _start(self, name: str) -> None:
+        self._running[name] = subprocess.Popen(
+            self._commands[name],
+            stdout=subprocess.DEVNULL,
+            pass_fds=[self._share],
+            preexec_fn=_die_with_parent,
+        )
+
+
+def _die_with_parent() -> None:
+    if sys.platform == "linux":
+        set_pdeathsig(signal.SIGTERM)

@@ -1,0 +1,19 @@
+from allauth.urls import urlpatterns as account_urls
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+from apps.clusters.api import api
+from apps.teams.access import Rule, access, declare
+
+urlpatterns = [
+    path("", include("apps.teams.urls")),
+    path("", include("apps.clusters.urls")),
+    path("", include("apps.snapshots.urls")),
+    path("", include("apps.incidents.urls")),
+    path("", include("apps.postmortems.urls")),
+    path("", include("apps.history.urls")),
+    # Addresses are not verified by email, so nobody may change theirs.
+    path("accounts/email/", access(Rule.SIGNED_IN)(RedirectView.as_view(pattern_name="teams:account"))),
+    declare(Rule.ACCOUNT, path("accounts/", include(account_urls))),
+    declare(Rule.TOKEN, path("api/v1/", api.urls), public={"openapi-json", "openapi-view", "api-root"}),
+]

@@ -1,0 +1,1 @@
+"""Users, teams, roles, invitations, API tokens and the audit log."""

@@ -1,0 +1,65 @@
+from typing import Any
+
+from django import forms
+
+from apps.teams.models import ApiToken, Invitation, Role, Team, User
+
+
+class NewTeamForm(forms.ModelForm[Team]):
+    class Meta:
+        model = Team
+        fields = ["name"]
+
+
+class TeamForm(forms.ModelForm[Team]):
+    class Meta:
+        model = Team
+        fields = ["name", "sharing_enabled"]
+
+
+class ProfileForm(forms.ModelForm[User]):
+    class Meta:
+        model = User
+        fields = ["name"]
+
+
+class InvitationForm(forms.ModelForm[Invitation]):
+    class Meta:
+        model = Invitation
+        fields = ["email", "role"]
+
+    def clean_email(self) -> str:
+        return str(self.cleaned_data["email"]).lower()
+
+
+class RoleForm(forms.Form):
+    role = forms.TypedChoiceField(choices=Role.choices, coerce=lambda value: Role(int(value)))
+
+
+class TokenForm(forms.ModelForm[ApiToken]):
+    cluster = forms.ModelChoiceField(None, required=False, empty_label="All of this team's clusters")
+
+    class Meta:
+        model = ApiToken
+        fields = ["name", "scope", "cluster"]
+        labels = {"scope": "May"}
+
+    def __init__(self, data: Any, team: Team) -> None:
+        super().__init__(data, instance=ApiToken(team=team))
+        self.fields["cluster"].queryset = team.clusters.all()  # type: ignore[attr-defined]
+
+
+class ConfirmNameForm(forms.Form):
+    """Guards a deletion that cannot be undone."""
+
+    confirm = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
+
+    def __init__(self, data: Any, name: str) -> None:
+        super().__init__(data)
+        self.name = name
+        self.fields["confirm"].label = f"Type “{name}” to confirm"
+
+    def clean_confirm(self) -> str:
+        if self.cleaned_data["confirm"] != self.name:
+            raise forms.ValidationError("That is not its name, so nothing was deleted.")
+        return self.name
