@@ -47,8 +47,14 @@ class Snapshot:
         self._objects: defaultdict[type[Resource], list[Resource]] = defaultdict(list)
         self._by_key: dict[type[Resource], dict[str, Resource]] = {}
         self._by_namespace: dict[type[Resource], defaultdict[str, list[Resource]]] = {}
+        self.add(objects)
+
+    def add(self, objects: Iterable[Resource]) -> None:
+        """For whoever is still assembling the snapshot; the objects must be new to it."""
         for item in objects:
             self._objects[type(item)].append(item)
+        self._by_key.clear()
+        self._by_namespace.clear()
 
     @property
     def cluster_id(self) -> str:

@@ -55,8 +55,8 @@ def _compare_hosts(files: Sequence[Findings]) -> None:
     others = [found for found in files if found is not source and _hosts(found)]
     hosts = {name for found in others for name in _hosts(found)}
     if source and hosts and not hosts & known and sum(len(found.all(Pod)) for found in others) > 2:
-        reason = f"its pods run on nodes such as {min(hosts)}, none of which {source.file} lists"
-        raise _two_clusters(source, others[0], reason.replace("its", "the latter's", 1))
+        reason = f"the latter's pods run on nodes such as {min(hosts)}, none of which {source.file} lists"
+        raise _two_clusters(source, others[0], reason)
 
 
 def _compare_times(files: Sequence[Findings]) -> None:
@@ -71,7 +71,7 @@ def _compare_times(files: Sequence[Findings]) -> None:
         if len(times) == 2 and times[1] - times[0] > _ONE_SITTING and (other - one or first.lists(Node)):
             raise InvalidInput(
                 f"{first.file} and {second.file} show one cluster at two moments "
-                f"({times[0]:%Y-%m-%d %H:%M} and {times[1]:%Y-%m-%d %H:%M %Z}); give each as its own snapshot."
+                f"({times[0]:%Y-%m-%d %H:%M} and {times[1]:%Y-%m-%d %H:%M %Z}); make each its own snapshot."
             )
 
 

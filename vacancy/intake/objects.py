@@ -65,6 +65,8 @@ def decode(raw: Raw | bytes, listed: Kind | None = None) -> Resource | None:
         item = None
     if item is None or not item.metadata.name:
         item = _decode_with_care(raw, listed)
+    if item and listed and not item.api_version:
+        force_setattr(item, "api_version", listed.api_version)
     return item if item and kept(item) else None
 
 
@@ -91,7 +93,7 @@ def _decoder(kind: Kind | None) -> msgspec.json.Decoder[Resource]:
 
 
 def _decode_with_care(raw: Raw | bytes, listed: Kind | None) -> Resource | None:
-    if memoryview(raw)[:1] != b"{":
+    if not bytes(raw).startswith(b"{"):
         return None
     identity = msgspec.json.decode(raw, type=_Identity)
     kind = kind_of(str(identity.kind), str(identity.api_version or "")) if identity.kind else listed

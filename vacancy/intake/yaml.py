@@ -55,7 +55,7 @@ class YamlConverter:
 
 def _separated(text: bytes) -> bytes:
     """`kubectl get -o yaml >> file` writes no `---`, and a parser would keep only the last of the lists."""
-    starts, keys = [0], set()
+    starts, keys = [0], set[bytes]()
     for line in _TOP_LEVEL.finditer(b"\n" + text):
         if line[1] in keys:
             starts.append(line.start())

@@ -1,0 +1,103 @@
+"""Captures on a schedule and when scheduling fails, and delivers through a spool."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from threading import Event, Thread
+
+import msgspec
+
+from apps.capture.api import Api, CaptureFailed
+from apps.capture.push import Rejected, Server, Undelivered
+from apps.capture.spool import Spool
+from apps.capture.triggers import Triggers
+from vacancy.cluster.kinds import KINDS
+from vacancy.cluster.meta import Resource
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.intake import stored
+from vacancy.intake.objects import Malformed
+
+POLL_SECONDS = 5.0
+RESEND_SECONDS = 15.0
+# Version 0 is served from the API server's cache, which is indexed by node, so etcd is not read.
+_UNPLACED = {"fieldSelector": "spec.nodeName=,status.phase=Pending", "resourceVersion": "0", "limit": "0"}
+
+log = logging.getLogger("vacancy.agent")
+
+
+class Agent:
+    def __init__(self, api: Api, take: Callable[[], Snapshot], spool: Spool, every: float) -> None:
+        self._api, self._take, self._spool = api, take, spool
+        self._triggers = Triggers(every)
+        self._pause = self._interval = min(POLL_SECONDS, every)
+        self._stopped, self._spooled = Event(), Event()
+
+    def run(self, server: Server | None) -> None:
+        """Until stopped. Delivery has its own thread, so that a server outage delays no capture."""
+        if server:
+            Thread(target=self._keep_delivering, args=(server,), daemon=True).start()
+        while not self._stopped.is_set():
+            self._poll()
+            if reason := self._triggers.reason(time.monotonic()):
+                self._capture(reason)
+            self._stopped.wait(self._pause)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._spooled.set()
+
+    def _poll(self) -> None:
+        started = time.monotonic()
+        self._api.allow(30)
+        try:
+            self._observe(self._api.list(KINDS["Pod"], **_UNPLACED))
+        except (CaptureFailed, Malformed, msgspec.DecodeError) as error:
+            log.warning("Cannot list unplaced pods. %s", error)
+            self._pause = min(2 * self._pause, 60)
+        else:
+            self._pause = max(self._interval, min(4 * (time.monotonic() - started), 60))
+
+    def _observe(self, pods: Iterable[Resource]) -> None:
+        now, ages = datetime.now(UTC), {}
+        for pod in pods:
+            record = pod.unscheduled if isinstance(pod, Pod) and pod.unplaced else None
+            if record and record.reason == "Unschedulable":
+                ages[pod.metadata.uid] = (now - (record.last_transition_time or now)).total_seconds()
+        self._triggers.observe(ages, time.monotonic())
+
+    def _capture(self, reason: str) -> None:
+        started = time.monotonic()
+        try:
+            snapshot = self._take()
+            dropped = self._spool.add(snapshot.captured_at or datetime.now(UTC), stored.dump(snapshot))
+        except (CaptureFailed, OSError) as error:
+            log.warning("The capture failed. %s", error)
+            self._triggers.failed(started, time.monotonic())
+            return
+        self._spooled.set()
+        self._observe(snapshot.all(Pod))
+        self._triggers.captured(started, time.monotonic())
+        log.info("Captured in %.1f s: %s.", time.monotonic() - started, reason)
+        for path in dropped:
+            log.warning("The spool is full: dropped %s.", path.name)
+
+    def _keep_delivering(self, server: Server) -> None:
+        while not self._stopped.is_set():
+            self._spooled.clear()
+            try:
+                deliver(self._spool, server)
+            except (Undelivered, OSError) as error:
+                log.warning("%s. Snapshots stay in the spool.", str(error).rstrip("."))
+            self._spooled.wait(RESEND_SECONDS)
+
+
+def deliver(spool: Spool, server: Server) -> None:
+    """Oldest first, and deleted only once the server has answered."""
+    for path in spool.files():
+        try:
+            log.info("Sent %s: %s", path.name, server.push(path.read_bytes()))
+        except Rejected as error:
+            log.error("Dropped %s. %s", path.name, error)
+        path.unlink(missing_ok=True)

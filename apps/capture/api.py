@@ -1,0 +1,144 @@
+"""Read-only requests to an API server. The official client supplies credentials and the connection."""
+
+import os
+import time
+from collections.abc import Mapping
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Raw, field
+
+from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.kinds import Kind
+from vacancy.cluster.meta import Resource
+from vacancy.intake.objects import decode_all
+
+PAGE_SIZE = 500
+ATTEMPTS = 5
+CONNECT_SECONDS, READ_SECONDS = 10, 70  # the API server itself gives up on a list after 60
+LONGEST_WAIT = 60
+_HEADERS = {"Accept": "application/json, */*", "Accept-Encoding": "gzip", "User-Agent": "vacancy-capture"}
+
+
+class CaptureFailed(InvalidInput):
+    """The cluster could not be read."""
+
+
+class Refused(CaptureFailed):
+    """The API server answered with an error."""
+
+    def __init__(self, path: str, status: int) -> None:
+        super().__init__(f"The API server answered {status} to GET {path}.")
+        self.status = status
+
+
+class _PageMetadata(msgspec.Struct):
+    next: str = field(default="", name="continue")
+
+
+class _Page(msgspec.Struct):
+    metadata: _PageMetadata = field(default_factory=_PageMetadata)
+    items: list[Raw] | None = None
+
+
+class Api:
+    def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
+        from kubernetes.client import ApiClient
+
+        self._configuration = _configuration(kubeconfig, context)
+        self._pool = ApiClient(self._configuration).rest_client.pool_manager
+        self._deadline = 0.0
+        self.address: str = self._configuration.host.rstrip("/")
+
+    def allow(self, seconds: float) -> None:
+        """Sets the time within which the requests that follow must all be done."""
+        self._deadline = time.monotonic() + seconds
+
+    def close(self) -> None:
+        self._pool.clear()
+
+    def list(self, kind: Kind, api_version: str = "", **query: str) -> list[Resource]:
+        root = f"/apis/{api_version or kind.api_version}" if kind.group else "/api/v1"
+        served = kind._replace(api_version=api_version or kind.api_version)
+        for _ in range(ATTEMPTS - 1):
+            try:
+                return _pages(self, f"{root}/{kind.plural}", served, query)
+            except Refused as refusal:
+                # An expired continue token: pages from two moments would not make one list.
+                if refusal.status != HTTPStatus.GONE:
+                    raise
+        return _pages(self, f"{root}/{kind.plural}", served, query)
+
+    def get(self, path: str, query: Mapping[str, str] | None = None, patience: float = READ_SECONDS) -> bytes:
+        for attempt in range(1, ATTEMPTS + 1):
+            response = self._send(path, query or {}, patience)
+            wait = _retry_wait(response, attempt)
+            if wait is None or attempt == ATTEMPTS or time.monotonic() + wait > self._deadline:
+                break
+            time.sleep(wait)
+        if response.status == HTTPStatus.UNAUTHORIZED:
+            raise CaptureFailed(f"{self.address} rejected the credentials; sign in to the cluster again.")
+        if response.status != HTTPStatus.OK:
+            raise Refused(path, response.status)
+        return bytes(response.data)
+
+    def _send(self, path: str, query: Mapping[str, str], patience: float) -> Any:
+        import urllib3
+
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise CaptureFailed(f"{self.address} is too slow: the time allowed ran out at GET {path}.")
+        # Asking for the settings each time lets the client refresh a token that has expired.
+        credentials = {each["key"]: each["value"] for each in self._configuration.auth_settings().values()}
+        timeout = urllib3.Timeout(connect=min(CONNECT_SECONDS, left), read=min(patience, left))
+        retries = urllib3.Retry(connect=1, read=1, other=0, redirect=False, respect_retry_after_header=False)
+        try:
+            return self._pool.request(
+                "GET", self.address + path, fields=query, headers=_HEADERS | credentials,
+                timeout=timeout, retries=retries, redirect=False,
+            )  # fmt: skip
+        except urllib3.exceptions.HTTPError as error:
+            cause = str(getattr(error, "reason", error)).rpartition(": ")[2]
+            raise CaptureFailed(f"Cannot read from {self.address}: {cause}") from error
+
+
+def _pages(api: Api, path: str, kind: Kind, query: Mapping[str, str]) -> list[Resource]:
+    """Each page is redacted and dropped before the next is fetched."""
+    items: list[Resource] = []
+    position: dict[str, str] = {}
+    while True:
+        body = api.get(path, {"limit": str(PAGE_SIZE), **query, **position})
+        page = msgspec.json.decode(body, type=_Page)
+        items += decode_all(page.items or (), kind)
+        if not page.metadata.next:
+            return items
+        position = {"continue": page.metadata.next}
+
+
+def _retry_wait(response: Any, attempt: int) -> float | None:
+    asked = response.headers.get("Retry-After", "")
+    if response.status >= HTTPStatus.TOO_MANY_REQUESTS and asked.isdecimal():
+        return int(asked) if int(asked) <= LONGEST_WAIT else None
+    return 2 ** (attempt - 1) if response.status == HTTPStatus.TOO_MANY_REQUESTS else None
+
+
+def _configuration(kubeconfig: str | None, context: str | None) -> Any:
+    from kubernetes import client, config
+
+    configuration = client.Configuration()
+    paths = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
+    in_pod = "KUBERNETES_SERVICE_HOST" in os.environ and not (kubeconfig or context)
+    present = any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep))
+    if not (present or in_pod):
+        raise CaptureFailed(f"There is no kubeconfig at {paths}; set KUBECONFIG or pass --kubeconfig.")
+    try:
+        if present:
+            config.load_kube_config(paths, context, configuration, persist_config=False)  # type: ignore[no-untyped-call]
+        else:
+            config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
+    except config.ConfigException as error:
+        raise CaptureFailed(f"Cannot use {paths if present else 'the service account'}: {error}") from error
+    except Exception as error:  # the client lets YAML and type errors through, and they may quote a token
+        raise CaptureFailed(f"{paths} is not a valid kubeconfig ({type(error).__name__}).") from None
+    return configuration
