@@ -94,6 +94,10 @@ def describe(resource: str, value: float) -> str:
     return f"{figure(resource, value)} {resource_name(resource)}"
 
 
+def describe_all(requests: Amounts) -> str:
+    return ", ".join(describe(*request) for request in requests.items()) or "nothing"
+
+
 def _short(value: float) -> str:
     places = 2 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
     text = f"{value:,.{places}f}"

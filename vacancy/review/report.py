@@ -63,3 +63,10 @@ class Report(Struct, kw_only=True):
     rejected_remedies: list[Remedy] = []
     autoscaler: Autoscaling = field(default_factory=Autoscaling)
     gaps: list[Gap] = []
+
+    def shapes_of(self, problem: Problem) -> list[int]:
+        """Positions in `shapes`, the worst-hit workload's first."""
+        pods = set(problem.pods)
+        rank = {workload: place for place, workload in enumerate(problem.workloads)}
+        found = [index for index, shape in enumerate(self.shapes) if shape.pods[0] in pods]
+        return sorted(found, key=lambda index: rank.get(self.shapes[index].workload, len(rank)))
