@@ -12,7 +12,9 @@ class Branch:
     number: int
     role: str  # "Impact", "Because" or "Root cause"
     deeper: list["Branch"] = field(default_factory=list)
-    shared: list["Branch"] = field(default_factory=list)  # deeper causes that are drawn under an earlier branch
+    shared: list["Branch"] = field(
+        default_factory=list
+    )  # deeper causes that are drawn under an earlier branch
 
 
 def branches(causes: Sequence[Cause], most: int = 40) -> list[Branch]:

@@ -52,7 +52,9 @@ def _side_by_side(deeper: list[Branch], x: float, top: float, width: float) -> D
 def _stacked(deeper: list[Branch], x: float, top: float, width: float) -> Drawn:
     parts, bottom = [], top
     for branch in deeper:
-        elbow = f"M{number(x + PADDING)} {number(top)}V{number(bottom + 28)}h{INDENT - PADDING - 1}m-5-4l5 4l-5 4"
+        elbow = (
+            f"M{number(x + PADDING)} {number(top)}V{number(bottom + 28)}h{INDENT - PADDING - 1}m-5-4l5 4l-5 4"
+        )
         drawn, bottom = _branch(branch, x + INDENT, bottom + 12, width - INDENT)
         parts += [drawn, _link(elbow)]
     return "".join(parts), bottom

@@ -23,7 +23,7 @@ PALETTE = {
     "good": "#17693b",
     "good-soft": "#e1f4e8",
 }
-FONT = "system-ui, Helvetica, Arial, sans-serif"
+FONT = "Noto Sans, system-ui, sans-serif"
 
 
 def escape(words: str) -> str:
@@ -48,7 +48,9 @@ def element(name: str, *children: str, **attributes: str | float) -> str:
     return f"<{name}{written}>{''.join(children)}</{name}>" if children else f"<{name}{written}/>"
 
 
-def text(x: float, y: float, words: str, size: float = 12, fill: str = "ink", **attributes: str | float) -> str:
+def text(
+    x: float, y: float, words: str, size: float = 12, fill: str = "ink", **attributes: str | float
+) -> str:
     return element("text", escape(words), x=x, y=y, font_size=size, fill=fill, **attributes)
 
 
@@ -70,7 +72,9 @@ def inline(width: float, height: float, label: str, *children: str, **attributes
 
 def document(width: float, height: float, label: str, *children: str) -> str:
     paper = element("rect", width=width, height=height, fill="surface")
-    return inline(width, height, label, paper, *children, xmlns="http://www.w3.org/2000/svg", font_family=FONT)
+    return inline(
+        width, height, label, paper, *children, xmlns="http://www.w3.org/2000/svg", font_family=FONT
+    )
 
 
 def text_width(words: str, size: float) -> float:
@@ -120,5 +124,7 @@ def paragraph(
 ) -> tuple[str, float]:
     """Wrapped text, and the y at which it ends."""
     lines, leading = wrap(words, width, size), size * 1.35
-    drawn = (text(x, top + size + row * leading, line, size, fill, **attributes) for row, line in enumerate(lines))
+    drawn = (
+        text(x, top + size + row * leading, line, size, fill, **attributes) for row, line in enumerate(lines)
+    )
     return "".join(drawn), top + len(lines) * leading

@@ -72,11 +72,13 @@ def command(lines: str | Sequence[str]) -> str:
 
 
 @register.inclusion_tag("ui/pager.html", takes_context=True)
-def pager(context: template.Context, page: Page[Any], parameter: str = "page") -> dict[str, object]:
+def pager(
+    context: template.Context, page: Page[Any], parameter: str = "page", anchor: str = ""
+) -> dict[str, object]:
     def link(number: int) -> str:
         query = context["request"].GET.copy()
         query[parameter] = number
-        return f"?{query.urlencode()}"
+        return f"?{query.urlencode()}{anchor and '#'}{anchor}"
 
     return {
         "page": page,

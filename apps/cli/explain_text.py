@@ -1,0 +1,233 @@
+"""A report, worded for a terminal."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from apps.cli.terminal import Terminal
+from vacancy.autoscaler.results import OUTCOME_LABELS, Prospect
+from vacancy.causes.cause import Cause, Problem
+from vacancy.cluster.quantity import describe_all, figure, resource_name
+from vacancy.cluster.wording import count
+from vacancy.remedies.remedy import Remedy
+from vacancy.review.branches import Branch, branches, size
+from vacancy.review.report import Report, ShapeSummary
+
+T = TypeVar("T")
+_ROLE_STYLES = {"Impact": "red", "Root cause": "bold"}
+
+
+class Explanation:
+    """Without `full`, every list is cut short and evidence is left out."""
+
+    def __init__(self, report: Report, full: bool) -> None:
+        self.report, self.full, self.out = report, full, Terminal()
+
+    def show(self) -> None:
+        self._totals()
+        for number, problem in enumerate(self._first(self.report.problems, 5, "problem"), 1):
+            self._problem(number, problem)
+        if not self.report.problems:
+            self._all_clear()
+        self._autoscaler()
+        self._risks()
+        self._gaps()
+        if not self.full and (self.report.problems or self.report.risks):
+            self.out.heading("--full adds the evidence; --pod NAME lists every blocker on every node.", "dim")
+
+    def _first(self, items: Sequence[T], most: int, noun: str) -> Iterator[T]:
+        shown = items if self.full else items[:most]
+        yield from shown
+        if left_out := len(items) - len(shown):
+            self.out.say((f"… and {count(left_out, f'more {noun}')}; --full shows all.", "dim"), first="  ")
+
+    def _totals(self) -> None:
+        report, totals = self.report, self.report.cluster
+        facts = [
+            count(n, noun) for n, noun in ((totals.nodes, "node"), (totals.pods, "pod")) if n is not None
+        ]
+        facts += [f"{len(report.unplaced):,} Pending"] if report.unplaced else []
+        facts += [f"Kubernetes {report.kubernetes}"] if report.kubernetes else []
+        facts += [f"captured {report.captured_at:%Y-%m-%d %H:%M %Z}"] if report.captured_at else []
+        self.out.say((" · ".join(facts) or "No nodes or pods", "bold"))
+        rows = [
+            [
+                resource_name(name),
+                _share(name, total.allocatable, None),
+                _share(name, total.requested, total.allocatable),
+                _share(name, total.used, total.allocatable),
+                _share(name, total.largest_free, None),
+            ]
+            for name, total in totals.resources.items()
+            if total.allocatable and (total.requested != 0 or total.used or self.full)
+        ]
+        if rows:
+            self.out.blank()
+            self.out.table(["", "Allocatable", "Requested", "Used", "Largest free"], rows, numeric=True)
+        if totals.partial:
+            self.out.say(
+                ("Only some pods were collected, so requests are a lower bound.", "yellow"), first="  "
+            )
+
+    def _all_clear(self) -> None:
+        if self.report.cluster.pods is None or self.report.cluster.nodes is None:
+            self.out.heading("This snapshot has too little to judge: see the gaps.", "bold yellow")
+        else:
+            self.out.heading("No pod in this snapshot is waiting for a node.", "bold green")
+
+    def _problem(self, number: int, problem: Problem) -> None:
+        total = len(self.report.problems)
+        self.out.blank()
+        label = f"PROBLEM {number} of {total:,}  " if total > 1 else "PROBLEM  "
+        self.out.say((problem.impact, "bold"), first=(label, "bold red"))
+        if problem.since:
+            trigger = f", when {problem.trigger}" if problem.trigger else ""
+            self.out.say(f"Since {problem.since:%Y-%m-%d %H:%M %Z}{trigger}.", first=" " * len(label))
+        self._chain([cause for cause in self.report.causes if cause.problem == problem.id])
+        for signal in problem.misleading:
+            self.out.say(signal, first=("  Note: ", "dim"))
+        self._waiting(self.report.shapes_of(problem))
+        self._remedies(problem)
+
+    def _chain(self, causes: list[Cause]) -> None:
+        self.out.heading("  Why")
+        forest = branches(causes, len(causes) if self.full else 15)
+        for branch in forest:
+            self._branch(branch, "  ", "  ")
+        if left_out := len(causes) - size(forest):
+            self.out.say((f"… and {count(left_out, 'more cause')}; --full shows all.", "dim"), first="  ")
+
+    def _branch(self, branch: Branch, first: str, rest: str) -> None:
+        bullet = f"{branch.number}. "
+        hanging = rest + ("│" if branch.deeper else " ").ljust(len(bullet))
+        self._cause(branch.cause, first + bullet, hanging, _ROLE_STYLES.get(branch.role, ""))
+        for other in branch.shared:
+            self.out.say((f"Follows from {other.number}.", "dim"), first=(hanging, "dim"))
+        for deeper in branch.deeper:
+            elbow, stem = ("└─ ", "   ") if deeper is branch.deeper[-1] else ("├─ ", "│  ")
+            self._branch(deeper, rest + elbow, rest + stem)
+
+    def _cause(self, cause: Cause, first: str, rest: str, style: str = "") -> None:
+        margin = (rest, "dim")
+        tag = f" [{cause.code}]" if cause.basis == "observed" else f" [{cause.code}, {cause.basis}]"
+        self.out.say((cause.summary, style), (tag, "dim"), first=(first, "dim"), rest=margin)
+        if cause.assumption:
+            self.out.say(("Assumption: ", "yellow"), cause.assumption, first=margin, rest=margin)
+        if cause.comparison:
+            self.out.table(cause.comparison.columns, cause.comparison.rows, indent=len(rest))
+        for fact in cause.evidence if self.full else ():
+            self.out.say(
+                (f"{fact.object} {fact.field} = {fact.value} ({fact.basis})", "dim"),
+                first=margin,
+                rest=margin,
+            )
+
+    def _waiting(self, shapes: list[int]) -> None:
+        if shapes:
+            self.out.heading("  Pending")
+        prospects = self.report.autoscaler.prospects
+        for index in self._first(shapes, 4, "kind of pod"):
+            self._shape(self.report.shapes[index])
+            if index < len(prospects):
+                self._prospect(prospects[index])
+
+    def _shape(self, shape: ShapeSummary) -> None:
+        size = f"  {count(len(shape.pods), 'pod')}, requesting {describe_all(shape.requests)}"
+        self.out.say(shape.workload, (size, "dim"), first="  ")
+        if shape.feasible:
+            self.out.say((f"Fits on {count(shape.feasible, 'node')}.", "green"), first="    ")
+        for blocker in self._first(shape.blockers, 6, "blocker"):
+            where = f" on {count(blocker.nodes, 'node')}"
+            self.out.say((blocker.label, "yellow"), where, (f": {blocker.example}", "dim"), first="    ")
+        if shape.message:
+            self.out.say(shape.message, first=("    Computed   ", "dim"))
+        if shape.recorded_message:
+            same = shape.recorded_message == shape.message
+            self.out.say(
+                ("the same", "green") if same else shape.recorded_message, first=("    Recorded   ", "dim")
+            )
+        if shape.cross_check:
+            self.out.say((shape.cross_check, "yellow"), first=" " * 15)
+
+    def _prospect(self, prospect: Prospect) -> None:
+        self.out.say(prospect.summary, first=("    Autoscaler ", "dim"))
+        rows = [
+            [
+                option.group,
+                (OUTCOME_LABELS[option.outcome], "green" if option.fits else "yellow"),
+                " ".join([*(reason.summary for reason in option.reasons), option.note]).strip()
+                or option.node,
+            ]
+            for option in prospect.options[: None if self.full else 6]
+        ]
+        if rows:
+            self.out.table(["Group", "A new node", "Why"], rows, indent=6)
+        if left_out := prospect.omitted + len(prospect.options) - len(rows):
+            self.out.say((f"… and {count(left_out, 'more group')}.", "dim"), first=" " * 6)
+        if prospect.agrees is False:
+            self.out.say(
+                (f"It recorded: {prospect.recorded} {prospect.cross_check}", "yellow"), first=" " * 6
+            )
+
+    def _remedies(self, problem: Problem) -> None:
+        for number, remedy in enumerate(
+            (each for each in self.report.remedies if each.problem == problem.id), 1
+        ):
+            self.out.heading(
+                f"  Fix {number}: {'remove the cause' if remedy.aim == 'root' else 'restore service'}"
+            )
+            self._remedy(remedy)
+        if rejected := [each for each in self.report.rejected_remedies if each.problem == problem.id]:
+            self.out.heading("  Will not work")
+        for remedy in rejected:
+            self.out.say(remedy.summary, " ", (remedy.outcome, "dim"), first=("  ✗ ", "red"))
+
+    def _remedy(self, remedy: Remedy) -> None:
+        mark, style = ("  ✓ ", "green") if remedy.proven else ("  ? ", "yellow")
+        self.out.say(remedy.summary, " ", (remedy.outcome, style), first=(mark, style))
+        for command in remedy.commands:
+            self.out.command(command)
+        notes = [("Not simulated", step) for step in remedy.unsimulated]
+        for label, words in [*notes, ("Risk", remedy.risk), ("Warning", remedy.warning)]:
+            if words:
+                self.out.say((f"{label}: ", "yellow"), words, first="    ")
+        for label, commands in (("Verify", remedy.verify), ("Undo", remedy.undo)):
+            if commands:
+                self.out.say((f"{label}:", "dim"), first="    ")
+            for command in commands:
+                self.out.command(command, indent=6)
+
+    def _autoscaler(self) -> None:
+        autoscaling = self.report.autoscaler
+        if autoscaling.summary:
+            self.out.heading("AUTOSCALER")
+            self.out.say(autoscaling.summary, first="  ")
+        if self.full and autoscaling.kept:
+            rows = [
+                [
+                    kept.node,
+                    f"{kept.utilisation:.0%}",
+                    " ".join(hold.summary for hold in kept.holds) or kept.summary,
+                ]
+                for kept in autoscaling.kept
+            ]
+            self.out.table(["Node", "Requested", "Why it is not removed"], rows)
+
+    def _risks(self) -> None:
+        if self.report.risks:
+            self.out.heading("RISKS", "bold yellow")
+        for risk in self._first(self.report.risks, 8, "risk"):
+            self._cause(risk, "  • ", "    ")
+
+    def _gaps(self) -> None:
+        if self.report.gaps:
+            self.out.heading("GAPS")
+        for gap in self._first(self.report.gaps, 12, "gap"):
+            self.out.say(gap.summary, first=("  • ", "dim"))
+            if gap.command:
+                self.out.command(gap.command)
+
+
+def _share(resource: str, value: int | None, whole: int | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{figure(resource, value)} {f'({value / whole:.0%})':>6}" if whole else figure(resource, value)

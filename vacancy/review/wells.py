@@ -1,0 +1,199 @@
+"""The Tetris view as data: nodes are wells, their pods are blocks, and a Pending pod hangs over each."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+
+from vacancy.cluster.owners import short_name
+from vacancy.cluster.quantity import PODS, describe, figure, resource_name
+from vacancy.cluster.wording import count, listed
+from vacancy.review.wells_parts import Mark, Parts
+from vacancy.review.wells_survey import Fit, Survey, Tenant
+
+# In the order in which they are stacked. "own" pods belong to the chosen workload.
+Kind = Literal["daemon", "pod", "own", "leaving", "victim", "arrived", "promised"]
+_STACKING: tuple[Kind, ...] = ("daemon", "pod", "own", "leaving", "victim", "arrived", "promised")
+
+
+@dataclass(frozen=True)
+class View:
+    shape: int | None = None
+    resource: str = ""
+    group: str = "zone"
+    size: int = 24
+    workload: str = ""  # whose running pods stand out, when none of its pods is Pending
+    reveal: Collection[str] | None = None  # the workloads that keep their names; None for all
+
+
+class Block(Struct, omit_defaults=True):
+    kind: Kind
+    request: int
+    used: float | None = None
+    pod: str = ""  # empty if it is anonymous
+    label: str = ""
+
+
+class Well(Struct):
+    node: str
+    note: str
+    allocatable: int
+    free: int
+    fit: Fit
+    short: int
+    verdict: str
+    refusals: list[str]  # every blocker but a shortage of the resource on view
+    blocks: list[Block]
+
+
+class WellGroup(Struct):
+    name: str
+    note: str
+    wells: list[Well]
+
+
+class Board(Struct):
+    resource: str
+    pod: str | None  # the name of the workload whose pod hangs over the wells
+    needs: int
+    headline: str
+    groups: list[WellGroup]
+    omitted: int  # nodes that are not drawn
+
+    @property
+    def wells(self) -> list[Well]:
+        return [well for group in self.groups for well in group.wells]
+
+
+def board(parts: Parts, view: View) -> Board:
+    """The nearest misses."""
+    survey = Survey(parts, view.shape, view.resource)
+    return board_of(survey, survey.nearest[: view.size], view)
+
+
+def board_of(survey: Survey, rows: Sequence[int], view: View) -> Board:
+    omitted = len(survey.nearest) - len(rows)
+    # A whole cluster keeps its order from one snapshot to the next.
+    ordered = rows if omitted else sorted(rows, key=survey.nodes.names.__getitem__)
+    groups = _groups(survey, ordered, view)
+    if not omitted:
+        groups.sort(key=lambda group: group.name)
+    pod = survey.pod and _name(survey.pod.workload, view)
+    return Board(survey.resource, pod, survey.needs, _headline(survey, pod), groups, omitted)
+
+
+def _groups(survey: Survey, rows: Sequence[int], view: View) -> list[WellGroup]:
+    names = survey.groups(view.group)
+    sizes = Counter(names[row] for row in survey.nearest)
+    wells: dict[str, list[Well]] = {}
+    for row in rows:
+        wells.setdefault(names[row], []).append(_well(survey, row, view))
+    homes = survey.pod.volume_zones if survey.pod and view.group == "zone" else []
+    wells |= {zone: [] for zone in homes if not sizes[zone]}
+    return [
+        WellGroup(name, _note(len(drawn), sizes[name], name in homes), drawn) for name, drawn in wells.items()
+    ]
+
+
+def _note(drawn: int, nodes: int, has_volume: bool) -> str:
+    size = (
+        "no nodes" if not nodes else count(nodes, "node") if drawn == nodes else f"{drawn} of {nodes:,} nodes"
+    )
+    return f"{size}, and its volume is here" if has_volume else size
+
+
+def _well(survey: Survey, row: int, view: View) -> Well:
+    loads, free = survey.loads(survey.resource), int(survey.free[row])
+    blocks = _blocks(survey, row, view)
+    if promised := loads.allocatable[row] - loads.requested[row] - free:
+        blocks.append(Block("promised", promised, label="nominated"))
+    return Well(
+        node=survey.nodes.names[row],
+        note=survey.nodes.notes[row],
+        allocatable=loads.allocatable[row],
+        free=free,
+        fit=Fit(survey.fit[row]),
+        short=int(survey.short[row]),
+        verdict=verdict(survey, row),
+        refusals=[reason.label for reason in survey.reasons(row) if reason.resource != survey.resource],
+        blocks=blocks,
+    )
+
+
+def verdict(survey: Survey, row: int) -> str:
+    if victims := survey.victims(row):
+        return f"Fits if {count(len(victims), 'pod')} {'is' if len(victims) == 1 else 'are'} preempted"
+    if short := survey.short[row]:
+        return f"Short by {figure(survey.resource, short)}"
+    return "Fits" if survey.fit[row] == Fit.FITS else ""
+
+
+def _blocks(survey: Survey, row: int, view: View) -> list[Block]:
+    own, victims = survey.pod.workload if survey.pod else view.workload, survey.victims(row)
+    blocks = [_block(each, _kind(each, own, victims), survey.resource, view) for each in survey.tenants(row)]
+    sized = [block for block in blocks if block.request]
+    return sorted(sized, key=lambda block: (_STACKING.index(block.kind), -block.request))
+
+
+def _kind(tenant: Tenant, own: str, victims: Collection[str]) -> Kind:
+    tests: dict[Kind, bool] = {
+        "victim": tenant.key in victims,
+        "daemon": tenant.is_daemon,
+        "arrived": Mark.ARRIVED in tenant.marks,
+        "leaving": tenant.is_leaving,
+        "own": tenant.workload == own,
+    }
+    return next((kind for kind, holds in tests.items() if holds), "pod")
+
+
+def _block(tenant: Tenant, kind: Kind, resource: str, view: View) -> Block:
+    label = _name(tenant.workload, view)
+    request = 1 if resource == PODS else tenant.requests.get(resource, 0)
+    return Block(kind, request, tenant.used.get(resource), tenant.key if label else "", label)
+
+
+def _name(workload: str, view: View) -> str:
+    return short_name(workload) if view.reveal is None or workload in view.reveal else ""
+
+
+def _headline(survey: Survey, pod: str | None) -> str:
+    if not survey.nearest:
+        return "This snapshot has no nodes."
+    if pod is None:
+        return _occupancy(survey)
+    request = "1 pod slot" if survey.resource == PODS else describe(survey.resource, survey.needs)
+    subject = (
+        f"{pod or 'The pod'} needs {request if survey.needs else 'no ' + resource_name(survey.resource)}"
+    )
+    return f"{subject} and {_outcome(survey)}."
+
+
+def _occupancy(survey: Survey) -> str:
+    loads, rows = survey.loads(survey.resource), survey.nearest
+    whole, requested = (sum(column[row] for row in rows) for column in (loads.allocatable, loads.requested))
+    largest = figure(survey.resource, max(survey.free[rows].max(), 0))
+    return (
+        f"{figure(survey.resource, requested)} of {describe(survey.resource, whole)} requested on "
+        f"{count(len(rows), 'node')}. The most free on any node is {largest}."
+    )
+
+
+def _outcome(survey: Survey) -> str:
+    rows = survey.nearest
+    nodes, tally = count(len(rows), "node"), Counter(survey.fit[rows].tolist())
+    if tally[Fit.FITS]:
+        return f"fits on {tally[Fit.FITS]:,} of {nodes}"
+    if tally[Fit.PREEMPTS]:
+        return f"fits on {tally[Fit.PREEMPTS]:,} of {nodes}, but only by preempting other pods"
+    if not tally[Fit.SHORT]:
+        labels = Counter(blocker.label for blocker in survey.pod.blockers) if survey.pod else ()
+        return f"fits on no node. In the way: {listed(labels, 3)}" if labels else "fits on no node"
+    least = figure(survey.resource, survey.short[survey.present & (survey.fit == Fit.SHORT)].min())
+    if len(rows) == 1:
+        return f"overshoots the only node by {least}"
+    if not tally[Fit.REFUSED]:
+        return f"overshoots all {nodes}, by at least {least}"
+    others = f"the other {tally[Fit.REFUSED]:,} refuse" if tally[Fit.REFUSED] > 1 else "the other refuses"
+    return f"overshoots {count(tally[Fit.SHORT], 'node')} by at least {least}; {others} it for other reasons"

@@ -1,0 +1,178 @@
+"""From an analysed cluster to the parts that the node views read."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from vacancy.cluster.node import BETA_ZONE, ZONE, Node
+from vacancy.cluster.owners import workload_ref
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.storage import PersistentVolume
+from vacancy.fit.arrays import Mask
+from vacancy.fit.cluster import Cluster
+from vacancy.fit.filters.resources import Insufficient
+from vacancy.fit.filters.volume_binding import VolumeElsewhere
+from vacancy.fit.rejection import Rejection
+from vacancy.fit.shapes import Shape
+from vacancy.fit.usage import node_usage, pod_usage
+from vacancy.review.wells_parts import (
+    NODES,
+    NODES_PER_SHELF,
+    Judgement,
+    Loads,
+    Mark,
+    NodeList,
+    Refusal,
+    Shelf,
+    Shortage,
+    bits,
+    encode,
+    judgement_name,
+    shelf_name,
+)
+
+# Later shapes are packed when somebody asks for them.
+MOST_SHAPES = 250
+
+
+def pack(cluster: Cluster, shapes: Sequence[Shape], before: Cluster | None = None) -> dict[str, bytes]:
+    """Given the cluster `before` a what-if, leave out the pod lists that its parts already hold."""
+    arrived, changed = _differences(cluster, before or cluster)
+    wanted = np.flatnonzero(changed) if before else np.arange(len(changed))
+    parts = {NODES: encode(_node_list(cluster, changed))}
+    for index, shelf in _shelves(cluster, np.unique(wanted // NODES_PER_SHELF).tolist(), arrived):
+        parts[shelf_name(index)] = encode(shelf)
+    for index, shape in enumerate(shapes[:MOST_SHAPES]):
+        parts[judgement_name(index)] = encode(judgement(shape, cluster))
+    return parts
+
+
+def _differences(cluster: Cluster, before: Cluster) -> tuple[Mask, Mask]:
+    """The pods that came to a node, and the nodes that changed. A fork only ever appends rows."""
+    was = np.full(len(cluster.node_of), -1)
+    was[: len(before.node_of)] = before.node_of
+    moved = was != cluster.node_of
+    touched = np.concatenate([was[moved], cluster.node_of[moved]])
+    changed = np.arange(len(cluster.nodes.names)) >= len(before.nodes.names)
+    changed[touched[touched >= 0]] = True
+    changed[[row for row, node in enumerate(before.nodes.items) if node is not cluster.nodes.items[row]]] = (
+        True
+    )
+    return moved, changed
+
+
+def _node_list(cluster: Cluster, changed: Mask) -> NodeList:
+    nodes = cluster.nodes.items
+    return NodeList(
+        names=list(cluster.nodes.names),
+        zones=[node.zone for node in nodes],
+        pools=[node.pool for node in nodes],
+        instance_types=[node.instance_type for node in nodes],
+        notes=[_note(node) for node in nodes],
+        present=bits(cluster.nodes.present),
+        changed=bits(changed),
+        loads={resource: _loads(cluster, resource) for resource in cluster.resources},
+    )
+
+
+def _note(node: Node) -> str:
+    unready = node.status.condition("Ready") is not None and not node.ready
+    return ", ".join(
+        word for word, holds in (("not ready", unready), ("cordoned", node.spec.unschedulable)) if holds
+    )
+
+
+def _loads(cluster: Cluster, resource: str) -> Loads:
+    used = [None if math.isnan(value) else value for value in node_usage(cluster, resource).tolist()]
+    return Loads(cluster.nodes.allocatable(resource).tolist(), cluster.requested(resource).tolist(), used)
+
+
+def _shelves(cluster: Cluster, indexes: Iterable[int], arrived: Mask) -> Iterable[tuple[int, Shelf]]:
+    table, workloads = cluster.pods, _Workloads(cluster.snapshot)
+    by_node = np.argsort(cluster.node_of, kind="stable")
+    node_rows = cluster.node_of[by_node]
+    marks = (
+        table.daemon * int(Mark.DAEMON)
+        + table.terminating * int(Mark.TERMINATING)
+        + arrived * int(Mark.ARRIVED)
+    )
+    requests = {resource: table.requests(resource) for resource in cluster.resources}
+    usage = {resource: pod_usage(cluster, resource) for resource in cluster.resources}
+    for index in indexes:
+        bounds = np.searchsorted(node_rows, np.arange(NODES_PER_SHELF + 1) + index * NODES_PER_SHELF)
+        rows = by_node[bounds[0] : bounds[-1]]
+        pods = [table.items[row] for row in rows.tolist()]
+        shelf = Shelf(
+            starts=(bounds - bounds[0]).tolist(),
+            keys=[pod.key for pod in pods],
+            workloads=[workloads.of(pod) for pod in pods],
+            marks=marks[rows].tolist(),
+            requests={name: values[rows].tolist() for name, values in requests.items() if values[rows].any()},
+            used={name: values[rows].tolist() for name, values in usage.items() if (values[rows] >= 0).any()},
+        )
+        yield index, shelf
+
+
+class _Workloads:
+    """Replicas share an owner, so each owner is traced once."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._known: dict[object, str] = {}
+
+    def of(self, pod: Pod) -> str:
+        owner = (pod.metadata.namespace, pod.metadata.owner_references)
+        if known := self._known.get(owner):
+            return known
+        ref = workload_ref(pod, self._snapshot)
+        if ref != pod.ref:
+            self._known[owner] = ref
+        return ref
+
+
+def judgement(shape: Shape, cluster: Cluster) -> Judgement:
+    verdict = shape.verdict
+    volumes = [rejection.volume for rejection in verdict.rejections if isinstance(rejection, VolumeElsewhere)]
+    return Judgement(
+        workload=shape.workload,
+        requests=verdict.requests,
+        feasible=bits(verdict.feasible),
+        victims=dict(verdict.victims),
+        blockers=[_blocker(rejection, cluster) for rejection in verdict.rejections],
+        volume_zones=sorted({zone for volume in volumes for zone in _zones(volume)}),
+    )
+
+
+def _zones(volume: PersistentVolume) -> list[str]:
+    required = volume.spec.node_affinity.required
+    clauses = (
+        [clause for term in required.node_selector_terms for clause in term.match_expressions]
+        if required
+        else []
+    )
+    named = [
+        zone
+        for clause in clauses
+        if clause.key.endswith("/zone") and clause.operator == "In"
+        for zone in clause.values
+    ]
+    return named or [
+        zone for key in (ZONE, BETA_ZONE) for zone in volume.labels.get(key, "").split("__") if zone
+    ]
+
+
+def _blocker(rejection: Rejection, cluster: Cluster) -> Shortage | Refusal:
+    if isinstance(rejection, Insufficient):
+        held = cluster.free(rejection.resource) - rejection.free
+        promised = {row: int(held[row]) for row in np.flatnonzero(held).tolist()}
+        return Shortage(rejection.label, bits(rejection.nodes), rejection.resource, rejection.needs, promised)
+    rows, variants = np.flatnonzero(rejection.nodes), rejection.variants()
+    if variants is None:
+        return Refusal(
+            rejection.label, bits(rejection.nodes), [rejection.explain(row) for row in rows[:1]], b""
+        )
+    _, firsts, detail_of = np.unique(variants[rows], return_index=True, return_inverse=True)
+    details = [rejection.explain(row) for row in rows[firsts].tolist()]
+    return Refusal(rejection.label, bits(rejection.nodes), details, detail_of.astype("<i4").tobytes())
