@@ -37,7 +37,6 @@ class Annotations(Fields):
     selected_node: str | None = _note("volume.kubernetes.io/selected-node")
     storage_class: str | None = _note("volume.beta.kubernetes.io/storage-class")
     default_class: str | None = _note("storageclass.kubernetes.io/is-default-class")
-    migrated_plugins: str | None = _note("storage.alpha.kubernetes.io/migrated-plugins")
 
     revision: str | None = _note("deployment.kubernetes.io/revision")
     helm_release: str | None = _note("meta.helm.sh/release-name")

@@ -25,7 +25,8 @@ class Cluster:
         self.snapshot = snapshot
         self.release = Release.of(snapshot)
         self.nodes = Nodes(snapshot.all(Node))
-        self.pods = PodTable(pod for pod in snapshot.all(Pod) if not pod.finished)
+        unfinished = (pod for pod in snapshot.all(Pod) if not pod.finished)
+        self.pods = PodTable(unfinished, resizes=self.release.resizes_in_place)
         self.volumes = Volumes(snapshot)
         rows = self.nodes.row | {"": WAITING}
         self._node_of = ints([rows.get(pod.spec.node_name, GONE) for pod in self.pods.items])

@@ -21,7 +21,8 @@ _NO_ROWS = ints([])
 
 
 class PodTable:
-    def __init__(self, pods: Iterable[Pod]) -> None:
+    def __init__(self, pods: Iterable[Pod], *, resizes: bool) -> None:
+        self._resizes = resizes
         self.items: list[Pod] = []
         self._amounts: list[Amounts] = []
         self.footprints: dict[bytes, Amounts] = {}
@@ -47,7 +48,8 @@ class PodTable:
         statuses = (status.container_statuses, status.init_container_statuses, resize_infeasible(pod))
         key = fingerprint((sizes, statuses))
         if (amounts := self.footprints.get(key)) is None:
-            amounts = self.footprints[key] = pod_requests(pod) | {PODS: 1}
+            requests = pod_requests(pod) if self._resizes else spec_requests(spec)
+            amounts = self.footprints[key] = requests | {PODS: 1}
         return amounts
 
     def needs(self, pod: Pod) -> Amounts:

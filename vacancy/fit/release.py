@@ -64,6 +64,10 @@ class Release:
         )
 
     @property
+    def resizes_in_place(self) -> bool:
+        return self.version >= (1, 33)
+
+    @property
     def oversize_is_unresolvable(self) -> bool:
         return self.version >= (1, 34)
 

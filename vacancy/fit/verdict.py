@@ -80,7 +80,8 @@ class Trial:
         self.filtered = self.profile.rejections(Shift(cluster))
         rejections = [*self.refused, *self.filtered]
         if (names := self.narrowing.names) is not None:
-            self.searched = present & cluster.nodes.only(names)
+            # The pod's nominated node is tried first, whatever the PreFilters say.
+            self.searched = present & cluster.nodes.only([*names, pod.status.nominated_node_name])
             rejections += within([NotNamed(~self.searched, names)], passing(self.filtered, present))
         if not present.all():
             rejections = within(rejections, present)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.storage import (
-    CSINode,
     DiskSources,
     PersistentVolume,
     PersistentVolumeClaim,
     StorageClass,
 )
 
+# In-tree disks count against the CSI driver that replaced their plugin.
 _MIGRATED = {
     "kubernetes.io/aws-ebs": "ebs.csi.aws.com",
     "kubernetes.io/gce-pd": "pd.csi.storage.gke.io",
@@ -33,8 +33,6 @@ class Volumes:
         self._claims: dict[str, PersistentVolumeClaim] = {}
         self._volumes: dict[str, PersistentVolume] = {}
         self._classes: dict[str, StorageClass] = {}
-        plugins = {node.metadata.annotations.migrated_plugins or "" for node in snapshot.all(CSINode)}
-        self._migrated = {name: csi for name, csi in _MIGRATED.items() if any(name in p for p in plugins)}
         self._free: dict[str, list[PersistentVolume]] = {}
         self._reserved: dict[str, list[PersistentVolume]] = {}
         for volume in snapshot.all(PersistentVolume):
@@ -88,7 +86,7 @@ class Volumes:
             if volume := self.volume(claim.spec.volume_name):
                 found.update(self.attachable(volume))
             elif storage_class := self.storage_class(claim.class_name):
-                driver = self._migrated.get(storage_class.provisioner, storage_class.provisioner)
+                driver = _MIGRATED.get(storage_class.provisioner, storage_class.provisioner)
                 found.add(Attachable(driver, claim.key))
         return found
 
@@ -100,6 +98,6 @@ class Volumes:
 
     def _in_tree(self, source: DiskSources) -> Iterator[Attachable]:
         disks = (source.aws_elastic_block_store, source.gce_persistent_disk, source.azure_disk)
-        for plugin, disk in zip(_MIGRATED, disks, strict=True):
-            if disk and plugin in self._migrated:
-                yield Attachable(self._migrated[plugin], disk.volume_id or disk.pd_name or disk.disk_name)
+        for driver, disk in zip(_MIGRATED.values(), disks, strict=True):
+            if disk:
+                yield Attachable(driver, disk.volume_id or disk.pd_name or disk.disk_name)
