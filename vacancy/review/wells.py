@@ -109,17 +109,23 @@ def _well(survey: Survey, row: int, view: View) -> Well:
     blocks = _blocks(survey, row, view)
     if promised := loads.allocatable[row] - loads.requested[row] - free:
         blocks.append(Block("promised", promised, label="nominated"))
+    refusals = [_brief(each.label) for each in survey.reasons(row) if each.resource != survey.resource]
     return Well(
         node=survey.nodes.names[row],
-        note=survey.nodes.notes[row],
+        note="" if refusals else survey.nodes.notes[row],
         allocatable=loads.allocatable[row],
         free=free,
         fit=Fit(survey.fit[row]),
         short=int(survey.short[row]),
         verdict=verdict(survey, row),
-        refusals=[reason.label for reason in survey.reasons(row) if reason.resource != survey.resource],
+        refusals=refusals,
         blocks=blocks,
     )
+
+
+def _brief(label: str) -> str:
+    """A well is narrow, and the node's page has the whole taint."""
+    return label.replace("node.kubernetes.io/", "").removesuffix(":NoSchedule")
 
 
 def verdict(survey: Survey, row: int) -> str:
@@ -181,19 +187,25 @@ def _occupancy(survey: Survey) -> str:
 
 
 def _outcome(survey: Survey) -> str:
-    rows = survey.nearest
-    nodes, tally = count(len(rows), "node"), Counter(survey.fit[rows].tolist())
+    nodes, tally = count(len(survey.nearest), "node"), Counter(survey.fit[survey.nearest].tolist())
     if tally[Fit.FITS]:
         return f"fits on {tally[Fit.FITS]:,} of {nodes}"
     if tally[Fit.PREEMPTS]:
         return f"fits on {tally[Fit.PREEMPTS]:,} of {nodes}, but only by preempting other pods"
-    if not tally[Fit.SHORT]:
-        labels = Counter(blocker.label for blocker in survey.pod.blockers) if survey.pod else ()
-        return f"fits on no node. In the way: {listed(labels, 3)}" if labels else "fits on no node"
+    if tally[Fit.SHORT]:
+        return _overshoot(survey, tally[Fit.SHORT], tally[Fit.REFUSED])
+    obstacles = [label[:1].lower() + label[1:] for label in map(_brief, survey.obstacles())]
+    return f"fits on no node: {listed(obstacles, 3)}"
+
+
+def _overshoot(survey: Survey, short: int, refused: int) -> str:
     least = figure(survey.resource, survey.short[survey.present & (survey.fit == Fit.SHORT)].min())
-    if len(rows) == 1:
-        return f"overshoots the only node by {least}"
-    if not tally[Fit.REFUSED]:
-        return f"overshoots all {nodes}, by at least {least}"
-    others = f"the other {tally[Fit.REFUSED]:,} refuse" if tally[Fit.REFUSED] > 1 else "the other refuses"
-    return f"overshoots {count(tally[Fit.SHORT], 'node')} by at least {least}; {others} it for other reasons"
+    if not refused:
+        return (
+            f"overshoots all {short:,} nodes, by at least {least}"
+            if short > 1
+            else f"overshoots the only node by {least}"
+        )
+    overshoot = f"{short:,} nodes by at least {least}" if short > 1 else f"1 node by {least}"
+    others = f"the other {refused:,} refuse" if refused > 1 else "the other refuses"
+    return f"overshoots {overshoot}; {others} it for other reasons"

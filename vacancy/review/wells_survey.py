@@ -30,7 +30,7 @@ class Fit(IntEnum):
 
     FITS = 0
     PREEMPTS = 1
-    SHORT = 2  # of the resource on view, and nothing else is in the way
+    SHORT = 2  # of the resource on view, and only shortages are in the way
     REFUSED = 3
     UNASKED = 4  # no pod is chosen
 
@@ -80,11 +80,15 @@ class Survey:
         offered = [name for name, loads in self.nodes.loads.items() if any(loads.allocatable)]
         return list(dict.fromkeys([CPU, MEMORY, *offered, *(self.pod.requests if self.pod else ())]))
 
+    @cached_property
+    def _usable(self) -> Mask:
+        """The nodes that would take the pod if they had the room."""
+        refusals = [mask for each, mask in self._blockers if isinstance(each, Refusal)]
+        return self.present & ~np.any(refusals, axis=0)
+
     def _scarcest(self) -> str:
-        """Nodes that could otherwise take the pod count first."""
-        usable = ~np.any([mask for each, mask in self._blockers if isinstance(each, Refusal)], axis=0)
         lacking = {
-            each.resource: ((mask & usable).sum(), mask.sum())
+            each.resource: ((mask & self._usable).sum(), mask.sum())
             for each, mask in self._blockers
             if isinstance(each, Shortage)
         }
@@ -127,7 +131,7 @@ class Survey:
         if not self.pod:
             return np.full(len(self.present), Fit.UNASKED)
         preempts = np.array([name in self.pod.victims for name in self.nodes.names], bool)
-        only_short = (self._blocker_counts == 1) & (self.short > 0)
+        only_short = self._usable & (self.short > 0)
         ranks = [Fit.FITS, Fit.PREEMPTS, Fit.SHORT]
         return np.select([self._mask(self.pod.feasible), preempts, only_short], ranks, Fit.REFUSED)
 
@@ -153,6 +157,11 @@ class Survey:
             return [zone or "No zone" for zone in self.nodes.zones]
         pools = self.nodes.pools if any(self.nodes.pools) else self.nodes.instance_types
         return [pool or "No pool" for pool in pools]
+
+    def obstacles(self) -> list[str]:
+        """Each blocker's label once, the most widespread first."""
+        ranked = sorted(self._blockers, key=lambda blocker: -blocker[1].sum())
+        return list(dict.fromkeys(each.label for each, _ in ranked))
 
     def reasons(self, row: int) -> list[Reason]:
         """Every blocker on this node."""

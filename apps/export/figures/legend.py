@@ -2,6 +2,7 @@
 
 from apps.export.figures.svg import element
 from apps.export.figures.well import COLOURS, hatching
+from vacancy.cluster.quantity import CPU, MEMORY
 from vacancy.review.wells import Board, Kind
 
 SWATCH = 12
@@ -16,17 +17,17 @@ _MEANINGS: dict[Kind, str] = {
 }
 
 
-def legend(*boards: Board) -> list[tuple[str, str]]:
+def legend(board: Board) -> list[tuple[str, str]]:
     """Pairs of a swatch's markup and its meaning."""
-    blocks = [block for board in boards for well in board.wells for block in well.blocks]
+    blocks = [block for well in board.wells for block in well.blocks]
     kinds = {block.kind for block in blocks}
     entries = [(_kind_swatch(kind), words) for kind, words in _MEANINGS.items() if kind in kinds]
     if any(block.used is not None for block in blocks):
         entries.insert(1, (swatch("fill"), "used"))
-    elif blocks:
+    elif blocks and board.resource in (CPU, MEMORY):
         entries.insert(1, (swatch("surface", "line"), "usage not measured"))
     rim = element("path", d=f"M0 {SWATCH // 2}h{SWATCH}", stroke="ink", stroke_dasharray="3 2")
-    return [*entries, (rim, "allocatable")] if any(board.wells for board in boards) else []
+    return [*entries, (rim, "allocatable")] if board.wells else []
 
 
 def swatch(fill: str, stroke: str = "none") -> str:

@@ -73,15 +73,18 @@ def _cell(well: Well, board: Board, scale: Scale) -> Drawn:
         draw_well(well, board, scale),
         text(0, y, shorten(node_label(well.node), WIDTH + 8, 11), 11, font_weight="700"),
     ]
-    notes = [(room(well, board.resource), "muted"), (well.note, "warn")]
-    notes += [
-        (well.verdict, VERDICT_COLOURS.get(well.fit, "muted")),
-        *((label, "ink") for label in well.refusals),
-    ]
+    verdict = (well.verdict, VERDICT_COLOURS.get(well.fit, "muted"))
     y += 2
-    for words, colour in notes:
+    for words, colour in ((room(well, board.resource), "muted"), (well.note.capitalize(), "warn"), verdict):
         drawn, y = paragraph(0, y, words, WIDTH + 8, 10.5, colour)
         parts.append(drawn)
+    for refusal in well.refusals:
+        drawn, end = paragraph(6, y + 3, refusal, WIDTH + 4, 10.5)
+        parts += [
+            drawn,
+            element("path", d=f"M1 {number(y + 4)}V{number(end)}", stroke="edge", stroke_width=2),
+        ]
+        y = end
     return "".join(parts), y
 
 
