@@ -28,6 +28,11 @@ class ApiError(Exception):
         self.status = status
 
 
+def installed_releases():
+    """The newest is always named, so that its absence shows as a skipped test."""
+    return [release for release in RELEASES[:-1] if (BINARIES / release).exists()] + [RELEASES[-1]]
+
+
 def free_ports(count):
     probes = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
     ports = [probe.getsockname()[1] for probe in probes]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from vacancy.causes.cause import Comparison
 from vacancy.cluster.evidence import Basis, Evidence
+from vacancy.fit.arrays import Mask
 
 
 @dataclass(eq=False)
@@ -20,6 +21,8 @@ class Finding:
     assumption: str = ""
     comparison: Comparison | None = None
     joins: bool = False  # a root: impacts that share its code and subject are one problem
+    pods: list[str] = field(default_factory=list)  # if empty, those of the finding that it explains
+    contended: dict[str, Mask] = field(default_factory=dict)  # by resource, the nodes that are short of it
 
     def walk(self) -> list["Finding"]:
         return [self, *(found for deeper in self.because for found in deeper.walk())]

@@ -60,6 +60,7 @@ class WorkloadStatus(Conditioned):
     current_revision: str = ""
     update_revision: str = ""
     desired_number_scheduled: int = 0
+    current_number_scheduled: int = 0
     number_ready: int = 0
     updated_number_scheduled: int = 0
     active: int = 0

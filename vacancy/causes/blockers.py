@@ -1,0 +1,123 @@
+"""Which of a verdict's rejections matter to the outcome.
+
+A pod's selector and volumes set its scope: what happens on other nodes is beside the point. Within the
+scope, a node's blockers matter unless another node has only some of them, since that is the shorter way in.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vacancy.causes.subject import Subject
+from vacancy.cluster.quantity import PODS
+from vacancy.fit.arrays import Mask
+from vacancy.fit.filters.claims import ClaimRefused
+from vacancy.fit.filters.node_affinity import SelectorMismatch
+from vacancy.fit.filters.pod_affinity import AffinityUnmet
+from vacancy.fit.filters.resources import Insufficient
+from vacancy.fit.filters.spread import SpreadSkew
+from vacancy.fit.filters.taints import UntoleratedTaint
+from vacancy.fit.filters.volume_binding import NoStorageCapacity, NoVolume, VolumeElsewhere
+from vacancy.fit.rejection import Rejection
+
+_SCOPING = (VolumeElsewhere, SelectorMismatch, NoVolume, NoStorageCapacity)
+CONTROL_PLANE = frozenset({"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"})
+_OUT_OF_SERVICE = ("node-cordoned", "node-unhealthy")
+
+
+class Blocker(NamedTuple):
+    rejection: Rejection
+    nodes: Mask  # where it matters
+
+
+class Blockers:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._present = subject.cluster.nodes.present
+        rejections = [each for each in subject.verdict.rejections if self._trusted(each)]
+        self.claims = [each for each in rejections if isinstance(each, ClaimRefused)]
+        self.scoping = [each for kind in _SCOPING for each in rejections if isinstance(each, kind)]
+        self._local = [each for each in rejections if not isinstance(each, (ClaimRefused, *_SCOPING))]
+        self.shortages = [r for r in self._local if isinstance(r, Insufficient) and r.resource != PODS]
+        self.scope, self.dead_ends = self._narrow()
+        self.small = self._union(each.allocatable < each.needs for each in self.shortages)
+        self.reserved = self._union(r.nodes for r in self._local if r.code == "untolerated-taint")
+        self.on_nodes = self._on_nodes()
+
+    def _trusted(self, rejection: Rejection) -> bool:
+        """Unseen pods can only add to most blockers, but they could lift these two."""
+        return self._subject.scene.sees_all_pods or not isinstance(rejection, AffinityUnmet | SpreadSkew)
+
+    def _union(self, masks: Iterable[Mask]) -> Mask:
+        union = np.zeros_like(self._present)
+        for mask in masks:
+            union |= mask
+        return union
+
+    def _narrow(self) -> tuple[Mask, list[Blocker]]:
+        """The nodes that the pod may use, and if there are none, the rules that left none."""
+        scope, nothing = self._present, self._union(())
+        if total := [Blocker(rule, scope) for rule in self.scoping if not (scope & ~rule.nodes).any()]:
+            return nothing, total
+        for rule in self.scoping:
+            if not (scope & ~rule.nodes).any():
+                return nothing, [Blocker(rule, scope)]
+            scope = scope & ~rule.nodes
+        return scope, []
+
+    def _on_nodes(self) -> list[Blocker]:
+        masks = self._by_code(self._local)
+        blocked = self._union(masks.values())
+        if (self.scope & ~blocked).any():
+            return []
+        self._excuse_leaving_pods(masks)
+        candidates = self._candidates(masks)
+        if "insufficient-resource" in masks:
+            masks["too-small"] = self.small
+            masks["insufficient-resource"] = masks["insufficient-resource"] & ~self.small
+        nodes = nearest(list(masks.values()), candidates)
+        if "too-small" in masks:
+            masks["insufficient-resource"] |= self.small
+        found = (Blocker(each, each.nodes & nodes & masks[each.code]) for each in self._local)
+        return [blocker for blocker in found if blocker.nodes.any()]
+
+    def _by_code(self, rejections: Sequence[Rejection]) -> dict[str, Mask]:
+        codes = dict.fromkeys(each.code for each in rejections)
+        return {code: self._union(r.nodes for r in rejections if r.code == code) for code in codes}
+
+    def _excuse_leaving_pods(self, masks: dict[str, Mask]) -> None:
+        """A dead or draining node only looks full while its evicted pods linger."""
+        down = self.scope & self._union(masks[code] for code in _OUT_OF_SERVICE if code in masks)
+        if down.any():
+            later = self._by_code(self._subject.after_deletions.rejections)
+            for code in masks:
+                masks[code] = masks[code] & (~down | later.get(code, False))
+
+    def _candidates(self, masks: dict[str, Mask]) -> Mask:
+        """The scope, without nodes that were never meant for this pod."""
+        control_plane = self._union(
+            r.nodes for r in self._local if isinstance(r, UntoleratedTaint) and r.taint.key in CONTROL_PLANE
+        )
+        scope = _unless_none(self.scope & ~control_plane, self.scope)
+        offering = ~self._union(each.allocatable == 0 for each in self.shortages)
+        scope = _unless_none(scope & offering, scope)
+        several = sum(mask.astype(np.int8) for mask in masks.values()) > 1
+        for unsuited in (self.small, self.reserved):
+            if (scope & ~self.small & ~unsuited).any() or (scope & ~unsuited & ~self.reserved).any():
+                scope = scope & ~(unsuited & several)
+        return scope
+
+
+def nearest(masks: Sequence[Mask], scope: Mask) -> Mask:
+    """The nodes in scope whose set of masks holds no other such node's set as a strict part."""
+    sets = np.zeros(len(scope), np.int64)
+    for bit, mask in enumerate(masks[:62]):
+        sets |= mask.astype(np.int64) << bit
+    distinct = np.unique(sets[scope]).tolist()
+    least = [one for one in distinct if not any(other != one and other & one == other for other in distinct)]
+    return scope & np.isin(sets, least)
+
+
+def _unless_none(narrower: Mask, wider: Mask) -> Mask:
+    return narrower if narrower.any() else wider

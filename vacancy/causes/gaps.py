@@ -1,0 +1,58 @@
+"""The rules that could not run, for want of a kind of object."""
+
+from collections.abc import Iterator
+
+from vacancy.cluster.events import Event
+from vacancy.cluster.evidence import Gap
+from vacancy.cluster.kinds import KINDS
+from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.meta import Resource
+from vacancy.cluster.node import Node
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.policy import LimitRange, PodDisruptionBudget, ResourceQuota
+from vacancy.cluster.snapshot import Coverage, Snapshot
+from vacancy.cluster.usage import NodeMetrics, PodMetrics
+from vacancy.cluster.wording import listed
+from vacancy.cluster.workloads import DaemonSet, Deployment, EndpointSlice, ReplicaSet, Service, StatefulSet
+
+_NEEDED_FOR: dict[type[Resource], str] = {
+    Deployment: "replica counts",
+    StatefulSet: "replica counts",
+    DaemonSet: "replica counts",
+    ReplicaSet: "pod templates",
+    Service: "outages",
+    EndpointSlice: "outages",
+    PodDisruptionBudget: "blocked drains",
+    ResourceQuota: "quotas",
+    LimitRange: "default requests",
+    Event: "triggers",
+}
+
+
+def unseen(snapshot: Snapshot) -> Iterator[Gap]:
+    def lacks(kind: type[Resource]) -> bool:
+        return snapshot.coverage(kind) is Coverage.UNSEEN
+
+    if lacks(Node):
+        summary = (
+            "No nodes were collected, so pods are explained from the scheduler's messages, not simulated."
+        )
+        yield Gap("nodes-unseen", summary, f"{kubectl('get', 'nodes', '-o', 'json')} > nodes.json")
+    if lacks(Pod):
+        summary = "No pods were collected, so what is requested and what is Pending are unknown."
+        yield Gap("pods-unseen", summary, f"{kubectl('get', 'pods', '-A', '-o', 'json')} > pods.json")
+    if kinds := [kind for kind in _NEEDED_FOR if lacks(kind)]:
+        names, topics = [kind.__name__ for kind in kinds], dict.fromkeys(_NEEDED_FOR[kind] for kind in kinds)
+        yield Gap(
+            "kinds-unseen",
+            f"The input has no {listed(names, len(names), 'or')}, and does not say whether any exist. "
+            f"If some do, {listed(topics, len(topics))} were not fully checked.",
+            f"{kubectl('get', ','.join(KINDS[name].resource for name in names), '-A', '-o', 'json')} > more.json",
+        )
+    if lacks(NodeMetrics) or lacks(PodMetrics):
+        which = (
+            "Nodes'" if not lacks(PodMetrics) else "Pods'" if not lacks(NodeMetrics) else "Nodes' and pods'"
+        )
+        summary = f"{which} usage was not collected, so requests could not all be compared with it."
+        resources = ",".join(KINDS[kind.__name__].resource for kind in (NodeMetrics, PodMetrics))
+        yield Gap("usage-unseen", summary, f"{kubectl('get', resources, '-A', '-o', 'json')} > usage.json")

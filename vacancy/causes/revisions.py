@@ -1,0 +1,46 @@
+"""A workload's old and new pods, and a rollout that cannot get from the first to the second."""
+
+from collections.abc import Sequence
+
+from vacancy.causes.scene import Scene, created
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.workloads import ReplicaSet, StatefulSet, Workload
+
+REVISION_LABELS = ("pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash")
+
+
+def revision_of(pod: Pod) -> str:
+    return next((pod.labels[label] for label in REVISION_LABELS if label in pod.labels), "")
+
+
+def source_of(pod: Pod, snapshot: Snapshot) -> Workload | None:
+    """The controller whose template the pod was made from."""
+    owner = pod.controller
+    found = snapshot.find(f"{owner.kind}/{pod.namespace}/{owner.name}") if owner else None
+    if isinstance(found, StatefulSet) and found.status.update_revision not in ("", revision_of(pod)):
+        return None
+    return found if isinstance(found, Workload) else None
+
+
+def predecessor(pod: Pod, workload: str, scene: Scene) -> Pod | None:
+    """A running pod of an older revision, if this pod is of its workload's newest."""
+    if not (revision := revision_of(pod)):
+        return None
+    members = scene.members(workload)
+    others = [each for each in members if revision_of(each) != revision]
+    running = [each for each in others if each.status.phase == "Running" and not each.terminating]
+    return max(running, key=created) if running and _newest(pod, members, scene) else None
+
+
+def _newest(pod: Pod, members: Sequence[Pod], scene: Scene) -> bool:
+    owner = pod.controller
+    if owner and (stateful := scene.snapshot.get(StatefulSet, owner.name, pod.namespace)):
+        return stateful.status.update_revision == revision_of(pod)
+    firsts = {revision_of(each): each for each in sorted(members, key=created, reverse=True)}
+    sources = {revision: source_of(each, scene.snapshot) for revision, each in firsts.items()}
+    # A rollback renumbers an old ReplicaSet, so its number is a better guide than its pods' age.
+    numbers = {revision: each.revision for revision, each in sources.items() if isinstance(each, ReplicaSet)}
+    if len(numbers) == len(firsts) and all(numbers.values()):
+        return numbers[revision_of(pod)] == max(numbers.values())
+    return created(firsts[revision_of(pod)]) == max(map(created, firsts.values()))

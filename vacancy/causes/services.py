@@ -1,0 +1,130 @@
+"""Services with nothing ready behind them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from vacancy.causes import nodes
+from vacancy.causes.case import Case, Cases, Harm
+from vacancy.causes.finding import Finding
+from vacancy.causes.scene import Scene
+from vacancy.cluster.evidence import Evidence
+from vacancy.cluster.observe import observe, show
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.selectors import LabelSelector
+from vacancy.cluster.workloads import DaemonSet, Deployment, EndpointSlice, Service, StatefulSet, Workload
+
+_SERVICE_NAME = "kubernetes.io/service-name"
+
+
+class Services:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self._slices: defaultdict[str, list[EndpointSlice]] = defaultdict(list)
+        for each in scene.snapshot.all(EndpointSlice):
+            self._slices[f"{each.namespace}/{each.labels.get(_SERVICE_NAME)}"].append(each)
+
+    def note_outages(self, cases: Cases, excused: set[str]) -> None:
+        """`excused` are workloads whose failure is reported in its own right, unless they are also unplaced."""
+        for service in self.scene.snapshot.all(Service):
+            if service.spec.selector and service.spec.type != "ExternalName":
+                for ref, pods in list(self._starved(service).items())[:4]:
+                    if ref in cases or ref not in excused:
+                        self._outage(cases[ref], service, pods)
+
+    @cached_property
+    def _workloads(self) -> dict[tuple[str, str, str], list[Workload]]:
+        index = defaultdict(list)
+        for kind in (Deployment, StatefulSet, DaemonSet):
+            for workload in self.scene.snapshot.all(kind):
+                for label in workload.spec.template.metadata.labels.items():
+                    index[workload.namespace, *label].append(workload)
+        return index
+
+    def _starved(self, service: Service) -> dict[str, list[Pod]]:
+        """If no endpoint is ready, each workload that should supply one, with its pods."""
+        slices, labels = self._slices.get(service.key), service.spec.selector or {}
+        if any(e.conditions.ready is not False for each in slices or () for e in each.endpoints or ()):
+            return {}
+        selector = LabelSelector(labels)
+        shortlist = min(
+            (self._workloads.get((service.namespace, *label), []) for label in labels.items()), key=len
+        )
+        workloads = [each for each in shortlist if selector.matches(each.spec.template.metadata.labels)]
+        if not slices and any(each.ready for each in workloads):
+            return {}
+        pods = self.scene.selected(selector, service.namespace)
+        if not slices and not self._surely_empty(service, workloads, pods):
+            return {}
+        wanting: dict[str, list[Pod]] = {each.ref: [] for each in workloads if each.wanted}
+        groups = self.scene.by_workload(pods).items()
+        return wanting | {
+            ref: group for ref, group in groups if ref in wanting or _meant_to_serve(ref, group)
+        }
+
+    def _surely_empty(self, service: Service, workloads: Sequence[Workload], pods: Sequence[Pod]) -> bool:
+        if any(
+            pod.ready or (service.spec.publish_not_ready_addresses and pod.spec.node_name) for pod in pods
+        ):
+            return False
+        # A manifest that was never applied has no status.
+        running = any(each.status.observed_generation for each in workloads)
+        return running or (bool(pods) and self.scene.snapshot.knows(Pod, service.namespace))
+
+    def _outage(self, case: Case, service: Service, pods: Sequence[Pod]) -> None:
+        workload, listed = self.scene.workload(case.workload), service.key in self._slices
+        wanted = workload.wanted if workload else len(pods)
+        ready = sum(pod.ready for pod in pods) if pods or not workload else workload.ready
+        placed = [pod for pod in pods if pod.spec.node_name]
+        hosts = dict.fromkeys(pod.spec.node_name for pod in placed)
+        dead = [each for name in hosts for each in nodes.failed(self.scene, name)][:3]
+        known = {each.subject for finding in case.findings for each in finding.walk()}
+        conditions = (pod.status.condition("Ready") for pod in placed)
+        case.add(
+            [each for each in dead if each.subject not in known],
+            (c and c.last_transition_time for c in conditions),
+        )
+        state = "" if case.findings else self._state(pods, ready)
+        if case.harm is not Harm.PASSING or not case.unplaced:
+            case.suffers(Harm.OUTAGE, f"{case.name} is down: {ready:,} of {wanted:,} ready.")
+        finding = Finding(
+            "service-without-endpoints",
+            service.ref,
+            f"Service {service.key} has no ready endpoint: {case.name} has {ready:,} of {wanted:,} pods ready. {state}".strip(),
+            [
+                *self._evidence(service),
+                *([observe(workload, "spec.replicas")] if workload and workload.spec.replicas else []),
+            ],
+            brief=state,
+            because=[each for each in case.impacts if each.code == "rollout-stalled"] or list(case.findings),
+            basis="observed" if listed else "inferred",
+            assumption=""
+            if listed
+            else "No EndpointSlice of it was collected, so this is judged from its pods.",
+            joins=True,
+            pods=list(case.unplaced) or [pod.key for pod in pods],
+        )
+        case.impacts.insert(0, finding)
+        case.roots.add(service.ref)
+
+    def _evidence(self, service: Service) -> list[Evidence]:
+        check = show("EndpointSlice", "--selector", f"{_SERVICE_NAME}={service.name}")
+        return [
+            observe(service, "spec.selector", next(iter(service.spec.selector or ()))),
+            Evidence(service.ref, "ready endpoints", "0", "inferred", check),
+        ]
+
+    def _state(self, pods: Sequence[Pod], ready: int) -> str:
+        """Why there is no endpoint, when no rule about capacity says."""
+        if ready:
+            return "Its pods are ready, so check the Service's ports."
+        if not pods:
+            return "It has no pod." if self.scene.sees_all_pods else "Its pods were not collected."
+        statuses = (status for pod in pods for status in pod.status.container_statuses)
+        reasons = Counter(status.state.waiting.reason for status in statuses if status.state.waiting)
+        state = f"in {reasons.most_common(1)[0][0]}" if reasons else "not ready"
+        return f"Its {'pod is' if len(pods) == 1 else 'pods are'} placed but {state}: this is not about capacity."
+
+
+def _meant_to_serve(ref: str, pods: Sequence[Pod]) -> bool:
+    return not ref.startswith("Job/") and not all(pod.terminating for pod in pods)
