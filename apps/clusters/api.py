@@ -104,7 +104,7 @@ def upload(
         snapshot = Snapshot(cluster=target, label=label, source=source, created_by=str(request.auth))
         snapshot.push_key = secret_digest(key) if key else content_digest(files)
         accepted = upload_accept(snapshot, files)
-    if source == Source.AGENT:
+    if snapshot.source == Source.AGENT:
         Cluster.objects.filter(pk=target.pk).update(agent_seen_at=timezone.now())
     return Status(202 if accepted is snapshot else 200, accepted)
 

@@ -5,8 +5,14 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Connection, Snapshot, Source, State
+from apps.capture.live import capture
+from apps.clusters.jobs import Progress
+from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Cluster, Connection, Snapshot, Source, State
 from apps.clusters.uploads import snapshot_create
+from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.snapshot import Snapshot as Content
+
+NOT_CONNECTED = "The server's operator has not connected this cluster."
 
 
 @transaction.atomic
@@ -23,6 +29,12 @@ def capture_start(connection: Connection, source: Source, actor: str = "") -> Sn
     snapshot = Snapshot(cluster=cluster, source=source, created_by=actor, is_large=is_large)
     snapshot_create(snapshot)
     return snapshot
+
+
+def capture_run(cluster: Cluster, progress: Progress) -> Content:
+    if not (connection := Connection.objects.filter(cluster=cluster).first()):
+        raise InvalidInput(NOT_CONNECTED)
+    return capture(connection.kubeconfig or None, connection.context or None, progress)
 
 
 def start_due_captures() -> None:

@@ -47,7 +47,7 @@ class ClusterForm(forms.ModelForm[Cluster]):
 
 
 class ScheduleForm(forms.ModelForm[Connection]):
-    every_minutes = forms.TypedChoiceField(label="Capture", choices=INTERVALS, coerce=int)
+    every_minutes = forms.TypedChoiceField(label="On a schedule", choices=INTERVALS, coerce=int)
 
     class Meta:
         model = Connection

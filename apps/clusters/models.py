@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.teams.models import Team, TeamQuerySet
-from vacancy.cluster import snapshot as engine
+from vacancy.cluster.snapshot import Snapshot as Content
 from vacancy.intake import stored
 from vacancy.review.report import ENGINE, Report, Unplaced
 
@@ -63,7 +63,7 @@ class Connection(models.Model):
     objects = TeamQuerySet.as_manager()
 
     def __str__(self) -> str:
-        return str(self.cluster)
+        return f"Connection to {self.cluster}"
 
 
 class Source(models.TextChoices):
@@ -153,7 +153,7 @@ class Snapshot(models.Model):
     def result(self, name: str, kind: type[T]) -> T:
         return Result.objects.filter(job__snapshot=self, job__function=ANALYSIS).read(self.pk, name, kind)
 
-    def load(self) -> engine.Snapshot:
+    def load(self) -> Content:
         with default_storage.open(self.stored_as) as file:
             return stored.load(file.read())
 

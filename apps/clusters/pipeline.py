@@ -9,12 +9,13 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
 from apps.clusters import loaded
+from apps.clusters.captures import capture_run
 from apps.clusters.files import names_under, on_disk, remove_folder, stored_folder, upload_folder
 from apps.clusters.leases import Lease, LeaseLost
-from apps.clusters.models import ANALYSIS, Cluster, Snapshot
+from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Cluster, Snapshot
 from apps.site import hooks
-from vacancy.cluster import snapshot as engine
 from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.snapshot import Snapshot as Content
 from vacancy.intake import stored
 from vacancy.intake.read import read
 from vacancy.review.analysis import Analysis, analyse
@@ -38,9 +39,9 @@ def analysis_run(lease: Lease) -> None:
     loaded.remember(snapshot, analysis.cluster)
 
 
-def _take_in(snapshot: Snapshot, lease: Lease) -> engine.Snapshot:
+def _take_in(snapshot: Snapshot, lease: Lease) -> Content:
     lease.report("Reading the snapshot")
-    content = snapshot.load() if snapshot.stored_as else _read_upload(snapshot, lease)
+    content = _obtain(snapshot, lease)
     is_corrected = snapshot.time_corrected and content.captured_at != snapshot.captured_at
     if is_corrected:
         content.captured_at = snapshot.captured_at
@@ -50,14 +51,18 @@ def _take_in(snapshot: Snapshot, lease: Lease) -> engine.Snapshot:
     return content
 
 
-def _read_upload(snapshot: Snapshot, lease: Lease) -> engine.Snapshot:
+def _obtain(snapshot: Snapshot, lease: Lease) -> Content:
+    if snapshot.stored_as:
+        return snapshot.load()
+    if snapshot.source in CAPTURED_BY_SERVER:
+        return capture_run(snapshot.cluster, lease.report)
     if not snapshot.uploads:
         raise InvalidInput("The uploaded files have been deleted. Upload them again.")
     with on_disk(snapshot.uploads) as paths:
         return read(paths, progress=lease.report)
 
 
-def _store(snapshot: Snapshot, content: engine.Snapshot, lease: Lease) -> None:
+def _store(snapshot: Snapshot, content: Content, lease: Lease) -> None:
     """Each attempt writes its own file, and the row says which one is whole."""
     lease.report("Storing the redacted snapshot")
     folder = stored_folder(snapshot.pk)

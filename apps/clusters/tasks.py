@@ -1,5 +1,6 @@
 from django.conf import settings
 
+from apps.clusters.captures import start_due_captures
 from apps.clusters.jobs import run_job
 from apps.clusters.metrics import note_worker_alive
 from apps.clusters.sweep import sweep_files, sweep_jobs
@@ -12,6 +13,11 @@ __all__ = ["run_job"]
 def sweep() -> None:
     note_worker_alive()
     sweep_jobs()
+
+
+@periodic(seconds=30)
+def capture_on_schedule() -> None:
+    start_due_captures()
 
 
 @periodic(seconds=600)

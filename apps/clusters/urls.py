@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.clusters.views import clusters, jobs, snapshots, upload
+from apps.clusters.views import capture, clusters, jobs, snapshots, upload
 
 app_name = "clusters"
 urlpatterns = [
@@ -9,6 +9,10 @@ urlpatterns = [
     path("clusters/<uuid:cluster_id>/", clusters.cluster_detail, name="detail"),
     path("clusters/<uuid:cluster_id>/edit/", clusters.cluster_edit, name="edit"),
     path("clusters/<uuid:cluster_id>/delete/", clusters.cluster_delete, name="delete"),
+    path("clusters/<uuid:cluster_id>/agent/", capture.agent, name="agent"),
+    path("clusters/<uuid:cluster_id>/agent.yaml", capture.manifest, name="manifest"),
+    path("clusters/<uuid:cluster_id>/capture/", capture.capture_now, name="capture"),
+    path("clusters/<uuid:cluster_id>/schedule/", capture.schedule, name="schedule"),
     path("snapshots/<uuid:snapshot_id>/progress/", snapshots.progress, name="progress"),
     path("snapshots/<uuid:snapshot_id>/edit/", snapshots.edit, name="snapshot_edit"),
     path("snapshots/<uuid:snapshot_id>/reanalyse/", snapshots.reanalyse, name="reanalyse"),

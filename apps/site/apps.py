@@ -1,7 +1,7 @@
 from importlib import import_module
 from typing import Any
 
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.core.management import call_command
 from django.db.models.signals import post_migrate
 
@@ -11,7 +11,7 @@ class SiteConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("apps.site.celery")  # shared tasks need the app before they are sent
-        post_migrate.connect(create_cache_table, sender=self.apps.get_app_config("teams"))
+        post_migrate.connect(create_cache_table, sender=apps.get_app_config("teams"))
 
 
 def create_cache_table(using: str, **_: Any) -> None:

@@ -163,6 +163,7 @@ STORAGES = {
 # Uploads
 
 MAX_UPLOAD_BYTES: int = env.int("MAX_UPLOAD_MB", MAX_BYTES // 10**6) * 10**6
+AGENT_IMAGE: str = env.str("AGENT_IMAGE", "")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 10**6
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 FILE_UPLOAD_HANDLERS = ["apps.site.limits.ToDiskHandler"]

@@ -37,8 +37,6 @@ class RoleForm(forms.Form):
 
 
 class TokenForm(forms.ModelForm[ApiToken]):
-    cluster = forms.ModelChoiceField(None, required=False, empty_label="All of this team's clusters")
-
     class Meta:
         model = ApiToken
         fields = ["name", "scope", "cluster"]
@@ -46,7 +44,9 @@ class TokenForm(forms.ModelForm[ApiToken]):
 
     def __init__(self, data: Any, team: Team) -> None:
         super().__init__(data, instance=ApiToken(team=team))
-        self.fields["cluster"].queryset = team.clusters.all()  # type: ignore[attr-defined]
+        self.fields["cluster"] = forms.ModelChoiceField(
+            team.clusters, required=False, empty_label="All clusters"
+        )
 
 
 class ConfirmNameForm(forms.Form):

@@ -10,8 +10,8 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from apps.capture.manifest import agent_manifest, token_command
-from apps.clusters.captures import capture_start
+from apps.capture.manifest import EXAMPLE_IMAGE, agent_manifest, token_command
+from apps.clusters.captures import NOT_CONNECTED, capture_start
 from apps.clusters.forms import ScheduleForm
 from apps.clusters.models import Source
 from apps.clusters.views.clusters import fetch_cluster
@@ -20,14 +20,17 @@ from apps.teams.audit import audit
 from apps.teams.models import ApiToken, Scope
 from apps.teams.views.tokens import token_issue
 
-NOT_CONNECTED = "The server's operator has not connected this cluster."
-
 
 @access(Rule.VIEWER, post=Rule.OWNER)
 @never_cache
 def agent(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
     cluster = fetch_cluster(request, cluster_id)
-    context = {"cluster": cluster, "manifest": agent_manifest(settings.BASE_URL), "server": settings.BASE_URL}
+    context = {
+        "cluster": cluster,
+        "manifest": _manifest(),
+        "server": settings.BASE_URL,
+        "placeholder": "" if settings.AGENT_IMAGE else EXAMPLE_IMAGE,
+    }
     if request.method == "POST":
         token = ApiToken(
             team=request.team, cluster=cluster, scope=Scope.UPLOAD, name=f"{cluster} agent"[:100]
@@ -40,7 +43,7 @@ def agent(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
 def manifest(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
     fetch_cluster(request, cluster_id)
     headers = {"Content-Disposition": 'attachment; filename="vacancy-agent.yaml"'}
-    return HttpResponse(agent_manifest(settings.BASE_URL), content_type="application/yaml", headers=headers)
+    return HttpResponse(_manifest(), content_type="application/yaml", headers=headers)
 
 
 @access(Rule.EDITOR)
@@ -70,3 +73,7 @@ def schedule(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
     else:
         messages.error(request, "Choose one of the intervals.")
     return redirect(cluster)
+
+
+def _manifest() -> str:
+    return agent_manifest(settings.BASE_URL, settings.AGENT_IMAGE or EXAMPLE_IMAGE)

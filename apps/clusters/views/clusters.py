@@ -9,7 +9,7 @@ from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from apps.clusters.forms import ClusterForm
+from apps.clusters.forms import ClusterForm, ScheduleForm
 from apps.clusters.models import Cluster, Connection, Snapshot
 from apps.teams.access import MemberRequest, Rule, access, fetch, fetch_team, submitted
 from apps.teams.audit import audit
@@ -40,12 +40,8 @@ def cluster_list(request: MemberRequest, team_id: UUID) -> HttpResponse:
 def cluster_detail(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
     cluster = fetch_cluster(request, cluster_id)
     page = Paginator(cluster.snapshots.all(), 30).get_page(request.GET.get("page"))
-    context = {
-        "cluster": cluster,
-        "page": page,
-        "newest": cluster.snapshots.ready().first(),
-        "connection": Connection.objects.filter(cluster=cluster).first(),
-    }
+    connection = Connection.objects.filter(cluster=cluster).first()
+    context = {"cluster": cluster, "page": page, "schedule": connection and ScheduleForm(instance=connection)}
     return render(request, "clusters/detail.html", context)
 
 

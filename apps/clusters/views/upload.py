@@ -6,6 +6,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from apps.capture.recipe import KUBECTL_LINES, POWERSHELL_LINES
 from apps.clusters.forms import UploadForm
 from apps.clusters.models import Snapshot
 from apps.clusters.uploads import upload_accept
@@ -31,6 +32,8 @@ def upload(request: MemberRequest, team_id: UUID) -> HttpResponse:
         "names": names,
         "max_bytes": settings.MAX_UPLOAD_BYTES,
         "too_large": too_large(settings.MAX_UPLOAD_BYTES),
+        "kubectl": KUBECTL_LINES.strip(),
+        "powershell": POWERSHELL_LINES.strip(),
         "curl": curl_line(),
     }
     return render(request, "clusters/upload.html", context)

@@ -21,9 +21,8 @@ LAST_TEAM = "team"
 def home(request: MemberRequest) -> HttpResponse:
     if invitation_waiting(request):
         return redirect("teams:join")
-    teams = Team.objects.for_user(request.user)
-    team = teams.filter(pk=request.session.get(LAST_TEAM)).first() or teams.first()
-    return redirect(team or "teams:list")
+    teams = {str(team.pk): team for team in Team.objects.for_user(request.user)}
+    return redirect(teams.get(request.session.get(LAST_TEAM, "")) or next(iter(teams.values()), "teams:list"))
 
 
 @access(Rule.LINK)
