@@ -1,10 +1,10 @@
 """Read-only requests to an API server. The official client supplies credentials and the connection."""
 
 import os
-import time
 from collections.abc import Mapping
 from http import HTTPStatus
 from pathlib import Path
+from time import monotonic, sleep
 from typing import Any
 
 import msgspec
@@ -13,7 +13,7 @@ from msgspec import Raw, field
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.kinds import Kind
 from vacancy.cluster.meta import Resource
-from vacancy.intake.objects import decode_all
+from vacancy.intake.objects import decode
 
 PAGE_SIZE = 500
 ATTEMPTS = 5
@@ -54,7 +54,7 @@ class Api:
 
     def allow(self, seconds: float) -> None:
         """Sets the time within which the requests that follow must all be done."""
-        self._deadline = time.monotonic() + seconds
+        self._deadline = monotonic() + seconds
 
     def close(self) -> None:
         self._pool.clear()
@@ -75,9 +75,9 @@ class Api:
         for attempt in range(1, ATTEMPTS + 1):
             response = self._send(path, query or {}, patience)
             wait = _retry_wait(response, attempt)
-            if wait is None or attempt == ATTEMPTS or time.monotonic() + wait > self._deadline:
+            if wait is None or attempt == ATTEMPTS or monotonic() + wait > self._deadline:
                 break
-            time.sleep(wait)
+            sleep(wait)
         if response.status == HTTPStatus.UNAUTHORIZED:
             raise CaptureFailed(f"{self.address} rejected the credentials; sign in to the cluster again.")
         if response.status != HTTPStatus.OK:
@@ -87,7 +87,7 @@ class Api:
     def _send(self, path: str, query: Mapping[str, str], patience: float) -> Any:
         import urllib3
 
-        if (left := self._deadline - time.monotonic()) <= 0:
+        if (left := self._deadline - monotonic()) <= 0:
             raise CaptureFailed(f"{self.address} is too slow: the time allowed ran out at GET {path}.")
         # Asking for the settings each time lets the client refresh a token that has expired.
         credentials = {each["key"]: each["value"] for each in self._configuration.auth_settings().values()}
@@ -110,7 +110,7 @@ def _pages(api: Api, path: str, kind: Kind, query: Mapping[str, str]) -> list[Re
     while True:
         body = api.get(path, {"limit": str(PAGE_SIZE), **query, **position})
         page = msgspec.json.decode(body, type=_Page)
-        items += decode_all(page.items or (), kind)
+        items += filter(None, (decode(raw, kind) for raw in page.items or ()))
         if not page.metadata.next:
             return items
         position = {"continue": page.metadata.next}

@@ -25,17 +25,17 @@ _REFUSALS: dict[int, Coverage] = {
 }
 
 
-class _Version(Fields):
+class _Version(Fields, frozen=True):
     git_version: str = ""
     group_version: str = ""
 
 
-class _Group(Fields):
+class _Group(Fields, frozen=True):
     name: str
     versions: list[_Version]  # preferred first
 
 
-class _Groups(Fields):
+class _Groups(Fields, frozen=True):
     groups: list[_Group]
 
 

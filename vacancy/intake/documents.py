@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Raw, field
 
 from vacancy.cluster.autoscaling import IamRole
+from vacancy.cluster.kinds import Kind
 from vacancy.cluster.meta import Resource
 from vacancy.intake import kubelet, layouts, objects, series, stored
 from vacancy.intake.findings import Findings, Listing
@@ -54,13 +55,16 @@ def _read_plain_list(document: Buffer, found: Findings) -> bool:
 
 
 def _read_any(document: Buffer, found: Findings) -> None:
-    outline = msgspec.json.decode(document, type=_Outline[list[Raw]] | list[Raw])
+    try:
+        outline = msgspec.json.decode(document, type=_Outline[list[Raw]] | list[Raw])
+    except msgspec.ValidationError:  # some other program's JSON
+        return
     if isinstance(outline, list):
         _read_array(outline, found)
     elif outline.items is not None or str(outline.kind).endswith("List"):
         kind = objects.kind_of(str(outline.kind).removesuffix("List"), str(outline.api_version or ""))
         if kind or outline.kind in (None, "List"):
-            _add_list(outline, objects.decode_all(outline.items or (), kind), found)
+            _add_list(outline, _decode_items(outline.items or [], kind, found), found)
     elif outline.kind:
         found.loose += filter(None, [objects.decode(bytes(document).strip())])
     elif version := _version(outline):
@@ -73,9 +77,19 @@ def _read_any(document: Buffer, found: Findings) -> None:
         found.listings.append(Listing(list(usage)))
 
 
+def _decode_items(raws: list[Raw], kind: Kind | None, found: Findings) -> list[Resource]:
+    items = []
+    for raw in raws:
+        if item := objects.decode(raw, kind):
+            items.append(item)
+        elif b'List"' in bytes(raw):  # lists gathered into one, as by `jq -s`
+            read_document(raw, found)
+    return items
+
+
 def _read_array(array: list[Raw], found: Findings) -> None:
     kind = layouts.unstated_kind(found.file)
-    if (items := objects.decode_all(array, kind)) or (kind and not array):
+    if (items := _decode_items(array, kind, found)) or (kind and not array):
         found.listings.append(Listing(items, kind.name if kind else ""))
 
 

@@ -30,7 +30,9 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
 _DAMAGED_ARCHIVE = (*_DAMAGE, tarfile.TarError, zipfile.BadZipFile)
 # Where bundles keep credentials, and what macOS and git leave beside real files.
-_NEVER_OPENED = re.compile(r"(^|/)((image-pull-)?secrets(/|\.\w+$)|\.git/|__MACOSX/|\._)")
+_NEVER_OPENED = re.compile(
+    r"(^|/)(image-pull-secrets/|core/secrets[./]|(?<!namespaces/)secrets/[^/]+/.+\.json$|\.git/|__MACOSX/|\._)"
+)
 
 
 class File(NamedTuple):
@@ -93,6 +95,9 @@ class Walk:
                 with self._expand(member, member_name) as expanded:
                     yield from self._unpack(expanded, member_name, member_bundled, depth + 1)
         except _DAMAGED_ARCHIVE as error:
+            if bundled and ".log" in name.rpartition("/")[2]:  # copied while it was being rotated
+                self.unopened.append(name)
+                return
             reason = "it is cut short" if isinstance(error, EOFError) else str(error).partition("\n")[0]
             raise InvalidInput(f"{name} cannot be unpacked: {reason}.") from error
 

@@ -21,11 +21,12 @@ _HEAD = 2**16
 _JSON = re.compile(rb'\s*(?:\{\s*(?:["}]|\Z)|\[\s*(?:[{\]]|\Z))')
 _YAML = re.compile(rb"^[ -]{0,8}[\"']?(?:apiVersion|kind|items|serverVersion)[\"']?:\s", re.MULTILINE)
 _KUBERNETES = re.compile(rb"""kind["']?: *["']?(?:(?:%b)(?:List)?|List)\b""" % "|".join(KINDS).encode())
-_DESCRIPTION = re.compile(rb"^[ \t]*Name:[ \t]", re.MULTILINE)
+_DESCRIPTION = re.compile(rb"^[ \t\xc2\xa0]*Name:[ \t\xc2]", re.MULTILINE)
 _TOP = re.compile(rb"\dm[ \t]+(?:\d+%[ \t]+)?\d+Mi")
 _VERSION = re.compile(rb'^Server Version: (?:.{0,80}GitVersion:")?(v\d[\w.+-]*)', re.MULTILINE)
 _FAILURE = re.compile(rb"^(?:[Ee]rror\b|The connection to|Unable to connect).*", re.MULTILINE)
 _AUTOSCALER = re.compile(r"karpenter|autoscaler")
+_NOT_UTF8 = "it holds text that is not UTF-8; save it again as UTF-8"
 _BY_RESOURCE = {kind.resource: kind for kind in KINDS.values() if kind.plural}
 
 
@@ -100,12 +101,12 @@ class _Reader:
         except msgspec.DecodeError as error:
             raise Unparsable(self._syntax_error(str(error), start)) from error
         except UnicodeDecodeError as error:
-            raise Unparsable("it holds text that is not UTF-8; save it again as UTF-8") from error
+            raise Unparsable(_NOT_UTF8) from error
 
     def _syntax_error(self, complaint: str, start: int) -> str:
         place = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", complaint)
         if not place:
-            return "it is cut short: the JSON stops before its end"
+            return _NOT_UTF8 if "UTF-8" in complaint else "it is cut short: the JSON stops before its end"
         end = start + int(place[2])
         lines = sum(self._data[at : min(at + 2**24, end)].count(b"\n") for at in range(0, end, 2**24))
         return f"it is not valid JSON: {place[1]}, at line {lines + 1:,}"
@@ -116,7 +117,7 @@ class _Reader:
             # kubectl prints an empty list as well as the error, in either order.
             self._declare(_refusal(failure[0], self._asked))
             self._asked = None
-        elif _YAML.search(head) and not _DESCRIPTION.search(head[: head.find(b"apiVersion") + 1]):
+        elif (key := _YAML.search(head)) and not _DESCRIPTION.search(head, 0, key.start()):
             for document in self._yaml.documents(text):
                 read_document(document, self._found)
         else:

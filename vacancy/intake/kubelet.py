@@ -10,13 +10,13 @@ from vacancy.cluster.usage import ContainerUsage, NodeMetrics, PodMetrics
 _METRICS = "metrics.k8s.io/v1beta1"
 
 
-class _Sample(Fields):
+class _Sample(Fields, frozen=True):
     time: Time | None = None
     usage_nano_cores: int | None = None
     working_set_bytes: int | None = None
 
 
-class _Stats(Fields):
+class _Stats(Fields, frozen=True):
     name: str = ""
     node_name: str = ""
     pod_ref: Reference = Reference()
@@ -31,7 +31,7 @@ class _Stats(Fields):
         return figures if memory is None else figures | {MEMORY: memory}
 
 
-class _Summary(Fields):
+class _Summary(Fields, frozen=True):
     node: _Stats
     pods: tuple[_Stats, ...] | None = None
 

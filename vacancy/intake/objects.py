@@ -1,7 +1,7 @@
 """Decodes one Kubernetes object into its struct, which keeps only the allowlisted fields."""
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, Union, cast
@@ -68,10 +68,6 @@ def decode(raw: Raw | bytes, listed: Kind | None = None) -> Resource | None:
     if item and listed and not item.api_version:
         force_setattr(item, "api_version", listed.api_version)
     return item if item and kept(item) else None
-
-
-def decode_all(items: Iterable[Raw], listed: Kind | None = None) -> list[Resource]:
-    return [item for raw in items if (item := decode(raw, listed))]
 
 
 def kept(item: Resource) -> bool:

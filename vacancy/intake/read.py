@@ -35,6 +35,10 @@ def _read(paths: Sequence[Path], progress: Callable[[str], None], namespace: str
     useful = [found for found in results if found]
     if not any(found.real or found.described for found in useful):
         names = listed(path.name or str(path) for path in paths)
+        if any(found.declared for found in useful):
+            raise InvalidInput(
+                f"{names}: every kubectl command in it failed; check that kubectl get nodes works."
+            )
         raise InvalidInput(f"{names}: found no nodes, pods or other Kubernetes objects.")
     snapshot = assemble(useful, namespace)
     if skipped := [found.file for found in results if not found] + walk.unopened:

@@ -10,17 +10,18 @@ MARKER = "==== vacancy "
 
 _BOUNDARY = re.compile(
     rb"""^(?:
-        (?P<pretty>\{\r?$)
-      | (?P<compact>\{\ ?"(?:kind|apiVersion|items|serverVersion|clientVersion)")
+        (?P<json>\{(?:\r?$|\ ?"(?:kind|apiVersion|items|serverVersion|clientVersion)"))
       | ====\ START\ logs\ for\ container\ (?P<container>\S+)\ of\ pod\ (?P<pod>\S+)\ ====
       | %b(?P<resource>[\w.]+)\r?$
       | ```\w*\r?$
-      | (?:(?:\S[^\n]{0,200}?)?(?:[$\#>%%]|\xe2\x9d\xaf|\xe2\x9e\x9c)\ {1,4})?
+      | (?![\#-]|[\w ]{1,40}:\s)  # a command line, not YAML or a description that mentions one
+        (?:(?:\S[^\n]{0,200}?)?(?:[$\#>%%]|\xe2\x9d\xaf|\xe2\x9e\x9c)\ {1,4})?
         (?:kubectl|oc|k)\ [^\n]{0,200}?\b(?:get|describe|top|version|logs|cluster-info)\b[^\n]*
     )"""
     % re.escape(MARKER.encode()),
     re.MULTILINE | re.VERBOSE,
 )
+_COMPACT_END = re.compile(rb'\}(?:[ \r]*\n|\{ ?"(?:kind|apiVersion|items)")')
 
 
 class Document(NamedTuple):
@@ -51,9 +52,9 @@ def parts(data: Data) -> Iterator[Document | Text | Log | Asked]:
     while boundary := _BOUNDARY.search(data, position):
         yield Text(position, boundary.start())
         start, position = boundary.span()
-        if boundary["pretty"] or boundary["compact"]:
-            position = _after(data, b"\n}" if boundary["pretty"] else b"\n", start)
-            yield Document(start, position)
+        if boundary["json"]:
+            yield from (documents := list(_documents(data, start)))
+            position = documents[-1].end
         elif boundary["pod"]:
             position = _after(data, b"==== END logs for container ", position)
             pod, container = (boundary[name].decode(errors="replace") for name in ("pod", "container"))
@@ -62,6 +63,18 @@ def parts(data: Data) -> Iterator[Document | Text | Log | Asked]:
         elif boundary["resource"]:
             yield Asked(boundary["resource"].decode())
     yield Text(position, len(data))
+
+
+def _documents(data: Data, start: int) -> Iterator[Document]:
+    """One JSON document, and any that follow it with no line break between."""
+    while data[start : start + 1] == b"{":
+        if data[start + 1 : start + 2] in (b"\r", b"\n"):
+            end = _after(data, b"\n}", start)
+        else:
+            closing = _COMPACT_END.search(data, start)
+            end = closing.start() + 1 if closing else len(data)
+        yield Document(start, end)
+        start = end
 
 
 def _after(data: Data, ending: bytes, start: int) -> int:

@@ -12,6 +12,12 @@ from vacancy.intake.objects import Malformed, Unparsable
 
 _WORKER = Path(__file__).with_name("yaml_worker.py")
 _TOP_LEVEL = re.compile(rb"\n(?:---|([A-Za-z]\w*):)")
+# What a terminal adds around kubectl's output: warnings, and the next prompt.
+_NOISE = re.compile(
+    rb"\n(?:Warning: |[EWI]\d{4} \d\d:|PS [A-Z/]|[\w.\[-]+@[\w.-]+|[$%] ?\r?$).*", re.MULTILINE
+)
+_LONE_EQUALS = re.compile(rb" =(?<=[-:] =)(?=\r?\n)")
+_PREAMBLE = re.compile(r"^\w+ error: (?:line \d+ column \d+: )?")
 _POSITION = re.compile(r"line (\d+),? column \d+")
 
 
@@ -25,7 +31,7 @@ class YamlConverter:
         if len(text) > limits.MAX_YAML_BYTES:
             most = limits.size(limits.MAX_YAML_BYTES)
             raise Malformed(f"YAML is read up to {most} a file; save a cluster this large with -o json")
-        answer = self._ask(_separated(text))
+        answer = self._ask(_separated(_tidied(text)))
         if answer.startswith(b"!"):
             raise Unparsable(f"it is not valid YAML: {_complaint(answer[1:].decode())}")
         return answer.splitlines()
@@ -53,6 +59,11 @@ class YamlConverter:
         raise Unparsable("its aliases or nesting expand past the limit on memory or time")
 
 
+def _tidied(text: bytes) -> bytes:
+    # Go writes a lone = unquoted, as in Prometheus's CRDs, and to this parser it is a reserved word.
+    return _NOISE.sub(b"\n", b"\n" + _LONE_EQUALS.sub(b" '='", text))[1:]
+
+
 def _separated(text: bytes) -> bytes:
     """`kubectl get -o yaml >> file` writes no `---`, and a parser would keep only the last of the lists."""
     starts, keys = [0], set[bytes]()
@@ -64,9 +75,9 @@ def _separated(text: bytes) -> bytes:
 
 
 def _complaint(error: str) -> str:
-    """The parser's words and the line, without the excerpt that it quotes, which could hold a secret."""
-    words = [line for line in error.splitlines() if line and not line[0].isspace()] or ["bad syntax"]
-    lines = _POSITION.findall(error)
-    return _POSITION.split(words[-1])[0].removesuffix(" at ")[:120] + (
-        f", at line {lines[-1]}" if lines else ""
-    )
+    """The parser's words and the line, without the text that it quotes, which could be a secret."""
+    if "unhashable key" in error:
+        return "it has {{ }} in place of a value; render the template first"
+    words = re.sub(r" ?'.{2,}'$", "", re.split(r" while |\n", _PREAMBLE.sub("", error))[0])
+    place = _POSITION.search(error)
+    return f"{words}, at line {place[1]}" if place else words

@@ -85,7 +85,9 @@ def _status(pod: Section, events: list[Event]) -> dict[str, Any]:
         "startTime": timestamp(pod["Start Time"].value),
         "nominatedNodeName": pod["NominatedNodeName"].value,
         "qosClass": pod["QoS Class"].value,
-        "conditions": [_condition(row[0], row[1], events) for row in pod["Conditions"].rows() if len(row) > 1],
+        "conditions": [
+            _condition(row[0], row[1], events) for row in pod["Conditions"].rows() if len(row) > 1
+        ],
         "containerStatuses": _statuses(pod["Containers"]),
         "initContainerStatuses": _statuses(pod["Init Containers"]),
     }
