@@ -27,7 +27,6 @@ def row(facts: Json) -> Json:
     card = network["NetworkCards"][network["DefaultNetworkCardIndex"]]
     return {
         "name": facts["InstanceType"],
-        "current": int(facts["CurrentGeneration"]),
         "arch": architecture(facts),
         "interfaces": card["MaximumNetworkInterfaces"],
         "addresses": network["Ipv4AddressesPerInterface"],

@@ -1,6 +1,7 @@
 """What the analysis says of a cluster's autoscalers. Every `summary` is one or more full sentences."""
 
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from msgspec import Struct
 from vacancy.cluster.evidence import Basis, Evidence, Gap
 from vacancy.cluster.meta import Labels
 from vacancy.cluster.quantity import Amounts
+from vacancy.cluster.selectors import Taint
 
 Product = Literal["cluster-autoscaler", "karpenter"]
 State = Literal["running", "managed", "missing", "scaled-to-zero", "pending", "crashing", "unknown"]
@@ -74,6 +76,10 @@ class Group(Struct, kw_only=True):
     taints: list[str] = []
     findings: list[Finding] = []  # what keeps it from growing, whatever the pod
 
+    @property
+    def title(self) -> str:
+        return f"{'NodePool' if self.source.startswith('NodePool/') else 'Node group'} {self.name}"
+
 
 class Template(Struct, kw_only=True):
     """A node that a group would add."""
@@ -83,6 +89,7 @@ class Template(Struct, kw_only=True):
     instance_type: str = ""
     zone: str = ""
     labels: Labels = {}
+    taints: list[Taint] = []
     allocatable: Amounts = {}
     capacity: Amounts = {}
     daemons: Amounts = {}  # what its DaemonSet pods request
@@ -112,6 +119,7 @@ class Prospect(Struct, kw_only=True):
 
     shape: int  # an index into the report's shapes
     workload: str
+    pod: str  # the first of them
     pods: int
     outcome: Outcome
     summary: str
@@ -142,7 +150,7 @@ class KeptNode(Struct, kw_only=True):
     recorded: str = ""  # the autoscaler's latest event about it
 
 
-class Autoscaling(Struct, kw_only=True):
+class Autoscaling(Struct, kw_only=True, dict=True):
     summary: str = ""
     controllers: list[Controller] = []
     groups: list[Group] = []
@@ -153,3 +161,8 @@ class Autoscaling(Struct, kw_only=True):
     absent: Finding | None = None  # set if the input supports saying that there is no autoscaler
     assumptions: list[str] = []
     gaps: list[Gap] = []
+
+    @cached_property
+    def by_pod(self) -> dict[str, Prospect]:
+        """Each prospect, under the key of its shape's first pod."""
+        return {prospect.pod: prospect for prospect in self.prospects}

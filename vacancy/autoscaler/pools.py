@@ -1,0 +1,239 @@
+"""Karpenter's pools, read from a snapshot."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+
+from vacancy.autoscaler import choices, pool_health
+from vacancy.autoscaler.catalogue import Catalogue
+from vacancy.autoscaler.choices import CAPACITY_TYPE, OS
+from vacancy.autoscaler.flags import Flags
+from vacancy.autoscaler.instances import ARCH, Sizing
+from vacancy.autoscaler.launcher import Launcher
+from vacancy.autoscaler.pool import Pool, limit_words
+from vacancy.autoscaler.presence import AUTO_MODE, Presence
+from vacancy.autoscaler.results import Finding, Group
+from vacancy.autoscaler.supply import Arrival, capacity_of, distinct
+from vacancy.cluster.autoscaling import CustomResourceDefinition
+from vacancy.cluster.evidence import Gap
+from vacancy.cluster.karpenter import NODEPOOL, Kubelet, NodeClaim, NodeClassSpec, NodePool
+from vacancy.cluster.kinds import KINDS
+from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.meta import Resource, fingerprint
+from vacancy.cluster.node import REGION, ZONE, Node
+from vacancy.cluster.observe import observe
+from vacancy.cluster.quantity import Amounts, amounts, figure
+from vacancy.cluster.selectors import Requirement, equalities
+from vacancy.cluster.storage import PersistentVolume
+from vacancy.cluster.wording import count
+from vacancy.fit.cluster import Cluster
+from vacancy.simulate.nodes import daemon_pods
+
+
+def pools(presence: Presence, cluster: Cluster) -> list[Pool]:
+    if not any(controller.product == "karpenter" for controller in presence.controllers.values()):
+        return []
+    reader = _Reader(presence, cluster)
+    if not cluster.snapshot.knows(NodePool):
+        presence.unlisted |= {
+            each.name for each in presence.controllers.values() if each.product == "karpenter"
+        }
+    presence.gaps += dict.fromkeys(reader.gaps())
+    # The order in which Karpenter tries them.
+    ordered = sorted(cluster.snapshot.all(NodePool), key=lambda p: (p.spec.weight, p.name), reverse=True)
+    return [reader.pool(source) for source in ordered]
+
+
+def daemon_requests(cluster: Cluster, node: Node) -> Amounts:
+    total: Counter[str] = Counter()
+    for pod in daemon_pods(cluster, node):
+        total.update(cluster.pods.needs(pod) | {"pods": 1})
+    return dict(total)
+
+
+class _Reader:
+    def __init__(self, presence: Presence, cluster: Cluster) -> None:
+        self.presence, self.cluster, self.snapshot = presence, cluster, cluster.snapshot
+        installation = presence.installed.get("karpenter")
+        variables = installation.container.environment if installation else {}
+        self.settings = Flags(f"{name}={value}" for name, value in variables.items())
+        self.nodes = self.snapshot.all(Node)
+        self.members: defaultdict[str, list[Node]] = defaultdict(list)
+        for node in self.nodes:
+            self.members[node.labels.get(NODEPOOL, "")].append(node)
+        self.claims: defaultdict[str, list[NodeClaim]] = defaultdict(list)
+        for claim in self.snapshot.all(NodeClaim):
+            self.claims[claim.labels.get(NODEPOOL, "")].append(claim)
+        self.catalogues: dict[bytes, Catalogue] = {}
+
+    def pool(self, source: NodePool) -> Pool:
+        members, claims = self.members[source.name], self.claims[source.name]
+        controller = self.presence.controllers[self.presence.controller_of(source)]
+        blocks = list(pool_health.unusable(source, self.snapshot))
+        if not controller.down:
+            blocks += filter(
+                None, [pool_health.launch_failure(source, claims, self.presence.records, self.snapshot)]
+            )
+        group = self._group(source, controller.name, members)
+        group.findings = [block.finding for block in blocks]
+        pool = Pool(
+            group,
+            members,
+            source=source,
+            blocks=blocks,
+            strict_minimums=self.settings.text("MIN_VALUES_POLICY") != "BestEffort",
+            make_launcher=partial(self._launcher, source),
+        )
+        pool.arrivals = [] if controller.down else list(self._arrivals(pool, claims))
+        group.arriving = len(pool.arrivals)
+        return pool
+
+    def _group(self, source: NodePool, controller: str, members: Sequence[Node]) -> Group:
+        limits, used = amounts(source.spec.limits), amounts(source.status.resources)
+        for name in limits.keys() - used.keys():
+            used[name] = sum((capacity_of(node) | {"nodes": 1}).get(name, 0) for node in members)
+        bounds = [f"{figure(name, used[name])} of {limit_words(name, most)}" for name, most in limits.items()]
+        zones = choices.allowed(self._rules(source).get(ZONE, ()))
+        return Group(
+            name=source.name,
+            id=source.name,
+            controller=controller,
+            source=source.ref,
+            size=", ".join([count(len(members), "node"), *(bounds or ["no limit"])]),
+            nodes=len(members),
+            limits=limits,
+            used={name: used[name] for name in limits},
+            zones=distinct(zone or "" for zone in zones if zone != choices.ANY),
+            instance_types=distinct(node.instance_type for node in members),
+            taints=[str(taint) for taint in source.spec.template.spec.taints],
+        )
+
+    def _arrivals(self, pool: Pool, claims: Sequence[NodeClaim]) -> Iterator[Arrival]:
+        doomed = pool_health.failing_registration(pool.source)
+        for claim in claims:
+            if pool_health.settled(claim) or pool_health.claim_failure(claim, self.snapshot):
+                continue
+            if claim.status.holds("Registered") or not doomed:
+                summary = f"NodePool {pool.source.name} is adding a node."
+                evidence = (observe(claim, "metadata.labels", NODEPOOL),)
+                finding = Finding(
+                    "autoscaler-scaling-up", summary, evidence, subject=pool.source.ref, brief=summary
+                )
+                yield Arrival(pool.expected_of(claim), 1, finding, claim.name)
+
+    def _launcher(self, source: NodePool) -> Launcher:
+        node_class = pool_health.class_of(source, self.snapshot)
+        named = any(
+            choices.ALIASES.get(r.key, r.key) == ZONE and r.operator == "In" for r in _own_rules(source)
+        )
+        return Launcher(
+            source,
+            self._rules(source),
+            self._catalogue(source),
+            partial(daemon_requests, self.cluster),
+            auto_mode=self.presence.controller_of(source) == AUTO_MODE,
+            zones_known=named or bool(node_class and node_class.status.subnets),
+        )
+
+    def _rules(self, source: NodePool) -> choices.Rules:
+        auto_mode = self.presence.controller_of(source) == AUTO_MODE
+        rules = choices.by_key([*_own_rules(source), *self._class_rules(source, auto_mode)], auto_mode)
+        if self.zones and not any(rule.operator == "In" for rule in rules.get(ZONE, ())):
+            rules[ZONE] = (*rules.get(ZONE, ()), Requirement(ZONE, "In", self.zones))
+        return rules
+
+    def _class_rules(self, source: NodePool, auto_mode: bool) -> Iterator[Requirement]:
+        reference = source.spec.template.spec.node_class_ref
+        group = reference.group or reference.api_version.partition("/")[0]
+        fixed = {NODEPOOL: source.name, f"{group}/{reference.kind.lower()}": reference.name}
+        fixed |= {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
+        fixed |= {"eks.amazonaws.com/compute-type": "auto"} if auto_mode else {}
+        yield from equalities(fixed | self.region)
+        yield Requirement(CAPACITY_TYPE, "In", ("on-demand", "spot", "reserved"))
+        node_class = pool_health.class_of(source, self.snapshot)
+        if node_class is None:
+            yield Requirement(
+                OS, "In", ("linux", "windows") if OS in choices.by_key(_own_rules(source)) else ("linux",)
+            )
+            return
+        yield Requirement(OS, "In", ("windows" if node_class.spec.family.startswith("windows") else "linux",))
+        if zones := distinct(subnet.zone for subnet in node_class.status.subnets):
+            yield Requirement(ZONE, "In", tuple(zones))
+        images = [
+            [r for r in ami.requirements if (r.key, r.operator) == (ARCH, "In")]
+            for ami in node_class.status.amis
+        ]
+        if images and all(images):
+            yield Requirement(
+                ARCH, "In", tuple(distinct(v for rules in images for r in rules for v in r.values))
+            )
+
+    @cached_property
+    def region(self) -> dict[str, str]:
+        regions = distinct(node.labels.get(REGION, "") for node in self.nodes)
+        return {REGION: regions[0]} if len(regions) == 1 else {}
+
+    @cached_property
+    def zones(self) -> tuple[str, ...]:
+        """Where the cluster has nodes or volumes: the best guess at a pool that names no zones."""
+        selectors = (volume.spec.node_affinity.required for volume in self.snapshot.all(PersistentVolume))
+        terms = (term for selector in filter(None, selectors) for term in selector.node_selector_terms)
+        rules = choices.by_key({rule for term in terms for rule in term.match_expressions}).get(ZONE, ())
+        return tuple(
+            distinct([*(node.zone for node in self.nodes), *(v for rule in rules for v in rule.values)])
+        )
+
+    def _catalogue(self, source: NodePool) -> Catalogue:
+        spec = source.spec.template.spec
+        key = fingerprint((spec.node_class_ref, spec.kubelet))
+        if key not in self.catalogues:
+            kin = (
+                p
+                for p in self.snapshot.all(NodePool)
+                if p.spec.template.spec.node_class_ref == spec.node_class_ref
+            )
+            own = [node for pool in kin for node in self.members[pool.name]]
+            self.catalogues[key] = Catalogue.of(self._sizing(source), own, self.nodes)
+        return self.catalogues[key]
+
+    def _sizing(self, source: NodePool) -> Sizing | None:
+        spec = source.spec.template.spec
+        if spec.node_class_ref.kind not in pool_health.CLASSES:
+            return None
+        node_class = pool_health.class_of(source, self.snapshot)
+        settings = node_class.spec if node_class else NodeClassSpec()
+        return Sizing(
+            settings,
+            settings.kubelet or spec.kubelet or Kubelet(),
+            auto_mode=self.presence.controller_of(source) == AUTO_MODE,
+            memory_overhead=self.settings.number("VM_MEMORY_OVERHEAD_PERCENT", 0.075),
+            reserved_interfaces=int(self.settings.number("RESERVED_ENIS", 0)),
+        )
+
+    def gaps(self) -> Iterator[Gap]:
+        snapshot, sources = self.snapshot, self.snapshot.all(NodePool)
+        if snapshot.get(CustomResourceDefinition, "provisioners.karpenter.sh") and not sources:
+            yield Gap("karpenter-old-api", "Provisioners (karpenter.sh/v1alpha5) are not analysed.")
+        elif not snapshot.knows(NodePool):
+            yield _unseen(NodePool, "Karpenter's pools were not tested")
+        for source in sources:
+            if source.api_version.endswith("v1beta1"):
+                yield Gap(
+                    "karpenter-old-api", "NodePools of karpenter.sh/v1beta1 are judged by the rules of v1."
+                )
+            kind = pool_health.CLASSES.get(source.spec.template.spec.node_class_ref.kind)
+            if kind and not (snapshot.knows(kind) or pool_health.class_of(source, snapshot)):
+                yield _unseen(kind, "the pools' subnets and kubelet settings are assumed")
+        if sources and self.cluster.waiting_rows() and not snapshot.knows(NodeClaim):
+            yield _unseen(NodeClaim, "nodes that are launching, or failing to, would go unnoticed")
+
+
+def _own_rules(source: NodePool) -> list[Requirement]:
+    template = source.spec.template
+    return [*map(choices.plain, template.spec.requirements), *equalities(template.metadata.labels)]
+
+
+def _unseen(kind: type[Resource], consequence: str) -> Gap:
+    entry = KINDS[kind.__name__]
+    command = f"{kubectl('get', entry.resource, '-o', 'json')} > {entry.plural}.json"
+    return Gap(f"{entry.plural}-unseen", f"The snapshot has no {entry.name}, so {consequence}.", command)
