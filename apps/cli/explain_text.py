@@ -7,7 +7,7 @@ from apps.cli.terminal import Terminal
 from vacancy.autoscaler.results import OUTCOME_LABELS, Prospect
 from vacancy.causes.cause import Cause, Problem
 from vacancy.cluster.quantity import describe_all, figure, resource_name
-from vacancy.cluster.wording import count
+from vacancy.cluster.wording import count, listed
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.branches import Branch, branches, size
 from vacancy.review.report import Report, ShapeSummary
@@ -84,6 +84,7 @@ class Explanation:
             self.out.say(f"Since {problem.since:%Y-%m-%d %H:%M %Z}{trigger}.", first=" " * len(label))
         self._chain([cause for cause in self.report.causes if cause.problem == problem.id])
         for signal in problem.misleading:
+            self.out.blank()
             self.out.say(signal, first=("  Note: ", "dim"))
         self._waiting(self.report.shapes_of(problem))
         self._remedies(problem)
@@ -100,8 +101,8 @@ class Explanation:
         bullet = f"{branch.number}. "
         hanging = rest + ("│" if branch.deeper else " ").ljust(len(bullet))
         self._cause(branch.cause, first + bullet, hanging, _ROLE_STYLES.get(branch.role, ""))
-        for other in branch.shared:
-            self.out.say((f"Follows from {other.number}.", "dim"), first=(hanging, "dim"))
+        if shared := listed(str(other.number) for other in branch.shared):
+            self.out.say((f"Follows from {shared}.", "dim"), first=(hanging, "dim"))
         for deeper in branch.deeper:
             elbow, stem = ("└─ ", "   ") if deeper is branch.deeper[-1] else ("├─ ", "│  ")
             self._branch(deeper, rest + elbow, rest + stem)
@@ -122,8 +123,6 @@ class Explanation:
             )
 
     def _waiting(self, shapes: list[int]) -> None:
-        if shapes:
-            self.out.heading("  Pending")
         prospects = self.report.autoscaler.prospects
         for index in self._first(shapes, 4, "kind of pod"):
             self._shape(self.report.shapes[index])
@@ -132,7 +131,8 @@ class Explanation:
 
     def _shape(self, shape: ShapeSummary) -> None:
         size = f"  {count(len(shape.pods), 'pod')}, requesting {describe_all(shape.requests)}"
-        self.out.say(shape.workload, (size, "dim"), first="  ")
+        self.out.blank()
+        self.out.say(("Pending: ", "bold"), shape.workload, (size, "dim"), first="  ")
         if shape.feasible:
             self.out.say((f"Fits on {count(shape.feasible, 'node')}.", "green"), first="    ")
         for blocker in self._first(shape.blockers, 6, "blocker"):

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 
 from apps.clusters.models import Snapshot
+from apps.snapshots.stored import wells_results
 from apps.teams.models import Team, User
 from vacancy.review.analysis import Analysis
 
 # Worked out before the report is published, and read back with `snapshot.result(name, Type)`.
-RESULTS: list[Callable[[Snapshot, Analysis], Mapping[str, object]]] = []
+RESULTS: list[Callable[[Snapshot, Analysis], Mapping[str, object]]] = [wells_results]
 
 # Run in the transaction that publishes the report, and again whenever it is recomputed.
 FOLLOW_UPS: list[Callable[[Snapshot, Analysis], None]] = []

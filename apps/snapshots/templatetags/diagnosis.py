@@ -86,3 +86,8 @@ def resource_title(resource: str) -> str:
     """A vendor's resource keeps its spelling."""
     name = quantity.resource_name(resource)
     return name if "/" in name else name[:1].upper() + name[1:]
+
+
+@register.filter
+def first_pairs(pairs: dict[str, str], most: int) -> list[tuple[str, str]]:
+    return list(pairs.items())[:most]

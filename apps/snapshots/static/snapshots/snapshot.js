@@ -1,4 +1,4 @@
-// The snapshot slider, and copying the wells as a picture.
+// The snapshot slider, copying the wells as a picture, and the fields of the what-if form.
 
 function stepOf(slider) {
   return slider.list.options[slider.value].dataset;
@@ -33,5 +33,12 @@ document.addEventListener("click", async ({ target }) => {
     flash(button, "Copied");
   } catch {
     flash(button, "Not allowed to copy");
+  }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.id !== "kind") return;
+  for (const fields of target.form.querySelectorAll("[data-kind]")) {
+    fields.hidden = fields.disabled = fields.dataset.kind !== target.value;
   }
 });

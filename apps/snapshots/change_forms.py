@@ -1,0 +1,112 @@
+"""The what-if form: its fields for each kind of change, and how they become a change's text."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from django.http import QueryDict
+
+from apps.snapshots.focus import Focus
+from vacancy.review.wells_survey import Survey
+from vacancy.simulate.options import OPTIONS
+
+MOST_SUGGESTIONS = 150
+NODES_SAMPLED = 12  # whose pods are suggested
+_TARGETS = {
+    "pool": "Like this node or pool",
+    "budget": "Budget (namespace/name)",
+    "quota": "Quota (namespace/name)",
+}
+_TITLES = {
+    "remove-node": "Lose a node",
+    "lose-zone": "Lose a zone",
+    "pod-limit": "Change a pod limit",
+    "requests": "Change requests",
+    "replicas": "Change replicas",
+    "tolerate": "Tolerate a taint",
+    "selector": "Change a node selector",
+    "spread": "Change a spread",
+    "relax-anti-affinity": "Relax anti-affinity",
+    "budget": "Edit a budget",
+    "quota": "Edit a quota",
+}
+
+
+class Field(NamedTuple):
+    name: str
+    label: str
+    example: str = ""
+    suggestions: str = ""  # a key of Menu.suggestions
+    value: str = ""
+    required: bool = False
+
+
+class Kind(NamedTuple):
+    name: str
+    title: str
+    help: str
+    fields: list[Field]
+
+
+@dataclass
+class Menu:
+    kinds: list[Kind]
+    suggestions: dict[str, list[str]]
+
+
+def change_menu(survey: Survey, focus: Focus) -> Menu:
+    suggestions = {
+        target: list(islice(dict.fromkeys(filter(None, names)), MOST_SUGGESTIONS))
+        for target, names in _names(survey, focus).items()
+    }
+    likely = {target: names[0] for target, names in suggestions.items() if names and target != "pod"}
+    return Menu([_kind(name, likely) for name in OPTIONS], suggestions)
+
+
+def _names(survey: Survey, focus: Focus) -> dict[str, list[str]]:
+    """By kind of target, the likeliest first."""
+    columns, rows = survey.nodes, survey.nearest
+    nodes = [columns.names[row] for row in rows[:MOST_SUGGESTIONS]]
+    running = [each for row in rows[:NODES_SAMPLED] for each in survey.tenants(row) if not each.is_daemon]
+    subjects = [cause.subject.partition("/") for cause in (*focus.causes, *focus.report.risks)]
+    return {
+        "node": nodes,
+        "pool": [*nodes[:1], *Counter(columns.pools[row] for row in rows), *nodes],
+        "zone": [*sorted(set(columns.zones)), *(survey.pod.volume_zones if survey.pod else ())],
+        "workload": [
+            focus.workload,
+            *(shape.workload for _, shape in focus.choices),
+            *(each.workload for each in running),
+        ],
+        "pod": [each.key for each in running],
+        "budget": [key for kind, _, key in subjects if kind == "PodDisruptionBudget"],
+        "quota": [key for kind, _, key in subjects if kind == "ResourceQuota"],
+    }
+
+
+def _kind(name: str, likely: dict[str, str]) -> Kind:
+    option = OPTIONS[name]
+    label = _TARGETS.get(option.target, option.target.capitalize())
+    target = Field("target", label, "", option.target, likely.get(option.target, ""), required=True)
+    title = _TITLES.get(name, name.replace("-", " ").capitalize())
+    if name == "add-nodes":
+        number = Field("value", "How many", value="1", required=True)
+        return Kind(name, title, "", [target, number, Field("zone", "In zone", "the same", "zone")])
+    if name == "requests":
+        sizes = [Field("cpu", "CPU", "500m"), Field("memory", "Memory", "1Gi")]
+        return Kind(name, title, "", [target, Field("container", "Container", "if it has several"), *sizes])
+    value = [Field("value", "Value", option.value, required=True)] if option.value else []
+    return Kind(name, title, option.help, [target, *value])
+
+
+def change_text(form: QueryDict) -> str:
+    """`KIND:TARGET=VALUE`, as it stands in a what-if's URL."""
+
+    def given(name: str, before: str = "") -> str:
+        words = form.get(name, "").strip()
+        return words and before + words
+
+    sizes = ",".join(filter(None, (given("cpu", "cpu="), given("memory", "memory="))))
+    value = sizes or given("value") + given("zone", "@")
+    return f"{given('kind')}:{given('target')}{given('container', ':')}{value and '='}{value}"

@@ -1,0 +1,35 @@
+"""What the responses of a snapshot's tabs share."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from apps.clusters.models import Snapshot
+from apps.export.figures.tetris import tetris_svg
+from vacancy.review.wells import Board
+
+T = TypeVar("T")
+TABS = {
+    "snapshots:detail": "Diagnosis",
+    "snapshots:nodes": "Nodes",
+    "snapshots:autoscaler": "Autoscaler",
+    "snapshots:whatif": "What if",
+}
+
+
+def render_tab(request: HttpRequest, snapshot: Snapshot, template: str, **context: Any) -> HttpResponse:
+    shared = {"snapshot": snapshot, "report": snapshot.report, "tabs": TABS}
+    return render(request, f"snapshots/{template}.html", shared | context)
+
+
+def picture_response(board: Board, source: str) -> HttpResponse:
+    return HttpResponse(
+        tetris_svg(board, source, most_columns=8), content_type="image/svg+xml; charset=utf-8"
+    )
+
+
+def page_of(request: HttpRequest, items: Sequence[T], parameter: str, size: int) -> Page[T]:
+    return Paginator(items, size).get_page(request.GET.get(parameter))

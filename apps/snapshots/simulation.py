@@ -1,0 +1,76 @@
+"""A what-if: the changes that a URL names, and the job that simulates them."""
+
+from collections.abc import Callable, Mapping
+
+import msgspec
+from msgspec import Struct
+
+from apps.clusters.jobs import job_start
+from apps.clusters.loaded import cluster_of
+from apps.clusters.models import Job, Snapshot
+from apps.snapshots.focus import index_in
+from vacancy.cluster.errors import InvalidInput
+from vacancy.fit.shapes import judge_waiting
+from vacancy.review.report import Report
+from vacancy.review.wells_packing import MOST_SHAPES, pack
+from vacancy.simulate.changes import AnyChange
+from vacancy.simulate.describe import describe
+from vacancy.simulate.options import parse_change
+from vacancy.simulate.whatif import WhatIf, outcome, simulate
+
+MOST_STEPS = 30
+
+
+class Step(Struct):
+    """One `change` of the URL."""
+
+    text: str
+    words: str
+    changes: list[AnyChange]
+    unsimulated: list[str] = []
+
+
+class Waiting(Struct):
+    """A shape that is Pending afterwards."""
+
+    workload: str
+    pods: int
+    message: str
+
+
+class Simulation(Struct):
+    result: WhatIf
+    waiting: list[Waiting]  # in the order of the stored shapes
+
+
+def step_of(text: str, report: Report) -> Step:
+    """`KIND:TARGET=VALUE`, or one of the report's own fixes as `remedy:0` or `rejected:0`."""
+    kind, _, rest = text.partition(":")
+    remedies = {"remedy": report.remedies, "rejected": report.rejected_remedies}.get(kind)
+    if remedies is None:
+        change = parse_change(kind, rest)
+        return Step(text, describe(change), [change])
+    if (index := index_in(rest, len(remedies))) is None:
+        raise InvalidInput(
+            "This report has no such fix. It may have been computed again since the link was made."
+        )
+    return Step(text, remedies[index].summary, remedies[index].changes, remedies[index].unsimulated)
+
+
+def simulation_start(snapshot: Snapshot, steps: list[Step]) -> Job:
+    if len(steps) > MOST_STEPS:
+        raise InvalidInput(f"A what-if takes at most {MOST_STEPS} changes.")
+    changes = [change for step in steps for change in step.changes]
+    return job_start(snapshot, run_simulation, msgspec.json.encode(changes).decode())
+
+
+def run_simulation(
+    snapshot: Snapshot, argument: str, progress: Callable[[str], None]
+) -> Mapping[str, object]:
+    changes = msgspec.json.decode(argument, type=list[AnyChange])
+    progress("Simulating")
+    before = cluster_of(snapshot)
+    world = simulate(before, changes)
+    result, shapes = outcome(world, changes), judge_waiting(world.cluster)[:MOST_SHAPES]
+    waiting = [Waiting(each.workload, len(each.pods), result.pending[each.pods[0].key]) for each in shapes]
+    return {"simulation": Simulation(result, waiting), **pack(world.cluster, shapes, before)}
