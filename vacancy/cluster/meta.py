@@ -78,6 +78,7 @@ class Metadata(Fields):
     creation_timestamp: Time | None = None
     deletion_timestamp: Time | None = None
     deletion_grace_period_seconds: int | None = None
+    finalizers: tuple[str, ...] = ()
 
 
 class Condition(Fields):

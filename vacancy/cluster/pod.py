@@ -38,6 +38,18 @@ class Volume(DiskSources):
     empty_dir: EmptyDir | None = None
     host_path: HostPath | None = None
 
+    @property
+    def attaches(self) -> bool:
+        """Whether it is a claim or a disk, the only volumes that bear on scheduling."""
+        disks = (
+            self.aws_elastic_block_store,
+            self.gce_persistent_disk,
+            self.azure_disk,
+            self.iscsi,
+            self.rbd,
+        )
+        return bool(self.persistent_volume_claim or self.ephemeral or any(disks))
+
 
 class Named(Fields):
     name: str = ""

@@ -98,7 +98,7 @@ class Cluster:
         """Scans once; if asked again before any change, sorts all pods by node instead."""
         if "scanned" not in self._memory:
             self._memory["scanned"] = True
-            return cast(list[int], np.flatnonzero(self.node_of == node).tolist())
+            return np.flatnonzero(self.node_of == node).tolist()
         order = self.remember("by node", lambda: np.argsort(self.node_of, kind="stable"))
         nodes = self.remember("sorted nodes", lambda: self.node_of[order])
         return cast(list[int], order[nodes.searchsorted(node) : nodes.searchsorted(node, "right")].tolist())
@@ -107,7 +107,7 @@ class Cluster:
         return [self.pods.items[row] for row in self.rows_on(node)]
 
     def waiting_rows(self) -> list[int]:
-        return cast(list[int], np.flatnonzero(self.node_of == WAITING).tolist())
+        return np.flatnonzero(self.node_of == WAITING).tolist()
 
     def waiting(self) -> list[Pod]:
         return [self.pods.items[row] for row in self.waiting_rows()]

@@ -28,6 +28,7 @@ class PodTable:
         self.footprints: dict[bytes, Amounts] = {}
         # The claims of a simulated pod exist only in the fork that added it.
         self.simulated_volumes: dict[int, set[Attachable]] = {}
+        self._lowest = (2**31, 0)
         self._rows: dict[int, int] = {}
         self._memory: dict[Hashable, Any] = {}
         self._matches: dict[Hashable, tuple[int, Ints]] = {}
@@ -87,6 +88,13 @@ class PodTable:
     @property
     def priority(self) -> Ints:
         return cast(Ints, self.column("priority", lambda pod: pod.spec.priority or 0))
+
+    @property
+    def lowest_priority(self) -> int:
+        lowest, seen = self._lowest
+        if seen < len(self):
+            self._lowest = int(self.priority[seen:].min(initial=lowest)), len(self)
+        return self._lowest[0]
 
     @property
     def daemon(self) -> Mask:

@@ -99,7 +99,7 @@ def _spared(profile: Profile, shift: Shift, lineup: Lineup) -> Mask:
 
 
 def _lineup(cluster: Cluster, priority: int, among: Mask) -> Lineup:
-    if cluster.remember("lowest priority", lambda: cluster.pods.priority.min(initial=2**31)) >= priority:
+    if cluster.pods.lowest_priority >= priority:
         return Lineup(ints([]), ints([]), np.zeros(0, np.bool_))
     if np.count_nonzero(among) * 20 < len(among):
         return _line_up(cluster, priority, among)

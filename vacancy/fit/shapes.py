@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.owners import workload_ref
-from vacancy.cluster.pod import Pod, Volume
+from vacancy.cluster.pod import Pod
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.verdict import Verdict, judge
 
@@ -37,7 +37,7 @@ def shape_key(pod: Pod) -> bytes:
     """Equal for pods of one owner that the scheduler cannot tell apart."""
     spec, owner = pod.spec, pod.controller
     # A service account's token volume has a random name in every pod.
-    volumes = tuple(volume for volume in spec.volumes if volume != Volume(name=volume.name))
+    volumes = tuple(volume for volume in spec.volumes if volume.attaches)
     unique = owner is None or pod.status.nominated_node_name or any(volume.ephemeral for volume in volumes)
     identity = (pod.namespace, pod.name if unique else "", owner, pod.labels, pod.terminating)
     return fingerprint((identity, replace(spec, volumes=volumes, node_name="")))

@@ -1,6 +1,7 @@
 """The scheduler's verdict on one pod, with every blocker on every node."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -91,10 +92,13 @@ class Trial:
 
     def preempt(self, among: Mask) -> Preemption | None:
         """Look for victims on some of the nodes. None if the pod may not preempt."""
-        resolvable = first_failures(self.filtered, self.searched).resolvable
-        if self._refusal() or self._ineligible(resolvable):
+        if self._refusal() or self._ineligible(self.resolvable):
             return None
-        return dry_run(self.profile, resolvable & among)
+        return dry_run(self.profile, self.resolvable & among)
+
+    @cached_property
+    def resolvable(self) -> Mask:
+        return first_failures(self.filtered, self.searched).resolvable
 
     def fail(self) -> str | None:
         """The message for a pod that fits nowhere, looking for victims on the way."""

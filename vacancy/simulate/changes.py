@@ -5,10 +5,10 @@ from msgspec import Struct
 from vacancy.cluster.meta import Labels
 from vacancy.cluster.node import Node
 from vacancy.cluster.selectors import Toleration
-from vacancy.cluster.workloads import IntOrPercent
+from vacancy.cluster.workloads import DaemonSet, Deployment, IntOrPercent, Job, ReplicaSet, StatefulSet
 
 
-class Change(Struct, tag_field="change", frozen=True, omit_defaults=True):
+class Change(Struct, tag_field="change", omit_defaults=True):
     pass
 
 
@@ -110,23 +110,28 @@ class SetQuota(Change, tag="quota"):
     hard: dict[str, str]
 
 
-AnyChange = (
-    AddNodes
-    | RemoveNode
-    | LoseZone
-    | Drain
-    | Cordon
-    | Uncordon
-    | EditNode
-    | SetRequests
-    | SetReplicas
-    | Tolerate
-    | SetSelector
-    | SetSpread
-    | RelaxAffinity
-    | RollBack
-    | Restart
-    | Evict
-    | SetBudget
-    | SetQuota
+class UseDefaultScheduler(Change, tag="default-scheduler"):
+    workload: str
+
+
+class Ungate(Change, tag="ungate"):
+    workload: str
+
+
+class CopyStorageClass(Change, tag="storage-class"):
+    name: str
+    like: str
+
+
+class Deploy(Change, tag="deploy"):
+    """Apply a manifest, over the workload of the same name if there is one."""
+
+    workload: Deployment | StatefulSet | DaemonSet | ReplicaSet | Job
+
+
+NodeChange = AddNodes | RemoveNode | LoseZone | Drain | Cordon | Uncordon | EditNode
+TemplateChange = (
+    SetRequests | Tolerate | SetSelector | SetSpread | RelaxAffinity | UseDefaultScheduler | Ungate | Restart
 )
+ObjectChange = SetReplicas | RollBack | Deploy | Evict | SetBudget | SetQuota | CopyStorageClass
+AnyChange = NodeChange | TemplateChange | ObjectChange

@@ -1,0 +1,145 @@
+"""What the API server makes of a pod template: defaults first, then what it refuses."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from vacancy.cluster.container import Container, Resources
+from vacancy.cluster.meta import Labels, Metadata
+from vacancy.cluster.placement import PodAffinity, PodAffinityTerm
+from vacancy.cluster.pod import Pod, PodSpec, PodStatus, PodTemplate
+from vacancy.cluster.policy import LimitItem, LimitRange, PriorityClass, RuntimeClass
+from vacancy.cluster.quantity import ResourceList, amount, amounts, canonical, milli
+from vacancy.cluster.requests import spec_requests
+from vacancy.cluster.snapshot import Snapshot
+
+_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+
+
+def pod_from(template: PodTemplate, namespace: str, name: str, snapshot: Snapshot) -> Pod:
+    labels = template.metadata.labels
+    spec = with_default_resources(template.spec, namespace, snapshot)
+    spec = _with_label_keys(_with_runtime(_with_priority(spec, snapshot), snapshot), labels)
+    metadata = Metadata(name, namespace, labels=labels, annotations=template.metadata.annotations)
+    return Pod("v1", metadata, spec, PodStatus(phase="Pending"))
+
+
+def with_default_resources(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
+    """A limit stands in for a missing request, and then LimitRanges fill what is still absent."""
+    requests: ResourceList = {}
+    limits: ResourceList = {}
+    for _, item in limit_items(snapshot, namespace, "Container"):
+        limits = item.max | item.default | limits
+        requests = item.min | item.max | item.default | item.default_request | requests
+
+    def filled(container: Container) -> Container:
+        own = container.resources
+        return replace(
+            container, resources=Resources(requests | own.limits | own.requests, limits | own.limits)
+        )
+
+    return replace(
+        spec,
+        containers=tuple(map(filled, spec.containers)),
+        init_containers=tuple(map(filled, spec.init_containers)),
+    )
+
+
+def limit_items(snapshot: Snapshot, namespace: str, kind: str) -> list[tuple[LimitRange, LimitItem]]:
+    ranges = snapshot.within(LimitRange, namespace)
+    return [(each, item) for each in ranges for item in each.spec.limits if item.type == kind]
+
+
+def _with_priority(spec: PodSpec, snapshot: Snapshot) -> PodSpec:
+    if spec.priority is not None:
+        return spec
+    if spec.priority_class_name:
+        chosen = snapshot.get(PriorityClass, spec.priority_class_name)
+    else:
+        defaults = (each for each in snapshot.all(PriorityClass) if each.global_default)
+        chosen = min(defaults, key=lambda each: each.value, default=None)
+    if chosen is None:
+        return replace(spec, priority=_SYSTEM_PRIORITIES.get(spec.priority_class_name))
+    return replace(
+        spec,
+        priority=chosen.value,
+        priority_class_name=chosen.name,
+        preemption_policy=chosen.preemption_policy,
+    )
+
+
+def _with_runtime(spec: PodSpec, snapshot: Snapshot) -> PodSpec:
+    runtime = snapshot.get(RuntimeClass, spec.runtime_class_name or "")
+    if runtime is None:
+        return spec
+    return replace(
+        spec,
+        overhead=runtime.overhead.pod_fixed or None,
+        node_selector=runtime.scheduling.node_selector | (spec.node_selector or {}),
+        tolerations=spec.tolerations + runtime.scheduling.tolerations,
+    )
+
+
+def _with_label_keys(spec: PodSpec, labels: Labels) -> PodSpec:
+    def merged(term: PodAffinityTerm) -> PodAffinityTerm:
+        if term.label_selector is None or not (term.match_label_keys or term.mismatch_label_keys):
+            return term
+        selector = term.label_selector.narrowed(term.match_label_keys, labels)
+        return replace(term, label_selector=selector.narrowed(term.mismatch_label_keys, labels, "NotIn"))
+
+    def each_of(rules: PodAffinity) -> PodAffinity:
+        return replace(rules, required=tuple(map(merged, rules.required)))
+
+    old = spec.affinity
+    new = replace(
+        old, pod_affinity=each_of(old.pod_affinity), pod_anti_affinity=each_of(old.pod_anti_affinity)
+    )
+    return replace(spec, affinity=new)
+
+
+def refusals(pod: Pod, snapshot: Snapshot) -> Iterator[str]:
+    """Why the API server would not create the pod, quotas aside."""
+    spec = pod.spec
+    if spec.priority is None and spec.priority_class_name and snapshot.knows(PriorityClass):
+        yield f"PriorityClass {spec.priority_class_name} does not exist"
+    for container in spec.containers + spec.init_containers:
+        own = container.resources
+        for resource, limit in own.limits.items():
+            if milli(request := own.requests.get(resource, 0)) > milli(limit):
+                yield f"container {container.name} requests {request} {resource}, above its limit of {limit}"
+        for limit_range, item in limit_items(snapshot, pod.namespace, "Container"):
+            yield from _out_of_range(limit_range, item, own, f"container {container.name}")
+    for limit_range, item in limit_items(snapshot, pod.namespace, "Pod"):
+        yield from _out_of_range(limit_range, item, pod_resources(spec), "the pod")
+
+
+def pod_resources(spec: PodSpec) -> Resources:
+    """A whole pod's requests and limits. Limits add up by the same rules as requests."""
+
+    def as_requests(containers: tuple[Container, ...]) -> tuple[Container, ...]:
+        return tuple(replace(each, resources=Resources(each.resources.limits)) for each in containers)
+
+    limited = PodSpec(
+        containers=as_requests(spec.containers),
+        init_containers=as_requests(spec.init_containers),
+        resources=Resources(spec.resources.limits) if spec.resources else None,
+    )
+    requests, limits = (
+        {name: canonical(name, value) for name, value in spec_requests(each).items()}
+        for each in (spec, limited)
+    )
+    return Resources(dict(requests), dict(limits))
+
+
+def _out_of_range(limit_range: LimitRange, item: LimitItem, own: Resources, what: str) -> Iterator[str]:
+    requests, limits = amounts(own.requests), amounts(own.limits)
+    source = f"LimitRange {limit_range.key}"
+    for resource, least in item.min.items():
+        if requests.get(resource, 0) < amount(resource, least):
+            yield f"{source} needs {what} to request at least {least} {resource}"
+    for resource, most in item.max.items():
+        if resource not in limits or limits[resource] > amount(resource, most):
+            yield f"{source} needs {what} to have a {resource} limit of at most {most}"
+    for resource, ratio in item.max_limit_request_ratio.items():
+        if not 0 < limits.get(resource, 0) * 1000 <= requests.get(resource, 0) * milli(ratio):
+            yield f"{source} needs the {resource} limit of {what} to be at most {ratio} times its request"

@@ -1,0 +1,167 @@
+"""Making one change to a simulated cluster."""
+
+from itertools import count as count_from
+from itertools import islice
+
+import numpy as np
+from msgspec.structs import replace
+
+from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.meta import Metadata
+from vacancy.cluster.node import ZONE, Node
+from vacancy.cluster.owners import revisions, short_name
+from vacancy.cluster.pod import Pod, PodTemplate
+from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
+from vacancy.cluster.selectors import CORDON
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.storage import StorageClass
+from vacancy.cluster.workloads import Deployment, ReplicaSet, StatefulSet, Workload
+from vacancy.fit.cluster import GONE, WAITING
+from vacancy.simulate import changes as c
+from vacancy.simulate.controllers.deployment import HASH
+from vacancy.simulate.edits import edited
+from vacancy.simulate.members import members
+from vacancy.simulate.names import find_model, find_node, find_object, find_workload, unknown
+from vacancy.simulate.nodes import add_nodes, in_zone, node_like
+from vacancy.simulate.world import World
+
+
+def apply(world: World, change: c.AnyChange) -> None:
+    if isinstance(change, c.NodeChange):
+        _change_nodes(world, change)
+    elif isinstance(change, c.Ungate):
+        _ungate(world, change)
+    elif isinstance(change, c.TemplateChange):
+        controller = world.controller(find_workload(world.cluster, change.workload))
+        controller.roll_out(
+            PodTemplate(controller.template.metadata, edited(controller.template.spec, change))
+        )
+    else:
+        _change_object(world, change)
+
+
+def _change_nodes(world: World, change: c.NodeChange) -> None:
+    cluster = world.cluster
+    match change:
+        case c.AddNodes():
+            _add_nodes(world, change)
+        case c.RemoveNode():
+            _remove_nodes(world, [find_node(cluster, change.node)])
+        case c.LoseZone():
+            zones = [node.zone for node in cluster.nodes.items]
+            if change.zone not in set(zones) - {""}:
+                raise unknown("zone", change.zone, set(zones))
+            _remove_nodes(world, [row for row, zone in enumerate(zones) if zone == change.zone])
+        case c.Cordon():
+            _cordon(world, change.node, closed=True)
+        case c.Uncordon():
+            world.settle()
+            _cordon(world, change.node, closed=False)
+        case c.Drain():
+            _cordon(world, change.node, closed=True)
+            rows = cluster.rows_on(find_node(cluster, change.node))
+            world.unevicted |= {row: "drained" for row in rows if not cluster.pods.items[row].daemon}
+            world.settle()
+        case c.EditNode():
+            cluster.put_nodes([_edited_node(cluster.nodes.items[find_node(cluster, change.node)], change)])
+
+
+def _add_nodes(world: World, change: c.AddNodes) -> None:
+    cluster = world.cluster
+    model = change.template or find_model(cluster, change.like)
+    names = (name for number in count_from(1) if (name := f"new-node-{number}") not in cluster.nodes.row)
+    labels = (in_zone(model, change.labels[ZONE]) if ZONE in change.labels else {}) | change.labels
+    add_nodes(cluster, [node_like(model, name, labels) for name in islice(names, change.count)])
+
+
+def _remove_nodes(world: World, nodes: list[int]) -> None:
+    cluster = world.cluster
+    for row in np.flatnonzero(np.isin(cluster.node_of, nodes)).tolist():
+        world.evict(row, "its node is gone")
+    cluster.remove_nodes(nodes)
+
+
+def _cordon(world: World, name: str, *, closed: bool) -> None:
+    node = world.cluster.nodes.items[find_node(world.cluster, name)]
+    taints = tuple(taint for taint in node.spec.taints if closed or taint != CORDON)
+    world.cluster.put_nodes([replace(node, spec=replace(node.spec, unschedulable=closed, taints=taints))])
+
+
+def _edited_node(node: Node, change: c.EditNode) -> Node:
+    taints = tuple(taint for taint in node.spec.taints if taint.key not in change.without_taints)
+    return replace(
+        node,
+        metadata=replace(node.metadata, labels=node.labels | change.labels),
+        spec=replace(node.spec, taints=taints),
+        status=replace(node.status, allocatable=node.status.allocatable | change.allocatable),
+    )
+
+
+def _ungate(world: World, change: c.Ungate) -> None:
+    """Gates are the one thing here that can be changed on a pod itself."""
+    cluster = world.cluster
+    for row in members(cluster, find_workload(cluster, change.workload)):
+        pod = cluster.pods.items[row]
+        if pod.spec.scheduling_gates and cluster.node_of[row] == WAITING:
+            cluster.remove(row)
+            world.population.created.append(cluster.add(replace(pod, spec=edited(pod.spec, change))))
+
+
+def _change_object(world: World, change: c.ObjectChange) -> None:
+    cluster = world.cluster
+    match change:
+        case c.SetReplicas():
+            ref = find_workload(cluster, change.workload)
+            if ref.startswith(("Pod/", "DaemonSet/")):
+                raise InvalidInput(f"{ref} has no replica count to change")
+            world.controller(ref).replicas = change.replicas
+        case c.RollBack():
+            _roll_back(world, find_workload(cluster, change.workload))
+        case c.Deploy():
+            _deploy(world, change.workload)
+        case c.Evict():
+            pod = find_object(cluster, Pod, change.pod)
+            if pod.finished or cluster.node_of[cluster.pods.row(pod)] == GONE:
+                raise InvalidInput(f"pod {pod.key} is not running or waiting, so it cannot be evicted")
+            world.ask_to_evict(cluster.pods.row(pod))
+        case c.SetBudget():
+            budget = find_object(cluster, PodDisruptionBudget, change.budget)
+            limits = {"min_available": change.min_available, "max_unavailable": change.max_unavailable}
+            world.budgets.edited[budget.key] = replace(budget.spec, **limits)
+        case c.SetQuota():
+            _set_quota(world, find_object(cluster, ResourceQuota, change.quota), change)
+        case c.CopyStorageClass():
+            model = find_object(cluster, StorageClass, change.like)
+            cluster.volumes.put(replace(model, metadata=Metadata(change.name)))
+
+
+def previous_revision(ref: str, snapshot: Snapshot) -> ReplicaSet | None:
+    """The newest earlier revision that has ready pods, or else the one before the current."""
+    deployment = snapshot.find(ref)
+    earlier = revisions(deployment, snapshot)[:-1] if isinstance(deployment, Deployment) else []
+    return max(earlier, key=lambda each: (each.ready > 0, each.revision), default=None)
+
+
+def _roll_back(world: World, ref: str) -> None:
+    previous = previous_revision(ref, world.cluster.snapshot)
+    if previous is None:
+        raise InvalidInput(f"the snapshot has no earlier ReplicaSet of {short_name(ref)} to roll back to")
+    template = previous.spec.template
+    world.controller(ref).roll_out(template, template.metadata.labels.get(HASH, ""))
+
+
+def _deploy(world: World, workload: Workload) -> None:
+    existing = world.cluster.snapshot.find(workload.ref)
+    controller = world.controller(workload.ref, None if existing else workload)
+    controller.workload = workload
+    # A manifest without a count leaves the present one alone, as it must under an autoscaler.
+    if workload.spec.replicas is not None or not isinstance(existing, Deployment | StatefulSet):
+        controller.replicas = workload.wanted
+    controller.roll_out(workload.spec.template)
+
+
+def _set_quota(world: World, quota: ResourceQuota, change: c.SetQuota) -> None:
+    world.population.quotas.raised[quota.key] |= change.hard
+    for kind in (Deployment, StatefulSet):
+        for workload in world.cluster.snapshot.within(kind, quota.namespace):
+            world.controller(workload.ref)

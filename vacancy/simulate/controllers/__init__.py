@@ -1,0 +1,1 @@
+"""The controllers that create and delete pods, one module each."""

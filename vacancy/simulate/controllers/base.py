@@ -1,0 +1,107 @@
+"""What every simulated controller has: a template, a count, and pods of the new and of older revisions."""
+
+from abc import ABC, abstractmethod
+
+from msgspec.structs import replace
+
+from vacancy.cluster.meta import Labels, Owner
+from vacancy.cluster.pod import Pod, PodTemplate
+from vacancy.cluster.workloads import Workload
+from vacancy.simulate.blueprint import as_admitted
+from vacancy.simulate.population import Population
+
+
+class Controller(ABC):
+    revision_label = "controller-revision-hash"
+
+    def __init__(self, ref: str, workload: Workload, rows: list[int], population: Population) -> None:
+        self.ref, self.workload, self.population = ref, workload, population
+        self.pods = population.cluster.pods.items
+        self.template, self.replicas = workload.spec.template, workload.wanted
+        self.revision = self.current_revision(rows)
+        self.new = [
+            row for row in rows if self.pods[row].labels.get(self.revision_label, "") == self.revision
+        ]
+        self.old = sorted(set(rows) - set(self.new))
+        self._sample = next((self.pods[row] for row in self.new + self.old), None)
+        self._revisions = self._serial = 0
+
+    def current_revision(self, rows: list[int]) -> str:
+        newest = max((self.pods[row] for row in rows), key=_created, default=None)
+        return newest.labels.get(self.revision_label, "") if newest else ""
+
+    def roll_out(self, template: PodTemplate, revision: str = "") -> None:
+        """Change the template. Pods of `revision`, if it names an earlier one, count as up to date."""
+        self._revisions += 1
+        self.template, self.revision = template, revision or f"new{self._revisions}"
+        rows = self.new + self.old
+        self.new = [row for row in rows if self.pods[row].labels.get(self.revision_label) == self.revision]
+        self.old = sorted(set(rows) - set(self.new))
+
+    def reconcile(self) -> bool:
+        """Create and delete what the real controller would now. Returns whether it did anything."""
+        population = self.population
+        before = len(population.created) + len(population.deleted)
+        population.refused.pop(self.ref, None)
+        self.new, self.old = population.alive(self.new), population.alive(self.old)
+        self.step()
+        return len(population.created) + len(population.deleted) > before
+
+    @abstractmethod
+    def step(self) -> None: ...
+
+    @property
+    def finished(self) -> bool:
+        """Whether every pod that it wants exists, on the newest revision."""
+        return not self.old and len(self.new) >= self.replicas
+
+    def pod(self, name: str = "", labels: Labels | None = None, template: PodTemplate | None = None) -> Pod:
+        self._serial += 1
+        template = as_admitted(template or self.template, self._sample, self.population.cluster.snapshot)
+        revision = {self.revision_label: self.revision} if self.revision else {}
+        metadata = replace(template.metadata, labels=template.metadata.labels | revision | (labels or {}))
+        kind, namespace, own_name = self.ref.split("/", 2)
+        owner = None if kind == "Pod" else Owner(kind, own_name, controller=True)
+        name = name or (f"{own_name}-new-{self._serial}" if owner else own_name)
+        return self.population.admit(PodTemplate(metadata, template.spec), namespace, name, owner)
+
+    def start(self, pod: Pod) -> bool:
+        row = self.population.create(self.ref, pod)
+        if row is not None:
+            self.new.append(row)
+        return row is not None
+
+    def stop(self, rows: list[int]) -> None:
+        for row in rows:
+            self.population.delete(row)
+        gone = set(rows)
+        self.new, self.old = ([row for row in each if row not in gone] for each in (self.new, self.old))
+
+    def scale_new(self, wanted: int) -> None:
+        if (surplus := len(self.new) - wanted) > 0:
+            self.stop(self.population.least_valued(self.new)[:surplus])
+        first: Pod | None = None
+        while len(self.new) < wanted:
+            first = self._twin(first) if first else self.pod()
+            if not self.start(first):
+                return
+
+    def _twin(self, pod: Pod) -> Pod:
+        self._serial += 1
+        return replace(pod, metadata=replace(pod.metadata, name=f"{self.workload.name}-new-{self._serial}"))
+
+
+class Replacer(Controller):
+    """A bare pod, a Job, a ReplicaSet or an unknown controller: a new template replaces every pod at once."""
+
+    def __init__(self, ref: str, workload: Workload, rows: list[int], population: Population) -> None:
+        super().__init__(ref, workload, rows, population)
+        self.new, self.old = rows, []
+
+    def step(self) -> None:
+        self.stop(self.old)
+        self.scale_new(self.replicas)
+
+
+def _created(pod: Pod) -> float:
+    return pod.metadata.creation_timestamp.timestamp() if pod.metadata.creation_timestamp else 0

@@ -1,0 +1,41 @@
+"""The Deployment controller: Recreate, and rolling updates within surge and unavailability."""
+
+from vacancy.cluster.owners import revisions
+from vacancy.cluster.workloads import Deployment, Strategy, scaled
+from vacancy.simulate.controllers.base import Controller
+
+HASH = "pod-template-hash"
+
+
+def fenceposts(strategy: Strategy, replicas: int) -> tuple[int, int]:
+    """How many extra pods a rollout may create, and how many it may do without."""
+    rolling = strategy.rolling_update
+    surge = scaled("25%" if rolling.max_surge is None else rolling.max_surge, replicas, round_up=True)
+    spare = scaled(
+        "25%" if rolling.max_unavailable is None else rolling.max_unavailable, replicas, round_up=False
+    )
+    return surge, min(replicas, spare if surge or spare else 1)
+
+
+class DeploymentController(Controller):
+    revision_label = HASH
+
+    def current_revision(self, rows: list[int]) -> str:
+        snapshot = self.population.cluster.snapshot
+        known = revisions(self.workload, snapshot) if isinstance(self.workload, Deployment) else []
+        if known and HASH in (labels := known[-1].spec.template.metadata.labels):
+            return labels[HASH]
+        return super().current_revision(rows)
+
+    def step(self) -> None:
+        if self.workload.spec.paused and self.old:
+            return
+        if self.workload.spec.strategy.type == "Recreate":
+            self.stop(self.old)
+        surge, spare = fenceposts(self.workload.spec.strategy, self.replicas)
+        wanted = min(self.replicas, max(len(self.new), self.replicas + surge - len(self.old)))
+        self.scale_new(wanted)
+        # A pod that a quota refuses still counts as wanted and unavailable, hence `ready` and not `len`.
+        ready = sum(map(self.population.ready, self.new))
+        if self.old and (surplus := len(self.old) + ready - (self.replicas - spare)) > 0:
+            self.stop(self.population.least_valued(self.old)[:surplus])

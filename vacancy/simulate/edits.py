@@ -1,0 +1,94 @@
+"""Changes to a pod template's spec."""
+
+from msgspec.structs import replace
+
+from vacancy.cluster.container import Container, Resources
+from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.placement import NodeAffinity, PodAffinity
+from vacancy.cluster.pod import PodSpec
+from vacancy.cluster.selectors import NodeSelector
+from vacancy.cluster.wording import listed
+from vacancy.simulate import changes as c
+
+
+def edited(spec: PodSpec, change: c.TemplateChange) -> PodSpec:
+    match change:
+        case c.SetRequests():
+            return _with_requests(spec, change)
+        case c.Tolerate():
+            return replace(spec, tolerations=(*spec.tolerations, change.toleration))
+        case c.SetSelector():
+            return _with_selector(spec, change)
+        case c.SetSpread():
+            return _with_spread(spec, change)
+        case c.RelaxAffinity():
+            field = "pod_anti_affinity" if change.anti else "pod_affinity"
+            return replace(spec, affinity=replace(spec.affinity, **{field: PodAffinity()}))
+        case c.UseDefaultScheduler():
+            return replace(spec, scheduler_name="")
+        case c.Ungate():
+            return replace(spec, scheduling_gates=())
+        case c.Restart():
+            return spec
+
+
+def _with_requests(spec: PodSpec, change: c.SetRequests) -> PodSpec:
+    names = [container.name for container in spec.containers + spec.init_containers]
+    chosen = change.container or (names[0] if len(spec.containers) == 1 else "")
+    if chosen not in names:
+        raise InvalidInput(f"{change.workload}: name one of its containers: {listed(names, 10, 'or')}")
+
+    def updated(container: Container) -> Container:
+        own = container.resources
+        if container.name != chosen:
+            return container
+        return replace(
+            container, resources=Resources(own.requests | change.requests, own.limits | change.limits)
+        )
+
+    return replace(
+        spec,
+        containers=tuple(map(updated, spec.containers)),
+        init_containers=tuple(map(updated, spec.init_containers)),
+    )
+
+
+def _with_selector(spec: PodSpec, change: c.SetSelector) -> PodSpec:
+    labels = (spec.node_selector or {}) | change.labels
+    dropped = {key for key, value in change.labels.items() if value is None}
+    affinity = replace(
+        spec.affinity.node_affinity, required=without_keys(spec.affinity.node_affinity, dropped)
+    )
+    return replace(
+        spec,
+        node_selector={key: value for key, value in labels.items() if value is not None},
+        affinity=replace(spec.affinity, node_affinity=affinity),
+    )
+
+
+def without_keys(affinity: NodeAffinity, keys: set[str]) -> NodeSelector | None:
+    """Required node affinity, less its clauses on these labels. A term left empty lifts it altogether."""
+    terms = tuple(
+        replace(
+            term, match_expressions=tuple(each for each in term.match_expressions if each.key not in keys)
+        )
+        for term in (affinity.required.node_selector_terms if affinity.required else ())
+    )
+    return (
+        NodeSelector(terms) if terms and all(t.match_expressions or t.match_fields for t in terms) else None
+    )
+
+
+def _with_spread(spec: PodSpec, change: c.SetSpread) -> PodSpec:
+    keys = [each.topology_key for each in spec.topology_spread_constraints if each.hard]
+    if change.topology_key not in keys:
+        known = f"; it spreads over {listed(keys)}" if keys else ""
+        raise InvalidInput(f"{change.workload} has no hard spread over {change.topology_key}{known}")
+    fields = (
+        {"when_unsatisfiable": "ScheduleAnyway"} if change.max_skew is None else {"max_skew": change.max_skew}
+    )
+    constraints = tuple(
+        replace(each, **fields) if each.hard and each.topology_key == change.topology_key else each
+        for each in spec.topology_spread_constraints
+    )
+    return replace(spec, topology_spread_constraints=constraints)

@@ -1,0 +1,131 @@
+"""The scheduler's queue: placing many pods, each seeing those placed before it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.quantity import PODS
+from vacancy.fit.arrays import Ints
+from vacancy.fit.cluster import WAITING, Cluster
+from vacancy.fit.filters.ports import host_ports
+from vacancy.fit.shapes import shape_key
+from vacancy.fit.verdict import Trial, held
+from vacancy.simulate.binding import bind_volumes
+from vacancy.simulate.strategy import LEAST, Chooser, Strategy
+
+# Like the real scheduler, look for victims on this many nodes before looking further.
+_SAMPLED_NODES = 100
+# Beyond this, replicas keep together when the queue is shuffled, so that they can share one verdict.
+_SHUFFLED_SINGLY = 60
+
+
+def place(fork: Cluster, rows: Iterable[int], strategy: Strategy = LEAST) -> list[int]:
+    """Place waiting pods in the order given, with no preemption. Returns those that found a node."""
+    return Scheduler(fork, Chooser(strategy)).run(list(rows))
+
+
+class Scheduler:
+    def __init__(
+        self, fork: Cluster, chooser: Chooser, evict: Callable[[int, int], None] | None = None
+    ) -> None:
+        """`evict(victim, preemptor)` must take the victim off its node. Without it, no pod preempts."""
+        self.cluster, self.chooser, self._evict = fork, chooser, evict
+        self.attempts = 0
+        self._shapes: dict[int, bytes] = fork.pods.remember("shape keys", dict)
+
+    def _shape(self, row: int) -> bytes:
+        if row not in self._shapes:
+            self._shapes[row] = shape_key(self.cluster.pods.items[row])
+        return self._shapes[row]
+
+    def queue(self, rows: Sequence[int]) -> list[int]:
+        """Highest priority first, then longest waiting. Backoff blurs the second rule, so it may shuffle."""
+        pods = self.cluster.pods.items
+        ordered = sorted(rows, key=lambda row: _age(pods[row], row))
+        runs = [list(run) for _, run in groupby(ordered, self._shape)]
+        if len(runs) > 1:
+            runs = self.chooser.order(runs if len(rows) > _SHUFFLED_SINGLY else [[row] for row in ordered])
+        return sorted((row for run in runs for row in run), key=lambda row: -pods[row].priority)
+
+    def run(self, rows: Sequence[int]) -> list[int]:
+        placed: list[int] = []
+        failed_at: dict[bytes, int] = {}
+        for shape, run in groupby(rows, self._shape):
+            waiting = list(run)[::-1]
+            while waiting and failed_at.get(shape) != len(placed):
+                if not self._attempt(waiting, placed):
+                    failed_at[shape] = len(placed)
+        return placed
+
+    def _attempt(self, waiting: list[int], placed: list[int]) -> bool:
+        """Place the last of these identical pods, and more of them if one verdict can serve."""
+        cluster, row = self.cluster, waiting[-1]
+        pod = cluster.pods.items[row]
+        may_preempt = self._evict is not None and pod.priority > cluster.pods.lowest_priority
+        if held(pod) or not (may_preempt or self._any_room(row)):
+            return False
+        self.attempts += 1
+        trial = Trial(pod, cluster)
+        feasible = np.flatnonzero(trial.verdict.feasible)
+        if (nominated := cluster.nominated.get(row)) is not None and trial.verdict.feasible[nominated]:
+            feasible = np.array([nominated])
+        if not len(feasible) and may_preempt:
+            feasible = self._preempt(trial, row)
+        if not len(feasible):
+            return False
+        shares_verdict = len(waiting) > 1 and not cluster.nominated and _independent(pod, cluster)
+        while waiting and len(feasible):
+            node = self.chooser.node(cluster, trial.verdict.requests, feasible)
+            self._bind(waiting[-1], node)
+            placed.append(waiting.pop())
+            if not shares_verdict:
+                break
+            if any(cluster.free(name)[node] < need for name, need in cluster.pods.amounts(row).items()):
+                feasible = feasible[feasible != node]
+        return True
+
+    def _any_room(self, row: int) -> bool:
+        """Most pods that wait in a full cluster fail here, at a fraction of a verdict's cost."""
+        cluster = self.cluster
+        fits = cluster.nodes.present
+        for resource, need in (cluster.pods.needs(cluster.pods.items[row]) | {PODS: 1}).items():
+            fits = fits & (cluster.free(resource) >= need)
+        return bool(fits.any())
+
+    def _preempt(self, trial: Trial, row: int) -> Ints:
+        open_to_it = trial.resolvable
+        sample = open_to_it & (np.cumsum(open_to_it) <= _SAMPLED_NODES)
+        for among in (sample, open_to_it & ~sample):
+            preemption = trial.preempt(among)
+            if self._evict and preemption and len(preemption.victims.rows):
+                chosen = preemption.best()
+                for victim in chosen.rows.tolist():
+                    self._evict(victim, row)
+                return chosen.nodes[:1]
+        return np.zeros(0, np.int64)
+
+    def _bind(self, row: int, node: int) -> None:
+        assert self.cluster.node_of[row] == WAITING
+        pod = self.cluster.pods.items[row]
+        if pod.spec.volumes:
+            bind_volumes(self.cluster, pod, node)
+        self.cluster.bind(row, node)
+
+
+def _age(pod: Pod, row: int) -> tuple[float, int]:
+    created = pod.metadata.creation_timestamp
+    return created.timestamp() if created and not pod.spec.node_name else float("inf"), row
+
+
+def _independent(pod: Pod, cluster: Cluster) -> bool:
+    """Whether placing one replica changes nothing for the next but a node's free resources."""
+    spec = pod.spec
+    return not (
+        spec.affinity.pod_affinity.required
+        or spec.affinity.pod_anti_affinity.required
+        or any(constraint.hard for constraint in spec.topology_spread_constraints)
+        or any(volume.attaches for volume in spec.volumes)
+        or host_ports(pod, cluster.release.sidecars_hold_ports)
+    )

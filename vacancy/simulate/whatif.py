@@ -1,0 +1,186 @@
+"""Make changes to a snapshot, let the cluster settle, and say what came of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.evidence import Gap
+from vacancy.cluster.node import Node
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.policy import LimitRange, PodDisruptionBudget
+from vacancy.cluster.quantity import CPU, MEMORY, Amounts
+from vacancy.cluster.wording import count, listed
+from vacancy.fit.cluster import WAITING, Cluster
+from vacancy.fit.shapes import Shape, judge_waiting
+from vacancy.simulate.apply import apply
+from vacancy.simulate.changes import AnyChange, Drain, Evict, NodeChange
+from vacancy.simulate.describe import describe
+from vacancy.simulate.members import members
+from vacancy.simulate.strategy import LEAST, Strategy
+from vacancy.simulate.world import World
+
+_HELD = {
+    "gated": "A scheduling gate holds it.",
+    "other-scheduler": "It uses another scheduler.",
+    "deleting": "It is being deleted.",
+}
+
+
+class Standing(Struct):
+    nodes: int
+    pending: int
+    allocatable: Amounts
+    requested: Amounts
+
+
+class Replicas(Struct):
+    wanted: int
+    placed: int
+    pending: int
+    old: int | None = None  # pods still on an earlier revision, if its controller was simulated
+
+
+class WorkloadOutcome(Struct):
+    workload: str
+    before: Replicas
+    after: Replicas
+
+
+class WhatIf(Struct, kw_only=True):
+    schema: int = 1
+    summary: str
+    changes: list[str]
+    before: Standing
+    after: Standing
+    placed: dict[str, str]  # pod -> node. An evicted pod's name stands for its replacement
+    pending: dict[str, str]  # pod -> the scheduler's message
+    evicted: dict[str, str]  # pod -> why
+    lost: list[str]  # evicted pods that no controller recreates
+    refused: list[str]  # pods not created and evictions not allowed, each with the reason
+    workloads: list[WorkloadOutcome]
+    gaps: list[Gap]
+
+
+def simulate(cluster: Cluster, changes: Sequence[AnyChange], strategy: Strategy = LEAST) -> World:
+    world = World(cluster, strategy)
+    for change in changes:
+        apply(world, change)
+    world.settle()
+    return world
+
+
+def whatif(cluster: Cluster, changes: Sequence[AnyChange], strategy: Strategy = LEAST) -> WhatIf:
+    if not len(cluster.nodes) and not cluster.snapshot.knows(Node):
+        raise InvalidInput(
+            "the snapshot has no nodes, so nothing can be simulated: add `kubectl get nodes -o json`"
+        )
+    return outcome(simulate(cluster, changes, strategy), changes)
+
+
+def outcome(world: World, changes: Sequence[AnyChange]) -> WhatIf:
+    after, pods = world.cluster, world.cluster.pods.items
+    shapes = judge_waiting(after)
+    placed = [row for row in sorted(world.population.started) if after.node_of[row] >= 0]
+    refused = _refused(world)
+    return WhatIf(
+        summary=_summary(world, refused),
+        changes=[describe(change) for change in changes],
+        before=_standing(world.before),
+        after=_standing(after),
+        placed={pods[row].key: after.nodes.names[after.node_of[row]] for row in placed},
+        pending={
+            pod.key: s.verdict.message or _HELD.get(s.verdict.held, "") for s in shapes for pod in s.pods
+        },
+        evicted={pods[eviction.row].key: eviction.why for eviction in world.evictions},
+        lost=[pods[row].key for row in world.lost],
+        refused=refused,
+        workloads=_workloads(world, placed + after.waiting_rows()),
+        gaps=_gaps(world, changes, shapes),
+    )
+
+
+def _standing(cluster: Cluster) -> Standing:
+    present = cluster.nodes.present
+    allocatable, requested = (
+        {resource: sum(column(resource)[present].tolist()) for resource in (CPU, MEMORY)}
+        for column in (cluster.nodes.allocatable, cluster.requested)
+    )
+    return Standing(int(np.count_nonzero(present)), len(cluster.waiting_rows()), allocatable, requested)
+
+
+def _refused(world: World) -> list[str]:
+    pods = world.cluster.pods.items
+    return [
+        f"{workload} cannot create a pod: {'; '.join(map(str, reasons))}."
+        for workload, reasons in world.population.refused.items()
+    ] + [
+        f"{pods[row].key} cannot be evicted: budget "
+        f"{listed(budget.key for budget in world.budgets.forbidding(row))} does not allow it."
+        for row in world.unevicted
+    ]
+
+
+def _summary(world: World, refused: list[str]) -> str:
+    waited, node_of = world.before.waiting_rows(), world.cluster.node_of
+    still = sum(node_of[row] == WAITING for row in waited)
+    others = len(world.cluster.waiting_rows()) - still
+    sentences = []
+    if waited and still == len(waited):
+        sentences.append(f"{count(still, 'pod')} would stay Pending.")
+    elif waited:
+        sentences.append(f"Resolves {len(waited) - still:,} of {count(len(waited), 'Pending pod')}.")
+    if moved := len({eviction.row for eviction in world.evictions if eviction.node >= 0}):
+        sentences.append(f"Evicts {count(moved, 'pod')}.")
+    if others:
+        sentences.append(f"{count(others, 'other pod' if waited else 'pod')} would become Pending.")
+    elif not still:
+        sentences.append("No pod is left Pending.")
+    if world.lost:
+        sentences.append(f"{count(len(world.lost), 'pod')} with no controller would not come back.")
+    if world.unevicted:
+        sentences.append(f"A budget blocks {count(len(world.unevicted), 'eviction')}.")
+    if len(refused) > len(world.unevicted):
+        sentences.append(f"{count(len(world.population.refused), 'workload')} would have new pods refused.")
+    return " ".join(sentences)
+
+
+def _workloads(world: World, rows: list[int]) -> list[WorkloadOutcome]:
+    touched = (*rows, *world.before.waiting_rows(), *world.lost)
+    found = []
+    for ref in sorted({*map(world.workload, touched), *world.controllers}):
+        controller = world.controllers.get(ref)
+        before = _replicas(world.before, ref, world.originally_wanted(ref))
+        after = _replicas(world.cluster, ref, world.wanted(ref))
+        after.old = len(controller.old) if controller else None
+        found.append(WorkloadOutcome(ref, before, after))
+    return sorted(found, key=lambda each: (-each.after.pending, -each.before.pending))
+
+
+def _replicas(cluster: Cluster, ref: str, wanted: int) -> Replicas:
+    nodes = cluster.node_of[np.array(members(cluster, ref), np.int64)]
+    return Replicas(wanted, int(np.count_nonzero(nodes >= 0)), int(np.count_nonzero(nodes == WAITING)))
+
+
+def _gaps(world: World, changes: Sequence[AnyChange], shapes: list[Shape]) -> list[Gap]:
+    snapshot = world.cluster.snapshot
+    gaps = [*snapshot.gaps, *(gap for shape in shapes for gap in shape.verdict.unknowns)]
+    if not snapshot.knows(Pod):
+        gaps.append(
+            Gap("pods-partial", "Not every pod was collected, so nodes may have less room than shown.")
+        )
+    if any(isinstance(change, Drain | Evict) for change in changes) and not snapshot.knows(
+        PodDisruptionBudget
+    ):
+        gaps.append(
+            Gap("budgets-unseen", "The snapshot shows no PodDisruptionBudget; none is assumed to exist.")
+        )
+    if not all(isinstance(change, NodeChange) for change in changes) and not snapshot.knows(LimitRange):
+        gaps.append(Gap("limitranges-unseen", "The snapshot shows no LimitRange; none is assumed to exist."))
+    if inferred := [
+        ref for ref in world.controllers if not snapshot.find(ref) and members(world.before, ref)
+    ]:
+        summary = f"{listed(inferred)}: not collected, so its template and count are read from its pods."
+        gaps.append(Gap("workloads-unseen", summary))
+    return list(dict.fromkeys(gaps))

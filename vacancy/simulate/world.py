@@ -1,0 +1,146 @@
+"""A cluster left to run: the scheduler, the controllers and any drains, until nothing more happens."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from vacancy.cluster.meta import Metadata
+from vacancy.cluster.owners import workload_ref
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.policy import LimitRange
+from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet, Workload, WorkloadSpec
+from vacancy.fit.cluster import GONE, WAITING, Cluster
+from vacancy.simulate.blueprint import template_of
+from vacancy.simulate.budgets import Budgets
+from vacancy.simulate.controllers.base import Controller, Replacer
+from vacancy.simulate.controllers.daemon_set import DaemonSetController
+from vacancy.simulate.controllers.deployment import DeploymentController
+from vacancy.simulate.controllers.stateful_set import StatefulSetController
+from vacancy.simulate.members import members
+from vacancy.simulate.placing import Scheduler
+from vacancy.simulate.population import Population
+from vacancy.simulate.strategy import Chooser, Strategy
+
+_CONTROLLERS: dict[type[Workload], type[Controller]] = {
+    Deployment: DeploymentController,
+    StatefulSet: StatefulSetController,
+    DaemonSet: DaemonSetController,
+}
+
+
+class Eviction(NamedTuple):
+    row: int
+    node: int
+    why: str
+    preemptor: int | None = None
+
+
+class World:
+    """Rows of nodes and pods mean the same in `cluster` as in `before`; new ones follow them."""
+
+    def __init__(self, before: Cluster, strategy: Strategy) -> None:
+        self.before, self.cluster = before, before.fork()
+        self.chooser = Chooser(strategy)
+        self.population = Population(self.cluster, self.chooser)
+        self.budgets = Budgets(self.cluster, self.population.ready, self.wanted)
+        self.scheduler = Scheduler(self.cluster, self.chooser, self._preempt)
+        self.controllers: dict[str, Controller] = {}
+        self.evictions: list[Eviction] = []
+        self.lost: list[int] = []  # bare pods, which nothing recreates
+        self.unevicted: dict[int, str] = {}  # pods whose eviction has been asked for, and why
+
+    def workload(self, row: int) -> str:
+        return workload_ref(self.cluster.pods.items[row], self.cluster.snapshot)
+
+    def wanted(self, ref: str) -> int:
+        return self.controllers[ref].replicas if ref in self.controllers else self.originally_wanted(ref)
+
+    def originally_wanted(self, ref: str) -> int:
+        found = self.cluster.snapshot.find(ref)
+        return found.wanted if isinstance(found, Workload) else len(members(self.before, ref))
+
+    def controller(self, ref: str, workload: Workload | None = None) -> Controller:
+        """Start simulating a workload's controller. Until then its pods are left as they are."""
+        if ref not in self.controllers:
+            rows = members(self.cluster, ref)
+            found = workload or self.cluster.snapshot.find(ref)
+            workload = (
+                found if isinstance(found, Workload) else self._inferred(ref, members(self.before, ref))
+            )
+            kind = _CONTROLLERS.get(type(workload), Replacer)
+            self.controllers[ref] = kind(ref, workload, rows, self.population)
+        return self.controllers[ref]
+
+    def _inferred(self, ref: str, rows: list[int]) -> Workload:
+        pods = [self.cluster.pods.items[row] for row in rows]
+        newest = max(pods, key=lambda pod: pod.unplaced)
+        kind, namespace, name = ref.split("/", 2)
+        replicas = max(Counter(pod.controller for pod in pods).values())
+        spec = WorkloadSpec(replicas, template=template_of(newest))
+        return (Deployment if kind == "Deployment" else Workload)("", Metadata(name, namespace), spec)
+
+    def ask_to_evict(self, row: int) -> None:
+        """Evict a pod now, or as soon as its budget allows."""
+        if self.budgets.forbidding(row):
+            self.unevicted[row] = "evicted"
+        else:
+            self.evict(row, "evicted")
+
+    def evict(self, row: int, why: str, preemptor: int | None = None) -> None:
+        """Take a pod off its node, whatever the budgets say, and let its controller replace it."""
+        pod = self.cluster.pods.items[row]
+        self.unevicted.pop(row, None)
+        if pod.terminating or (pod.daemon and self.cluster.node_of[row] >= 0):
+            self.population.delete(row)
+            return
+        self.evictions.append(Eviction(row, int(self.cluster.node_of[row]), why, preemptor))
+        if pod.controller is None:
+            self.lost.append(row)
+            self.population.delete(row)
+        elif self._comes_back_changed(ref := self.workload(row), pod):
+            self.controller(ref)
+            self.population.delete(row)
+        else:
+            # The replacement would be just like it, so the same row stands for both.
+            self.cluster.bind(row, WAITING)
+
+    def _comes_back_changed(self, ref: str, pod: Pod) -> bool:
+        snapshot = self.cluster.snapshot
+        return ref in self.controllers or (
+            isinstance(workload := snapshot.find(ref), Workload)
+            and (
+                isinstance(workload, StatefulSet | DaemonSet)
+                or bool(snapshot.within(LimitRange, pod.namespace))
+                or any(volume.ephemeral for volume in pod.spec.volumes)
+            )
+        )
+
+    def _preempt(self, victim: int, preemptor: int) -> None:
+        self.evict(victim, f"preempted by {self.cluster.pods.items[preemptor].key}", preemptor)
+
+    def settle(self) -> None:
+        while self._reconcile() | self._drain() | self._schedule():
+            pass
+
+    def _reconcile(self) -> bool:
+        return sum(controller.reconcile() for controller in self.controllers.values()) > 0
+
+    def _drain(self) -> bool:
+        before = len(self.unevicted)
+        for row, why in list(self.unevicted.items()):
+            if self.cluster.node_of[row] == GONE:
+                del self.unevicted[row]
+            elif not self.budgets.forbidding(row):
+                self.evict(row, why)
+        return len(self.unevicted) < before
+
+    def _schedule(self) -> bool:
+        placed = self.scheduler.run(self.scheduler.queue(self.cluster.waiting_rows()))
+        self.population.started.update(placed)
+        pods, snapshot = self.cluster.pods.items, self.cluster.snapshot
+        for row in {(pods[row].namespace, pods[row].controller): row for row in placed}.values():
+            # A stalled rollout, or a StatefulSet's next ordinal, goes on once its waiting pod runs.
+            if pods[row].unplaced and isinstance(
+                snapshot.find(ref := self.workload(row)), Deployment | StatefulSet
+            ):
+                self.controller(ref)
+        return bool(placed)
