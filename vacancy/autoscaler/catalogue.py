@@ -76,10 +76,11 @@ class Catalogue:
         return mask
 
     def nearest(self, needs: Mapping[str, int], among: Mask) -> InstanceType:
-        """The type that comes closest to holding `needs`, by its scarcest resource that any offers."""
-        shares = [self.column("allocatable", name) / value for name, value in needs.items() if value > 0]
-        scarcest = np.min([share for share in shares if share[among].any()] or [among], axis=0)
-        return self.types[int(np.where(among, scarcest, -1).argmax())]
+        """The type that meets the greatest share of `needs`."""
+        shares = (
+            np.minimum(self.column("allocatable", name) / size, 1) for name, size in needs.items() if size
+        )
+        return self.types[int(np.where(among, sum(shares), -1).argmax())]
 
 
 def _one_per_type(nodes: Iterable[Node]) -> Iterable[Node]:

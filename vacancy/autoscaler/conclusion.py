@@ -14,7 +14,7 @@ from vacancy.cluster.observe import derived
 from vacancy.cluster.owners import short_name
 from vacancy.cluster.wording import count, listed
 
-_MOST_FINDINGS = 4
+_MOST_FINDINGS = 3
 _MOST_EVIDENCE = 6
 
 

@@ -7,7 +7,7 @@ from vacancy.autoscaler.clock import age, duration, spoken
 from vacancy.autoscaler.cron import fired_within
 from vacancy.autoscaler.pool import Pool
 from vacancy.autoscaler.results import Hold
-from vacancy.autoscaler.tenancy import Tenancy
+from vacancy.autoscaler.tenancy import Tenancy, spent
 from vacancy.cluster.karpenter import DisruptionBudget, NodeClaim
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.selectors import Taint
@@ -63,11 +63,8 @@ class Consolidation:
             return None
         if len(budgets) > 1:
             return Hold("budget", f"{pod.key} has more than one budget, so it cannot be evicted.", pod.ref)
-        budget = budgets[0]
-        waived = budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow" and not pod.ready
-        if budget.status.disruptions_allowed < 1 and not waived:
-            return Hold("budget", f"Budget {budget.key} allows no eviction of {pod.name}.", budget.ref)
-        return None
+        waived = budgets[0].spec.unhealthy_pod_eviction_policy == "AlwaysAllow" and not pod.ready
+        return None if waived else spent(budgets[0], pod)
 
     def _protected(self, pod: Pod) -> bool:
         notes = pod.metadata.annotations

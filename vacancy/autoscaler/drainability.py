@@ -8,7 +8,7 @@ from vacancy.autoscaler.clock import older
 from vacancy.autoscaler.flags import Flags
 from vacancy.autoscaler.installation import Version
 from vacancy.autoscaler.results import Hold
-from vacancy.autoscaler.tenancy import Tenancy
+from vacancy.autoscaler.tenancy import Tenancy, spent
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEMORY, resource_name
 from vacancy.cluster.snapshot import Snapshot
@@ -75,8 +75,7 @@ class Drainability:
         if not safe and (hold := self._unsafe(pod, tenancy, budgeted=bool(budgets))):
             return hold
         # Even a pod that is marked safe is evicted through its budget.
-        spent = next((budget for budget in budgets if budget.status.disruptions_allowed < 1), None)
-        return spent and Hold("budget", f"Budget {spent.key} allows no eviction of {pod.name}.", spent.ref)
+        return next(filter(None, (spent(budget, pod) for budget in budgets)), None)
 
     def _unsafe(self, pod: Pod, tenancy: Tenancy, *, budgeted: bool) -> Hold | None:
         verdict, owner = pod.metadata.annotations.safe_to_evict, pod.controller

@@ -28,6 +28,7 @@ _TYPE_KEYS = frozenset(
     }
 )
 _FAMILY = re.compile(r"([a-z]+)(?:-\d+tb)?(\d+)")
+_COMMON = tuple(f"{category}{generation}." for category in "cmr" for generation in ("5", "6i", "7i"))
 _GIBIBYTE = 2**30
 # Millicores reserved for each of the first four cores; 2.5 for each beyond.
 _CORE_RESERVES = (60, 10, 5, 5)
@@ -42,12 +43,12 @@ class InstanceType:
     like: str = ""  # the node on which it was measured
 
     @property
-    def order(self) -> tuple[bool, bool, int, int, bool, str]:
-        """Those in use first, then the smallest without a device."""
+    def order(self) -> tuple[bool, bool, bool, int, int, str]:
+        """Those in use first, then the smallest of the common families."""
         devices = any("/" in name and size for name, size in self.capacity.items())
-        ordinary = self.name[:1] in "cmr" and self.name[1:2] in "567"
+        ordinary = self.name.startswith(_COMMON)
         size = self.capacity
-        return not self.like, devices, size.get(CPU, 0), size.get(MEMORY, 0), not ordinary, self.name
+        return not self.like, devices, not ordinary, size.get(CPU, 0), size.get(MEMORY, 0), self.name
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,6 +61,12 @@ class Launcher:
                 return self.catalogue.types[index]
         return None
 
+    def nearest(self, plan: Plan, requests: Amounts) -> InstanceType:
+        """For a pod that no type holds."""
+        needs = Counter(requests | {PODS: 1})
+        daemons = self._daemons(self.blueprint(self.catalogue.nearest(needs, plan.types), plan.variants[0]))
+        return self.catalogue.nearest(needs + Counter(daemons), plan.types)
+
     def blueprint(self, kind: InstanceType, chosen: Labels) -> Blueprint:
         key = (kind, *chosen.items())
         if key not in self._blueprints:

@@ -14,7 +14,7 @@ from vacancy.autoscaler.supply import Block, Blueprint, Offer, Supplier
 from vacancy.cluster.karpenter import NODEPOOL, NodeClaim, NodePool
 from vacancy.cluster.observe import observe
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import PODS, Amounts, amounts, describe, figure
+from vacancy.cluster.quantity import Amounts, amounts, describe, figure
 from vacancy.cluster.selectors import equalities
 from vacancy.cluster.wording import count
 from vacancy.fit.arrays import Mask
@@ -79,12 +79,12 @@ class Pool(Supplier):
 
     def _offer(self, plan: Plan, requests: Amounts) -> tuple[tuple[int, bool, int], Offer]:
         """With a rank, by which a pod's alternative terms are compared: lower is nearer to a node."""
-        launcher, catalogue = self.launcher, self.launcher.catalogue
+        launcher = self.launcher
         if not plan.types.any():
             return (len(plan.conflicts), True, 0), Offer((), self.blocks, plan.conflicts, plan.doubt)
         within = launcher.smallest(plan, requests, plan.types & self._affordable)
         fitting = within or launcher.smallest(plan, requests, plan.types)
-        kind = fitting or catalogue.nearest(requests | {PODS: 1}, plan.types)
+        kind = fitting or launcher.nearest(plan, requests)
         limited = not within if fitting else not (plan.types & self._affordable).any()
         blocks = [*self.blocks, *([self._at_limit(kind)] if limited else [])]
         conflicts = [*plan.conflicts, *(self._too_few(plan, requests) if fitting else ())]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from vacancy.autoscaler.results import Hold
 from vacancy.autoscaler.supply import Supplier
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
@@ -53,3 +54,9 @@ class Tenancy:
                 return pod
             fork.bind(fork.pods.row(pod), int(feasible.argmax()))
         return None
+
+
+def spent(budget: PodDisruptionBudget, pod: Pod) -> Hold | None:
+    if budget.status.disruptions_allowed > 0:
+        return None
+    return Hold("budget", f"Budget {budget.key} allows no eviction of {pod.name}.", budget.ref)

@@ -1,0 +1,66 @@
+from collections import Counter
+from functools import cache
+
+import msgspec
+import pytest
+
+from tests.corpus import INCIDENTS, STAGES
+from vacancy.autoscaler.analysis import examine
+from vacancy.autoscaler.results import Autoscaling
+from vacancy.cluster.events import Event
+from vacancy.cluster.messages import parse
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.fit.cluster import Cluster
+from vacancy.fit.shapes import judge_waiting
+from vacancy.intake.read import read
+
+each_stage = pytest.mark.parametrize("stage", STAGES, ids=lambda path: f"{path.parent.name}/{path.name}")
+
+
+@cache
+def recorded(stage):
+    return read([stage])
+
+
+def examined(stage, without=()):
+    whole = recorded(stage)
+    objects = [item for item in whole.objects() if not isinstance(item, without)]
+    cluster = Cluster.of(
+        Snapshot(objects, server_version=whole.server_version, captured_at=whole.captured_at)
+    )
+    return examine(cluster, judge_waiting(cluster))
+
+
+def claims(found):
+    pending = [finding for each in (*found.controllers, *found.prospects) for finding in each.findings]
+    for finding in pending:
+        pending += finding.because
+    return {finding.code for finding in filter(None, [*pending, found.absent])}
+
+
+def test_without_its_events_the_table_gives_the_reasons_that_the_autoscaler_recorded():
+    stage = INCIDENTS / "layered-blockers" / "1-stuck"
+    (event,) = (each for each in recorded(stage).all(Event) if each.reason == "NotTriggerScaleUp")
+    (prospect,) = examined(stage, without=Event).prospects
+    firsts = Counter(parse(option.reasons[0].wording).reasons[0][:2] for option in prospect.options)
+    assert firsts == {(reason.name, reason.code): reason.count for reason in parse(event.message).reasons}
+    assert {option.group: option.outcome for option in prospect.options} == {
+        "general-2a": "at-limit",
+        "general-2c": "no-fit",
+        "batch-2a": "no-fit",
+        "batch-2b": "no-fit",
+    }
+
+
+@each_stage
+def test_leaving_out_any_kind_adds_no_claim(stage):
+    whole = claims(examined(stage))
+    for kind in {type(item) for item in recorded(stage).objects()}:
+        assert claims(examined(stage, without=kind)) <= whole, kind
+
+
+@each_stage
+def test_the_result_survives_storage_and_agrees_with_the_record(stage):
+    found = examined(stage)
+    assert msgspec.json.decode(msgspec.json.encode(found), type=Autoscaling) == found
+    assert all(prospect.agrees for prospect in found.prospects if prospect.recorded)
