@@ -27,9 +27,20 @@ def test_the_smallest_type_with_room_for_the_daemon_sets_is_chosen():
     assert prospect(base(), pool("default", families), pod, agent).options[0].node == f"m5.xlarge in {A}"
 
 
-def test_an_estimate_equals_karpenters_published_figures():
-    (template,) = m.examined(base(), pool("default", rule(TYPE, "m5.large")), waiting()).templates
-    sizes = {"cpu": 1930, "memory": 6903 * 2**20, "pods": 29, "ephemeral-storage": 17 * 2**30}
+@pytest.mark.parametrize(
+    ("name", "cpu", "mebibytes", "pods"),
+    [
+        ("m5.large", 1930, 6903, 29),
+        ("c6a.8xlarge", 31850, 57691, 234),
+        ("c6a.48xlarge", 191450, 355262, 737),
+        ("c6g.medium", 940, 1392, 8),
+        ("c6g.2xlarge", 7910, 14103, 58),
+        ("c6g.metal", 63770, 112720, 737),
+    ],
+)
+def test_an_estimate_equals_karpenters_published_figures(name, cpu, mebibytes, pods):
+    (template,) = m.examined(base(), pool("default", rule(TYPE, name)), waiting(cpu="500m")).templates
+    sizes = {"cpu": cpu, "memory": mebibytes * 2**20, "pods": pods, "ephemeral-storage": 17 * 2**30}
     assert (template.allocatable, template.estimated) == (sizes, True)
 
 

@@ -29,6 +29,19 @@ longUnregistered=1 cloudProviderTarget=8 (minSize=1, maxSize=9))
   Name:        batch
   Health:      Unhealthy (ready=0 cloudProviderTarget=0 (minSize=0, maxSize=3))
 """
+SORTED = """\
+autoscalerStatus: Running
+nodeGroups:
+  - health:
+      cloudProviderTarget: 3
+      maxSize: 9
+      nodeCounts: {registered: {ready: 1, total: 2, unready: {total: 1}}}
+      status: Unhealthy
+    name: web
+    scaleUp:
+      backoffInfo: {errorCode: timeout}
+      status: Backoff
+"""
 
 
 def read(text):
@@ -54,6 +67,11 @@ def test_the_yaml_form_with_a_wrapped_error():
     )
 
 
+def test_the_yaml_form_with_its_keys_sorted():
+    (group,) = read(SORTED).groups
+    assert group == GroupStatus("web", group.source, False, "Backoff", 1, 0, 2, 0, 3, 0, 9, "timeout")
+
+
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.integers(0, len(TEXT)), st.integers(0, len(TEXT)))
 def test_an_abridged_status_never_invents_a_maximum(start, end):
@@ -73,6 +91,7 @@ def test_an_abridged_status_never_invents_a_maximum(start, end):
         ("https://x.example/zones/z-a/instanceGroups/gke-c-web-1a2b-grp", "gke-c-web-1a2b-x9z1", {}, {}),
         ("MachineDeployment/ns/md-0", "n", {}, {"cluster.x-k8s.io/machine": "md-0-7xk2p-q8w4z"}),
         ("MachineSet/ns/w-1a", "n", {}, {"machine.openshift.io/machine": "ns/w-1a-q8w4z"}),
+        ("1c9f-77", "n", {"doks.digitalocean.com/node-pool-id": "1c9f-77"}, {}),
         ("cpx31", "cpx31-5f3a9c", {}, {}),
     ],
 )

@@ -56,7 +56,8 @@ def _keys(node: Node) -> Iterator[str]:
         yield node.name.rpartition("-")[0]
     if node.pool:
         yield node.pool
-    else:
+    yield from (value for key, value in node.labels.items() if key.endswith("pool-id"))
+    if not node.pool:
         yield from (value for key, value in node.labels.items() if "group" in key or "pool" in key)
         yield node.name.rpartition("-")[0]
 

@@ -10,7 +10,8 @@ from vacancy.cluster.snapshot import Snapshot
 
 # Both forms are a list of named blocks of `key: value` or `key=value`, so one reader serves both, and
 # copes with the abridged copies that people paste.
-_GROUP = re.compile(r"^[ \t]*(?:- name|Name):[ \t]*[\"']?([^\s\"']+)", re.MULTILINE)
+_GROUP = re.compile(r"^[ \t]{0,20}(?:- \w+|Name):", re.MULTILINE)
+_NAME = re.compile(r"^[ \t-]{0,20}[Nn]ame:[ \t]*[\"']?([^\s\"']+)", re.MULTILINE)
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)")
 _SIGNATURE = re.compile(r"autoscalerStatus:|clusterWide:|Cluster-autoscaler status at|Cluster-wide:")
 _ERROR = re.compile(r"^( {0,20})errorMessage: *(?:[|>][-+]?)?(.*(?:\n\1 .*)*)", re.MULTILINE)
@@ -52,8 +53,7 @@ def _is_status(item: ConfigMap) -> bool:
 
 def read_status(source: ConfigMap) -> Status:
     text = source.data.status.replace("\r\n", "\n")
-    names = list(_GROUP.finditer(text))
-    edges = [*(name.start() for name in names), len(text)]
+    edges = [*(start.start() for start in _GROUP.finditer(text)), len(text)]
     head = text[: edges[0]]
     blocks = (text[start:end] for start, end in pairwise(edges))
     return Status(
@@ -61,14 +61,14 @@ def read_status(source: ConfigMap) -> Status:
         time=_time(source.metadata.annotations.last_updated or "") or _time(head),
         initialising="Initializing" in head,
         healthy=_condition("health", head) != "Unhealthy",
-        groups=tuple(_group(name[1], block, source) for name, block in zip(names, blocks, strict=True)),
+        groups=tuple(_group(name[1], block, source) for block in blocks if (name := _NAME.search(block))),
     )
 
 
 def _group(name: str, block: str, source: ConfigMap) -> GroupStatus:
     registered = _number("registered", block)
     # The YAML form leaves out a count of zero.
-    zero = 0 if "- name" in block else None
+    zero = 0 if block.lstrip().startswith("-") else None
     return GroupStatus(
         name,
         source,
@@ -86,7 +86,8 @@ def _group(name: str, block: str, source: ConfigMap) -> GroupStatus:
 
 
 def _condition(name: str, block: str) -> str:
-    found = re.search(rf"\b{name}:\s+(?:\{{?status: *)?(\w+)", block, re.IGNORECASE)
+    as_text = re.search(rf"\b{name[0].upper()}{name[1:]}: +(\w+)", block)
+    found = as_text or re.search(r"(?:\n +|\{|, )status: (\w+)", block.partition(f"{name}:")[2])
     return found[1] if found else ""
 
 

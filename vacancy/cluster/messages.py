@@ -8,16 +8,18 @@ from typing import NamedTuple
 from vacancy.cluster.selectors import CORDON, Taint
 from vacancy.cluster.wordings import WORDINGS, Form
 
-_LONGEST = 64_000
+_LONGEST = 16_000
 _COMBINED = "(combined from similar events): "
-_SCHEDULER = re.compile(r"0/(\d{1,9}) nodes are available:?\s*(.*)", re.DOTALL)
+_SCHEDULER = re.compile(r"0/(\d{1,9}) nodes are available:?\s*(.*)")
 _PREDICATES = re.compile(r"No nodes are available that match all of the (?:following )?predicates:+\s*(.*)")
+_COUNT_FIRST = re.compile(r"(?P<count>\d{1,9}) (?P<words>.*)")
+_COUNT_LAST = re.compile(r"(?P<words>.*) \((?P<count>\d{1,9})\)")
 _AFTER_FILTERS = re.compile(
     r"(?:^|\.\s+|\s(?=preemption:))"
     r"(?:(?:no new claims to deallocate|still not schedulable|deallocation of \w+ completed)(?:, |$))?"
     r"(?:preemption: |not found$|$)"
 )
-_NOT_TRIGGERED = re.compile(r"pod didn't trigger scale-up(?: \([^)]*\))?:?\s*(.*)", re.DOTALL | re.IGNORECASE)
+_NOT_TRIGGERED = re.compile(r"pod didn't trigger scale-up(?: \([^)]*\))?:?\s*(.*)", re.IGNORECASE)
 _TRIGGERED = re.compile(r"\{(\S{1,500}) (\d{1,9})->(\d{1,9}) \(max: \d+\)\}")
 _KARPENTER = re.compile(r"(?:Failed to|Could not) schedule pod[,:]?\s*", re.IGNORECASE)
 _POOL = re.compile(
@@ -55,14 +57,13 @@ class Message(NamedTuple):
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Message:
     """Whatever is not recognised is kept word for word in `unparsed`."""
-    body = text.strip().removeprefix(_COMBINED)
+    body = " ".join(text.split()).removeprefix(_COMBINED)
     if len(body) > _LONGEST:
-        return Message(text, "other", unparsed=(body,))
+        return Message(text, "other", unparsed=(text,))
     if found := _SCHEDULER.match(body):
         return _scheduler(text, int(found[1]), found[2])
     if found := _PREDICATES.match(body):
-        counted = re.findall(r"\s*([^,]{1,200}?) \((\d{1,9})\)[,.]?", found[1])
-        return _message(text, "scheduler", [_reason(words, int(number)) for words, number in counted])
+        return _message(text, "scheduler", _counted(found[1]))
     if found := _NOT_TRIGGERED.match(body):
         return _message(text, "not-triggered", _counted(found[1]))
     if groups := _TRIGGERED.findall(body):
@@ -80,10 +81,10 @@ def _scheduler(text: str, nodes: int, body: str) -> Message:
 
 
 def _counted(histogram: str) -> Iterator[Reason]:
-    # A reason may hold commas, so only one that precedes a count separates two.
-    for entry in filter(None, re.split(r", (?=\d+ )", histogram.rstrip(". "))):
-        found = re.fullmatch(r"(\d{1,9}) (.*)", entry, re.DOTALL)
-        yield _reason(found[2], int(found[1])) if found else _reason(entry)
+    # A reason may hold commas, so only one beside a count separates two.
+    for entry in filter(None, re.split(r", (?=\d+ )|(?<=\d\)), ", histogram.rstrip(". "))):
+        found = _COUNT_FIRST.fullmatch(entry) or _COUNT_LAST.fullmatch(entry)
+        yield _reason(found["words"], int(found["count"])) if found else _reason(entry)
 
 
 def _growth(group: str, before: str, after: str) -> Reason:

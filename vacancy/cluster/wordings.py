@@ -22,7 +22,7 @@ _QUOTA = (
     ("quota", "quota-exceeded", r"insufficient quota to match these scopes"),
 )
 _KARPENTER = (
-    ("nominated", _COMING, r"Pod should schedule on:? (?:(?:nodeclaim|machine|node)/)?([\w.-]+)"),
+    ("nominated", _COMING, r"Pod should schedule on(?:[\w ]*: ?| )(?:\w+/)?([\w.-]+)"),
     ("taint", "untolerated-taint", r"did not tolerate (?:taint \(taint=)?([^=:\s]+)"),
     ("volume-affinity", "volume-zone", r"incompatible volume requirements"),
     ("undefined-label", "node-selector", r'label "([^"]*)" does not have known values'),
@@ -47,7 +47,11 @@ _CLUSTER_AUTOSCALER = (
     ("max-nodes", _LIMIT, r"max total nodes in cluster reached|exceeds cluster node count limit"),
     ("backoff", _CLOUD, r"in backoff after failed scale-up"),
     ("not-ready", _CLOUD, r"not ready for scale-?up"),
-    ("cloud-error", _CLOUD, r"scale[- ]up (?:execution )?failed|Node scale up in zones? (\S+) .*failed"),
+    (
+        "cloud-error",
+        _CLOUD,
+        r"scale[- ]up (?:execution )?failed|Node scale up in zones? (\S+) .{0,200}failed",
+    ),
     ("cloud-error", _CLOUD, r"Failed adding \d+ nodes to group (\S+)|group (\S+) failed to register"),
     ("filtered-out", "", r"all-or-nothing strategy|expansion options filtered out"),
 )
