@@ -4,6 +4,7 @@ from functools import cache
 import msgspec
 import pytest
 
+from tests.causes.checks import manifests, resolve
 from tests.corpus import INCIDENTS, STAGES
 from vacancy.autoscaler.analysis import examine
 from vacancy.autoscaler.results import Autoscaling
@@ -31,11 +32,15 @@ def examined(stage, without=()):
     return examine(cluster, judge_waiting(cluster))
 
 
-def claims(found):
+def findings(found):
     pending = [finding for each in (*found.controllers, *found.prospects) for finding in each.findings]
     for finding in pending:
         pending += finding.because
-    return {finding.code for finding in filter(None, [*pending, found.absent])}
+    return list(filter(None, [*pending, found.absent]))
+
+
+def claims(found):
+    return {finding.code for finding in findings(found)}
 
 
 def test_without_its_events_the_table_gives_the_reasons_that_the_autoscaler_recorded():
@@ -57,6 +62,15 @@ def test_leaving_out_any_kind_adds_no_claim(stage):
     whole = claims(examined(stage))
     for kind in {type(item) for item in recorded(stage).objects()}:
         assert claims(examined(stage, without=kind)) <= whole, kind
+
+
+@each_stage
+def test_observed_evidence_resolves_in_the_files(stage):
+    objects = {(item["kind"], item["metadata"]["name"]): item for item in manifests(stage)}
+    for fact in (fact for finding in findings(examined(stage)) for fact in finding.evidence):
+        kind, *_, name = fact.object.split("/") if "/" in fact.object else ("", "")
+        if fact.basis == "observed" and kind not in ("LogSignal", "IamRole"):
+            assert str(resolve(objects[kind, name], fact.field)) == fact.value
 
 
 @each_stage

@@ -75,6 +75,29 @@ def test_pods_beyond_the_nodes_on_their_way_are_held_by_the_maximum():
     assert (codes(found), found.arriving) == ([LIMIT, COMING], 4)
 
 
+@pytest.mark.parametrize(("written", "expected"), [(2, [COMING]), (0, [])])
+def test_a_scale_up_counts_until_a_later_status_denies_it(written, expected):
+    asked = m.event(
+        "TriggeredScaleUp", f"pod triggered scale-up: [{{{m.group_id('general')} 1->2 (max: 5)}}]"
+    )
+    assert (
+        codes(prospect(general()[:-1], status(group("general"), age=written), asked, waiting())) == expected
+    )
+
+
+def test_without_a_status_a_failure_comes_from_the_event():
+    text = f"Scale-up failed for group {m.group_id('general')}: no quota"
+    failed = m.event("FailedToScaleUpGroup", text, "cluster-autoscaler-status", "ConfigMap")
+    found = prospect(general()[:-1], failed, waiting())
+    assert codes(found) == [FAILURE] and found.summary.endswith("no quota.")
+
+
+def test_the_log_backs_up_the_status():
+    line = f"Skipping node group {m.group_id('general')} - max size reached"
+    (finding,) = prospect(general(maximum=1), m.logged("max-size", line), waiting()).findings
+    assert line in [evidence.value for evidence in finding.evidence]
+
+
 def test_a_node_on_its_way_that_cannot_take_the_pod_is_not_promised():
     assert codes(prospect(general(target=2, scale_up="InProgress"), waiting(cpu="8"))) == [NO_GROUP]
 

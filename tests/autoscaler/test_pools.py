@@ -4,6 +4,7 @@ from tests import build
 from tests.autoscaler import manifests as m
 from tests.autoscaler.manifests import POOL, TYPE, A, B, C, codes, condition, pool, prospect, rule, waiting
 from tests.lab import objects as k
+from vacancy.cluster.quantity import amounts
 
 LIMIT, FAILURE = "autoscaler-at-limit", "autoscaler-cloud-failure"
 NO_GROUP, COMING = "autoscaler-no-matching-group", "autoscaler-scaling-up"
@@ -41,14 +42,14 @@ def test_the_smallest_type_with_room_for_the_daemon_sets_is_chosen():
 def test_an_estimate_equals_karpenters_published_figures(name, cpu, mebibytes, pods):
     (template,) = m.examined(base(), pool("default", rule(TYPE, name)), waiting(cpu="500m")).templates
     sizes = {"cpu": cpu, "memory": mebibytes * 2**20, "pods": pods, "ephemeral-storage": 17 * 2**30}
-    assert (template.allocatable, template.estimated) == (sizes, True)
+    assert (amounts(template.node.status.allocatable), template.estimated) == (sizes, True)
 
 
 def test_the_class_sets_pods_reserves_and_disk():
     kubelet = {"maxPods": 110, "systemReserved": {"cpu": "100m"}, "evictionHard": {"nodefs.available": "5%"}}
     settings = base(kubelet=kubelet, blockDeviceMappings=[{"ebs": {"volumeSize": "100Gi"}}])
     (template,) = m.examined(settings, pool("default", rule(TYPE, "m5.large")), waiting()).templates
-    assert template.allocatable == {
+    assert amounts(template.node.status.allocatable) == {
         "cpu": 1830,
         "memory": 6012 * 2**20,
         "pods": 110,
@@ -201,6 +202,18 @@ def test_a_pod_can_opt_out():
 )
 def test_claims(claim, expected):
     assert codes(prospect(base(), pool(), claim, waiting())) == expected
+
+
+def test_without_claims_a_nomination_shows_the_node_on_its_way():
+    nominated = m.event("Nominated", "Pod should schedule on: nodeclaim/default-x1y2z", source="karpenter")
+    assert codes(prospect(base(), pool(), nominated, waiting())) == [COMING]
+    gone = m.node_claim(condition("Ready"), age=600)
+    assert codes(prospect(base(), pool(), nominated, gone, waiting())) == []
+
+
+def test_no_pool_at_all_is_claimed_only_if_the_log_says_so():
+    assert codes(prospect(base(), waiting())) == []
+    assert codes(prospect(base(), m.logged("no-pools", "no nodepools found"), waiting())) == [NO_GROUP]
 
 
 def test_a_claim_in_another_zone_is_not_for_this_pod():

@@ -24,7 +24,7 @@ class Berths:
                 rooms = self._rooms.setdefault(arrival, [])
                 taken = _fill(rooms, trial.bench.room(blueprint), arrival.count, trial, pods)
             else:
-                taken = pods if arrival.name in promised and not arrival.blueprints else 0
+                taken = pods if not arrival.blueprints and (row.fits or arrival.name in promised) else 0
             if taken:
                 yield arrival, taken
                 pods -= taken

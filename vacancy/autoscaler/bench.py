@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from vacancy.autoscaler.results import Reason, Template
-from vacancy.autoscaler.supply import Blueprint, capacity_of
+from vacancy.autoscaler.supply import Blueprint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import PODS, Amounts, amounts, describe, figure, resource_name
 from vacancy.fit.cluster import Cluster
@@ -30,17 +30,12 @@ class Bench:
         return {name: int(self.cluster.free(name)[row]) for name in blueprint.node.status.allocatable}
 
     def template(self, blueprint: Blueprint) -> Template:
-        node, allocatable = blueprint.node, amounts(blueprint.node.status.allocatable)
+        daemons = Counter(amounts(blueprint.node.status.allocatable)) - Counter(self.room(blueprint))
         return Template(
             group=blueprint.group,
+            node=blueprint.node,
             like=blueprint.like,
-            instance_type=node.instance_type,
-            zone=node.zone,
-            labels=node.labels,
-            taints=list(node.spec.taints),
-            allocatable=allocatable,
-            capacity=capacity_of(node),
-            daemons=dict(Counter(allocatable) - Counter(self.room(blueprint))),
+            daemons=dict(daemons),
             estimated=blueprint.estimated,
         )
 

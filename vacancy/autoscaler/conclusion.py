@@ -10,6 +10,7 @@ from vacancy.autoscaler.results import Controller, Finding, Outcome
 from vacancy.autoscaler.rows import AT_LIMIT, FAILURE, NO_GROUP, Row
 from vacancy.autoscaler.testimony import Testimony
 from vacancy.cluster.evidence import Evidence
+from vacancy.cluster.karpenter import NodeClaim
 from vacancy.cluster.observe import derived
 from vacancy.cluster.owners import short_name
 from vacancy.cluster.wording import count, listed
@@ -27,7 +28,14 @@ class Conclusion(NamedTuple):
 def conclude(workload: str, rows: Sequence[Row], testimony: Testimony, presence: Presence) -> Conclusion:
     if rows and all(row.ignored for row in rows):
         return Conclusion("not-considered", rows[0].note)
-    rows = [row for row in rows if not row.ignored]
+    computed = _compute(workload, [row for row in rows if not row.ignored], testimony, presence)
+    claims_unseen = testimony.product == "karpenter" and not presence.snapshot.knows(NodeClaim)
+    if (claims_unseen or presence.unlisted) and not computed.findings and (promise := testimony.promise()):
+        return Conclusion("scaling-up", promise.summary, [promise])
+    return computed
+
+
+def _compute(workload: str, rows: Sequence[Row], testimony: Testimony, presence: Presence) -> Conclusion:
     willing = [row for row in rows if row.fits and not row.offer.blocks and row.outcome != "unknown"]
     live = [row for row in willing if not presence.controllers[row.controller].down]
     if live:
@@ -114,7 +122,7 @@ def _all_refuse(workload: str, rows: Sequence[Row]) -> Finding:
         "simulated",
         subject=workload,
         brief="No group's new node would take it either.",
-        because=tuple(_overhead(row) for row in nearest[:1] if _only_daemons(row)),
+        because=tuple(map(_overhead, filter(_only_daemons, nearest)))[:1],
     )
 
 
@@ -130,7 +138,7 @@ def _evidence(row: Row) -> Iterator[Evidence]:
 
 
 def _only_daemons(row: Row) -> bool:
-    return {reason.code for reason in row.misfits} == {"daemonset-overhead"}
+    return {reason.code for reason in row.misfits} == {"daemonset-overhead"} and not row.findings(NO_GROUP)
 
 
 def _overhead(row: Row) -> Finding:

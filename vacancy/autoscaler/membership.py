@@ -11,7 +11,7 @@ from vacancy.autoscaler.status import GroupStatus
 from vacancy.cluster.karpenter import NODEPOOL
 from vacancy.cluster.node import Node
 
-GKE_GROUP = re.compile(r".*/zones/(?P<zone>[\w-]+)/instanceGroups/(?P<stem>(?P<pool>.+)-\w+)-grp")
+_GKE = re.compile(r".*/zones/([\w-]+)/instanceGroups/(.+)-\w+-grp")
 _NAMES = (
     re.compile(r"eks-(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
     re.compile(r".*-nodegroup-(.+)-NodeGroup-\w+"),
@@ -25,6 +25,12 @@ _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes
 
 def short_name(group_id: str) -> str:
     return next((found[1] for name in _NAMES if (found := name.fullmatch(group_id))), group_id)
+
+
+def gke_pool(group_id: str) -> tuple[str, str]:
+    """The pool and zone of a GKE group; both empty for any other."""
+    found = _GKE.fullmatch(group_id)
+    return (found[2], found[1]) if found else ("", "")
 
 
 def members(groups: Sequence[GroupStatus], nodes: Sequence[Node]) -> dict[str, list[Node]]:

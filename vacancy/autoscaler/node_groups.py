@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from vacancy.autoscaler import membership
+from vacancy.autoscaler.activity import Activity
 from vacancy.autoscaler.ceilings import Ceilings
 from vacancy.autoscaler.clock import age, ago, duration, older, spoken
 from vacancy.autoscaler.flags import Flags
@@ -16,10 +19,8 @@ from vacancy.autoscaler.results import Finding, Group
 from vacancy.autoscaler.samples import samples
 from vacancy.autoscaler.status import GroupStatus
 from vacancy.autoscaler.supply import Arrival, Block, Blueprint, Offer, Supplier, distinct
-from vacancy.cluster.events import Event
 from vacancy.cluster.evidence import Evidence, Gap
 from vacancy.cluster.karpenter import NODEPOOL
-from vacancy.cluster.messages import parse
 from vacancy.cluster.node import Node
 from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.pod import Pod
@@ -28,7 +29,6 @@ from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import count, listed
 
 NAME = NAMES["cluster-autoscaler"]
-_FAILURES = ("FailedToScaleUpGroup", "ScaleUpTimedOut", "ScaleUpFailed")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -76,6 +76,7 @@ class _Reader:
         self.status = max(presence.statuses, key=lambda status: len(status.groups), default=None)
         self.stale = bool(self.status and older(self.status.time, CURRENT, self.snapshot))
         self.ceilings = Ceilings(self.nodes, self.flags, self.workload, None if self.stale else self.status)
+        self.activity = Activity(presence.records, self.snapshot)
         self.halts = list(self.ceilings.halts())
 
     def groups(self) -> Iterator[NodeGroup]:
@@ -133,82 +134,64 @@ class _Reader:
 
     def _from_sibling(self, state: GroupStatus, name: str, members: dict[str, list[Node]]) -> list[Blueprint]:
         """A GKE pool is one group per zone, all alike."""
-        if own := membership.GKE_GROUP.fullmatch(state.id):
-            for other, nodes in members.items():
-                if (
-                    nodes
-                    and (found := membership.GKE_GROUP.fullmatch(other))
-                    and found["pool"] == own["pool"]
-                ):
-                    return samples(name, nodes, self.flags, own["zone"])
-        return []
+        pool, zone = membership.gke_pool(state.id)
+        siblings = (nodes for other, nodes in members.items() if membership.gke_pool(other)[0] == pool)
+        return samples(name, next(filter(None, siblings), []), self.flags, zone) if pool else []
 
     def _at_maximum(self, state: GroupStatus, name: str, size: int) -> Iterator[Block]:
         if state.maximum is None or size < state.maximum:
             return
-        summary = f"Node group {name} is at its maximum of {count(state.maximum, 'node')}."
         evidence = (
-            self._fact(state, f"{name}: maxSize", state.maximum),
-            self._fact(state, f"{name}: cloudProviderTarget", size),
+            self._fact(state, "maxSize", state.maximum),
+            self._fact(state, "cloudProviderTarget", size),
+            *self.activity.logged("max-size", state.id),
         )
-        finding = Finding(
-            "autoscaler-at-limit", summary, evidence, subject=f"NodeGroup/{name}", brief=summary
-        )
-        yield Block(finding, "max node group size reached")
+        words = f"is at its maximum of {count(state.maximum, 'node')}"
+        yield Block(_finding("autoscaler-at-limit", name, words, evidence), "max node group size reached")
 
     def _failures(self, state: GroupStatus, name: str) -> Iterator[Block]:
-        events = [e for e in self.presence.records.current(*_FAILURES) if _names(e, state.id)][:1]
-        if state.source and not self.stale:
-            trouble = _trouble(state)
-        else:
-            trouble = ("failed to grow", "") if events else None
-        if trouble is None:
+        event, reported = self.activity.failure(state.id), state.source and not self.stale
+        words, wording = _trouble(state) if reported else ("failed to grow" if event else "", "")
+        if not words:
             return
-        error = state.error or next((event.message for event in events), "")
-        summary = f"Node group {name} {trouble[0]}" + (f": {error.rstrip('.')}." if error else ".")
-        facts = [self._fact(state, f"{name}: scaleUp", state.scale_up)] if state.scale_up else []
-        evidence = (*facts, *(observe(event, "message") for event in events))
-        brief = f"Node group {name} cannot launch nodes."
-        finding = Finding(
-            "autoscaler-cloud-failure", summary, evidence, subject=f"NodeGroup/{name}", brief=brief
+        error = state.error or (event.message if event else "")
+        evidence = (
+            *([self._fact(state, "scaleUp", state.scale_up)] if reported else ()),
+            *([observe(event, "message")] if event else ()),
+            *self.activity.logged("backoff", state.id),
         )
-        yield Block(finding, trouble[1])
+        words += f": {error.rstrip('.')}" if error else ""
+        finding = _finding("autoscaler-cloud-failure", name, words, evidence)
+        yield Block(replace(finding, brief=f"Node group {name} cannot launch nodes."), wording)
 
     def _arrivals(
         self, state: GroupStatus, name: str, own: Sequence[Node], blueprints: list[Blueprint]
     ) -> Iterator[Arrival]:
-        if self.presence.controllers[NAME].down or _trouble(state):
+        if self.presence.controllers[NAME].down or _trouble(state)[0]:
             return
-        ready = sum(node.ready for node in own)
+        counts = (*self._reported_coming(state, own), *self._requested_since(state, own))
+        coming = max((number for number, _ in counts), default=0)
+        if coming > 0:
+            evidence = tuple(shown for number, shown in counts if number > 0)
+            finding = _finding("autoscaler-scaling-up", name, f"is adding {count(coming, 'node')}", evidence)
+            yield Arrival(blueprints, coming, finding, state.id)
+
+    def _reported_coming(self, state: GroupStatus, own: Sequence[Node]) -> Iterator[tuple[int, Evidence]]:
         if state.target is not None and not self.stale:
             unregistered = max(0, state.target - (len(own) if state.registered is None else state.registered))
             # The nodes may have been listed after the status was written.
-            coming = min(unregistered + state.starting, state.target - ready)
-            shown = self._fact(state, f"{name}: cloudProviderTarget", state.target)
-        elif asked := self._last_request(state.id):
-            coming, shown = asked[0] - ready, observe(asked[1], "message")
-        else:
-            return
-        if coming > 0:
-            summary = f"Node group {name} is adding {count(coming, 'node')}."
-            finding = Finding(
-                "autoscaler-scaling-up", summary, (shown,), subject=f"NodeGroup/{name}", brief=summary
-            )
-            yield Arrival(blueprints, coming, finding, state.id)
+            coming = min(unregistered + state.starting, state.target - sum(node.ready for node in own))
+            yield coming, self._fact(state, "cloudProviderTarget", state.target)
 
-    def _last_request(self, group_id: str) -> tuple[int, Event] | None:
-        for event in self.presence.records.current("TriggeredScaleUp", *_FAILURES):
-            if event.reason in _FAILURES and _names(event, group_id):
-                return None
-            for reason in parse(event.message).reasons:
-                if reason.name == "scale-up" and membership.short_name(
-                    reason.subject
-                ) == membership.short_name(group_id):
-                    return int(reason.text.rpartition(">")[2]), event
-        return None
+    def _requested_since(self, state: GroupStatus, own: Sequence[Node]) -> Iterator[tuple[int, Evidence]]:
+        request, written = self.activity.request(state.id), self.status and self.status.time
+        if request and not (written and request.event.last_seen and request.event.last_seen < written):
+            ready = sum(node.ready for node in own) or state.ready
+            yield request.size - ready, observe(request.event, "message")
 
     def _fact(self, state: GroupStatus, what: str, value: object) -> Evidence:
-        return derived(state.source.ref if state.source else self.workload, what, str(value), "inferred")
+        source = state.source.ref if state.source else self.workload
+        return derived(source, f"{what} of {membership.short_name(state.id)}", str(value), "inferred")
 
     def _gaps(
         self, states: list[GroupStatus], members: dict[str, list[Node]], complete: bool
@@ -230,19 +213,19 @@ class _Reader:
             yield Gap("node-group-unmapped", f"No node could be matched to {listed(lost)}.")
 
 
-def _trouble(state: GroupStatus) -> tuple[str, str] | None:
-    """What is wrong, and how the autoscaler words it."""
+def _trouble(state: GroupStatus) -> tuple[str, str]:
+    """What is wrong, if anything, and how the autoscaler words it."""
     lost = f"has {count(state.never_joined, 'node')} that never joined the cluster"
     if not state.healthy or state.scale_up == "Unhealthy":
         return lost if state.never_joined else "has too many unready nodes to grow", "not ready for scale-up"
     if state.scale_up == "Backoff":
         return "is in backoff after a failed scale-up", "in backoff after failed scale-up"
-    return (lost, "") if state.never_joined and state.scale_up != "InProgress" else None
+    return lost if state.never_joined and state.scale_up != "InProgress" else "", ""
 
 
-def _names(event: Event, group_id: str) -> bool:
-    words = (word.rstrip(":") for word in event.message.split())
-    return any(group_id in (word, membership.short_name(word)) for word in words)
+def _finding(code: str, group: str, words: str, evidence: tuple[Evidence, ...]) -> Finding:
+    summary = f"Node group {group} {words}."
+    return Finding(code, summary, evidence, subject=f"NodeGroup/{group}", brief=summary)
 
 
 def _bounds(state: GroupStatus) -> str:

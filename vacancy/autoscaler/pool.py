@@ -28,6 +28,7 @@ class Pool(Supplier):
     source: NodePool
     blocks: Sequence[Block]
     strict_minimums: bool
+    stalled_by: str  # another pool's claim that fails to launch
     make_launcher: Callable[[], Launcher]
 
     @cached_property
@@ -52,6 +53,9 @@ class Pool(Supplier):
             return f"The pod opts out of Karpenter, by requiring that {NODEPOOL} does not exist."
         return ""
 
+    def caveat(self, fitting: Sequence[Blueprint], offered: Sequence[Blueprint]) -> str:
+        return self.stalled_by and f"Karpenter launches nothing while {self.stalled_by} has no instance."
+
     def offer(self, pod: Pod, requests: Amounts) -> Offer:
         spread_over = choices.topology_keys(pod.spec)
         plans = (self.launcher.plan(term, spread_over) for term in choices.alternatives(pod.spec))
@@ -68,7 +72,8 @@ class Pool(Supplier):
         plan = self.launcher.plan(requirements)
         # The claim's requests already include its DaemonSets'.
         roomy = self.launcher.catalogue.holding(amounts(claim.spec.resources.requests), plan.types)
-        if not roomy.any():
+        sized = claim.spec.resources.requests or claim.status.allocatable or roomy.sum() == 1
+        if not (sized and roomy.any()):
             return []
         kind = self.launcher.catalogue.types[int(roomy.argmax())]
         if claim.status.allocatable:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from vacancy.autoscaler.clock import older, spoken
-from vacancy.autoscaler.records import Records
 from vacancy.autoscaler.results import Finding
 from vacancy.autoscaler.supply import Block
+from vacancy.cluster.events import Event
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.karpenter import EC2NodeClass, NodeClaim, NodeClass, NodePool
 from vacancy.cluster.meta import Condition
@@ -57,7 +57,7 @@ def unusable(pool: NodePool, snapshot: Snapshot) -> Iterator[Block]:
 
 
 def launch_failure(
-    pool: NodePool, claims: Sequence[NodeClaim], records: Records, snapshot: Snapshot
+    pool: NodePool, claims: Sequence[NodeClaim], shortages: Sequence[Event], snapshot: Snapshot
 ) -> Block | None:
     """The most telling sign that the cloud is not delivering this pool's nodes."""
     succeeded = (claim.metadata.creation_timestamp for claim in claims if claim.status.holds("Ready"))
@@ -67,8 +67,9 @@ def launch_failure(
         overtaken = last_success and created and last_success > created + _STEPS[1][1]
         if failure and not overtaken:
             return _block(pool, CLOUD, f"asked for {claim.name}, which {failure[0]}", failure[1])
-    for event in records.current("InsufficientCapacityError"):
-        if event.involved_object.name.rpartition("-")[0] == pool.name:
+    for event in shortages:
+        recovered = last_success and event.last_seen and last_success >= event.last_seen
+        if event.involved_object.name.rpartition("-")[0] == pool.name and not recovered:
             words = (
                 f"found no capacity in the cloud: {event.message.partition('event: ')[2] or event.message}"
             )

@@ -19,6 +19,7 @@ from vacancy.cluster.evidence import Gap
 from vacancy.cluster.karpenter import NODEPOOL, Kubelet, NodeClaim, NodeClassSpec, NodePool
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.logs import LogSignal
 from vacancy.cluster.meta import Resource, fingerprint
 from vacancy.cluster.node import REGION, ZONE, Node
 from vacancy.cluster.observe import observe
@@ -34,7 +35,8 @@ def pools(presence: Presence, cluster: Cluster) -> list[Pool]:
     if not any(controller.product == "karpenter" for controller in presence.controllers.values()):
         return []
     reader = _Reader(presence, cluster)
-    if not cluster.snapshot.knows(NodePool):
+    logged_none = any(signal.sign == "no-pools" for signal in cluster.snapshot.all(LogSignal))
+    if not (cluster.snapshot.knows(NodePool) or logged_none):
         presence.unlisted |= {
             each.name for each in presence.controllers.values() if each.product == "karpenter"
         }
@@ -63,17 +65,20 @@ class _Reader:
             self.members[node.labels.get(NODEPOOL, "")].append(node)
         self.claims: defaultdict[str, list[NodeClaim]] = defaultdict(list)
         for claim in self.snapshot.all(NodeClaim):
-            self.claims[claim.labels.get(NODEPOOL, "")].append(claim)
+            self.claims[claim.labels.get(NODEPOOL) or claim.name.rpartition("-")[0]].append(claim)
+        unlaunched = (claim for claim in self.snapshot.all(NodeClaim) if not claim.status.holds("Launched"))
+        self.unlaunched = [claim for claim in unlaunched if pool_health.claim_failure(claim, self.snapshot)][
+            :5
+        ]
+        self.shortages = presence.records.current("InsufficientCapacityError")
         self.catalogues: dict[bytes, Catalogue] = {}
 
     def pool(self, source: NodePool) -> Pool:
         members, claims = self.members[source.name], self.claims[source.name]
         controller = self.presence.controllers[self.presence.controller_of(source)]
         blocks = list(pool_health.unusable(source, self.snapshot))
-        if not controller.down:
-            blocks += filter(
-                None, [pool_health.launch_failure(source, claims, self.presence.records, self.snapshot)]
-            )
+        failure = pool_health.launch_failure(source, claims, self.shortages, self.snapshot)
+        blocks += [failure] if failure and not controller.down else []
         group = self._group(source, controller.name, members)
         group.findings = [block.finding for block in blocks]
         pool = Pool(
@@ -82,6 +87,7 @@ class _Reader:
             source=source,
             blocks=blocks,
             strict_minimums=self.settings.text("MIN_VALUES_POLICY") != "BestEffort",
+            stalled_by=next((claim.name for claim in self.unlaunched if claim not in claims), ""),
             make_launcher=partial(self._launcher, source),
         )
         pool.arrivals = [] if controller.down else list(self._arrivals(pool, claims))
@@ -115,7 +121,7 @@ class _Reader:
                 continue
             if claim.status.holds("Registered") or not doomed:
                 summary = f"NodePool {pool.source.name} is adding a node."
-                evidence = (observe(claim, "metadata.labels", NODEPOOL),)
+                evidence = (observe(claim, "metadata.name"),)
                 finding = Finding(
                     "autoscaler-scaling-up", summary, evidence, subject=pool.source.ref, brief=summary
                 )

@@ -7,9 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from vacancy.cluster.evidence import Basis, Evidence, Gap
-from vacancy.cluster.meta import Labels
+from vacancy.cluster.node import Node
 from vacancy.cluster.quantity import Amounts
-from vacancy.cluster.selectors import Taint
 
 Product = Literal["cluster-autoscaler", "karpenter"]
 State = Literal["running", "managed", "missing", "scaled-to-zero", "pending", "crashing", "unknown"]
@@ -85,13 +84,8 @@ class Template(Struct, kw_only=True):
     """A node that a group would add."""
 
     group: str
-    like: str = ""  # the node that it copies, if any
-    instance_type: str = ""
-    zone: str = ""
-    labels: Labels = {}
-    taints: list[Taint] = []
-    allocatable: Amounts = {}
-    capacity: Amounts = {}
+    node: Node
+    like: str = ""  # the node that gave it its size, if any
     daemons: Amounts = {}  # what its DaemonSet pods request
     estimated: bool = False  # sized from the instance table, not from a node
 

@@ -88,6 +88,13 @@ class Testimony:
         if unavailable and not (skips or everything):
             yield self.finding(FAILURE, unavailable)
 
+    def promise(self) -> Finding | None:
+        if not self.event or self.refuses or not self.current:
+            return None
+        summary = f"The autoscaler recorded that a node is coming: {self.event.message[:200].rstrip('.')}."
+        evidence = (observe(self.event, "message"),)
+        return Finding("autoscaler-scaling-up", summary, evidence, brief="A node is on its way.")
+
     def finding(self, code: str, reasons: Sequence[messages.Reason]) -> Finding:
         words = listed(dict.fromkeys(reason.text.rstrip(".")[:200] for reason in reasons), 3)
         return Finding(

@@ -22,7 +22,6 @@ _PATTERNS = (
     ("region-unknown", r"ec2imds: GetRegion"),
     ("cloud-unreachable", r"WebIdentityErr(?=(?:.{0,500}\n)?.{0,500}i/o timeout)"),
     ("no-pools", r"no (?:dynamic )?nodepools found"),
-    ("cluster-sync", r"waiting on cluster sync"),
     ("max-size", rf"Skipping node group {_GROUP} - max size reached"),
     ("backoff", rf"Node group {_GROUP} is not ready for scaleup - (?:unhealthy|backoff)"),
 )
