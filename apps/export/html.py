@@ -32,7 +32,7 @@ _WRAPPERS = {
 
 def render(document: Document) -> bytes:
     folder = files("apps.export")
-    style = "".join((folder / name).read_text("utf-8") for name in ("page.css", "static/document.css"))
+    style = "".join((folder / name).read_text("utf-8") for name in ("page.css", "static/export/document.css"))
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -1,6 +1,7 @@
 """A document's sections as trees, with figures placed, citations numbered and the evidence appended."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from apps.export.document import Document
 from apps.export.tree import Node, parse
@@ -44,7 +45,7 @@ class Layout:
 
     def _resolved(self, nodes: list[Node]) -> list[Node]:
         resolved: list[Node] = []
-        for node in (replacement for node in nodes for replacement in self._resolve(node)):
+        for node in chain.from_iterable(map(self._resolve, nodes)):
             if node.kind == "cite" and resolved and resolved[-1].kind == "text":
                 resolved[-1].text = resolved[-1].text.rstrip()
             resolved.append(node)

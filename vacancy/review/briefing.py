@@ -1,0 +1,99 @@
+"""What an incident's commander needs to know now."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from msgspec import Struct
+
+from vacancy.causes.cause import Cause
+from vacancy.cluster.evidence import Gap
+from vacancy.remedies.remedy import Remedy
+from vacancy.review.postmortem.harm import headline
+from vacancy.review.postmortem.story import Story
+from vacancy.review.tense import past
+from vacancy.review.timeline.chronicle import Moment
+from vacancy.review.timeline.entry import Entry
+
+STALE_AFTER = timedelta(minutes=15)
+MOST_ROWS = 14
+
+Phase = Literal["ongoing", "recovering", "recovered"]
+
+
+class Briefing(Struct, kw_only=True):
+    phase: Phase
+    captured_at: datetime
+    impact: str
+    since: str
+    why: list[str]
+    fix: str  # what ended it, once something has
+    remedies: list[Remedy]
+    rejected: list[Remedy]
+    diagnosed_at: datetime
+    causes: list[Cause]
+    gaps: list[Gap]
+    rows: list[Entry]
+    rows_left_out: int
+
+    def is_stale(self, now: datetime) -> bool:
+        return self.phase != "recovered" and now - self.captured_at > STALE_AFTER
+
+    def status_update(self, place: str, as_of: str) -> str:
+        """For a chat channel."""
+        best = self.remedies[0] if self.remedies else None
+        lines = (
+            f"[{self.phase.upper()}] {place}: {self.impact}",
+            self.since,
+            f"Why: {' '.join(self.why)}" if self.why else "",
+            f"Fix: {self.fix}" if self.fix else "",
+            f"Next: {best.summary} {best.outcome}".strip() if best else "",
+            f"As of {as_of}.",
+        )
+        return "\n".join(filter(None, lines))
+
+
+def brief(story: Story) -> Briefing:
+    chronicle, point = story.chronicle, story.chronicle.points[-1]
+    phase: Phase = "recovered" if chronicle.recovery else "ongoing" if point.blocked else "recovering"
+    moment = story.diagnosis
+    problem, ongoing = moment.problems[0], phase == "ongoing"
+    rows = _telling(story.rows)
+    return Briefing(
+        phase=phase,
+        captured_at=point.at,
+        impact=_impact(story, moment, phase),
+        since=_since(story),
+        why=problem.why if ongoing else [past(line) for line in problem.why],
+        fix="" if ongoing else " ".join(story.told(row) for row in story.marked("mitigation")[-2:]),
+        remedies=moment.remedies if ongoing else [],
+        rejected=[each for each in moment.rejected if ongoing and each.problem == problem.id],
+        diagnosed_at=moment.at,
+        causes=moment.causes,
+        gaps=moment.gaps if ongoing else [],
+        rows=rows,
+        rows_left_out=len(story.rows) - len(rows),
+    )
+
+
+def _impact(story: Story, moment: Moment, phase: Phase) -> str:
+    if phase == "ongoing":
+        return " ".join(problem.impact for problem in moment.problems[:2])
+    if phase == "recovered":
+        return f"{headline(story)}."
+    if story.chronicle.points[-1].pending is None:
+        return "The latest snapshot lacks the affected pods, so it cannot confirm recovery."
+    return "Nothing blocks the pods any more, but they are not all ready yet."
+
+
+def _since(story: Story) -> str:
+    clock, start, end = story.clock, story.start, story.chronicle.recovery
+    began = f"{clock.time(start.at)} {clock.zone_name}"
+    opening = f"It began {clock.when(start)} {clock.zone_name}" if start.after or end else f"Since {began}"
+    because = f", {story.trigger_word} {story.trigger.text}" if story.trigger else ""
+    return f"{opening}{because}{f', and ended {clock.when(end)}' if end else ''}."
+
+
+def _telling(rows: list[Entry]) -> list[Entry]:
+    """The marked rows and the latest others, in order."""
+    chosen = sorted(reversed(range(len(rows))), key=lambda index: not rows[index].mark)[:MOST_ROWS]
+    return [rows[index] for index in sorted(chosen)]

@@ -1,0 +1,102 @@
+"""The little of a snapshot that a timeline needs, so that a series is reviewed without reloading any."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from vacancy.cluster.meta import Labels
+from vacancy.cluster.quantity import Amounts
+from vacancy.review.report import Report
+
+
+class State(Struct, kw_only=True, omit_defaults=True, gc=False):
+    created: datetime | None = None
+
+
+class NodeState(State, kw_only=True):
+    zone: str = ""
+    ready: bool = True
+    ready_changed: datetime | None = None
+    cordoned: bool = False
+    taints: list[str] = []  # those set as policy
+    labels: Labels = {}  # the selected ones
+    allocatable: Amounts = {}
+
+
+class Template(State, kw_only=True):
+    revision: int = 0
+    requests: Amounts = {}
+    unsized: int = 0  # containers that ask for neither CPU nor memory
+    images: list[str] = []
+    rules: dict[str, int] = {}  # a checksum of each kind of placement rule
+
+
+class Transition(Struct, gc=False):
+    """When a pod's condition last changed."""
+
+    at: datetime
+    pod: str
+
+
+class WorkloadState(State, kw_only=True):
+    wanted: int = 0
+    ready: int = 0  # counted from pod conditions
+    unplaced: int = 0
+    cpu: int = 0  # requested by all its pods
+    nodes: list[str] = []
+    templates: list[Template] = []  # the latest few, oldest first; none if its controller was not collected
+    first_ready: Transition | None = None
+    last_ready: Transition | None = None
+    waiting: Transition | None = None  # the oldest unplaced pod
+    unready: Transition | None = None  # the first placed pod that is not ready
+
+
+class Setting(State, kw_only=True):
+    """A policy or autoscaler object. `value` completes "it now has ..."."""
+
+    value: str = ""
+
+
+class Signal(Struct, kw_only=True, omit_defaults=True):
+    """Events that say the same thing of one workload or object."""
+
+    subject: str
+    reason: str
+    message: str = ""
+    first: datetime
+    last: datetime
+    times: int = 1
+
+
+class Digest(Struct, kw_only=True):
+    format: int = 1
+    known: list[str] = []  # kinds listed in full, as "Kind" or "Kind/namespace"
+    selected: list[str] = []  # the keys of node labels that some pod selects by
+    nodes: dict[str, NodeState] = {}
+    workloads: dict[str, WorkloadState] = {}
+    settings: dict[str, Setting] = {}
+    signals: list[Signal] = []
+
+    def knows(self, kind: str, namespace: str = "") -> bool:
+        return kind in self.known or f"{kind}/{namespace}" in self.known
+
+    def would_list(self, ref: str) -> bool:
+        """Whether the object's absence means that it does not exist."""
+        return self.knows(kind_of(ref), namespace_of(ref))
+
+
+class Observation(Struct):
+    """One snapshot of a series."""
+
+    id: str
+    at: datetime
+    report: Report
+    digest: Digest
+
+
+def kind_of(ref: str) -> str:
+    return ref.partition("/")[0]
+
+
+def namespace_of(ref: str) -> str:
+    return ref.partition("/")[2].rpartition("/")[0]

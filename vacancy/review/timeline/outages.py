@@ -1,0 +1,133 @@
+"""Each workload's time in trouble, from its pods' conditions."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from msgspec import Struct
+
+from vacancy.causes.cause import Problem
+from vacancy.cluster.evidence import Evidence
+from vacancy.cluster.owners import short_name
+from vacancy.review.timeline.digest import Digest, Transition, WorkloadState, kind_of, namespace_of
+from vacancy.review.timeline.entry import When, stamp
+from vacancy.review.timeline.interval import Interval
+
+# From the worst to the mildest. "unstarted" never ran; "waiting" has spare pods Pending; "held" has none.
+Harm = Literal["down", "short", "unstarted", "waiting", "held"]
+HARMS: tuple[Harm, ...] = ("down", "short", "unstarted", "waiting", "held")
+Ending = Literal["ready", "stopped", "gone"]
+
+# Pods on a failed node are unready for five minutes before their replacements are created.
+EVICTION_DELAY = timedelta(minutes=10)
+FROM_THE_START = timedelta(minutes=2)
+
+
+class Outage(Struct, kw_only=True):
+    workload: str
+    harm: Harm
+    start: When
+    wanted: int
+    ready: int  # at its worst
+    pending: int
+    missing: int = 0  # pods that it already lacked beforehand, which recovery does not wait for
+    back: When | None = None  # when a workload that was down first had a ready pod again
+    end: When | None = None
+    ending: Ending = "ready"
+    ready_after: int = 0
+    evidence: list[Evidence] = []
+    proof: list[Evidence] = []  # of its end
+
+    @property
+    def name(self) -> str:
+        return short_name(self.workload)
+
+
+def begin(ref: str, problem: Problem, interval: Interval) -> Outage:
+    state, before = interval.after.workloads.get(ref, WorkloadState()), interval.before.workloads.get(ref)
+    start, facts = _start(ref, state, problem, interval)
+    seen_before = (
+        before is not None and interval.before.knows("Pod", namespace_of(ref)) and not before.unplaced
+    )
+    return Outage(
+        workload=ref,
+        harm=_harm(ref, state, start),
+        start=start,
+        wanted=state.wanted,
+        ready=state.ready,
+        pending=state.unplaced,
+        missing=max(0, before.wanted - before.ready) if before and seen_before and before.ready else 0,
+        evidence=[_tally(ref, state, interval.end), *facts],
+    )
+
+
+def _start(
+    ref: str, state: WorkloadState, problem: Problem, interval: Interval
+) -> tuple[When, list[Evidence]]:
+    first, condition = state.waiting, "PodScheduled"
+    if state.unready and (first is None or timedelta(0) < first.at - state.unready.at <= EVICTION_DELAY):
+        first, condition = state.unready, "Ready"
+    before = interval.before.workloads.get(ref)
+    was_well = before is not None and not before.unplaced and before.ready >= before.wanted
+    moment = first.at if first else problem.since
+    if moment is None or (was_well and moment <= interval.start):
+        return (interval.when() if interval.before.known else When(interval.end)), []
+    return When(min(moment, interval.end)), [_condition(ref, first, condition, False)] if first else []
+
+
+def _harm(ref: str, state: WorkloadState, start: When) -> Harm:
+    if state.ready >= state.wanted:
+        return "waiting" if state.unplaced else "held"
+    if state.ready:
+        return "short"
+    is_new = state.created is not None and start.earliest - state.created <= FROM_THE_START
+    return "unstarted" if is_new or kind_of(ref) in ("Job", "Pod") else "down"
+
+
+def follow(outage: Outage, interval: Interval, blocked: bool) -> None:
+    """Bring an open outage up to the end of the interval. Only pods that were seen can end it."""
+    ref, state = outage.workload, interval.after.workloads.get(outage.workload)
+    listed = interval.after.knows("Pod", namespace_of(ref))
+    if state is None:
+        if listed and not blocked:
+            _finish(outage, "gone", interval.when(), [interval.departure(ref)])
+        return
+    if outage.harm == "down" and state.ready and outage.back is None:
+        outage.back = interval.when(state.first_ready.at if state.first_ready else None)
+    if not blocked and _is_well(outage, state, interval.after):
+        _recover(outage, state, interval)
+    elif listed and (state.wanted - state.ready, state.unplaced) > (
+        outage.wanted - outage.ready,
+        outage.pending,
+    ):
+        outage.wanted, outage.ready, outage.pending = state.wanted, state.ready, state.unplaced
+        outage.harm = min(outage.harm, _harm(ref, state, outage.start), key=HARMS.index)
+        outage.evidence[0] = _tally(ref, state, interval.end)
+
+
+def _is_well(outage: Outage, state: WorkloadState, digest: Digest) -> bool:
+    if outage.harm == "held" and not (digest.knows("Node") and digest.knows("PodDisruptionBudget")):
+        return all(name in digest.nodes and not digest.nodes[name].cordoned for name in state.nodes)
+    return not state.unplaced and state.ready >= max(state.wanted - outage.missing, min(state.wanted, 1))
+
+
+def _recover(outage: Outage, state: WorkloadState, interval: Interval) -> None:
+    last = state.last_ready if state.last_ready and interval.holds(state.last_ready.at) else None
+    proof = [_tally(outage.workload, state, interval.end)]
+    proof += [_condition(outage.workload, last, "Ready", True)] if last else []
+    outage.ready_after = state.ready
+    _finish(outage, "ready" if state.wanted else "stopped", interval.when(last.at if last else None), proof)
+
+
+def _finish(outage: Outage, ending: Ending, end: When, proof: list[Evidence]) -> None:
+    outage.ending, outage.end, outage.proof = ending, end, proof
+
+
+def _tally(ref: str, state: WorkloadState, at: datetime) -> Evidence:
+    return Evidence(
+        ref, f"pods at {stamp(at)}", f"{state.ready} of {state.wanted} ready, {state.unplaced} Pending"
+    )
+
+
+def _condition(ref: str, transition: Transition, kind: str, status: bool) -> Evidence:
+    pod = f"Pod/{namespace_of(ref)}/{transition.pod}"
+    return Evidence(pod, f"{kind} condition", f"{status} since {stamp(transition.at)}")

@@ -1,0 +1,132 @@
+"""Adding one snapshot to a chronicle. The work does not grow with the snapshots already in it."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from vacancy.causes.cause import Cause, Problem
+from vacancy.cluster.quantity import CPU, MEMORY
+from vacancy.review.timeline import outages
+from vacancy.review.timeline.chronicle import Chronicle, Moment, Point, Scope
+from vacancy.review.timeline.digest import Observation, namespace_of
+from vacancy.review.timeline.faults import record_findings
+from vacancy.review.timeline.interval import Interval
+from vacancy.review.timeline.relevance import record_changes, record_signals
+from vacancy.review.timeline.rewind import rewind
+from vacancy.review.wells_packing import MOST_SHAPES
+
+LOOK_BACK = timedelta(minutes=30)  # before the impact, when no earlier snapshot exists
+CHRONIC = timedelta(days=1)
+MOST_PROBLEMS, MOST_CAUSES, MOST_PODS, MOST_REMEDIES = 12, 80, 5, 6
+
+
+def chronicle_of(series: Sequence[Observation], scope: Scope) -> Chronicle:
+    chronicle = Chronicle(scope=scope)
+    for previous, current in pairwise([None, *series]):
+        assert current is not None
+        record(chronicle, previous, current)
+    return chronicle
+
+
+def scope_of(series: Sequence[Observation]) -> Scope:
+    """Every problem in the series, except those that were old news throughout when there are others."""
+    seen = [problem for each in series for problem in each.report.problems if not problem.transient]
+    last = Scope().including(series[-1].report.problems)
+    fresh = [p for p in seen if not (p.since and series[0].at - p.since > CHRONIC and last.covers(p))]
+    return Scope().including(fresh or seen)
+
+
+def record(chronicle: Chronicle, previous: Observation | None, current: Observation) -> None:
+    problems = [problem for problem in current.report.problems if chronicle.scope.covers(problem)]
+    blocking = [problem for problem in problems if not problem.transient]
+    chronicle.scope = chronicle.scope.including(blocking)
+    chronicle.controllers |= {c.workload for c in current.report.autoscaler.controllers if c.workload}
+    interval = _interval(previous, current, blocking)
+    moment = chronicle.latest = _moment(current, problems)
+    if blocking and chronicle.peak is None and previous:
+        _record_baseline(chronicle, previous, moment.causes)
+    if blocking and (chronicle.peak is None or _deepens(moment, chronicle)):
+        chronicle.peak = moment
+    was_impaired = any(outage.end is None for outage in chronicle.outages)
+    _record_outages(chronicle, blocking, interval)
+    chronicle.points.append(_point(chronicle, current, bool(blocking)))
+    record_findings(chronicle, previous, current, interval)
+    record_changes(chronicle, interval, impaired=was_impaired or bool(blocking))
+    record_signals(chronicle, interval)
+
+
+def _interval(previous: Observation | None, current: Observation, problems: list[Problem]) -> Interval:
+    if previous:
+        return Interval(previous.digest, current.digest, previous.at, current.at)
+    since = min((problem.since for problem in problems if problem.since), default=current.at)
+    start = min(since, current.at) - LOOK_BACK
+    return Interval(rewind(current.digest, start), current.digest, start, current.at)
+
+
+def _moment(current: Observation, problems: list[Problem]) -> Moment:
+    report, shown = current.report, problems[:MOST_PROBLEMS]
+    ids, workloads = (
+        {problem.id for problem in shown},
+        [ref for problem in shown for ref in problem.workloads],
+    )
+    shapes = {shape.workload: index for index, shape in reversed(list(enumerate(report.shapes)))}
+    ours = set(workloads)
+    remedies, rejected = (
+        [replace(each, places=each.places[:MOST_PODS], changes=[]) for each in group if each.problem in ids]
+        for group in (report.remedies, report.rejected_remedies)
+    )
+    return Moment(
+        snapshot=current.id,
+        at=current.at,
+        problems=[replace(p, pods=p.pods[:MOST_PODS], workloads=p.workloads[:MOST_CAUSES]) for p in shown],
+        causes=[replace(c, pods=c.pods[:MOST_PODS]) for c in report.causes if c.problem in ids][:MOST_CAUSES],
+        remedies=remedies[: MOST_REMEDIES * len(shown)],
+        rejected=rejected[: MOST_REMEDIES * len(shown)],
+        shape=next((shapes[ref] for ref in workloads if shapes.get(ref, MOST_SHAPES) < MOST_SHAPES), None),
+        controllers=report.autoscaler.controllers,
+        prospects=[each for each in report.autoscaler.prospects if each.workload in ours][:MOST_PROBLEMS],
+        gaps=report.gaps[:MOST_PROBLEMS],
+    )
+
+
+def _deepens(moment: Moment, chronicle: Chronicle) -> bool:
+    """Whether this is the first act at a worse stage. Other causes make a second act, told separately."""
+    assert chronicle.peak is not None
+    now, then = ({cause.code for cause in each.causes} for each in (moment, chronicle.peak))
+    return (
+        now > then and chronicle.recovery is None and moment.at - chronicle.peak.at <= outages.EVICTION_DELAY
+    )
+
+
+def _record_baseline(chronicle: Chronicle, previous: Observation, causes: list[Cause]) -> None:
+    went_on = {(cause.code, cause.subject) for cause in causes}
+    chronicle.latent = [risk for risk in previous.report.risks if (risk.code, risk.subject) in went_on]
+    for ref in chronicle.scope.workloads:
+        if (state := previous.digest.workloads.get(ref)) and state.templates:
+            chronicle.templates[ref] = state.templates[-1]
+
+
+def _record_outages(chronicle: Chronicle, problems: list[Problem], interval: Interval) -> None:
+    blocked = {ref: problem for problem in problems for ref in problem.workloads or [problem.key]}
+    lasting = {outage.workload: outage for outage in chronicle.outages if outage.end is None}
+    for ref, outage in lasting.items():
+        outages.follow(outage, interval, ref in blocked)
+    chronicle.outages += [outages.begin(ref, p, interval) for ref, p in blocked.items() if ref not in lasting]
+
+
+def _point(chronicle: Chronicle, current: Observation, blocked: bool) -> Point:
+    digest, totals, refs = current.digest, current.report.cluster, chronicle.scope.workloads
+    seen = blocked or all(digest.knows("Pod", namespace) for namespace in set(map(namespace_of, refs)))
+    return Point(
+        snapshot=current.id,
+        at=current.at,
+        nodes=totals.nodes,
+        pending=sum(digest.workloads[ref].unplaced for ref in refs if ref in digest.workloads)
+        if seen
+        else None,
+        blocked=blocked,
+        impaired=any(outage.end is None for outage in chronicle.outages),
+        resources={name: totals.resources[name] for name in (CPU, MEMORY) if name in totals.resources},
+    )
