@@ -3,15 +3,18 @@
 from collections.abc import Callable, Mapping
 
 from apps.clusters.models import Snapshot
+from apps.incidents.opening import digest_result, follow_up
+from apps.postmortems.demo import finish_incident
+from apps.postmortems.tracking import verify_actions
 from apps.snapshots.stored import wells_results
 from apps.teams.models import Team, User
 from vacancy.review.analysis import Analysis
 
 # Worked out before the report is published, and read back with `snapshot.result(name, Type)`.
-RESULTS: list[Callable[[Snapshot, Analysis], Mapping[str, object]]] = [wells_results]
+RESULTS: list[Callable[[Snapshot, Analysis], Mapping[str, object]]] = [wells_results, digest_result]
 
 # Run in the transaction that publishes the report, and again whenever it is recomputed.
-FOLLOW_UPS: list[Callable[[Snapshot, Analysis], None]] = []
+FOLLOW_UPS: list[Callable[[Snapshot, Analysis], None]] = [follow_up, verify_actions]
 
 # Run once the demo's snapshots are analysed. The last path returned is where the demo opens.
-DEMO_STEPS: list[Callable[[Team, User], str | None]] = []
+DEMO_STEPS: list[Callable[[Team, User], str | None]] = [finish_incident]

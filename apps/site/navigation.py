@@ -20,6 +20,7 @@ class Link(NamedTuple):
 
 SECTIONS = [
     Section("Clusters", "clusters:list", ("clusters", "snapshots")),
+    Section("Incidents", "incidents:list", ("incidents", "postmortems")),
     Section("Team", "teams:members", ("teams",)),
 ]
 

@@ -117,7 +117,10 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 _plotly = find_spec("plotly")
 assert _plotly and _plotly.origin
-STATICFILES_DIRS = [("plotly", Path(_plotly.origin).parent / "package_data")]
+STATICFILES_DIRS = [
+    ("plotly", Path(_plotly.origin).parent / "package_data"),
+    Path(__file__).parents[1] / "export" / "static",
+]
 
 # Database and stored files
 

@@ -1,0 +1,42 @@
+"""Getting an incident for a view, in its own time zone."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from apps.incidents.models import Incident
+from apps.teams.access import MemberRequest, fetch
+
+View = Callable[..., HttpResponse]
+
+
+def with_incident(view: View) -> View:
+    """Turn `incident_id` into the incident."""
+
+    @wraps(view)
+    def fetched(request: MemberRequest, incident_id: UUID, **arguments: Any) -> HttpResponse:
+        incident = fetch(request, Incident.objects.select_related("cluster"), pk=incident_id)
+        with timezone.override(incident.zone):
+            return view(request, incident, **arguments)
+
+    return fetched
+
+
+def with_record(view: View) -> View:
+    """The same, for a view that must wait until a worker has read the incident's snapshots."""
+
+    @wraps(view)
+    def recorded(request: MemberRequest, incident: Incident, **arguments: Any) -> HttpResponse:
+        if hasattr(incident, "record"):
+            return view(request, incident, **arguments)
+        response = render(request, "incidents/waiting.html", {"incident": incident})
+        if incident.built != incident.wanted:
+            response["Refresh"] = "1"
+        return response
+
+    return with_incident(recorded)

@@ -1,0 +1,162 @@
+"""Keeping an incident's record up with its cluster's snapshots."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F
+
+from apps.clusters.jobs import job_retry
+from apps.clusters.models import Outdated, Snapshot
+from apps.incidents.models import Boards, Incident, Record, Status, packed
+from apps.incidents.signals import caught_up
+from apps.snapshots.stored import parts_of
+from vacancy.review.postmortem.chain import roots
+from vacancy.review.postmortem.harm import title
+from vacancy.review.postmortem.story import Story
+from vacancy.review.report import Report
+from vacancy.review.timeline.chronicle import Chronicle, Moment
+from vacancy.review.timeline.digest import Digest, Observation
+from vacancy.review.timeline.recording import record
+from vacancy.review.wells import Board, board
+
+DIGEST = "digest"
+FURTHEST_BACK = 300  # snapshots searched for the last healthy one
+
+
+@dataclass
+class Progress:
+    chronicle: Chronicle
+    stamps: list[str] = field(default_factory=list)
+    workloads_seen: set[str] = field(default_factory=set)
+
+
+def observation_of(snapshot: Snapshot) -> Observation:
+    report, digest = snapshot.result("report", Report), snapshot.result(DIGEST, Digest)
+    return Observation(str(snapshot.pk), snapshot.captured_at, report, digest)
+
+
+def incident_catch_up(incident_id: UUID) -> None:
+    """Safe to run twice at once: a run that finds its starting point gone starts again."""
+    while incident := Incident.objects.filter(pk=incident_id).exclude(built=F("wanted")).first():
+        try:
+            _catch_up(incident)
+        except Outdated as outdated:
+            # Analysed by a release that stored something else. Its next analysis brings us back here.
+            stale = Snapshot.objects.filter(pk=outdated.snapshot_id).first()
+            if stale and stale.analysis.is_done:
+                job_retry(stale.analysis)
+            return
+
+
+def _catch_up(incident: Incident) -> None:
+    stored = Record.objects.filter(incident=incident).first()
+    series = _series(incident, stored)
+    progress = _resumed(incident, stored, series) or Progress(Chronicle(scope=incident.scope))
+    _advance(incident, progress, series)
+    if progress.chronicle.peak is None:
+        # Its snapshots were deleted, or no longer show the problem. What was known stays.
+        Incident.objects.filter(pk=incident.pk).update(built=incident.wanted)
+        return
+    story = Story.of(progress.chronicle, incident.zone)
+    _store(incident, progress, story, _boards(story, series))
+
+
+def _stamp(snapshot: Snapshot) -> str:
+    return f"{snapshot.pk} {snapshot.captured_at.timestamp()} {snapshot.analysed_at and snapshot.analysed_at.timestamp()}"
+
+
+def _series(incident: Incident, stored: Record | None) -> list[Snapshot]:
+    """From the last healthy snapshot on, oldest first."""
+    snapshots = Snapshot.objects.ready().filter(cluster=incident.cluster_id)
+    snapshots = snapshots.only("cluster_id", "captured_at", "analysed_at", "problems")
+    anchor = incident.opened_on.captured_at if incident.opened_on else incident.started_at
+    blocked = (
+        {s for s, p in zip(stored.stamps, stored.chronicle.points, strict=True) if p.blocked}
+        if stored
+        else set()
+    )
+    earlier = _back_to_health(snapshots.filter(captured_at__lt=anchor).iterator(), incident, blocked)
+    later = snapshots.filter(captured_at__gte=anchor).reverse()
+    return [*reversed(list(islice(earlier, FURTHEST_BACK))), *later]
+
+
+def _back_to_health(
+    snapshots: Iterator[Snapshot], incident: Incident, blocked: set[str]
+) -> Iterator[Snapshot]:
+    for snapshot in snapshots:
+        yield snapshot
+        if _stamp(snapshot) not in blocked and not _shows(snapshot, incident):
+            return
+
+
+def _shows(snapshot: Snapshot, incident: Incident) -> bool:
+    return bool(snapshot.problems) and any(
+        map(incident.scope.covers, snapshot.result("report", Report).problems)
+    )
+
+
+def _resumed(incident: Incident, stored: Record | None, series: list[Snapshot]) -> Progress | None:
+    """The stored record, if only later snapshots are missing from it."""
+    if stored is None or stored.stamps != [_stamp(snapshot) for snapshot in series[: len(stored.stamps)]]:
+        return None
+    chronicle = stored.chronicle
+    was_recovered = chronicle.recovery is not None and not chronicle.points[-2].impaired
+    if not incident.takes_in(chronicle.points[-1].at, was_recovered):
+        return None
+    return Progress(chronicle, stored.stamps, stored.workloads_seen)
+
+
+def _advance(incident: Incident, progress: Progress, series: list[Snapshot]) -> None:
+    done, chronicle, previous = len(progress.stamps), progress.chronicle, None
+    for snapshot in series[done:]:
+        if not incident.takes_in(snapshot.captured_at, recovered=chronicle.recovery is not None):
+            return
+        previous = previous or (observation_of(series[done - 1]) if done else None)
+        current = observation_of(snapshot)
+        record(chronicle, previous, current)
+        progress.stamps.append(_stamp(snapshot))
+        progress.workloads_seen.update(current.digest.workloads)
+        previous = current
+
+
+def _boards(story: Story, series: list[Snapshot]) -> Boards:
+    snapshots = {str(snapshot.pk): snapshot for snapshot in series}
+
+    def drawn(moment: Moment, reveal: set[str] | None = None) -> Board:
+        return board(parts_of(snapshots[moment.snapshot]), moment.view(reveal))
+
+    return Boards(drawn(story.peak), drawn(story.diagnosis), drawn(story.diagnosis, story.chronicle.involved))
+
+
+@transaction.atomic
+def _store(incident: Incident, progress: Progress, story: Story, boards: Boards) -> None:
+    row = Incident.objects.filter(pk=incident.pk)
+    if not row.filter(built=incident.built, wanted=incident.wanted).update(**_summary(incident, story)):
+        return
+    row.filter(title_is_own=False).update(title=title(story)[:200])
+    blobs = map(packed, (progress.chronicle, boards, progress.workloads_seen))
+    Record(incident.pk, *blobs, stamps=progress.stamps).save()
+    caught_up.send(Incident, incident=incident, story=story)
+
+
+def _summary(incident: Incident, story: Story) -> dict[str, object]:
+    chronicle, recovery = story.chronicle, story.chronicle.recovery
+    following = incident.closed_at is None and (incident.keeps_following or recovery is None)
+    return {
+        "built": incident.wanted,
+        "edition": F("edition") + 1,
+        "status": Status.CLOSED if incident.closed_at else Status.RECOVERED if recovery else Status.ONGOING,
+        "keys": sorted(chronicle.scope.keys),
+        "workloads": sorted(chronicle.scope.workloads),
+        "first_snapshot_at": chronicle.points[0].at,
+        "last_snapshot_at": None
+        if following
+        else max(chronicle.points[-1].at, incident.extended_until or story.start.at),
+        "started_at": story.start.at,
+        "recovered_at": recovery.at if recovery else None,
+        "impact": story.diagnosis.problems[0].impact,
+        "root_codes": list(dict.fromkeys(cause.code for cause in roots(story.peak.causes))),
+    }

@@ -1,0 +1,291 @@
+from __future__ import annotations
+
+import zlib
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Self, TypeVar
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+import msgspec
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet
+from apps.teams.models import HashedSecret, Team, TeamQuerySet, User
+from vacancy.review.timeline.chronicle import Chronicle, Scope
+from vacancy.review.wells import Board
+
+T = TypeVar("T")
+OPEN_AFTER_MINUTES = 10
+
+
+class Status(models.TextChoices):
+    ONGOING = "ongoing"
+    RECOVERED = "recovered"
+    CLOSED = "closed"
+
+
+class Severity(models.TextChoices):
+    CRITICAL = "sev1", "SEV1, critical"
+    MAJOR = "sev2", "SEV2, major"
+    MINOR = "sev3", "SEV3, minor"
+    LOW = "sev4", "SEV4, low"
+
+
+class Scoped(models.Model):
+    """Something that applies to a problem of a cluster, in whichever snapshots it appears."""
+
+    keys = models.JSONField(default=list)
+    workloads = models.JSONField(default=list)
+
+    team_path = "cluster__team"
+
+    class Meta:
+        abstract = True
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope(frozenset(self.keys), frozenset(self.workloads))
+
+
+class IncidentQuerySet(TeamQuerySet["Incident"]):
+    def covering(self, moment: datetime | OuterRef) -> Self:
+        not_over = Q(last_snapshot_at__isnull=True) | Q(last_snapshot_at__gte=moment)
+        return self.filter(not_over, first_snapshot_at__lte=moment)
+
+
+class Incident(Scoped):
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="incidents")
+    title = models.CharField(max_length=200)
+    title_is_own = models.BooleanField(default=False)
+    severity = models.CharField(max_length=4, choices=Severity, default=Severity.MINOR)
+    status = models.CharField(max_length=10, choices=Status, default=Status.ONGOING)
+    time_zone = models.CharField(max_length=64, default="UTC")
+    opened_at = models.DateTimeField(default=timezone.now)
+    opened_by = models.TextField(blank=True)  # empty if it opened by itself
+    opened_on = models.ForeignKey(Snapshot, models.SET_NULL, null=True, related_name="+")
+
+    # It takes in snapshots until one confirms recovery, and further if people say so.
+    extended_until = models.DateTimeField(null=True, blank=True)
+    keeps_following = models.BooleanField(default=False)
+    closed_at = models.DateTimeField(null=True, blank=True)
+
+    # Copied from the chronicle, so that lists need not open it.
+    first_snapshot_at = models.DateTimeField()
+    last_snapshot_at = models.DateTimeField(null=True)  # None while later snapshots still join
+    started_at = models.DateTimeField()
+    recovered_at = models.DateTimeField(null=True)
+    impact = models.TextField(blank=True)
+    root_codes = models.JSONField(default=list)
+
+    # The record is behind while these differ. `edition` counts every change that a reader could see.
+    wanted = models.PositiveIntegerField(default=1)
+    built = models.PositiveIntegerField(default=0)
+    edition = models.PositiveIntegerField(default=0)
+
+    objects = IncidentQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-started_at", "-opened_at"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("incidents:detail", args=[self.pk])
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+    def takes_in(self, moment: datetime, recovered: bool) -> bool:
+        if self.extended_until and moment <= self.extended_until:
+            return True
+        return self.closed_at is None and (self.keeps_following or not recovered)
+
+    def snapshots(self) -> SnapshotQuerySet:
+        found = Snapshot.objects.ready().filter(
+            cluster=self.cluster_id, captured_at__gte=self.first_snapshot_at
+        )
+        return found.filter(captured_at__lte=self.last_snapshot_at) if self.last_snapshot_at else found
+
+    def touch(self) -> None:
+        Incident.objects.filter(pk=self.pk).update(edition=models.F("edition") + 1)
+
+
+def outside_incidents(snapshots: SnapshotQuerySet) -> SnapshotQuerySet:
+    holders = Incident.objects.covering(OuterRef("captured_at")).filter(cluster=OuterRef("cluster"))
+    return snapshots.exclude(Exists(holders))
+
+
+def packed(value: object) -> bytes:
+    return zlib.compress(msgspec.json.encode(value), 1)
+
+
+def unpacked(data: bytes | memoryview, kind: type[T]) -> T:
+    return msgspec.json.decode(zlib.decompress(data), type=kind)
+
+
+class Boards(msgspec.Struct):
+    """The nodes at the worst of it for the postmortem, and as last diagnosed for members and for link holders."""
+
+    peak: Board
+    current: Board
+    shared: Board
+
+
+class Record(models.Model):
+    """What the snapshots have shown of an incident. Pages read this, never the snapshots."""
+
+    incident = models.OneToOneField(Incident, models.CASCADE, primary_key=True)
+    chronicle_data = models.BinaryField()
+    boards_data = models.BinaryField()
+    seen_data = models.BinaryField()
+    stamps = models.JSONField(default=list)  # of the snapshots in the chronicle, in order
+
+    def __str__(self) -> str:
+        return f"record of {self.incident_id}"
+
+    @cached_property
+    def chronicle(self) -> Chronicle:
+        return unpacked(self.chronicle_data, Chronicle)
+
+    @cached_property
+    def boards(self) -> Boards:
+        return unpacked(self.boards_data, Boards)
+
+    @cached_property
+    def workloads_seen(self) -> set[str]:
+        return unpacked(self.seen_data, set[str])
+
+
+class OfIncident(models.Model):
+    team_path = "incident__cluster__team"
+
+    class Meta:
+        abstract = True
+
+
+class Note(OfIncident):
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="notes")
+    at = models.DateTimeField("When", default=timezone.now)
+    text = models.CharField("Note", max_length=2000)
+    author = models.TextField()
+
+    objects = TeamQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class AppliedRemedy(OfIncident):
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="applied")
+    at = models.DateTimeField("When", default=timezone.now)
+    summary = models.CharField("What was done", max_length=1000)
+    author = models.TextField()
+    undo = models.TextField("How to undo it", blank=True, max_length=20_000)
+    # Only a temporary override has these.
+    owner = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    expires_at = models.DateTimeField("Expires", null=True, blank=True)
+    undone_at = models.DateTimeField(null=True, blank=True)
+
+    objects = TeamQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["at"]
+
+    def __str__(self) -> str:
+        return self.summary
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.expires_at is not None and self.undone_at is None
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.is_in_force and self.expires_at is not None and self.expires_at < timezone.now()
+
+
+class Annotation(OfIncident):
+    """An author's word on one row of the timeline."""
+
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="annotations")
+    row = models.CharField(max_length=40)
+    text = models.CharField("Annotation", max_length=1000, blank=True)
+    hidden = models.BooleanField("Hide this row from the postmortem and from shared links", default=False)
+
+    objects = TeamQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["incident", "row"], name="one_annotation_a_row")]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def link_expiry() -> datetime:
+    return timezone.now() + timedelta(days=7)
+
+
+class LinkQuerySet(TeamQuerySet["SharedLink"]):
+    def live(self) -> Self:
+        return self.filter(expires_at__gt=timezone.now(), team__sharing_enabled=True)
+
+
+class SharedLink(HashedSecret):
+    incident = models.ForeignKey(Incident, models.CASCADE, related_name="links")
+    created_by = models.TextField()
+    expires_at = models.DateTimeField(default=link_expiry)
+
+    objects = LinkQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"link to {self.incident}"
+
+
+class MuteQuerySet(TeamQuerySet["Mute"]):
+    def in_force(self) -> Self:
+        return self.filter(Q(until__isnull=True) | Q(until__gt=timezone.now()))
+
+
+class Mute(Scoped):
+    """A known problem that opens no incident by itself."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="mutes")
+    impact = models.TextField()
+    reason = models.CharField(max_length=200, blank=True)
+    created_by = models.TextField()
+    until = models.DateTimeField(null=True, blank=True)
+
+    objects = MuteQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.impact
+
+
+class Policy(models.Model):
+    team = models.OneToOneField(Team, models.CASCADE, primary_key=True, related_name="incident_policy")
+    open_after_minutes = models.PositiveSmallIntegerField(
+        "Open an incident after (minutes)",
+        default=OPEN_AFTER_MINUTES,
+        null=True,
+        blank=True,
+        help_text="How long a problem must last. Leave it empty to open incidents only by hand.",
+    )
+
+    team_path = "team"
+    objects = TeamQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"incident policy of {self.team}"
+
+    @classmethod
+    def of(cls, team: Team) -> Policy:
+        return cls.objects.filter(team=team).first() or cls(team=team)

@@ -1,0 +1,53 @@
+"""Incidents on other apps' pages, and the labels of timeline rows."""
+
+from django import template
+
+from apps.clusters.models import Cluster, Snapshot
+from apps.incidents.models import Incident, Status
+from apps.incidents.opening import incident_of, incidents_at, mute_of
+from apps.teams.models import Team
+from vacancy.causes.cause import Problem
+from vacancy.review.timeline.entry import LANES, MARKS, Entry
+
+register = template.Library()
+MOST_LISTED = 5
+_TONES = {"ongoing": "bad", "recovering": "warn", "recovered": "good", "trigger": "warn", "impact": "bad"}
+_TONES |= {"mitigation": "info", "recovery": "good", "verified": "good", "done": "good", "regressed": "bad"}
+
+
+@register.inclusion_tag("incidents/parts/problem_actions.html", takes_context=True)
+def problem_actions(context: template.Context, snapshot: Snapshot, problem: Problem) -> dict[str, object]:
+    # A page may list many problems, and they share these queries.
+    shared = context.render_context.dicts[0]
+    if snapshot not in shared:
+        shared[snapshot] = incidents_at(snapshot), list(snapshot.cluster.mutes.in_force())  # type: ignore[index]
+    incidents, mutes = shared[snapshot]  # type: ignore[index]
+    return {
+        "snapshot": snapshot,
+        "problem": problem,
+        "incident": incident_of(problem, incidents),
+        "mute": mute_of(problem, mutes),
+        "can_edit": context.get("can_edit"),
+    }
+
+
+@register.inclusion_tag("incidents/parts/open_incidents.html")
+def open_incidents(owner: Team | Cluster) -> dict[str, object]:
+    incidents = Incident.objects.filter(**{"cluster__team" if isinstance(owner, Team) else "cluster": owner})
+    ongoing = incidents.filter(status=Status.ONGOING).select_related("cluster").defer("workloads", "keys")
+    return {"incidents": ongoing[:MOST_LISTED], "left_out": max(0, ongoing.count() - MOST_LISTED)}
+
+
+@register.filter
+def tone(state: str) -> str:
+    return _TONES.get(state, "")
+
+
+@register.filter
+def mark_label(row: Entry) -> str:
+    return MARKS.get(row.mark, "")
+
+
+@register.filter
+def lane_label(row: Entry) -> str:
+    return LANES[row.lane]

@@ -1,0 +1,143 @@
+"""What members do to an incident."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.forms import BaseForm
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from apps.incidents.access import with_incident, with_record
+from apps.incidents.forms import AppliedForm, IncidentForm, NoteForm, ShareForm
+from apps.incidents.models import Incident, SharedLink
+from apps.incidents.tasks import catch_up_soon
+from apps.teams.access import MemberRequest, Rule, access, submitted
+from apps.teams.audit import audit
+
+OVERRIDE_LENGTH = timedelta(days=7)
+
+
+def form_page(
+    request: MemberRequest, incident: Incident, form: BaseForm, heading: str, **more: Any
+) -> HttpResponse:
+    return render(
+        request, "incidents/form.html", {"incident": incident, "form": form, "heading": heading, **more}
+    )
+
+
+@access(Rule.EDITOR)
+@with_incident
+def edit(request: MemberRequest, incident: Incident) -> HttpResponse:
+    form = IncidentForm(submitted(request), incident)
+    if not form.is_valid():
+        return render(request, "incidents/edit.html", {"incident": incident, "form": form})
+    with transaction.atomic():
+        row = Incident.objects.filter(pk=incident.pk)
+        row.update(**form.changes())
+        incident.touch()
+        catch_up_soon(row)
+    return redirect(incident)
+
+
+@access(Rule.OWNER)
+@require_POST
+@with_incident
+def delete(request: MemberRequest, incident: Incident) -> HttpResponse:
+    audit(request.team, request.user, "incident.deleted", incident)
+    incident.delete()
+    messages.success(request, "The incident is deleted. Its snapshots remain.")
+    return redirect("incidents:list", request.team.pk)
+
+
+@access(Rule.EDITOR)
+@with_incident
+def add_note(request: MemberRequest, incident: Incident) -> HttpResponse:
+    form = NoteForm(submitted(request))
+    if not form.is_valid():
+        return form_page(
+            request, incident, form, "Add a note", intro="It goes on the timeline, which shared links show."
+        )
+    form.instance.incident, form.instance.author = incident, str(request.user)
+    form.save()
+    incident.touch()
+    return redirect("incidents:timeline", incident.pk)
+
+
+@access(Rule.EDITOR)
+@with_record
+def apply_remedy(request: MemberRequest, incident: Incident) -> HttpResponse:
+    form = AppliedForm(submitted(request), request.team, _suggested(request, incident))
+    if not form.is_valid():
+        intro = "It goes on the timeline, and the next snapshot checks it."
+        return form_page(request, incident, form, "Mark a remedy as applied", intro=intro)
+    form.instance.incident, form.instance.author = incident, str(request.user)
+    audit(request.team, request.user, "incident.remedy_applied", form.save())
+    incident.touch()
+    return redirect(incident)
+
+
+def _suggested(request: MemberRequest, incident: Incident) -> dict[str, object]:
+    """The remedy is named by its words, since a new snapshot may reorder the list."""
+    summary, latest = request.GET.get("remedy", ""), incident.record.chronicle.latest
+    remedy = next((each for each in (latest.remedies if latest else ()) if each.summary == summary), None)
+    initial: dict[str, object] = {
+        "summary": summary,
+        "owner": request.user,
+        "expires_at": timezone.now() + OVERRIDE_LENGTH,
+    }
+    return initial | ({"temporary": remedy.temporary, "undo": "\n".join(remedy.undo)} if remedy else {})
+
+
+@access(Rule.EDITOR)
+@require_POST
+@with_incident
+def undo_remedy(request: MemberRequest, incident: Incident, applied_id: int) -> HttpResponse:
+    applied = get_object_or_404(incident.applied, pk=applied_id)
+    applied.undone_at = applied.undone_at or timezone.now()
+    applied.save(update_fields=["undone_at"])
+    incident.touch()
+    return redirect(incident)
+
+
+@access(Rule.EDITOR)
+@with_incident
+def share(request: MemberRequest, incident: Incident) -> HttpResponse:
+    form, address = ShareForm(submitted(request)), ""
+    if form.is_valid():
+        address = _new_link(request, incident, timedelta(days=form.cleaned_data["days"]))
+    links = incident.links.filter(expires_at__gt=timezone.now())
+    response = render(
+        request,
+        "incidents/share.html",
+        {"incident": incident, "form": form, "address": address, "links": links},
+    )
+    response["Cache-Control"] = "no-store"
+    return response
+
+
+def _new_link(request: MemberRequest, incident: Incident, lifetime: timedelta) -> str:
+    if not request.team.sharing_enabled:
+        raise PermissionDenied(f"Shared links are switched off for {request.team}.")
+    expires_at = timezone.now() + lifetime
+    link = SharedLink(
+        team=request.team, incident=incident, created_by=str(request.user), expires_at=expires_at
+    )
+    audit(request.team, request.user, "incident.shared", incident)
+    return str(settings.BASE_URL) + reverse("incidents:shared", args=[link.issue()])
+
+
+@access(Rule.EDITOR)
+@require_POST
+@with_incident
+def revoke(request: MemberRequest, incident: Incident, link_id: int) -> HttpResponse:
+    get_object_or_404(incident.links, pk=link_id).delete()
+    audit(request.team, request.user, "incident.link_revoked", incident)
+    messages.success(request, "The link no longer opens anything.")
+    return redirect("incidents:share", incident.pk)

@@ -1,0 +1,127 @@
+"""The timeline, and the comparison of any two snapshots."""
+
+from datetime import datetime, tzinfo
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from apps.clusters.models import Cluster, Snapshot
+from apps.incidents.access import with_record
+from apps.incidents.following import observation_of
+from apps.incidents.forms import MOST_CHOICES, AnnotationForm, snapshot_label, zone_choices
+from apps.incidents.models import Annotation, Incident
+from apps.incidents.telling import story_of
+from apps.incidents.views.managing import form_page
+from apps.teams.access import MemberRequest, Rule, access, fetch, submitted
+from vacancy.cluster.quantity import resource_name
+from vacancy.review.postmortem.story import Story
+from vacancy.review.timeline.contrast import contrast
+from vacancy.review.timeline.entry import LANES, MARKS
+from vacancy.review.timeline.plot import Run, plot
+
+PER_PAGE, MOST_PLOTTED, LONGEST_LABEL = 100, 600, 140
+
+
+@access(Rule.VIEWER)
+@require_safe
+@with_record
+def timeline(request: MemberRequest, incident: Incident) -> HttpResponse:
+    zones = dict(zone_choices())
+    zone = request.GET.get("zone", "") if request.GET.get("zone") in zones else incident.time_zone
+    story = story_of(incident, ZoneInfo(zone))
+    page = Paginator(story.all_rows, PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "incident": incident,
+        "story": story,
+        "page": page,
+        "rows": [(story.clock.cell(row.when), row) for row in page],
+        "chart": _chart(story),
+        "zones": zones,
+        "zone": zone,
+    }
+    return render(request, "incidents/timeline.html", context)
+
+
+def _chart(story: Story) -> dict[str, object]:
+    zone, lines = story.clock.zone, plot(story.chronicle.points)
+    shown = sorted(story.rows, key=lambda row: (not row.mark, row.lane != "people", row.foreign))[
+        :MOST_PLOTTED
+    ]
+    rows = [
+        {
+            "from": _local(row.when.earliest, zone),
+            "to": _local(row.when.at, zone),
+            "lane": LANES[row.lane],
+            "mark": MARKS.get(row.mark, ""),
+            "text": f"{story.clock.cell(row.when)} {row.sentence}"[:LONGEST_LABEL],
+        }
+        for row in shown
+    ]
+    end = story.chronicle.recovery.at if story.chronicle.recovery else story.chronicle.points[-1].at
+    return {
+        "rows": rows,
+        "lanes": list(LANES.values()),
+        "resource": resource_name(lines.resource),
+        "impact": [_local(story.start.at, zone), _local(end, zone)],
+        **{name: _trace(getattr(lines, name), zone) for name in ("requested", "used", "pending")},
+    }
+
+
+def _local(moment: datetime, zone: tzinfo) -> str:
+    """Plotly knows no time zones."""
+    return f"{moment.astimezone(zone):%Y-%m-%d %H:%M:%S}"
+
+
+def _trace(runs: list[Run], zone: tzinfo) -> dict[str, list[object]]:
+    points = [point for run in runs for point in (*run, (run[-1][0], None))]
+    return {"x": [_local(at, zone) for at, _ in points], "y": [value for _, value in points]}
+
+
+@access(Rule.EDITOR)
+@with_record
+def annotate(request: MemberRequest, incident: Incident, row: str) -> HttpResponse:
+    entry = next((each for each in story_of(incident).all_rows if each.key == row), None)
+    if entry is None:
+        raise Http404
+    form = AnnotationForm(submitted(request), initial={"text": entry.annotation, "hidden": entry.hidden})
+    if not form.is_valid():
+        return form_page(request, incident, form, "Annotate or hide a row", intro=entry.sentence)
+    Annotation.objects.update_or_create(incident=incident, row=row, defaults=form.cleaned_data)
+    incident.touch()
+    return redirect("incidents:timeline", incident.pk)
+
+
+@access(Rule.VIEWER)
+@require_safe
+def compare(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
+    cluster = fetch(request, Cluster.objects.all(), pk=cluster_id)
+    recent = list(cluster.snapshots.ready()[:MOST_CHOICES])
+    if len(recent) < 2:
+        return render(request, "incidents/compare.html", {"cluster": cluster})
+    pair = [
+        _chosen(cluster, request.GET.get(name)) or default
+        for name, default in (("from", recent[1]), ("to", recent[0]))
+    ]
+    before, after = sorted(pair, key=lambda snapshot: snapshot.captured_at)
+    found = contrast(observation_of(before), observation_of(after))
+    context = {
+        "cluster": cluster,
+        "choices": {snapshot.pk: snapshot_label(snapshot) for snapshot in (*recent, after, before)},
+        "before": before,
+        "after": after,
+        "contrast": found,
+        "page": Paginator(found.changes, PER_PAGE).get_page(request.GET.get("page")),
+    }
+    return render(request, "incidents/compare.html", context)
+
+
+def _chosen(cluster: Cluster, snapshot_id: str | None) -> Snapshot | None:
+    try:
+        return cluster.snapshots.ready().get(pk=snapshot_id) if snapshot_id else None
+    except (Snapshot.DoesNotExist, ValidationError) as error:
+        raise Http404 from error

@@ -1,0 +1,41 @@
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+
+from apps.incidents.forms import members_of
+from apps.postmortems.models import LONGEST_SECTION, ActionItem, State
+from apps.teams.models import Team
+
+
+class SectionForm(forms.Form):
+    markdown = forms.CharField(
+        label="Markdown", required=False, max_length=LONGEST_SECTION, widget=forms.Textarea({"rows": 22})
+    )
+    base = forms.IntegerField(min_value=0, widget=forms.HiddenInput)
+
+    def clean_markdown(self) -> str:
+        return str(self.cleaned_data["markdown"]).replace("\r\n", "\n")
+
+
+class ActionForm(forms.ModelForm[ActionItem]):
+    class Meta:
+        model = ActionItem
+        fields = ["title", "owner", "due_on", "state"]
+        widgets = {
+            "title": forms.Textarea({"rows": 2}),
+            "due_on": forms.DateInput({"type": "date"}, "%Y-%m-%d"),
+        }
+
+    def __init__(self, data: Any, item: ActionItem, team: Team) -> None:
+        super().__init__(data, instance=item)
+        # Only a snapshot can verify an item or find that it regressed.
+        states = dict.fromkeys([State(item.state), State.OPEN, State.DONE, State.DROPPED])
+        self.fields["state"].choices = [(state.value, state.label) for state in states]  # type: ignore[attr-defined]
+        self.fields["owner"].queryset = members_of(team)  # type: ignore[attr-defined]
+
+    def save(self, commit: bool = True) -> ActionItem:
+        self.instance.is_edited = True
+        if "state" in self.changed_data:
+            self.instance.done_at = timezone.now() if self.instance.state == State.DONE else None
+        return super().save(commit)

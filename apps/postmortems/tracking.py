@@ -1,0 +1,73 @@
+"""Action items: suggested by the draft, then verified or regressed by later snapshots."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import cast
+
+import msgspec
+from django.db.models import Q
+
+from apps.clusters.models import Outdated, Snapshot
+from apps.incidents.following import observation_of
+from apps.incidents.models import Incident
+from apps.postmortems.models import ActionItem, ActionQuerySet, State
+from vacancy.review.analysis import Analysis
+from vacancy.review.postmortem import checks
+from vacancy.review.postmortem.actions import Action, Advisor
+from vacancy.review.postmortem.story import Story
+from vacancy.review.timeline.digest import Observation
+
+
+def suggest_actions(incident: Incident, story: Story) -> None:
+    """What people have edited or published stays as it is."""
+    actions, kept = Advisor(story).actions(), incident.publications.exists()
+    existing = {item.key: item for item in incident.action_items.exclude(key="")}
+    for position, action in enumerate(actions):
+        if action.key not in existing:
+            incident.action_items.create(key=action.key, position=position, **_fields(action))
+        elif not kept:
+            incident.action_items.filter(key=action.key, is_edited=False).update(
+                position=position, **_fields(action)
+            )
+    if not kept:
+        incident.action_items.filter(is_edited=False).exclude(
+            key__in=[action.key for action in actions]
+        ).delete()
+    latest = incident.cluster.snapshots.ready().filter(captured_at__gt=story.peak.at).first()
+    if latest:
+        with suppress(Outdated):
+            _verify(incident.action_items.all(), latest)
+
+
+def _fields(action: Action) -> dict[str, object]:
+    ready, check = msgspec.to_builtins((action.material, action.check))
+    return {
+        "title": action.title[:500],
+        "why": action.why,
+        "material_data": ready,
+        "check_data": check,
+        "due_on": action.due_on,
+    }
+
+
+def verify_actions(snapshot: Snapshot, analysis: Analysis) -> None:
+    items = ActionItem.objects.filter(
+        incident__cluster=snapshot.cluster_id, incident__started_at__lt=snapshot.captured_at
+    )
+    _verify(items, snapshot)
+
+
+def _verify(items: ActionQuerySet, snapshot: Snapshot) -> None:
+    unchecked = Q(checked_at__isnull=True) | Q(checked_at__lt=snapshot.captured_at)
+    due = list(items.filter(unchecked, check_data__isnull=False).exclude(state=State.DROPPED))
+    if due:
+        _advance(due, observation_of(snapshot))
+
+
+def _advance(items: Iterable[ActionItem], seen: Observation) -> None:
+    for item in items:
+        passed = checks.passes(item.snapshot_check, seen) if item.snapshot_check else None
+        too_early = passed is False and item.done_at is not None and seen.at < item.done_at
+        if passed is not None and not too_early:
+            state = checks.advanced(cast(checks.State, item.state), passed)
+            ActionItem.objects.filter(pk=item.pk, state=item.state).update(state=state, checked_at=seen.at)

@@ -1,0 +1,215 @@
+from difflib import SequenceMatcher
+from http import HTTPStatus
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import slugify
+from django.views.decorators.http import require_POST, require_safe
+from msgspec.structs import replace
+
+from apps.export.document import Document, Section
+from apps.export.formats import FORMATS
+from apps.export.html import fragment
+from apps.export.layout import Layout
+from apps.export.tree import Node
+from apps.incidents.access import with_incident, with_record
+from apps.incidents.models import Incident
+from apps.incidents.views.managing import form_page
+from apps.postmortems.forms import ActionForm, SectionForm
+from apps.postmortems.models import ActionItem, Publication
+from apps.postmortems.writing import Conflict, WorkingCopy
+from apps.teams.access import MemberRequest, Rule, access, submitted
+from apps.teams.audit import audit
+from vacancy.review.postmortem.draft import PROSE, TITLES
+
+
+def _html(nodes: list[Node]) -> SafeString:
+    return mark_safe(fragment(nodes))
+
+
+def _reading(incident: Incident, document: Document) -> dict[str, Any]:
+    layout = Layout(document)
+    return {
+        "incident": incident,
+        "document": document,
+        "sections": [(section, _html(layout.sections[section.key])) for section in document.sections],
+        "appendix": _html(layout.appendix()),
+        "prompts": sum(node.kind == "prompt" for nodes in layout.sections.values() for node in nodes),
+        "formats": FORMATS,
+        "versions": incident.publications.defer("data"),
+    }
+
+
+@access(Rule.VIEWER)
+@require_safe
+@with_record
+def detail(request: MemberRequest, incident: Incident) -> HttpResponse:
+    copy = WorkingCopy(incident)
+    context = _reading(incident, copy.document) | {
+        "editable": PROSE,
+        "edited": copy.edits,
+        "moved_on": [key for key in PROSE if copy.has_newer_draft(key)],
+        "fingerprint": copy.fingerprint,
+    }
+    return render(request, "postmortems/detail.html", context)
+
+
+@access(Rule.VIEWER)
+@require_safe
+@with_incident
+def version(request: MemberRequest, incident: Incident, number: int) -> HttpResponse:
+    publication = get_object_or_404(incident.publications, number=number)
+    return render(
+        request,
+        "postmortems/detail.html",
+        _reading(incident, publication.document) | {"publication": publication},
+    )
+
+
+@access(Rule.EDITOR)
+@require_POST
+@with_record
+def publish(request: MemberRequest, incident: Incident) -> HttpResponse:
+    copy = WorkingCopy(incident)
+    if request.POST.get("fingerprint", copy.fingerprint) != copy.fingerprint:
+        messages.warning(
+            request, "Nothing was published, because the text changed after you opened it. Read it again."
+        )
+        return redirect("postmortems:detail", incident.pk)
+    publication: Publication = copy.publish(request.user)
+    audit(request.team, request.user, "postmortem.published", publication)
+    return redirect(publication)
+
+
+@access(Rule.VIEWER)
+@require_safe
+@with_record
+def export(
+    request: MemberRequest, incident: Incident, suffix: str, number: int | None = None
+) -> HttpResponse:
+    if suffix not in FORMATS:
+        raise Http404
+    document = (
+        WorkingCopy(incident).document
+        if number is None
+        else get_object_or_404(incident.publications, number=number).document
+    )
+    name = f"{slugify(document.title)[:80]}-{'draft' if number is None else f'v{number}'}.{suffix}"
+    audit(request.team, request.user, "postmortem.exported", name)
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(FORMATS[suffix].render(document), FORMATS[suffix].media_type, headers=headers)
+
+
+def _previewed(copy: WorkingCopy, section: str, markdown: str) -> SafeString:
+    layout = Layout(replace(copy.document, sections=[Section(section, "", markdown)]))
+    return _html([*layout.sections[section], *layout.appendix()])
+
+
+@access(Rule.EDITOR)
+@with_record
+def edit(request: MemberRequest, incident: Incident, section: str) -> HttpResponse:
+    if section not in PROSE:
+        raise Http404
+    copy = WorkingCopy(incident)
+    form = SectionForm(
+        submitted(request), initial={"markdown": copy.text(section), "base": copy.number(section)}
+    )
+    if not form.is_valid():
+        return _editor(request, copy, section, form)
+    markdown = form.cleaned_data["markdown"]
+    if "preview" in request.POST:
+        return HttpResponse(_previewed(copy, section, markdown))
+    try:
+        copy.save(
+            section, _chosen_text(request, copy, section, markdown), form.cleaned_data["base"], request.user
+        )
+    except Conflict:
+        return _conflict(request, WorkingCopy(incident), section, markdown)
+    return redirect(f"{reverse('postmortems:detail', args=[incident.pk])}#{section}")
+
+
+def _chosen_text(request: MemberRequest, copy: WorkingCopy, section: str, typed: str) -> str | None:
+    restore = request.POST.get("restore", "")
+    if not restore:
+        return None if typed == copy.drafted[section] else typed
+    revision = next(
+        (each for each in copy.incident.revisions.filter(section=section) if str(each.number) == restore),
+        None,
+    )
+    return None if revision is None or revision.follows_draft else revision.markdown
+
+
+def _editor(
+    request: MemberRequest, copy: WorkingCopy, section: str, form: SectionForm, **more: Any
+) -> HttpResponse:
+    context = {
+        "incident": copy.incident,
+        "section": section,
+        "heading": TITLES[section],
+        "form": form,
+        "preview": _previewed(
+            copy, section, (form["markdown"].value() or "")[: form.fields["markdown"].max_length]
+        ),  # type: ignore[attr-defined]
+        "is_edited": section in copy.edits,
+        "draft_changes": _changes(copy.edits[section].draft, copy.drafted[section])
+        if copy.has_newer_draft(section)
+        else [],
+        "revisions": copy.incident.revisions.filter(section=section)[:50],
+    }
+    return render(request, "postmortems/edit.html", context | more)
+
+
+def _conflict(request: MemberRequest, copy: WorkingCopy, section: str, mine: str) -> HttpResponse:
+    """The author's text stays in the form, now based on the revision that they are shown."""
+    form = SectionForm(initial={"markdown": mine, "base": copy.number(section)})
+    response = _editor(
+        request,
+        copy,
+        section,
+        form,
+        theirs=copy.latest.get(section),
+        differences=_changes(copy.text(section), mine),
+    )
+    response.status_code = HTTPStatus.CONFLICT
+    return response
+
+
+def _changes(old: str, new: str) -> list[tuple[str, str]]:
+    """The lines that differ, as pairs of what was there and what is."""
+    before, after = old.splitlines(), new.splitlines()
+    steps = SequenceMatcher(None, before, after).get_opcodes()
+    return [("\n".join(before[a:b]), "\n".join(after[c:d])) for step, a, b, c, d in steps if step != "equal"]
+
+
+@access(Rule.VIEWER)
+@require_safe
+@with_record
+def actions(request: MemberRequest, incident: Incident) -> HttpResponse:
+    context = {"incident": incident, "items": incident.action_items.select_related("owner")}
+    overrides = [each for each in incident.applied.select_related("owner") if each.is_in_force]
+    return render(request, "postmortems/actions.html", context | {"overrides": overrides})
+
+
+@access(Rule.EDITOR)
+@with_incident
+def edit_action(request: MemberRequest, incident: Incident, item_id: int | None = None) -> HttpResponse:
+    item = (
+        ActionItem(incident=incident)
+        if item_id is None
+        else get_object_or_404(incident.action_items, pk=item_id)
+    )
+    form = ActionForm(submitted(request), item, request.team)
+    if not form.is_valid():
+        return form_page(
+            request,
+            incident,
+            form,
+            "Edit an action item" if item_id else "Add an action item",
+            back=item.get_absolute_url(),
+        )
+    return redirect(form.save())
