@@ -61,6 +61,7 @@ def change_menu(survey: Survey, focus: Focus) -> Menu:
         for target, names in _names(survey, focus).items()
     }
     likely = {target: names[0] for target, names in suggestions.items() if names and target != "pod"}
+    likely["home"] = next(iter(survey.pod.volume_zones), "") if survey.pod else ""
     return Menu([_kind(name, likely) for name in OPTIONS], suggestions)
 
 
@@ -92,7 +93,7 @@ def _kind(name: str, likely: dict[str, str]) -> Kind:
     title = _TITLES.get(name, name.replace("-", " ").capitalize())
     if name == "add-nodes":
         number = Field("value", "How many", value="1", required=True)
-        return Kind(name, title, "", [target, number, Field("zone", "In zone", "the same", "zone")])
+        return Kind(name, title, "", [target, number, Field("zone", "In zone", "the same", "zone", likely["home"])])
     if name == "requests":
         sizes = [Field("cpu", "CPU", "500m"), Field("memory", "Memory", "1Gi")]
         return Kind(name, title, "", [target, Field("container", "Container", "if it has several"), *sizes])

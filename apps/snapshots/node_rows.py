@@ -51,7 +51,7 @@ class NodeRow:
     @property
     def loads(self) -> list[Load]:
         """The usual resources, then any other that this node offers."""
-        loads = map(self._load, dict.fromkeys([*USUAL, *self.survey.resources]))
+        loads = map(self._load, dict.fromkeys([*USUAL, *self.survey.nodes.loads]))
         return [load for load in loads if load.resource in USUAL or load.allocatable]
 
     def _load(self, resource: str) -> Load:

@@ -98,10 +98,8 @@ def _groups(survey: Survey, rows: Sequence[int], view: View) -> list[WellGroup]:
 
 
 def _note(drawn: int, nodes: int, has_volume: bool) -> str:
-    size = (
-        "no nodes" if not nodes else count(nodes, "node") if drawn == nodes else f"{drawn} of {nodes:,} nodes"
-    )
-    return f"{size}, and its volume is here" if has_volume else size
+    size = "no nodes" if not nodes else f"{drawn} of {nodes:,} nodes" if drawn < nodes else ""
+    return ", and ".join(filter(None, (size, "its volume is here" if has_volume else "")))
 
 
 def _well(survey: Survey, row: int, view: View) -> Well:

@@ -76,9 +76,9 @@ class Survey:
 
     @cached_property
     def resources(self) -> list[str]:
-        """Those that some node offers or the pod asks for."""
-        offered = [name for name, loads in self.nodes.loads.items() if any(loads.allocatable)]
-        return list(dict.fromkeys([CPU, MEMORY, *offered, *(self.pod.requests if self.pod else ())]))
+        """Those that some pod asks for."""
+        requested = [name for name, loads in self.nodes.loads.items() if any(loads.requested)]
+        return list(dict.fromkeys([CPU, MEMORY, PODS, *requested, *(self.pod.requests if self.pod else ())]))
 
     @cached_property
     def _usable(self) -> Mask:

@@ -52,7 +52,7 @@ class Scale:
 
 
 def draw_well(well: Well, board: Board, scale: Scale) -> str:
-    stack = element("g", *_stack(well, board.resource, scale), opacity=0.4 if well.fit == Fit.REFUSED else 1)
+    stack = element("g", *_stack(well, board.resource, scale), opacity=0.5 if well.fit == Fit.REFUSED else 1)
     rim, floor = scale.y(well.allocatable), scale.y(0) + INSET
     outline = f"M1 {number(rim)}V{number(floor - 1)}H{WIDTH - 1}V{number(rim)}"
     walls = element("path", d=outline, fill="none", stroke="edge", stroke_width=2, stroke_linejoin="round")
