@@ -1,0 +1,39 @@
+"""A release check's result, for a terminal."""
+
+from apps.cli.terminal import Terminal
+from vacancy.cluster.quantity import describe_all
+from vacancy.remedies.release import ReleaseCheck
+from vacancy.remedies.release_findings import Flaw
+from vacancy.remedies.release_rehearsal import Rollout
+
+_STYLES = {"completes": "green", "stalls": "red", "refused": "red", "unknown": "yellow"}
+
+
+def show(result: ReleaseCheck) -> None:
+    terminal = Terminal()
+    terminal.say((result.summary, "bold green" if result.passed else "bold red"))
+    _flaws(terminal, "Violations", result.violations, "red")
+    _flaws(terminal, "Warnings", result.warnings, "yellow")
+    if result.rollouts:
+        terminal.heading("Rehearsal")
+        columns = ("", "Outcome", "Wanted", "New", "Old", "Pending", "Each pod requests")
+        terminal.table(columns, map(_row, result.rollouts))
+    if result.gaps:
+        terminal.heading("Not known")
+    for gap in result.gaps:
+        terminal.say(gap.summary, first="  ", rest="    ")
+
+
+def _flaws(terminal: Terminal, title: str, flaws: list[Flaw], style: str) -> None:
+    if flaws:
+        terminal.heading(title)
+    for flaw in flaws:
+        place = f"{flaw.file}:{flaw.line}" if flaw.line else flaw.file
+        terminal.say((flaw.code, style), f"  {flaw.object}  ", (place, "dim"), first="  ", rest="    ")
+        terminal.say(f"{flaw.summary} {flaw.advice}", first="    ")
+
+
+def _row(rollout: Rollout) -> list[str | tuple[str, str]]:
+    counts = (f"{each:,}" for each in (rollout.wanted, rollout.new, rollout.old, rollout.pending))
+    outcome = (rollout.outcome, _STYLES[rollout.outcome])
+    return [rollout.workload, outcome, *counts, describe_all(rollout.requests)]

@@ -1,0 +1,35 @@
+"""What a pre-release check can find."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["violation", "warning"]
+
+RULES: dict[str, Severity] = {
+    "no-requests": "violation",
+    "limitrange-default": "violation",
+    "large-request": "violation",
+    "request-typo": "violation",
+    "will-not-fit": "violation",
+    "pods-refused": "violation",
+    "pdb-blocks-eviction": "violation",
+    "partial-requests": "warning",
+    "limit-as-request": "warning",
+    "tight-fit": "warning",
+    "preempts": "warning",
+    "not-rehearsed": "warning",
+    "pdb-at-minimum": "warning",
+    "pdb-selects-nothing": "warning",
+}
+
+
+class Flaw(Struct):
+    code: str  # a key of RULES
+    object: str  # the `ref` of an object in the release
+    summary: str
+    advice: str = ""
+    container: str = ""
+    file: str = ""
+    line: int | None = None
+    template: str = ""  # the chart's file, from Helm's `# Source:` comment
