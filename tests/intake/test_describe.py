@@ -20,7 +20,7 @@ def test_a_node(given):
     snapshot = given(NODE_DESCRIPTION)
     [node] = snapshot.all(Node)
     assert node.labels == {"kubernetes.io/hostname": "gpu-1", "node-role.kubernetes.io/worker": ""}
-    assert [str(taint) for taint in node.spec.taints][0] == "dedicated=gpu:NoSchedule"
+    assert str(node.spec.taints[0]) == "dedicated=gpu:NoSchedule"
     assert (node.spec.unschedulable, node.ready, node.status.allocatable["cpu"]) == (True, True, "3920m")
     assert snapshot.captured_at == datetime(2026, 3, 9, 9, 30, tzinfo=UTC)
 

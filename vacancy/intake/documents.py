@@ -32,6 +32,10 @@ class _Outline(msgspec.Struct, Generic[Items], rename="camel"):
     role: Any = field(default=None, name="Role")
 
 
+_PLAIN_LIST = msgspec.json.Decoder(_Outline[list[AnyResource]])
+_ANY = msgspec.json.Decoder(_Outline[list[Raw]] | list[Raw])
+
+
 def read_document(document: Buffer, found: Findings) -> None:
     try:
         if not _read_plain_list(document, found):
@@ -45,7 +49,7 @@ def read_document(document: Buffer, found: Findings) -> None:
 def _read_plain_list(document: Buffer, found: Findings) -> bool:
     """One pass, in half the time, over a list whose items are all sound and of known kinds."""
     try:
-        outline = msgspec.json.decode(document, type=_Outline[list[AnyResource]])
+        outline = _PLAIN_LIST.decode(document)
     except msgspec.ValidationError:
         return False
     if not outline.items or not all(item.metadata.name for item in outline.items):
@@ -56,7 +60,7 @@ def _read_plain_list(document: Buffer, found: Findings) -> bool:
 
 def _read_any(document: Buffer, found: Findings) -> None:
     try:
-        outline = msgspec.json.decode(document, type=_Outline[list[Raw]] | list[Raw])
+        outline = _ANY.decode(document)
     except msgspec.ValidationError:  # some other program's JSON
         return
     if isinstance(outline, list):

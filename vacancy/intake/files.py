@@ -11,6 +11,8 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
@@ -20,6 +22,7 @@ from vacancy.intake import limits
 Data = bytes | mmap.mmap
 
 _IN_MEMORY = 32 * 2**20
+_NEVER_A_BOMB = 128 * 2**20
 _CHUNK = 2**22
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -66,17 +69,17 @@ class Walk:
     def _read(self, path: Path, name: str, bundled: bool) -> Iterator[File]:
         try:
             with path.open("rb") as opened:
-                stream = opened if opened.seekable() else self._spool(opened, name, limits.MAX_BYTES)
-                self._admit(name, stream.seek(0, io.SEEK_END))
+                stream = opened if opened.seekable() else _spool(opened, partial(self._check_size, name))
+                self._check_size(name, stream.seek(0, io.SEEK_END))
+                self._given += stream.tell()
+                self._count(name)
                 yield from self._unpack(stream, name, bundled, depth=0)
         except OSError as error:
             raise InvalidInput(f"{name} cannot be read: {error.strerror}.") from error
 
-    def _admit(self, name: str, length: int) -> None:
-        self._given += length
-        if self._given > limits.MAX_BYTES:
+    def _check_size(self, name: str, length: int) -> None:
+        if self._given + length > limits.MAX_BYTES:
             raise InvalidInput(f"{name} takes the input past the limit of {limits.size(limits.MAX_BYTES)}.")
-        self._count(name)
 
     def _count(self, name: str, files: int = 1) -> None:
         self._files += files
@@ -92,7 +95,7 @@ class Walk:
             raise InvalidInput(f"{name} is packed more than {limits.MAX_NESTING} levels deep.")
         try:
             for member, member_name, member_bundled in members:
-                with self._expand(member, member_name) as expanded:
+                with self._expand(member, stream, member_name) as expanded:
                     yield from self._unpack(expanded, member_name, member_bundled, depth + 1)
         except _DAMAGED_ARCHIVE as error:
             if bundled and ".log" in name.rpartition("/")[2]:  # copied while it was being rotated
@@ -131,23 +134,36 @@ class Walk:
                 if member.isfile() and self._may_open(name, inside):
                     yield cast(IO[bytes], archive.extractfile(member)), f"{name}/{inside}", True
 
-    def _expand(self, member: IO[bytes], name: str) -> IO[bytes]:
-        allowed = min(limits.MAX_EXPANDED_BYTES, max(4 * _IN_MEMORY, self._given * limits.MAX_EXPANSION))
-        expanded = self._spool(member, name, allowed - self._expanded)
-        self._expanded += expanded.tell()
-        return expanded
+    def _expand(self, member: IO[bytes], packed: IO[bytes], name: str) -> IO[bytes]:
+        start, earlier = packed.tell(), self._expanded
 
-    def _spool(self, source: IO[bytes], name: str, room: int) -> IO[bytes]:
-        copy = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        while chunk := source.read(_CHUNK):
-            copy.write(chunk)
-            if copy.tell() > room:
-                copy.close()
+        def check(length: int) -> None:
+            self._expanded = earlier + length
+            # The running ratio stops a bomb at once; the overall one stops many small ones.
+            own = _plausible(length, packed.tell() - start)
+            if self._expanded > limits.MAX_EXPANDED_BYTES or not (
+                own and _plausible(self._expanded, self._given)
+            ):
                 raise InvalidInput(
                     f"{name} expands past the limit: {limits.size(limits.MAX_EXPANDED_BYTES)}, "
-                    f"or {limits.MAX_EXPANSION} times the size of the input."
+                    f"or {limits.MAX_EXPANSION} times its packed size."
                 )
-        return copy
+
+        return _spool(member, check)
+
+
+def _plausible(expanded: int, packed: int) -> bool:
+    return expanded <= max(_NEVER_A_BOMB, packed * limits.MAX_EXPANSION)
+
+
+def _spool(source: IO[bytes], check: Callable[[int], None]) -> IO[bytes]:
+    with ExitStack() as on_failure:
+        copy = on_failure.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY))
+        while chunk := source.read(_CHUNK):
+            check(copy.tell() + len(chunk))
+            copy.write(chunk)
+        on_failure.pop_all()
+    return copy
 
 
 def _contents(stream: IO[bytes]) -> Data:

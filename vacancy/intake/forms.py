@@ -18,7 +18,7 @@ from vacancy.intake.top import read_top
 from vacancy.intake.yaml import YamlConverter
 
 _HEAD = 2**16
-_JSON = re.compile(rb'\s*(?:\{\s*(?:["}]|\Z)|\[\s*(?:[{\]]|\Z))')
+_JSON = re.compile(rb'\A\s*(?:\{\s*(?:["}]|\Z)|\[\s*(?:[{\]]|\Z))')
 _YAML = re.compile(rb"^[ -]{0,8}[\"']?(?:apiVersion|kind|items|serverVersion)[\"']?:\s", re.MULTILINE)
 _KUBERNETES = re.compile(rb"""kind["']?: *["']?(?:(?:%b)(?:List)?|List)\b""" % "|".join(KINDS).encode())
 _DESCRIPTION = re.compile(rb"^[ \t\xc2\xa0]*Name:[ \t\xc2]", re.MULTILINE)
@@ -35,7 +35,7 @@ def read_file(file: File, yaml: YamlConverter) -> Findings:
     data = in_utf8(file.data)
     if owner := layouts.log_owner(file.name):
         _read_log(data, transcript.Log(0, len(data), *owner), found)
-    elif b"\0" not in data[:_HEAD]:
+    elif _worth_reading(file, data[:_HEAD]):
         try:
             _Reader(data, found, yaml).read()
         except Unparsable:
@@ -50,6 +50,15 @@ def read_file(file: File, yaml: YamlConverter) -> Findings:
 def in_utf8(data: Data) -> Data:
     encoding = json.detect_encoding(data[:4])
     return data if encoding == "utf-8" else str(data, encoding, errors="replace").encode()
+
+
+def _worth_reading(file: File, head: bytes) -> bool:
+    """Deep in a bundle, gigabytes of other programs' logs are passed over on their first lines."""
+    if b"\0" in head:
+        return False
+    if file.name.count("/") <= 2 or _AUTOSCALER.search(file.name) or head.startswith(b"===="):
+        return True
+    return any(form.search(head) for form in (_YAML, _DESCRIPTION, _TOP, _VERSION, _KUBERNETES, _JSON))
 
 
 def _read_log(data: Data, log: transcript.Log, found: Findings) -> None:

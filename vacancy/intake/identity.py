@@ -60,12 +60,14 @@ def _compare_hosts(files: Sequence[Findings]) -> None:
 
 
 def _compare_times(files: Sequence[Findings]) -> None:
-    listed = [found for found in files if found.lists(Pod) and _hosts(found)]
+    listed = [found for found in files if found.lists(Pod)]
+    if len(listed) < 2:
+        return
     largest = sorted(listed, key=lambda found: -len(found.all(Pod)))[:_MOST_COMPARED]
     keys = {id(found): {pod.key for pod in found.all(Pod)} for found in largest}
     for first, second in combinations(largest, 2):
         one, other = keys[id(first)], keys[id(second)]
-        if one == other or 2 * len(one & other) < len(one):
+        if one == other or not other or 2 * len(one & other) < len(one):
             continue
         times = sorted(filter(None, (found.captured_at or latest(found.real) for found in (first, second))))
         if len(times) == 2 and times[1] - times[0] > _ONE_SITTING and (other - one or first.lists(Node)):

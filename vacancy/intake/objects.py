@@ -1,6 +1,7 @@
 """Decodes one Kubernetes object into its struct, which keeps only the allowlisted fields."""
 
 import gc
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 else:
     AnyResource = Union[tuple(kind.type for kind in KINDS.values())]  # noqa: UP007
 
+_BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
 _OTHER_GROUPS = {"Event": "events.k8s.io", "Deployment": "extensions", "DaemonSet": "extensions"}
 
 
@@ -94,6 +96,7 @@ def _decode_with_care(raw: Raw | bytes, listed: Kind | None) -> Resource | None:
     identity = msgspec.json.decode(raw, type=_Identity)
     kind = kind_of(str(identity.kind), str(identity.api_version or "")) if identity.kind else listed
     if kind is None:
+        _refuse_misspelling(identity)
         return None
     fields = _without_nulls(msgspec.json.decode(raw))
     label = _name(fields, kind)
@@ -101,6 +104,14 @@ def _decode_with_care(raw: Raw | bytes, listed: Kind | None) -> Resource | None:
         return _decoder(kind).decode(msgspec.json.encode(fields))
     except msgspec.ValidationError as error:
         raise Malformed(f"{label}: {str(error).replace('`$.', '`').replace(' - at ', ', at ')}") from error
+
+
+def _refuse_misspelling(identity: _Identity) -> None:
+    """Skipped as an unknown kind, the object would be missing from the totals without a word."""
+    word = unicodedata.normalize("NFKC", str(identity.kind)).casefold().strip(" .")
+    meant = _BY_LOWER_CASE.get(word)
+    if meant and identity.kind != meant.name and identity.api_version == meant.api_version:
+        raise Malformed(f"kind {identity.kind!r} must be spelled {meant.name}")
 
 
 def _name(fields: dict[str, Any], kind: Kind) -> str:
