@@ -20,7 +20,7 @@ from vacancy.autoscaler.samples import samples
 from vacancy.autoscaler.status import GroupStatus
 from vacancy.autoscaler.supply import Arrival, Block, Blueprint, Offer, Supplier, distinct
 from vacancy.cluster.evidence import Evidence, Gap
-from vacancy.cluster.karpenter import NODEPOOL
+from vacancy.cluster.karpenter import NODEPOOL, NodePool
 from vacancy.cluster.node import Node
 from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.pod import Pod
@@ -87,9 +87,10 @@ class _Reader:
             self.presence.unlisted.add(NAME)
         members = membership.members(states, self.nodes)
         short = Counter(membership.short_name(state.id) for state in states)
+        short.update(pool.name for pool in self.snapshot.all(NodePool))
         for state in states:
             name = membership.short_name(state.id)
-            yield self._group(state, name if short[name] == 1 else state.id, members)
+            yield self._group(state, name if short[name] == 1 else f"{state.id} (group)", members)
         self.presence.gaps += self._gaps(states, members, complete)
 
     def _unreported(self) -> list[GroupStatus]:

@@ -9,6 +9,7 @@ from vacancy.autoscaler.definitions import missing_definitions
 from vacancy.autoscaler.health import health
 from vacancy.autoscaler.installation import NAMES, Installation, installations, named_for, workloads_listed
 from vacancy.autoscaler.records import AUTO_MODE_REPORTER, Records
+from vacancy.autoscaler.repairs import repairs
 from vacancy.autoscaler.results import Controller, Finding, Product, State
 from vacancy.autoscaler.status import Status, statuses
 from vacancy.cluster.autoscaling import ConfigMap, Lease, ServiceAccount
@@ -74,6 +75,8 @@ def survey(snapshot: Snapshot) -> Presence:
         if controller:
             presence.controllers[controller.name] = controller
     _retire(presence)
+    for controller in presence.controllers.values():
+        controller.repairs = repairs(controller, presence.installed.get(controller.product), snapshot)
     return presence
 
 

@@ -8,7 +8,7 @@ from vacancy.autoscaler.bench import Bench, Trial
 from vacancy.autoscaler.conclusion import Conclusion, conclude
 from vacancy.autoscaler.presence import Presence
 from vacancy.autoscaler.results import Finding, Option, Outcome, Product, Prospect, Template
-from vacancy.autoscaler.rows import Row, judged
+from vacancy.autoscaler.rows import AT_LIMIT, Row, judged
 from vacancy.autoscaler.supply import Blueprint, Offer, Supplier
 from vacancy.autoscaler.testimony import Testimony
 from vacancy.cluster.evidence import Gap
@@ -108,7 +108,9 @@ class Prospector:
 
     def _option(self, row: Row) -> Option:
         blueprint = row.blueprint
-        if blueprint and row.fits and blueprint not in self._numbers:
+        # A misfit's node is kept too if someone might be tempted to raise its limit.
+        kept = row.fits or row.findings(AT_LIMIT)
+        if blueprint and kept and blueprint not in self._numbers:
             self._numbers[blueprint] = len(self.templates)
             self.templates.append(self._benches[self._product(row.supplier)].template(blueprint))
         return Option(
@@ -116,7 +118,7 @@ class Prospector:
             outcome=row.outcome,
             fits=row.fits,
             node=blueprint.described if blueprint else "",
-            template=self._numbers[blueprint] if blueprint and row.fits else None,
+            template=self._numbers[blueprint] if blueprint and kept else None,
             reasons=row.reasons,
             note=row.note,
         )

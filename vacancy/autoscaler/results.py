@@ -39,6 +39,16 @@ class Finding(Struct, frozen=True):
     because: tuple["Finding", ...] = ()
 
 
+class Repair(Struct, frozen=True):
+    """A step that mends a controller. It is never simulated."""
+
+    kind: str
+    summary: str  # an instruction, with no full stop
+    commands: tuple[str, ...] = ()
+    undo: tuple[str, ...] = ()
+    caution: str = ""
+
+
 class Controller(Struct, kw_only=True):
     name: str  # "Karpenter", "Cluster Autoscaler", "EKS Auto Mode"
     product: Product
@@ -49,6 +59,7 @@ class Controller(Struct, kw_only=True):
     evidence: list[Evidence] = []
     findings: list[Finding] = []
     leftovers: list[str] = []  # `ref`s that would block a reinstall
+    repairs: list[Repair] = []  # in order
 
     @property
     def down(self) -> bool:
@@ -76,8 +87,12 @@ class Group(Struct, kw_only=True):
     findings: list[Finding] = []  # what keeps it from growing, whatever the pod
 
     @property
+    def is_pool(self) -> bool:
+        return self.source.startswith("NodePool/")
+
+    @property
     def title(self) -> str:
-        return f"{'NodePool' if self.source.startswith('NodePool/') else 'Node group'} {self.name}"
+        return f"{'NodePool' if self.is_pool else 'Node group'} {self.name}"
 
 
 class Template(Struct, kw_only=True):
