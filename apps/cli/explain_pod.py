@@ -42,7 +42,7 @@ def _named(shapes: list[Shape], name: str) -> list[Shape]:
 def _show_node(out: Terminal, survey: Survey, row: int) -> None:
     out.heading(survey.nodes.names[row])
     for reason in survey.reasons(row):
-        out.say((reason.label, "yellow"), f": {reason.detail}", first=("  ✗ ", "red"))
+        out.say(reason.detail[:1].upper() + reason.detail[1:], first=("  ✗ ", "red"))
     if victims := survey.victims(row):
         out.say(f"Fits by preempting {listed(victims, 10)}.", first=("  ✓ ", "yellow"))
     elif not survey.reasons(row):

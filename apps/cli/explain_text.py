@@ -91,7 +91,7 @@ class Explanation:
 
     def _chain(self, causes: list[Cause]) -> None:
         self.out.heading("  Why")
-        forest = branches(causes, len(causes) if self.full else 15)
+        forest = branches(causes, len(causes)) if self.full else branches(causes)
         for branch in forest:
             self._branch(branch, "  ", "  ")
         if left_out := len(causes) - size(forest):

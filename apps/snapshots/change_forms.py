@@ -93,7 +93,9 @@ def _kind(name: str, likely: dict[str, str]) -> Kind:
     title = _TITLES.get(name, name.replace("-", " ").capitalize())
     if name == "add-nodes":
         number = Field("value", "How many", value="1", required=True)
-        return Kind(name, title, "", [target, number, Field("zone", "In zone", "the same", "zone", likely["home"])])
+        return Kind(
+            name, title, "", [target, number, Field("zone", "In zone", "the same", "zone", likely["home"])]
+        )
     if name == "requests":
         sizes = [Field("cpu", "CPU", "500m"), Field("memory", "Memory", "1Gi")]
         return Kind(name, title, "", [target, Field("container", "Container", "if it has several"), *sizes])

@@ -67,7 +67,11 @@ class Focus:
 
     @property
     def causes(self) -> list[Cause]:
-        return [cause for cause in self.report.causes if self.problem and cause.problem == self.problem.id]
+        """The chosen pod's come first, since a long chain is cut short."""
+        ours = [cause for cause in self.report.causes if self.problem and cause.problem == self.problem.id]
+        return sorted(
+            ours, key=lambda cause: self.summary is not None and self.summary.pods[0] not in cause.pods
+        )
 
     @cached_property
     def remedies(self) -> list[tuple[int, Remedy]]:

@@ -17,6 +17,7 @@ TABS = {
     "snapshots:nodes": "Nodes",
     "snapshots:autoscaler": "Autoscaler",
     "snapshots:whatif": "What if",
+    "snapshots:readiness": "Readiness",
 }
 
 

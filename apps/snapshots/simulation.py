@@ -19,6 +19,7 @@ from vacancy.simulate.options import parse_change
 from vacancy.simulate.whatif import WhatIf, outcome, simulate
 
 MOST_STEPS = 30
+MOST_KEPT = 40  # of one snapshot; an older link is simulated again
 
 
 class Step(Struct):
@@ -58,10 +59,16 @@ def step_of(text: str, report: Report) -> Step:
 
 
 def simulation_start(snapshot: Snapshot, steps: list[Step]) -> Job:
+    if snapshot.nodes is None:
+        raise InvalidInput("This snapshot has no nodes, so nothing can be simulated.")
     if len(steps) > MOST_STEPS:
         raise InvalidInput(f"A what-if takes at most {MOST_STEPS} changes.")
     changes = [change for step in steps for change in step.changes]
-    return job_start(snapshot, run_simulation, msgspec.json.encode(changes).decode())
+    job = job_start(snapshot, run_simulation, msgspec.json.encode(changes).decode())
+    others = snapshot.jobs.filter(function=job.function).exclude(pk=job.pk)
+    if stale := list(others.order_by("-queued_at").values_list("pk", flat=True)[MOST_KEPT - 1 :]):
+        others.filter(pk__in=stale).delete()
+    return job
 
 
 def run_simulation(

@@ -12,7 +12,7 @@ from vacancy.review.wells_heat import Patch, heat_map
 from vacancy.review.wells_survey import GROUPINGS, Survey
 
 MOST_WELLS = 48
-WELLS_A_PAGE = 18
+WELLS_A_PAGE = 12
 PATCHES_A_PAGE = 24
 STEPS_EACH_WAY = 30
 
@@ -52,6 +52,12 @@ class Tetris:
     @cached_property
     def board(self) -> Board:
         return board_of(self.survey, list(self.page), self.view)
+
+    @property
+    def order(self) -> str:
+        if not self.is_large:
+            return ""
+        return "Nearest misses first" if self.survey.pod else "Fullest first"
 
     @property
     def view(self) -> View:

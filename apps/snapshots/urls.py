@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from apps.snapshots import views, whatif
+from apps.snapshots import readiness, views, whatif
 
 app_name = "snapshots"
 _pages = [
@@ -11,5 +11,7 @@ _pages = [
     path("autoscaler/", views.autoscaler, name="autoscaler"),
     path("what-if/", whatif.whatif, name="whatif"),
     path("what-if/nodes.svg", whatif.whatif_picture, name="whatif_picture"),
+    path("readiness/", readiness.page, name="readiness"),
+    path("readiness/panel/", readiness.panel, name="readiness_panel"),
 ]
 urlpatterns = [path("snapshots/<uuid:snapshot_id>/", include(_pages))]

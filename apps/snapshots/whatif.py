@@ -27,7 +27,10 @@ class BeforeAndAfter:
     def __init__(self, snapshot: Snapshot, job: Job, query: QueryDict) -> None:
         simulation = job.result("simulation", Simulation)
         self.result, self.waiting = simulation.result, simulation.waiting
-        self.workloads = sorted(self.result.workloads, key=lambda each: each.before == each.after)
+        worst = {problem.workloads[0] for problem in snapshot.report.problems if problem.workloads}
+        self.workloads = sorted(
+            self.result.workloads, key=lambda each: (each.before == each.after, each.workload not in worst)
+        )
         self.workload = query.get("workload") or next((each.workload for each in self.workloads), "")
         was = self._shape_among([shape.workload for shape in snapshot.report.shapes[:MOST_SHAPES]])
         now = self._shape_among([shape.workload for shape in self.waiting])
@@ -55,8 +58,9 @@ class BeforeAndAfter:
 def whatif(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     snapshot, texts = fetch_ready(request, snapshot_id), request.GET.getlist("change")
     if "kind" in request.GET:
-        query = {"change": [*texts, change_text(request.GET)], "workload": request.GET.get("workload", "")}
-        return redirect(f"{request.path}?{urlencode({k: v for k, v in query.items() if v}, doseq=True)}")
+        return redirect(
+            f"{request.path}?{urlencode({'change': [*texts, change_text(request.GET)]}, doseq=True)}"
+        )
     steps, job, error = _started(snapshot, texts)
     outcome = BeforeAndAfter(snapshot, job, request.GET) if job and job.is_done else None
     focus = Focus(snapshot.report, request.GET)
@@ -81,8 +85,11 @@ def whatif_picture(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     steps, job, _ = _started(snapshot, request.GET.getlist("change"))
     if not job or not job.is_done:
         return redirect(f"{reverse('snapshots:whatif', args=[snapshot_id])}?{request.GET.urlencode()}")
-    source = f"Simulated on {snapshot}: {' '.join(step.words for step in steps)}"
-    return picture_response(BeforeAndAfter(snapshot, job, request.GET).after.board, source)
+    outcome = BeforeAndAfter(snapshot, job, request.GET)
+    changes = "; ".join(step.words.removesuffix(".") for step in steps)
+    return picture_response(
+        outcome.after.board, f"Simulated on {snapshot}: {changes}. {outcome.result.summary}"
+    )
 
 
 def _started(snapshot: Snapshot, texts: list[str]) -> tuple[list[Step], Job | None, str]:

@@ -102,9 +102,9 @@ def test_a_large_cluster_is_counted_by_pool_with_the_nearest_miss_first():
     nodes = pool("tiny", "500m", 5) + pool("gpu", "8", 3, taints=[k.taint("gpu")]) + pool("big", "3500m", 2)
     patches = heat_map(Survey(packed(build.cluster(nodes, k.pod("web", cpu="4"))), 0), "pool")
     assert [(patch.name, patch.levels, patch.best) for patch in patches] == [
-        ("big", {"near": 2}, "Short by 500m"),
-        ("tiny", {"far": 5}, "Short by 3.5"),
-        ("gpu", {"refused": 3}, "Taint gpu:NoSchedule"),
+        ("big", {"near": 2}, "Nearest: Short by 500m"),
+        ("tiny", {"far": 5}, "Nearest: Short by 3.5"),
+        ("gpu", {"refused": 3}, "Nearest: Taint gpu:NoSchedule"),
     ]
 
 

@@ -17,7 +17,7 @@ class Branch:
     )  # deeper causes that are drawn under an earlier branch
 
 
-def branches(causes: Sequence[Cause], most: int = 40) -> list[Branch]:
+def branches(causes: Sequence[Cause], most: int = 14) -> list[Branch]:
     """Each cause once, under the first that leads to it. Past `most` causes, no further branch is begun."""
     by_id = {cause.id: cause for cause in causes}
     drawn: dict[str, Branch] = {}

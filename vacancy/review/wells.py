@@ -98,7 +98,7 @@ def _groups(survey: Survey, rows: Sequence[int], view: View) -> list[WellGroup]:
 
 
 def _note(drawn: int, nodes: int, has_volume: bool) -> str:
-    size = "no nodes" if not nodes else f"{drawn} of {nodes:,} nodes" if drawn < nodes else ""
+    size = "no nodes" if not nodes else f"{drawn} of {nodes:,}" if drawn < nodes else ""
     return ", and ".join(filter(None, (size, "its volume is here" if has_volume else "")))
 
 

@@ -71,5 +71,5 @@ def _best(survey: Survey, rows: list[int]) -> str:
         return f"At most {describe(survey.resource, max(survey.free[rows].max(), 0))} free on a node"
     row = min(rows, key=survey.fit.__getitem__)
     if survey.fit[row] == Fit.REFUSED:
-        return "; ".join(reason.label for reason in survey.reasons(row))
-    return verdict(survey, row)
+        return "Nearest: " + "; ".join(reason.label for reason in survey.reasons(row))
+    return f"Nearest: {verdict(survey, row)}"

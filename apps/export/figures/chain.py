@@ -14,8 +14,8 @@ _COLOURS = {"Impact": ("bad-soft", "bad"), "Because": ("surface", "muted")}
 Drawn = tuple[str, float]  # markup, and the y at which it ends
 
 
-def chain_svg(causes: Sequence[Cause], most: int = 14) -> str:
-    forest = branches(causes, most)
+def chain_svg(causes: Sequence[Cause]) -> str:
+    forest = branches(causes)
     parts, bottom = [], float(MARGIN - GAP)
     for branch in forest:
         drawn, bottom = _branch(branch, MARGIN, bottom + GAP, WIDTH - 2 * MARGIN)

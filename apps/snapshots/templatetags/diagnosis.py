@@ -24,6 +24,7 @@ register.filter("amounts", quantity.describe_all)
 register.filter(node_label)
 register.filter(room)
 
+FEW_WELLS = 5  # so few are drawn larger
 _OUTCOME_TONES = {"scaling-up": "good", "would-scale": "good", "at-limit": "warn", "failing": "bad"}
 
 
@@ -39,11 +40,12 @@ def remedy_card(remedy: Remedy, preview: str = "") -> dict[str, object]:
 
 
 @register.inclusion_tag("snapshots/parts/wells.html")
-def wells(board: Board, link: str = "", beside: Board | None = None) -> dict[str, object]:
+def wells(board: Board, link: str = "", beside: Board | None = None, caption: str = "") -> dict[str, object]:
     """`link` is a URL to which a node's name is added. The scale also suits the board `beside` it."""
     scale = Scale.of(board, beside or board)
     key = [(_swatch(markup), words) for markup, words in legend(board)]
-    return {"board": board, "scale": scale, "link": link, "legend": key}
+    few = max(len(board.wells), len((beside or board).wells)) <= FEW_WELLS
+    return {"board": board, "scale": scale, "link": link, "legend": key, "few": few, "caption": caption}
 
 
 @register.simple_tag

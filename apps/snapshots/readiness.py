@@ -1,0 +1,39 @@
+"""Whether the cluster could take its next loss or release: a panel, and a page with the cases."""
+
+from collections.abc import Callable, Mapping
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from apps.clusters.access import fetch_ready
+from apps.clusters.jobs import job_find, job_start
+from apps.clusters.loaded import cluster_of
+from apps.clusters.models import Job, Snapshot
+from apps.snapshots.frame import render_tab
+from apps.teams.access import MemberRequest, Rule, access
+from vacancy.remedies.readiness import Readiness, readiness
+
+
+def rehearse(snapshot: Snapshot, _: str, progress: Callable[[str], None]) -> Mapping[str, object]:
+    return {"readiness": readiness(cluster_of(snapshot), progress)}
+
+
+@access(Rule.VIEWER)
+def page(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
+    snapshot = fetch_ready(request, snapshot_id)
+    job = job_start(snapshot, rehearse)
+    return render_tab(request, snapshot, "readiness", job=job, readiness=_result(job))
+
+
+@access(Rule.VIEWER)
+def panel(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
+    """A large snapshot is rehearsed only when asked, since that would hold up its what-ifs."""
+    snapshot = fetch_ready(request, snapshot_id)
+    job = job_find(snapshot, rehearse) if snapshot.is_large else job_start(snapshot, rehearse)
+    context = {"snapshot": snapshot, "job": job, "readiness": _result(job)}
+    return render(request, "snapshots/parts/readiness_panel.html", context)
+
+
+def _result(job: Job | None) -> Readiness | None:
+    return job.result("readiness", Readiness) if job and job.is_done else None
