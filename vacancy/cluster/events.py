@@ -1,5 +1,6 @@
 """Events, from either API."""
 
+import re
 from datetime import datetime
 
 from msgspec.structs import force_setattr
@@ -101,3 +102,11 @@ _CORE_NAMES = {
     "deprecated_first_timestamp": "first_timestamp",
     "deprecated_last_timestamp": "last_timestamp",
 }
+
+_SCALED_UP = re.compile(r"Scaled up replica set \S+ (?:from (\d+) to (\d+)|to (\d+) from (\d+))")
+
+
+def scaled_up(message: str) -> tuple[int, int] | None:
+    """The replicas before and after, from a ScalingReplicaSet event of any release."""
+    found = _SCALED_UP.match(message)
+    return (int(found[1] or found[4]), int(found[2] or found[3])) if found else None

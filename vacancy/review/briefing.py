@@ -9,10 +9,11 @@ from vacancy.causes.cause import Cause
 from vacancy.cluster.evidence import Gap
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.postmortem.harm import headline
+from vacancy.review.postmortem.signs import shortfall
 from vacancy.review.postmortem.story import Story
 from vacancy.review.tense import past
 from vacancy.review.timeline.chronicle import Moment
-from vacancy.review.timeline.entry import Entry
+from vacancy.review.timeline.entry import Entry, clause
 
 STALE_AFTER = timedelta(minutes=15)
 MOST_ROWS = 14
@@ -28,7 +29,7 @@ class Briefing(Struct, kw_only=True):
     why: list[str]
     fix: str  # what ended it, once something has
     remedies: list[Remedy]
-    rejected: list[Remedy]
+    warning: str  # against the most tempting fix that fails
     diagnosed_at: datetime
     causes: list[Cause]
     gaps: list[Gap]
@@ -66,13 +67,19 @@ def brief(story: Story) -> Briefing:
         why=problem.why if ongoing else [past(line) for line in problem.why],
         fix="" if ongoing else " ".join(story.told(row) for row in story.marked("mitigation")[-2:]),
         remedies=moment.remedies if ongoing else [],
-        rejected=[each for each in moment.rejected if ongoing and each.problem == problem.id],
+        warning=next(
+            (warning(each) for each in moment.rejected if ongoing and each.problem == problem.id), ""
+        ),
         diagnosed_at=moment.at,
         causes=moment.causes,
         gaps=moment.gaps if ongoing else [],
         rows=rows,
         rows_left_out=len(story.rows) - len(rows),
     )
+
+
+def warning(rejected: Remedy) -> str:
+    return f"Not this: {clause(rejected.summary[0].lower() + rejected.summary[1:])}. {shortfall(rejected)}"
 
 
 def _impact(story: Story, moment: Moment, phase: Phase) -> str:
@@ -95,5 +102,5 @@ def _since(story: Story) -> str:
 
 def _telling(rows: list[Entry]) -> list[Entry]:
     """The marked rows and the latest others, in order."""
-    chosen = sorted(reversed(range(len(rows))), key=lambda index: not rows[index].mark)[:MOST_ROWS]
+    chosen = sorted(range(len(rows)), key=lambda index: (not rows[index].mark, -index))[:MOST_ROWS]
     return [rows[index] for index in sorted(chosen)]

@@ -24,7 +24,24 @@ _THIRD_PERSON = {
     if verb not in ("have", "do")
 }
 _ALSO_NOUNS = frozenset(
-    ["name", "use", "request", "rule", "list", "test", "count", "mount", "report", "set", "copy", "match", "share", "run", "trust", "spare"]
+    [
+        "name",
+        "use",
+        "request",
+        "rule",
+        "list",
+        "test",
+        "count",
+        "mount",
+        "report",
+        "set",
+        "copy",
+        "match",
+        "share",
+        "run",
+        "trust",
+        "spare",
+    ]
 )
 _BEFORE_INFINITIVE = frozenset("to not would could can cannot may must should will does do did let".split())  # noqa: SIM905
 _BEFORE_NOUN = frozenset(
@@ -72,7 +89,7 @@ def _is_finite_verb(word: str, before: list[str], after: str) -> bool:
     previous = before[-1] if before else ""
     if previous in _BEFORE_INFINITIVE or (word in _PAST and before[:1] == ["let"]):
         return False
-    if word in _ALSO_NOUNS or word.removesuffix("s") in _ALSO_NOUNS:
+    if previous.lower() not in ("it", "they") and word.removesuffix("s") in _ALSO_NOUNS:
         opens_phrase = previous in _BEFORE_NOUN or previous.endswith("'s")
         return not opens_phrase and not re.match(r"[,.;:)]|$| (?:of|is|are|was|were|from|that)\b", after)
     return True

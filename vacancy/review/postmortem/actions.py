@@ -9,7 +9,7 @@ from vacancy.causes.cause import Cause
 from vacancy.cluster.owners import short_name
 from vacancy.cluster.quantity import CPU, MEMORY
 from vacancy.review.postmortem import material
-from vacancy.review.postmortem.chain import Chain
+from vacancy.review.postmortem.chain import factors
 from vacancy.review.postmortem.checks import Check, State
 from vacancy.review.postmortem.material import Material
 from vacancy.review.postmortem.story import Story
@@ -41,6 +41,13 @@ _MANIFEST_FIXES = {
     "node-unhealthy": "Repair or replace {name}, and have failed nodes replaced automatically",
     "node-cordoned": "Finish or undo the maintenance of {name}",
 }
+# No pod could run at all with one of these, so running pods prove it mended.
+_PROVEN_BY_RUNNING = frozenset(
+    """
+    node-selector untolerated-taint request-typo pod-too-large scheduling-gate scheduler-missing
+    storage-class-missing claim-missing claim-unbound resource-not-offered
+    """.split()  # noqa: SIM905
+)
 # A check of the manifests against the cluster would have caught these before they were applied.
 _FORESEEABLE = ("rollout", "created")
 _OVERSIZED = frozenset({"request-typo", "pod-too-large", "limit-as-request", "init-container-request"})
@@ -61,13 +68,19 @@ class Advisor:
     def __init__(self, story: Story) -> None:
         self.story = story
         self.today = story.chronicle.points[-1].at.astimezone(story.clock.zone).date()
-        minor = {sighting_key(cause) for cause in Chain(story).factors}
+        minor = {sighting_key(cause) for cause in factors(story)}
         sightings = story.chronicle.sightings
         self.causes = [each.cause for key, each in sightings.items() if each.blocked_at and key not in minor]
         self.risks = [each.cause for each in sightings.values() if not each.blocked_at]
 
     def actions(self) -> list[Action]:
-        found = (*self._autoscaler(), *self._workloads(), *self._requests(), *self._policies())
+        found = (
+            *self._controller(),
+            *self._workloads(),
+            *self._requests(),
+            *self._policies(),
+            *self._supply(),
+        )
         unique = list({action.key: action for action in reversed(found)}.values())[::-1]
         guards = list(self._guards())
         return [*unique[: MOST_ACTIONS - len(guards)], *guards]
@@ -91,7 +104,7 @@ class Advisor:
     def _blocking(self, *codes: str) -> list[Cause]:
         return [cause for cause in self._with(*codes) if cause in self.causes]
 
-    def _autoscaler(self) -> Iterator[Action]:
+    def _controller(self) -> Iterator[Action]:
         controller = next(iter(self.story.peak.controllers), None)
         if controller and self._with("autoscaler-controller-missing", "autoscaler-crashing"):
             yield self._action("autoscaler", f"Get {controller.name} running", check=Check("autoscaler-runs"))
@@ -116,9 +129,9 @@ class Advisor:
             yield self._action(
                 "image-drift", "Run the controller image that its chart specifies", why, check=_gone(cause)
             )
-        yield from self._supply(karpenter=controller is not None and controller.product == "karpenter")
 
-    def _supply(self, karpenter: bool) -> Iterator[Action]:
+    def _supply(self) -> Iterator[Action]:
+        karpenter = any(controller.product == "karpenter" for controller in self.story.peak.controllers)
         for cause in self._blocking("autoscaler-at-limit"):
             name = short_name(cause.subject) or "the autoscaler"
             check = Check("group-has-room", cause.code, cause.subject)
@@ -162,7 +175,14 @@ class Advisor:
                 if kind_of(cause.subject) == "Resource"
                 else short_name(cause.subject)
             )
-            yield self._action(sighting_key(cause), title, check=_gone(cause, self._workload(cause)))
+            yield self._action(sighting_key(cause), title, check=self._check(cause))
+
+    def _check(self, cause: Cause) -> Check:
+        if cause.code in _PROVEN_BY_RUNNING:
+            return _gone(cause, self._workload(cause))
+        return Check(
+            "node-usable" if kind_of(cause.subject) == "Node" else "no-relapse", cause.code, cause.subject
+        )
 
     def _is_aside(self, cause: Cause) -> bool:
         """A taint on nodes that the pod was never meant for is not a fault, when something else blocks it too."""
@@ -239,7 +259,7 @@ class Advisor:
             )
         for cause in self._blocking("quota-exceeded"):
             title = f"Size quota {cause.subject.partition('/')[2]} for peak replicas and a rollout's surge"
-            yield self._action(sighting_key(cause), title, check=_gone(cause, self._workload(cause)))
+            yield self._action(sighting_key(cause), title, check=self._check(cause))
 
     def _guards(self) -> Iterator[Action]:
         """What would catch the next one sooner."""
@@ -251,7 +271,7 @@ class Advisor:
             yield self._action(
                 "quota-alert", "Alert when a quota is nearly used", ready=material.quota_alert()
             )
-        if any(outage.pending for outage in self.story.chronicle.outages):
+        if any(outage.most_pending for outage in self.story.chronicle.outages):
             yield self._action(
                 "pending-alert",
                 "Alert on pods that fit on no node, unless an alert already does",

@@ -8,7 +8,7 @@ from vacancy.review.markup import escape, paragraphs, prompt, table
 from vacancy.review.postmortem.story import Story
 from vacancy.review.tense import past
 from vacancy.review.timeline.entry import clause
-from vacancy.review.timeline.faults import CONTROLLER_FAULTS, IMPACT_CODES, is_about_autoscaler
+from vacancy.review.timeline.faults import CONTROLLER_FAULTS, IMPACT_CODES, is_about_autoscaler, recounted
 
 MOST_GROUPS = 8
 # Blockers that no new node could lift.
@@ -16,6 +16,7 @@ _BEYOND_NODES = IMPACT_CODES | {
     *("pdb-blocks-eviction", "quota-exceeded", "stuck-starting", "scheduling-gate", "scheduler-missing"),
     *("claim-missing", "storage-class-missing", "claim-unbound", "volume-in-use", "pods-not-ready"),
 }
+_NONE = "The snapshots show no sign of one, so a node could come only if someone added it."
 _QUESTIONS = {
     "autoscaler-controller-missing": "When and why was the controller removed, or was it never installed?",
     "autoscaler-crashing": "Since when had the controller been down, and what changed then?",
@@ -26,14 +27,20 @@ _QUESTIONS = {
 
 
 def why_no_node(story: Story) -> str:
-    causes = list({c.summary: c for c in story.peak.causes if is_about_autoscaler(c)}.values())
-    prospect = next(iter(story.peak.prospects), None)
+    acts = story.chronicle.acts
+    causes = list({c.summary: c for act in acts for c in act.causes if is_about_autoscaler(c)}.values())
+    prospect = next((prospect for act in acts for prospect in act.prospects), None)
     if not causes:
         return _not_at_fault(story, prospect)
     question = next((_QUESTIONS[cause.code] for cause in causes if cause.code in _QUESTIONS), "")
     first, *others = causes[:4]
-    said = [story.cite_cause(past(first.summary), first), _latent(story, first), _otherwise(first, prospect)]
-    said += [story.cite_cause(_further(first, cause), cause) for cause in others]
+    said = [
+        story.cite_cause(_NONE if first.code == "autoscaler-none" else recounted(first), first),
+        _latent(story, first),
+    ]
+    said += [story.cite_cause(_further(first, cause), cause) for cause in others] + [
+        _otherwise(first, prospect)
+    ]
     return paragraphs(
         " ".join(filter(None, said)),
         _recorded(story, prospect),
@@ -45,11 +52,7 @@ def why_no_node(story: Story) -> str:
 def _further(first: Cause, cause: Cause) -> str:
     """A fault that explains nothing yet was waiting behind the first."""
     behind = first.code == "autoscaler-controller-missing" and cause.code in CONTROLLER_FAULTS
-    return (
-        f"A second fault lay behind that one: {clause(past(cause.summary))}."
-        if behind
-        else past(cause.summary)
-    )
+    return f"A second fault lay behind that one: {clause(recounted(cause))}." if behind else recounted(cause)
 
 
 def _latent(story: Story, cause: Cause) -> str:
@@ -57,7 +60,8 @@ def _latent(story: Story, cause: Cause) -> str:
     risk = next((risk for risk in story.chronicle.latent if risk.code == cause.code), None)
     if baseline is None or risk is None:
         return ""
-    words = f"That was already so at {story.clock.time(baseline.at)}, in the last healthy snapshot, and did no harm until a pod needed a new node."
+    words = f"The fault was latent: the snapshot of {story.clock.time(baseline.at)} shows it, "
+    words += "but it did no harm until a pod needed a new node."
     return story.cite_cause(words, risk)
 
 

@@ -1,17 +1,17 @@
 """The root cause and the contributing factors. Each cause is told once."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from vacancy.causes.cause import Cause, Problem
-from vacancy.cluster.owners import short_name
+from vacancy.causes.cause import Cause
 from vacancy.cluster.wording import listed
 from vacancy.review.markup import bullets, escape, figure, paragraphs, prompt, table
 from vacancy.review.postmortem.story import Story
 from vacancy.review.tense import past
-from vacancy.review.timeline.chronicle import Sighting
+from vacancy.review.timeline.chronicle import Moment, Sighting
 from vacancy.review.timeline.entry import clause
-from vacancy.review.timeline.faults import IMPACT_CODES, is_about_autoscaler
+from vacancy.review.timeline.faults import IMPACT_CODES, is_about_autoscaler, is_general
 
 MOST_STRANDS, MOST_FACTORS = 6, 8
 NUMBERS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight", 9: "nine"}
@@ -30,20 +30,20 @@ def roots(causes: Sequence[Cause]) -> list[Cause]:
 
 
 class Chain:
-    """The causes at the worst moment, without the harm itself and the autoscaler, which have their own sections."""
+    """A moment's causes, without the harm itself and the autoscaler, which have their own sections."""
 
-    def __init__(self, story: Story) -> None:
-        self.story = story
+    def __init__(self, moment: Moment) -> None:
+        self.moment = moment
         self.causes = {
-            c.id: c for c in story.peak.causes if c.code not in IMPACT_CODES and not is_about_autoscaler(c)
+            c.id: c for c in moment.causes if c.code not in IMPACT_CODES and not is_about_autoscaler(c)
         }
 
     @cached_property
     def strands(self) -> list[list[Cause]]:
         """Each direct blocker, followed by what explains it."""
         explained = {deeper for cause in self.causes.values() for deeper in cause.because}
-        position = {cause.id: index for index, cause in enumerate(self.story.peak.causes)}
-        for cause in self.story.peak.causes:
+        position = {cause.id: index for index, cause in enumerate(self.moment.causes)}
+        for cause in self.moment.causes:
             position |= {deeper: position[cause.id] for deeper in cause.because if cause.code in IMPACT_CODES}
         tops = sorted(
             (c for c in self.causes.values() if c.id not in explained), key=lambda c: position[c.id]
@@ -70,47 +70,75 @@ def _telling(deeper: list[Cause]) -> list[Cause]:
         (cause for cause in deeper if cause.code in _AMBIENT), key=lambda c: _AMBIENT.index(c.code)
     )
     scattered = [cause for cause in ambient if cause.code == "fragmentation"]
-    return [*scattered, *(particular or ambient[:1])]
+    return [*particular, *scattered] if particular else [*scattered, *ambient[:1]]
+
+
+def factors(story: Story) -> list[Cause]:
+    return [cause for act in story.chronicle.acts for cause in Chain(act).factors]
 
 
 def root_cause(story: Story) -> str:
-    chain, problems = Chain(story), story.peak.problems
-    parts = [_problem(story, chain, problem, headed=len(problems) > 1) for problem in problems]
-    return paragraphs(*parts, figure("chain"), figure("nodes") if story.peak.shape is not None else "")
-
-
-def _problem(story: Story, chain: Chain, problem: Problem, headed: bool) -> str:
-    strands = [strand for strand in chain.strands if strand[0].problem == problem.id]
-    kinds = list(dict.fromkeys(strand[0].code for strand in strands))
-    several = f"{NUMBERS.get(len(kinds), 'several').capitalize()} different constraints were at work." * (
-        len(kinds) > 1
+    chain, problems = Chain(story.peak), story.peak.problems
+    strands = [[each for each in chain.strands if each[0].problem == problem.id] for problem in problems]
+    told = (
+        _constraints(story, strands[0])
+        if len(problems) == 1
+        else [" ".join(_by_kind(story, s)) for s in strands]
     )
-    # Blockers of one kind read best together, before what explains them.
-    grouped = [[strand for strand in strands if strand[0].code == kind][:MOST_STRANDS] for kind in kinds]
-    told = [_paragraph(story, [s[0] for s in group], [c for s in group for c in s[1:]]) for group in grouped]
-    if headed:
-        return f"**{escape(listed(map(short_name, problem.workloads), 3))}.** {' '.join(filter(None, [several, *told]))}"
-    tables = [_comparison(story, cause) for strand in strands for cause in strand]
-    return paragraphs(several, *told, next(filter(None, tables), ""))
+    compared = next(
+        filter(None, (_comparison(story, cause) for strand in chain.strands for cause in strand)), ""
+    )
+    figures = figure("chain"), figure("nodes") if story.peak.shape is not None else ""
+    return paragraphs(*told, compared, *(_turn(story, turn) for turn in story.chronicle.turns), *figures)
+
+
+def _constraints(story: Story, strands: list[list[Cause]]) -> list[str]:
+    told = _by_kind(story, strands)
+    if len(told) < 2:
+        return told
+    lead = f"{NUMBERS.get(len(told), 'several').capitalize()} different constraints were at work:"
+    return [lead, "\n".join(f"{number}. {words}" for number, words in enumerate(told, 1))]
+
+
+def _by_kind(story: Story, strands: list[list[Cause]]) -> list[str]:
+    """Blockers of one kind read best together, before what explains them."""
+    kinds = dict.fromkeys(strand[0].code for strand in strands)
+    groups = ([strand for strand in strands if strand[0].code == kind][:MOST_STRANDS] for kind in kinds)
+    return [_paragraph(story, [s[0] for s in group], [c for s in group for c in s[1:]]) for group in groups]
+
+
+def _turn(story: Story, turn: Moment) -> str:
+    lead = f"The snapshot of {story.clock.time(turn.at)} showed an obstacle that earlier ones had not."
+    return " ".join([lead, *_by_kind(story, Chain(turn).strands)])
 
 
 def _paragraph(story: Story, blockers: list[Cause], deeper: list[Cause]) -> str:
-    said = [story.cite_cause(_with_assumption(past(cause.summary), cause), cause) for cause in blockers]
+    said = list(_together(story, blockers))
     for previous, cause in zip([blockers[-1], *deeper], deeper, strict=False):
         said.append(story.cite_cause(_with_assumption(_following(previous, cause), cause), cause))
     return " ".join(said)
 
 
+def _together(story: Story, blockers: list[Cause]) -> Iterator[str]:
+    """Sentences that end alike are told as one."""
+    by_ending = defaultdict(list)
+    for cause in blockers:
+        _, comma, ending = cause.summary.partition(", and ")
+        by_ending[ending if comma else cause.id].append(cause)
+    for first, *others in by_ending.values():
+        opening, comma, ending = past(first.summary).partition(", and ")
+        openings = [opening, *(clause(past(cause.summary).partition(", and ")[0]) for cause in others)]
+        words = f"{listed(openings, MOST_STRANDS)}{', but ' if others else comma}{ending}"
+        yield story.cite_cause(_with_assumption(words, first), first, *others)
+
+
 def _following(previous: Cause, cause: Cause) -> str:
     words = past(cause.summary)
     if cause.code == "fragmentation":
-        return f"Across the nodes, {clause(words.partition(', but ')[0])}, but in pieces too small to use."
-    lead_in = _LEAD_INS.get(cause.code)
-    if cause.code == "copied-default-request" and previous.code != "over-requested":
-        lead_in = None
-    if cause.code == "limitrange-default" and previous.code == "fragmentation":
-        lead_in = "The request itself was in no manifest"
-    return f"{lead_in}: {clause(words)}." if lead_in and ": " not in words else words
+        return f"In total {clause(words.partition(', but ')[0])}, but in pieces too small to use."
+    stands_alone = cause.code == "copied-default-request" and previous.code != "over-requested"
+    lead_in = None if stands_alone or ": " in words else _LEAD_INS.get(cause.code)
+    return f"{lead_in}: {clause(words)}." if lead_in else words
 
 
 def _with_assumption(words: str, cause: Cause) -> str:
@@ -126,10 +154,10 @@ def _comparison(story: Story, cause: Cause) -> str:
 
 
 def contributing(story: Story) -> str:
-    factors = [story.cite_cause(past(cause.summary), cause) for cause in Chain(story).factors]
-    factors += [_exposure(story, sighting) for sighting in _exposures(story)]
-    question = "What else made this more likely or longer, such as a review that missed it, a handover or a missing runbook?"
-    return paragraphs(bullets(factors[:MOST_FACTORS]), prompt(question))
+    said = [story.cite_cause(past(cause.summary), cause) for cause in factors(story)]
+    said += [_exposure(story, sighting) for sighting in _exposures(story)]
+    question = f"What {'else ' * bool(said)}made this likelier or longer: a gap in review, a handover, a missing runbook?"
+    return paragraphs(bullets(said[:MOST_FACTORS]), prompt(question))
 
 
 def _exposures(story: Story) -> list[Sighting]:
@@ -140,7 +168,7 @@ def _exposures(story: Story) -> list[Sighting]:
         if sighting.first_seen <= story.peak.at
         and sighting.cause.code not in story.codes
         and not is_about_autoscaler(sighting.cause)
-        and sighting.cause.subject.partition("/")[0] not in ("", "Resource")
+        and not is_general(sighting.cause)
     ]
 
 

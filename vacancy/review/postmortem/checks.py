@@ -6,7 +6,9 @@ from msgspec import Struct
 
 from vacancy.review.timeline.digest import Observation, kind_of, namespace_of
 
-Test = Literal["finding-gone", "autoscaler-runs", "group-has-room", "requests-stated"]
+Test = Literal[
+    "finding-gone", "autoscaler-runs", "group-has-room", "requests-stated", "node-usable", "no-relapse"
+]
 State = Literal["open", "done", "verified", "regressed", "dropped"]
 
 
@@ -33,6 +35,12 @@ def passes(check: Check, seen: Observation) -> bool | None:
             return not (
                 _is_found(check, seen) or any(finding.code == check.code for finding in group.findings)
             )
+        case "node-usable":
+            node = seen.digest.nodes.get(check.subject.removeprefix("Node/"))
+            return node.ready and not node.cordoned if node else seen.digest.knows("Node") or None
+        case "no-relapse":
+            # That the pods run today does not show that they have room to spare.
+            return False if _is_found(check, seen) else None
         case "requests-stated":
             state = seen.digest.workloads.get(check.subject)
             return not state.templates[-1].unsized if state and state.templates else None

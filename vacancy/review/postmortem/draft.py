@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 
 from vacancy.cluster.wording import count
 from vacancy.review.markup import code_block, escape, figure, paragraphs, prompt, table
-from vacancy.review.postmortem import autoscaling, chain, course, harm
+from vacancy.review.postmortem import autoscaling, chain, harm, signs
 from vacancy.review.postmortem.actions import Action
 from vacancy.review.postmortem.lessons import lessons
+from vacancy.review.postmortem.resolution import resolution
 from vacancy.review.postmortem.story import Story
 from vacancy.review.postmortem.summary import summary
+from vacancy.review.postmortem.trigger import trigger
 from vacancy.review.timeline.entry import MARKS, Entry
 
 MOST_ROWS = 60
@@ -32,13 +34,13 @@ TITLES = {
 PROSE: dict[str, Callable[[Story], str]] = {
     "summary": summary,
     "impact": harm.impact,
-    "trigger": course.trigger,
+    "trigger": trigger,
     "root-cause": chain.root_cause,
     "contributing": chain.contributing,
     "autoscaler": autoscaling.why_no_node,
-    "misleading": course.misleading,
-    "detection": course.detection,
-    "resolution": course.resolution,
+    "misleading": signs.misleading,
+    "detection": signs.detection,
+    "resolution": resolution,
     "lessons": lessons,
 }
 
@@ -78,11 +80,17 @@ def _timeline(story: Story) -> str:
 
 
 def _happened(story: Story, row: Entry) -> str:
-    repeats = f" ({row.times:,} times{_until(story, row)})" if row.times > 1 else ""
+    repeats = (
+        f", {'twice' if row.times == 2 else f'{row.times:,} times'}{_until(story, row)}"
+        if row.times > 1
+        else ""
+    )
+    head, colon, quoted = row.sentence.partition(": “")
+    words = f"{head.removesuffix('.')}{repeats}{colon or '.'}{quoted}" if repeats else row.sentence
     author = f" ({row.author})" if row.author else ""
     parts = (
         f"**{MARKS[row.mark]}.**" if row.mark else "",
-        story.cite_row(row.sentence + repeats + author, row),
+        story.cite_row(words + author, row),
         f"*{escape(row.annotation).strip()}*" if row.annotation.strip() else "",
     )
     return " ".join(filter(None, parts))
@@ -90,7 +98,7 @@ def _happened(story: Story, row: Entry) -> str:
 
 def _until(story: Story, row: Entry) -> str:
     later = row.until and story.clock.time(row.until) != story.clock.time(row.when.at)
-    return f", until {story.clock.time(row.until)}" if row.until and later else ""
+    return f" until {story.clock.time(row.until)}" if row.until and later else ""
 
 
 def _actions(actions: Sequence[Action]) -> str:

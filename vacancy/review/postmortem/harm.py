@@ -1,12 +1,15 @@
 """The title, and what was hurt for how long."""
 
+from datetime import timedelta
+
+from vacancy.causes.cause import Cause
 from vacancy.cluster.owners import short_name
 from vacancy.cluster.wording import count
 from vacancy.review.markup import escape, paragraphs, prompt, table
 from vacancy.review.postmortem.story import Story
 from vacancy.review.tense import past
-from vacancy.review.timeline.clock import elapsed
-from vacancy.review.timeline.entry import When, minute, sentence
+from vacancy.review.timeline.clock import duration, elapsed
+from vacancy.review.timeline.entry import When, clause, minute, sentence
 from vacancy.review.timeline.faults import IMPACT_CODES
 from vacancy.review.timeline.outages import Outage
 from vacancy.review.timeline.rows import alike, names
@@ -33,6 +36,7 @@ def title(story: Story) -> str:
         "down": "down",
         "short": "short of replicas",
         "unstarted": "unable to start",
+        "stunted": "unable to scale up",
         "waiting": "unable to add pods",
         "held": "holding up a drain",
     }[outages[0].harm]
@@ -48,54 +52,70 @@ def title(story: Story) -> str:
 
 
 def headline(story: Story) -> str:
-    """ "catalog was down for 39 minutes"."""
+    """Who was hurt, how, and for how long."""
     outages = worst(story)
-    first, end = outages[0], _relief(outages[0])
-    if end:
-        return f"{_state(outages, story)} for {elapsed(first.start, end)}"
-    seen = When(story.chronicle.points[-1].at)
-    if seen.at <= first.start.at:
-        return _state(outages, story)
-    return f"{_state(outages, story)} for at least {elapsed(When(first.start.at), seen)}"
+    length = _length(story, outages[0], _relief(outages[0]))
+    return f"{_state(outages, story)} for {length}" if length else _state(outages, story)
+
+
+def _length(story: Story, outage: Outage, end: When | None) -> str:
+    if end and outage.dated:
+        return elapsed(outage.start, end)
+    known = (end.earliest if end else story.chronicle.points[-1].at) - outage.start.at
+    return f"at least {duration(known)}" if known >= timedelta(minutes=1) else ""
 
 
 def _state(outages: list[Outage], story: Story) -> str:
     first, who, alone = outages[0], names(outages), len(outages) == 1
-    ran = (
-        f"ran with {first.ready:,} of {count(first.wanted, 'replica')}" if alone else "ran short of replicas"
-    )
-    if "rollout-stalled" in story.codes and first.harm in ("short", "waiting") and alone:
-        return (
-            f"the rollout of {who} was stuck with {first.ready:,} of {count(first.wanted, 'replica')} ready"
-        )
+    if len(story.peak.problems) > 2:
+        return f"{count(len(story.chronicle.scope.workloads), 'workload')} were short of pods"
+    if alone and first.harm in ("short", "stunted", "waiting") and (shortage := _shortage(first, story)):
+        return shortage
     return {
         "down": f"{who} {'was' if alone else 'were'} down",
-        "short": f"{who} {ran}",
+        "short": f"{who} ran short of replicas",
         "unstarted": f"{who} could not start",
+        "stunted": f"{who} could not scale up",
         "waiting": f"{who} could not place {count(sum(each.pending for each in outages), 'new pod')}",
         "held": f"{who} held up a node drain",
     }[first.harm]
 
 
+def _shortage(outage: Outage, story: Story) -> str:
+    level = f"{outage.fewest_ready:,} of {count(outage.wanted, 'replica')}"
+    varied = len({point.missing for point in story.chronicle.points if point.blocked}) > 1
+    if "rollout-stalled" in story.codes:
+        return f"the rollout of {outage.name} was stuck{'' if varied else f' at {level}'}"
+    if outage.harm == "waiting":
+        return ""
+    if varied:
+        return f"{outage.name} was below its {count(outage.wanted, 'replica')}"
+    return f"{outage.name} {'ran with' if outage.harm == 'short' else 'could not get past'} {level}"
+
+
 def opening(story: Story) -> str:
     """The summary's first sentences."""
-    outages, clock = worst(story), story.clock
-    start, end, last = outages[0].start, _relief(outages[0]), story.chronicle.points[-1].at
-    words = f"On {story.day}, {headline(story)}"
-    if end and not (start.after or end.after):
-        words += f", from {clock.time(start.at)} to {clock.time(end.at)} {clock.zone_name}."
-    elif start.at < last or start.after:
-        words += f", starting {clock.when(start)} {clock.zone_name}."
-    else:
-        words += f". The snapshot of {clock.time(last)} {clock.zone_name} does not show for how long."
+    outages = worst(story)
     named = {outage.workload for outage in outages}
     others = [outage for outage in story.chronicle.worst_first if outage.workload not in named]
-    words += (
-        f" {names(others)} {'was' if len({o.workload for o in others}) == 1 else 'were'} affected too."
-        if others
-        else ""
-    )
+    words = f"On {story.day}, {headline(story)}{_span(story, outages[0])}"
+    if others and len(story.peak.problems) <= 2:
+        words += (
+            f" {names(others)} {'was' if len({o.workload for o in others}) == 1 else 'were'} affected too."
+        )
     return _cited(story, words, outages)
+
+
+def _span(story: Story, outage: Outage) -> str:
+    clock, start, end = story.clock, outage.start, _relief(outage)
+    if not outage.dated:
+        return (
+            f". It had begun by {clock.time(start.at)} {clock.zone_name}, when the first snapshot was taken."
+        )
+    if start.after:
+        return f". It began {clock.when(start)} {clock.zone_name}."
+    until = f" to {clock.time(end.at)}" if end and not end.after else ""
+    return f", from {clock.time(start.at)}{until} {clock.zone_name}."
 
 
 def _cited(story: Story, words: str, outages: list[Outage]) -> str:
@@ -108,22 +128,27 @@ def impact(story: Story) -> str:
     columns = ("Workload", "Ready at worst", "Pending", "From", "Until", "Duration")
     rows = [_row(story, outage) for outage in outages[:MOST_ROWS]]
     left_out = escape(f"The table leaves out {names(outages[MOST_ROWS:])}.") if outages[MOST_ROWS:] else ""
-    effects = [story.cite_cause(past(c.summary), c) for c in story.peak.causes if c.code in IMPACT_CODES][:4]
+    effects = [story.cite_cause(_effect(c), c) for c in story.peak.causes if c.code in IMPACT_CODES][:4]
     question = "What did users or customers notice, and was any objective or contract breached? Snapshots cannot tell."
     return paragraphs(table(columns, rows), left_out, " ".join(effects), *_stages(story), prompt(question))
 
 
+def _effect(cause: Cause) -> str:
+    """What a finding adds to the table, which has already counted the ready pods."""
+    words = past(cause.summary)
+    if cause.code == "service-without-endpoints":
+        return f"{words.partition(': ')[0]}, so nothing that called it could be served."
+    return f"The rollout of {short_name(cause.subject)} could not go forward: {clause(words.partition('. ')[2] or words)}."
+
+
 def _row(story: Story, outage: Outage) -> list[str]:
-    clock, last = story.clock, story.chronicle.points[-1].at
-    dated = outage.start.at < last or outage.start.after is not None
-    length = f"at least {elapsed(When(outage.start.at), When(last))}" if outage.start.at < last else "unknown"
     return [
-        escape(outage.workload.partition("/")[2] or short_name(outage.workload)),
-        f"{outage.ready:,} of {outage.wanted:,}",
-        f"{outage.pending:,}",
-        clock.cell(outage.start) if dated else "unknown",
-        clock.cell(outage.end) if outage.end else "ongoing",
-        _cited(story, elapsed(outage.start, outage.end) if outage.end else length, [outage]),
+        escape(outage.workload.partition("/")[2] or outage.workload),
+        f"{outage.fewest_ready:,} of {outage.wanted:,}",
+        f"{outage.most_pending:,}",
+        story.clock.cell(outage.start) if outage.dated else "unknown",
+        story.clock.cell(outage.end) if outage.end else "ongoing",
+        _cited(story, _length(story, outage, outage.end) or "unknown", [outage]),
     ]
 
 

@@ -1,7 +1,7 @@
 """What each kind of cause teaches."""
 
 from vacancy.review.markup import bullets, escape, paragraphs, prompt
-from vacancy.review.postmortem.chain import Chain
+from vacancy.review.postmortem.chain import factors
 from vacancy.review.postmortem.story import Story
 
 MOST_LESSONS = 4
@@ -93,6 +93,6 @@ _LESSONS = {
 
 
 def lessons(story: Story) -> str:
-    codes = story.codes - {cause.code for cause in Chain(story).factors}
+    codes = story.codes - {cause.code for cause in factors(story)}
     learnt = [escape(lesson) for causes, lesson in _LESSONS.items() if not codes.isdisjoint(causes)]
     return paragraphs(bullets(learnt[:MOST_LESSONS]), prompt("What went well, and where was the team lucky?"))

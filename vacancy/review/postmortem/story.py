@@ -9,11 +9,12 @@ from typing import Self
 from vacancy.causes.cause import Cause
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.owners import short_name
+from vacancy.remedies.remedy import Remedy
 from vacancy.review.exhibits import Exhibits
-from vacancy.review.timeline.chronicle import Chronicle, Moment
+from vacancy.review.timeline.chronicle import Chronicle, Moment, Point
 from vacancy.review.timeline.clock import Clock
 from vacancy.review.timeline.entry import Entry, Mark, When, clause, sentence
-from vacancy.review.timeline.rows import timeline
+from vacancy.review.timeline.rows import point_fact, timeline
 
 SAME_MOMENT = timedelta(minutes=2)
 LONGEST_TITLE = 110
@@ -77,6 +78,12 @@ class Story:
         at_once = trigger and not trigger.when.after and self.start.at - trigger.when.at <= SAME_MOMENT
         return "when" if at_once or (trigger and trigger.text == self.peak.problems[0].trigger) else "after"
 
+    @property
+    def while_it_lasted(self) -> list[Entry]:
+        end = self.chronicle.recovery.at if self.chronicle.recovery else self.chronicle.points[-1].at
+        later = (row for row in self.rows if row.mark != "trigger" and row.when.at > self.start.at)
+        return [row for row in later if self.start.earliest <= row.when.earliest < end]
+
     def told(self, row: Entry) -> str:
         when = self.clock.when(row.when)
         return sentence(f"{when[0].upper()}{when[1:]}, {clause(row.text)}")
@@ -91,7 +98,17 @@ class Story:
         )
 
     def narrate(self, row: Entry) -> str:
-        return self.cite_row(f"{self.told(row)} {row.detail}".strip(), row)
+        """What a change of nodes did to a zone is told only if zones mattered."""
+        aside = row.lane == "nodes" and self.codes.isdisjoint({"volume-zone", "topology-spread"})
+        return self.cite_row(f"{self.told(row)} {'' if aside else row.detail}".strip(), row)
+
+    def cite_point(self, words: str, point: Point) -> str:
+        return self.cite(words, f"The snapshot of {self.clock.time(point.at)}", [point_fact(point)])
+
+    def cite_remedy(self, words: str, remedy: Remedy) -> str:
+        return self.cite(
+            words, "A simulated remedy", [Evidence("", remedy.summary, remedy.outcome, "simulated")]
+        )
 
     def cite_cause(self, words: str, *causes: Cause) -> str:
         facts = [fact for cause in causes for fact in cause.evidence[: max(2, 6 // len(causes))]]

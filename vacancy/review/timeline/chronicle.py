@@ -10,7 +10,6 @@ from vacancy.capacity.totals import ResourceTotals
 from vacancy.causes.cause import Cause, Problem
 from vacancy.cluster.evidence import Gap
 from vacancy.remedies.remedy import Remedy
-from vacancy.review.timeline.digest import Template
 from vacancy.review.timeline.entry import Entry, When
 from vacancy.review.timeline.outages import HARMS, Outage
 from vacancy.review.wells import View
@@ -40,6 +39,7 @@ class Point(Struct, kw_only=True):
     at: datetime
     nodes: int | None
     pending: int | None  # of the incident's workloads; None if their pods were not collected
+    missing: int | None  # replicas that are wanted and not ready
     blocked: bool  # its problem is present
     impaired: bool  # that, or its pods are placed and not yet ready
     resources: dict[str, ResourceTotals]
@@ -82,10 +82,14 @@ class Chronicle(Struct, kw_only=True):
     outages: list[Outage] = []
     sightings: dict[str, Sighting] = {}
     latent: list[Cause] = []  # risks in the last healthy snapshot that went on to be causes
-    templates: dict[str, Template] = {}  # each workload's, in that snapshot
-    controllers: set[str] = set()  # the autoscalers' own workloads
+    controllers: dict[str, str] = {}  # the name of each autoscaler, by its own workload
     peak: Moment | None = None
+    turns: list[Moment] = []  # later moments that brought new blockers, holding those only
     latest: Moment | None = None
+
+    @property
+    def acts(self) -> list[Moment]:
+        return [self.peak, *self.turns] if self.peak else []
 
     @property
     def start(self) -> When | None:
@@ -110,4 +114,4 @@ class Chronicle(Struct, kw_only=True):
     def involved(self) -> set[str]:
         """The `ref`s of everything that is part of the incident."""
         subjects = (sighting.cause.subject for sighting in self.sightings.values())
-        return self.controllers.union(self.scope.workloads, subjects)
+        return {*self.controllers, *self.scope.workloads, *subjects}

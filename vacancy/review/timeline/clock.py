@@ -33,7 +33,7 @@ class Clock:
         return f"between {self.time(when.after)} and {self.time(when.at)}"
 
     def cell(self, when: When) -> str:
-        """For a table: "09:02", or "08:00–09:20" if it lies somewhere in that range."""
+        """For a table: a time, or the two ends of the range in which it lies."""
         return "–".join(dict.fromkeys(self._short(moment) for moment in (when.earliest, when.at)))
 
     def _short(self, moment: datetime) -> str:

@@ -1,7 +1,7 @@
 """The differences between two snapshots, each dated as closely as the data allows."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.owners import short_name
@@ -31,7 +31,7 @@ def _workload_changes(interval: Interval) -> Iterator[Entry]:
     for ref, new in after.items():
         old = before.get(ref)
         for entry in _workload_edits(ref, old, new, interval):
-            entry.objects, entry.growth = [ref], new.cpu - (old.cpu if old else 0)
+            entry.objects, entry.growth = [ref], new.size - (old.size if old else 0)
             yield entry
     for ref, old in before.items():
         if ref not in after and old.templates and interval.after.would_list(ref):
@@ -43,7 +43,7 @@ def _workload_changes(interval: Interval) -> Iterator[Entry]:
                 text=text,
                 objects=[ref],
                 evidence=facts,
-                growth=-old.cpu,
+                growth=-old.size,
             )
 
 
@@ -81,7 +81,7 @@ def _scaling(ref: str, old: WorkloadState, new: WorkloadState, when: When, inter
 def _rollouts(ref: str, before: list[Template], after: list[Template], interval: Interval) -> Iterator[Entry]:
     newer = [template for template in after[:-1] if template.revision > before[-1].revision]
     for old, new in pairwise([before[-1], *newer, after[-1]]):
-        edits = list(_template_edits(old, new))
+        edits = _template_edits(old, new)
         if not edits and new.revision <= old.revision:
             continue
         # A rollback gives an old ReplicaSet the next revision number.
@@ -92,24 +92,27 @@ def _rollouts(ref: str, before: list[Template], after: list[Template], interval:
             when=interval.when(new.created if dated else interval.announced(ref, _SCALING)),
             kind="rollout",
             text=f"{name} was rolled back to revision {restored.revision}" if restored else text,
-            detail=f"It {listed(edits)}." if edits else "",
+            detail=edits,
             evidence=[_template_fact(ref, template) for template in (old, new)],
         )
 
 
-def _template_edits(old: Template, new: Template) -> Iterator[str]:
-    if old.requests != new.requests:
-        yield _request_edit(old.requests, new.requests)
+def _template_edits(old: Template, new: Template) -> str:
+    edits = [_request_edit(old.requests, new.requests)] if old.requests != new.requests else []
     for name in sorted(old.rules | new.rules):
         if old.rules.get(name) != new.rules.get(name):
-            yield f"{'added' if name not in old.rules else 'changed' if name in new.rules else 'dropped'} the {name}"
-    if images := [image.rpartition("/")[2] for image in new.images if image not in old.images]:
-        yield f"moved to {listed(images, most=2)}"
+            edits.append(
+                f"{'added' if name not in old.rules else 'changed' if name in new.rules else 'dropped'} the {name}"
+            )
+    images = [image.rpartition("/")[2] for image in new.images if image not in old.images]
+    moved = f"moved to the image {images[0]}" if len(images) == 1 else f"changed {len(images)} images"
+    said = [f"It {listed(edits)}."] if edits else []
+    return " ".join([*said, *([f"It {'also ' * bool(edits)}{moved}."] if images else [])])
 
 
 def _request_edit(old: Amounts, new: Amounts) -> str:
     if not new:
-        return f"dropped the pod's requests of {sizes(old)}"
+        return f"removed the pods' requests ({sizes(old)})"
     if not old:
         return f"gave each pod requests of {sizes(new)}"
     changed = [name for name in sorted(old | new) if old.get(name) != new.get(name)]
@@ -151,9 +154,21 @@ def _edited_setting(ref: str, old: Setting, new: Setting, interval: Interval) ->
         listed(part for part in one if part not in other) for one, other in ((was, now), (now, was))
     )
     said = (
-        f"went from {gone} to {added}" if gone and added else f"gained {added}" if added else f"lost {gone}"
+        f"was changed from {gone} to {_beyond(gone, added)}"
+        if gone and added
+        else f"gained {added}"
+        if added
+        else f"lost {gone}"
     )
     return _setting(ref, said, interval.when(), interval.change(ref, "setting", old.value, new.value))
+
+
+def _beyond(old: str, new: str) -> str:
+    """`new` without the opening words that `old` has just said."""
+    shared = takewhile(
+        lambda pair: pair[0] == pair[1] and pair[0].isalpha(), zip(old.split(), new.split(), strict=False)
+    )
+    return " ".join(new.split()[len(list(shared)) :]) or new
 
 
 def _setting(ref: str, said: str, when: When, fact: Evidence) -> Entry:

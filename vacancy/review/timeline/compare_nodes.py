@@ -93,7 +93,7 @@ def _entry(run: list[_Change], interval: Interval) -> Entry:
         kind=first.kind,
         lane="nodes",
         text=f"{subject} {verb}{_places(first.kind, {name: nodes[name].zone for name in names})}",
-        detail=_emptied(names, interval) if first.kind in ("node-left", "node-unready") else "",
+        detail=_zones_changed(first.kind, {nodes[name].zone for name in names}, interval),
         objects=[f"Node/{name}" for name in names],
         evidence=[change.fact for change in run[:MOST_FACTS]],
     )
@@ -112,7 +112,17 @@ def _places(kind: str, zones: dict[str, str]) -> str:
     return f" ({listed(f'{number} in {zone}' for zone, number in sorted(by_zone.items()))})"
 
 
-def _emptied(names: list[str], interval: Interval) -> str:
-    served = {node.zone for node in interval.after.nodes.values() if node.ready}
-    zones = sorted({interval.before.nodes[name].zone for name in names} - served - {""})
-    return f"That left {listed(zones)} with no working node." if zones else ""
+def _zones_changed(kind: str, zones: set[str], interval: Interval) -> str:
+    before, after = (
+        {node.zone for node in side.nodes.values() if node.ready}
+        for side in (interval.before, interval.after)
+    )
+    if kind in ("node-left", "node-unready") and (emptied := sorted(zones - after - {""})):
+        return f"That left {listed(emptied)} with no working node."
+    if (
+        kind in ("node-joined", "node-ready")
+        and before
+        and (served := sorted((zones & after) - before - {""}))
+    ):
+        return f"That gave {listed(served)} a working node."
+    return ""

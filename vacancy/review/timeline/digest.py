@@ -42,7 +42,7 @@ class WorkloadState(State, kw_only=True):
     wanted: int = 0
     ready: int = 0  # counted from pod conditions
     unplaced: int = 0
-    cpu: int = 0  # requested by all its pods
+    size: int = 0  # what its pods request, in millicores, with 4Gi of memory counted as one CPU
     nodes: list[str] = []
     templates: list[Template] = []  # the latest few, oldest first; none if its controller was not collected
     first_ready: Transition | None = None
@@ -52,7 +52,7 @@ class WorkloadState(State, kw_only=True):
 
 
 class Setting(State, kw_only=True):
-    """A policy or autoscaler object. `value` completes "it now has ..."."""
+    """A policy or autoscaler object. `value` is its settings in words, parted by semicolons."""
 
     value: str = ""
 

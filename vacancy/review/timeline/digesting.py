@@ -107,7 +107,7 @@ def _value(item: Resource) -> str:
             return _pool(item)
         case IamRole():
             trusted = sorted(set(_SERVICE_ACCOUNT.findall(str(item.trust_policy))))
-            return f"a trust policy for {listed(trusted) or 'no service account'}"
+            return f"trusting {listed(trusted) or 'no service account'}"
     return ""
 
 

@@ -55,7 +55,7 @@ class Entry(Struct, kw_only=True, omit_defaults=True):
     times: int = 1
     affects: list[str] = []  # for a change to nodes, the incident's workloads that had pods on them
     foreign: bool = False  # about workloads that are not part of the incident
-    growth: int = 0  # for a change to a workload, the millicores that it added
+    growth: int = 0  # for a change to a workload, the size that it added
     mark: Mark = ""
     key: str = ""  # the same when the timeline is built again, so that annotations keep their row
     author: str = ""

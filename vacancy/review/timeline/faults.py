@@ -1,14 +1,16 @@
 """Causes and autoscaler faults that come and go while an incident is followed."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from vacancy.autoscaler.results import Controller
 from vacancy.causes.cause import Cause
+from vacancy.cluster.owners import short_name
 from vacancy.review.tense import past
-from vacancy.review.timeline.chronicle import Chronicle, Sighting
-from vacancy.review.timeline.digest import Observation, WorkloadState
+from vacancy.review.timeline.chronicle import Chronicle, Moment, Sighting
+from vacancy.review.timeline.digest import Observation, WorkloadState, kind_of
 from vacancy.review.timeline.entry import Entry
 from vacancy.review.timeline.interval import Interval
 
@@ -20,11 +22,33 @@ CONTROLLER_FAULTS = frozenset(
 )
 # These restate the harm, which has rows of its own.
 IMPACT_CODES = frozenset({"rollout-stalled", "service-without-endpoints"})
+_SERVICE_ACCOUNT = re.compile(r"system:serviceaccount:([\w-]+):([\w-]+)")
 _PASSING = frozenset({"fits-now", "awaiting-preemption", "being-deleted", "autoscaler-scaling-up"})
 
 
 def is_about_autoscaler(cause: Cause) -> bool:
     return cause.code.startswith("autoscaler-")
+
+
+def is_obstacle(cause: Cause) -> bool:
+    """Something that stands in a pod's way, as opposed to the harm, the background or the autoscaler."""
+    return not (cause.code in IMPACT_CODES | _PASSING or is_about_autoscaler(cause) or is_general(cause))
+
+
+def is_general(cause: Cause) -> bool:
+    """About the cluster as a whole."""
+    return kind_of(cause.subject) in ("", "Resource")
+
+
+def recounted(cause: Cause) -> str:
+    """Its summary in the past, for a reader who does not have the objects at hand."""
+    words, name = past(cause.summary), short_name(cause.subject)
+    if kind_of(cause.subject) == "CustomResourceDefinition" and "CRD" not in words:
+        return words.replace(name, f"the CRD {name}", 1)
+    match _SERVICE_ACCOUNT.findall(words):
+        case [(trusted, account), (actual, same)] if account == same and trusted != actual:
+            return f"{words} The policy named the wrong namespace: {trusted} instead of {actual}."
+    return words
 
 
 def sighting_key(cause: Cause) -> str:
@@ -39,7 +63,6 @@ def record_findings(
     involved = chronicle.involved | {cause.subject for cause in causes}
     risks = [r for r in current.report.risks if _bears_on(r, involved)]
     standing = {each.cause.code for each in chronicle.sightings.values() if each.gone_by is None}
-    blocked_before = {each.cause.code for each in chronicle.sightings.values() if each.blocked_at}
     _update_sightings(chronicle, causes, risks, current)
     if previous is None:
         return
@@ -48,16 +71,15 @@ def record_findings(
         *_fault_entries(faults, current, interval, CRASHING in standing),
         *_restarts(previous, current, interval),
     ]
-    if chronicle.peak is not chronicle.latest:
-        entries += _blocker_entries(
-            [c for c in causes if c.code not in blocked_before and c not in faults], interval
-        )
+    entries += [_obstacle_entry(turn, interval) for turn in chronicle.turns if turn.at == current.at]
     chronicle.entries |= {entry.key: entry for entry in entries}
 
 
 def _bears_on(risk: Cause, involved: set[str]) -> bool:
-    general = is_about_autoscaler(risk) or not risk.subject or risk.subject.startswith("Resource/")
-    return general or not involved.isdisjoint([risk.subject, *(fact.object for fact in risk.evidence)])
+    if is_about_autoscaler(risk) or is_general(risk) or risk.subject in involved:
+        return True
+    owners = {pod.rsplit("-", suffixes)[0] for pod in risk.pods for suffixes in (1, 2)}
+    return any(ref.partition("/")[2] in owners for ref in involved) if owners else False
 
 
 def _new_faults(findings: list[Cause], standing: set[str]) -> list[Cause]:
@@ -96,13 +118,13 @@ def _fault_entries(
             kind="fault",
             lane="autoscaler",
             text=f"{crashed.name} crashed{' again, for a different reason' if again else ''}",
-            detail=" ".join(past(reason.summary) for reason in reasons),
+            detail=" ".join(re.sub(rf"^{crashed.name} ", "It ", recounted(reason)) for reason in reasons),
             objects=[crashed.workload],
             evidence=[fact for fault in reasons for fact in fault.evidence] + crashed.evidence,
         )
         return
     for fault in faults:
-        text, facts = past(fault.summary), fault.evidence
+        text, facts = recounted(fault), fault.evidence
         yield Entry(when=interval.when(), kind="fault", lane="autoscaler", text=text, evidence=facts)
 
 
@@ -125,18 +147,11 @@ def _state(controller: Controller, interval: Interval) -> WorkloadState:
     return interval.after.workloads.get(controller.workload, WorkloadState())
 
 
-def _blocker_entries(causes: list[Cause], interval: Interval) -> list[Entry]:
-    blockers = [cause for cause in causes if cause.code not in IMPACT_CODES][:3]
-    if not blockers:
-        return []
-    detail = " ".join(past(cause.summary) for cause in blockers)
-    facts = [fact for cause in blockers for fact in cause.evidence[:3]]
-    return [
-        Entry(
-            when=interval.when(),
-            kind="blocker",
-            text="a further blocker showed",
-            detail=detail,
-            evidence=facts,
-        )
-    ]
+def _obstacle_entry(turn: Moment, interval: Interval) -> Entry:
+    obstacle = next(filter(is_obstacle, turn.causes))
+    workloads = (interval.after.workloads.get(ref) for problem in turn.problems for ref in problem.workloads)
+    waiting = next((state.waiting.at for state in workloads if state and state.waiting), None)
+    text, detail = "another obstacle appeared", past(obstacle.summary)
+    return Entry(
+        when=interval.when(waiting), kind="blocker", text=text, detail=detail, evidence=obstacle.evidence
+    )

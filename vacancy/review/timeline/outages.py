@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from vacancy.causes.cause import Problem
 from vacancy.cluster.evidence import Evidence
@@ -12,10 +13,11 @@ from vacancy.review.timeline.digest import Digest, Transition, WorkloadState, ki
 from vacancy.review.timeline.entry import When, stamp
 from vacancy.review.timeline.interval import Interval
 
-# From the worst to the mildest. "unstarted" never ran; "waiting" has spare pods Pending; "held" has none.
-Harm = Literal["down", "short", "unstarted", "waiting", "held"]
-HARMS: tuple[Harm, ...] = ("down", "short", "unstarted", "waiting", "held")
-Ending = Literal["ready", "stopped", "gone"]
+# From the worst to the mildest. "unstarted" never ran, and "stunted" lost nothing but could not grow.
+# "waiting" has all that it wants and more pods Pending; "held" has pods that cannot be evicted.
+Harm = Literal["down", "short", "unstarted", "stunted", "waiting", "held"]
+HARMS: tuple[Harm, ...] = ("down", "short", "unstarted", "stunted", "waiting", "held")
+Ending = Literal["ready", "stopped", "gone", "worsened"]
 
 # Pods on a failed node are unready for five minutes before their replacements are created.
 EVICTION_DELAY = timedelta(minutes=10)
@@ -26,16 +28,19 @@ class Outage(Struct, kw_only=True):
     workload: str
     harm: Harm
     start: When
+    dated: bool  # otherwise `start` is only when it was first seen
     wanted: int
-    ready: int  # at its worst
+    ready: int  # when first seen, as is `pending`
     pending: int
+    fewest_ready: int
+    most_pending: int
     missing: int = 0  # pods that it already lacked beforehand, which recovery does not wait for
     back: When | None = None  # when a workload that was down first had a ready pod again
     end: When | None = None
     ending: Ending = "ready"
     ready_after: int = 0
     evidence: list[Evidence] = []
-    proof: list[Evidence] = []  # of its end
+    proof: list[Evidence] = []  # of its worst, and of its end
 
     @property
     def name(self) -> str:
@@ -50,11 +55,14 @@ def begin(ref: str, problem: Problem, interval: Interval) -> Outage:
     )
     return Outage(
         workload=ref,
-        harm=_harm(ref, state, start),
+        harm=_harm(ref, state, before, start),
         start=start,
+        dated=start != When(interval.end) or bool(facts),
         wanted=state.wanted,
         ready=state.ready,
         pending=state.unplaced,
+        fewest_ready=state.ready,
+        most_pending=state.unplaced,
         missing=max(0, before.wanted - before.ready) if before and seen_before and before.ready else 0,
         evidence=[_tally(ref, state, interval.end), *facts],
     )
@@ -71,37 +79,65 @@ def _start(
     moment = first.at if first else problem.since
     if moment is None or (was_well and moment <= interval.start):
         return (interval.when() if interval.before.known else When(interval.end)), []
-    return When(min(moment, interval.end)), [_condition(ref, first, condition, False)] if first else []
+    facts = [_condition(ref, first, condition, False)] if first else []
+    if before and (failure := _failure_under(before, moment, interval)):
+        return When(failure[0]), [*facts, failure[1]]
+    return When(min(moment, interval.end)), facts
 
 
-def _harm(ref: str, state: WorkloadState, start: When) -> Harm:
+def _failure_under(
+    before: WorkloadState, noticed: datetime, interval: Interval
+) -> tuple[datetime, Evidence] | None:
+    """A pod stops serving when its node fails, not when it is replaced."""
+    for name in before.nodes:
+        node = interval.after.nodes.get(name)
+        failed = node.ready_changed if node and not node.ready else None
+        if failed and interval.holds(failed) and timedelta(0) < noticed - failed <= EVICTION_DELAY:
+            return failed, Evidence(f"Node/{name}", "Ready condition", f"False since {stamp(failed)}")
+    return None
+
+
+def _harm(ref: str, state: WorkloadState, before: WorkloadState | None, start: When) -> Harm:
     if state.ready >= state.wanted:
         return "waiting" if state.unplaced else "held"
-    if state.ready:
-        return "short"
     is_new = state.created is not None and start.earliest - state.created <= FROM_THE_START
-    return "unstarted" if is_new or kind_of(ref) in ("Job", "Pod") else "down"
+    was_smaller = before is not None and before.wanted <= state.ready
+    if is_new or was_smaller or kind_of(ref) in ("Job", "Pod"):
+        return "stunted" if state.ready else "unstarted"
+    return "short" if state.ready else "down"
 
 
-def follow(outage: Outage, interval: Interval, blocked: bool) -> None:
-    """Bring an open outage up to the end of the interval. Only pods that were seen can end it."""
+def follow(outage: Outage, interval: Interval, blocked: bool) -> Outage | None:
+    """Bring an open outage up to date. Only pods that were seen can end it.
+
+    If the workload has gone down altogether, that is a new outage, which is returned.
+    """
     ref, state = outage.workload, interval.after.workloads.get(outage.workload)
     listed = interval.after.knows("Pod", namespace_of(ref))
     if state is None:
         if listed and not blocked:
             _finish(outage, "gone", interval.when(), [interval.departure(ref)])
-        return
+        return None
     if outage.harm == "down" and state.ready and outage.back is None:
         outage.back = interval.when(state.first_ready.at if state.first_ready else None)
     if not blocked and _is_well(outage, state, interval.after):
         _recover(outage, state, interval)
-    elif listed and (state.wanted - state.ready, state.unplaced) > (
-        outage.wanted - outage.ready,
-        outage.pending,
-    ):
-        outage.wanted, outage.ready, outage.pending = state.wanted, state.ready, state.unplaced
-        outage.harm = min(outage.harm, _harm(ref, state, outage.start), key=HARMS.index)
-        outage.evidence[0] = _tally(ref, state, interval.end)
+    elif listed and state.wanted and not state.ready and (outage.fewest_ready or outage.back):
+        return _worsen(outage, state, interval)
+    elif listed and (state.ready < outage.fewest_ready or state.unplaced > outage.most_pending):
+        outage.fewest_ready = min(outage.fewest_ready, state.ready)
+        outage.most_pending = max(outage.most_pending, state.unplaced)
+        outage.proof = [_tally(ref, state, interval.end)]
+    return None
+
+
+def _worsen(outage: Outage, state: WorkloadState, interval: Interval) -> Outage:
+    when, tally = interval.when(), _tally(outage.workload, state, interval.end)
+    down = replace(outage, harm="down", start=when, dated=True, back=None, evidence=[tally], proof=[])
+    down.wanted, down.pending, down.most_pending = state.wanted, state.unplaced, state.unplaced
+    down.ready = down.fewest_ready = 0
+    _finish(outage, "worsened", when, [tally])
+    return down
 
 
 def _is_well(outage: Outage, state: WorkloadState, digest: Digest) -> bool:
@@ -119,7 +155,7 @@ def _recover(outage: Outage, state: WorkloadState, interval: Interval) -> None:
 
 
 def _finish(outage: Outage, ending: Ending, end: When, proof: list[Evidence]) -> None:
-    outage.ending, outage.end, outage.proof = ending, end, proof
+    outage.ending, outage.end, outage.proof = ending, end, [*outage.proof, *proof]
 
 
 def _tally(ref: str, state: WorkloadState, at: datetime) -> Evidence:

@@ -11,7 +11,7 @@ from vacancy.cluster.quantity import CPU, MEMORY
 from vacancy.review.timeline import outages
 from vacancy.review.timeline.chronicle import Chronicle, Moment, Point, Scope
 from vacancy.review.timeline.digest import Observation, namespace_of
-from vacancy.review.timeline.faults import record_findings
+from vacancy.review.timeline.faults import is_obstacle, record_findings, sighting_key
 from vacancy.review.timeline.interval import Interval
 from vacancy.review.timeline.relevance import record_changes, record_signals
 from vacancy.review.timeline.rewind import rewind
@@ -19,6 +19,7 @@ from vacancy.review.wells_packing import MOST_SHAPES
 
 LOOK_BACK = timedelta(minutes=30)  # before the impact, when no earlier snapshot exists
 CHRONIC = timedelta(days=1)
+MOST_TURNS = 3
 MOST_PROBLEMS, MOST_CAUSES, MOST_PODS, MOST_REMEDIES = 12, 80, 5, 6
 
 
@@ -42,13 +43,15 @@ def record(chronicle: Chronicle, previous: Observation | None, current: Observat
     problems = [problem for problem in current.report.problems if chronicle.scope.covers(problem)]
     blocking = [problem for problem in problems if not problem.transient]
     chronicle.scope = chronicle.scope.including(blocking)
-    chronicle.controllers |= {c.workload for c in current.report.autoscaler.controllers if c.workload}
+    chronicle.controllers |= {c.workload: c.name for c in current.report.autoscaler.controllers if c.workload}
     interval = _interval(previous, current, blocking)
     moment = chronicle.latest = _moment(current, problems)
     if blocking and chronicle.peak is None and previous:
-        _record_baseline(chronicle, previous, moment.causes)
+        chronicle.latent = _latent(previous, moment.causes)
     if blocking and (chronicle.peak is None or _deepens(moment, chronicle)):
         chronicle.peak = moment
+    elif blocking and len(chronicle.turns) < MOST_TURNS and (turn := _turn(moment, chronicle)):
+        chronicle.turns.append(turn)
     was_impaired = any(outage.end is None for outage in chronicle.outages)
     _record_outages(chronicle, blocking, interval)
     chronicle.points.append(_point(chronicle, current, bool(blocking)))
@@ -96,36 +99,45 @@ def _deepens(moment: Moment, chronicle: Chronicle) -> bool:
     assert chronicle.peak is not None
     now, then = ({cause.code for cause in each.causes} for each in (moment, chronicle.peak))
     return (
-        now > then and chronicle.recovery is None and moment.at - chronicle.peak.at <= outages.EVICTION_DELAY
+        now > then
+        and not chronicle.turns
+        and chronicle.recovery is None
+        and moment.causes[0].code in then
+        and moment.at - chronicle.peak.at <= outages.EVICTION_DELAY
     )
 
 
-def _record_baseline(chronicle: Chronicle, previous: Observation, causes: list[Cause]) -> None:
-    went_on = {(cause.code, cause.subject) for cause in causes}
-    chronicle.latent = [risk for risk in previous.report.risks if (risk.code, risk.subject) in went_on]
-    for ref in chronicle.scope.workloads:
-        if (state := previous.digest.workloads.get(ref)) and state.templates:
-            chronicle.templates[ref] = state.templates[-1]
+def _turn(moment: Moment, chronicle: Chronicle) -> Moment | None:
+    """The part of a moment that is news: blockers of a kind that had not blocked before."""
+    known = {cause.code for act in chronicle.acts for cause in act.causes}
+    news = [cause for cause in moment.causes if cause.code not in known]
+    return replace(moment, causes=news) if any(map(is_obstacle, news)) else None
+
+
+def _latent(previous: Observation, causes: list[Cause]) -> list[Cause]:
+    went_on = set(map(sighting_key, causes))
+    return [risk for risk in previous.report.risks if sighting_key(risk) in went_on]
 
 
 def _record_outages(chronicle: Chronicle, problems: list[Problem], interval: Interval) -> None:
     blocked = {ref: problem for problem in problems for ref in problem.workloads or [problem.key]}
     lasting = {outage.workload: outage for outage in chronicle.outages if outage.end is None}
-    for ref, outage in lasting.items():
-        outages.follow(outage, interval, ref in blocked)
+    chronicle.outages += filter(
+        None, [outages.follow(each, interval, ref in blocked) for ref, each in lasting.items()]
+    )
     chronicle.outages += [outages.begin(ref, p, interval) for ref, p in blocked.items() if ref not in lasting]
 
 
 def _point(chronicle: Chronicle, current: Observation, blocked: bool) -> Point:
     digest, totals, refs = current.digest, current.report.cluster, chronicle.scope.workloads
     seen = blocked or all(digest.knows("Pod", namespace) for namespace in set(map(namespace_of, refs)))
+    states = [digest.workloads[ref] for ref in refs if ref in digest.workloads]
     return Point(
         snapshot=current.id,
         at=current.at,
         nodes=totals.nodes,
-        pending=sum(digest.workloads[ref].unplaced for ref in refs if ref in digest.workloads)
-        if seen
-        else None,
+        pending=sum(state.unplaced for state in states) if seen else None,
+        missing=sum(max(0, state.wanted - state.ready) for state in states) if seen else None,
         blocked=blocked,
         impaired=any(outage.end is None for outage in chronicle.outages),
         resources={name: totals.resources[name] for name in (CPU, MEMORY) if name in totals.resources},

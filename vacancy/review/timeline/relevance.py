@@ -27,7 +27,7 @@ def record_changes(chronicle: Chronicle, interval: Interval, impaired: bool) -> 
         if entry.lane == "nodes":
             nodes.append(entry)
         elif ref in involved or entry.lane == "autoscaler":
-            own.append(_from_controller(entry) if ref in chronicle.controllers else entry)
+            own.append(_of_controller(entry, chronicle) if ref in chronicle.controllers else entry)
         elif entry.kind == "setting":
             own += [entry] if kind_of(ref) in _NAMESPACE_WIDE and namespace_of(ref) in namespaces else []
         elif impaired and entry.growth:
@@ -40,11 +40,10 @@ def record_changes(chronicle: Chronicle, interval: Interval, impaired: bool) -> 
     chronicle.entries |= {entry.key: entry for entry in kept}
 
 
-def _from_controller(entry: Entry) -> Entry:
-    entry.lane = "autoscaler"
+def _of_controller(entry: Entry, chronicle: Chronicle) -> Entry:
+    ref, entry.lane = entry.objects[0], "autoscaler"
     if entry.kind == "created":
-        ref = entry.objects[0]
-        entry.text = f"the {short_name(ref)} controller was installed in {namespace_of(ref)}"
+        entry.text = f"{chronicle.controllers[ref]}'s controller was installed in {namespace_of(ref)}"
     return entry
 
 

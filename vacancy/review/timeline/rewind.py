@@ -1,16 +1,14 @@
 """What a snapshot's own timestamps and events say of the time before it, when no earlier one exists."""
 
-import re
 from datetime import datetime
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from vacancy.cluster.events import scaled_up
 from vacancy.review.timeline.digest import Digest, NodeState, Signal, State, WorkloadState
 
 S = TypeVar("S", bound=State)
-
-_SCALED_UP = re.compile(r"Scaled up replica set \S+ (?:from (\d+) to \d+|to \d+ from (\d+))")
 
 
 def rewind(digest: Digest, moment: datetime) -> Digest:
@@ -44,7 +42,7 @@ def _workload(state: WorkloadState, moment: datetime, scaling: Signal | None) ->
     templates = [
         template for template in state.templates if not (template.created and template.created > moment)
     ]
-    grew = _SCALED_UP.match(scaling.message) if scaling and templates == state.templates else None
-    wanted = int(grew[1] or grew[2]) if grew else state.wanted
-    cpu = state.cpu * wanted // state.wanted if state.wanted else 0
-    return replace(state, templates=templates, wanted=wanted, cpu=cpu)
+    grew = scaled_up(scaling.message) if scaling and templates == state.templates else None
+    wanted = grew[0] if grew else state.wanted
+    size = state.size * wanted // state.wanted if state.wanted else 0
+    return replace(state, templates=templates, wanted=wanted, size=size)

@@ -59,7 +59,9 @@ def _baseline(chronicle: Chronicle) -> Iterator[Entry]:
             when=When(point.at),
             kind="snapshot",
             text="the last healthy snapshot was taken",
-            detail=" ".join(past(cause.summary) for cause in latent),
+            detail=" ".join(
+                f"{past(cause.summary).partition(', though')[0].removesuffix('.')}." for cause in latent
+            ),
             evidence=[point_fact(point), *(fact for cause in latent for fact in cause.evidence)],
         )
 
@@ -75,7 +77,7 @@ def _impacts(chronicle: Chronicle) -> list[Entry]:
 
 
 def _recoveries(chronicle: Chronicle) -> list[Entry]:
-    ended = [outage for outage in chronicle.worst_first if outage.end]
+    ended = [outage for outage in chronicle.worst_first if outage.end and outage.ending != "worsened"]
     return _rows(
         map(_recovery, alike(ended, lambda each: (minute(each.end), each.ending, each.harm == "held")))
     )
@@ -100,16 +102,19 @@ def _impact(outages: list[Outage]) -> Entry:
     first, pods = outages[0], count(sum(outage.pending for outage in outages), "pod")
     pending = f", with {pods} Pending" if any(outage.pending for outage in outages) else ""
     fell = f"fell to {first.ready:,} of {first.wanted:,} ready" if len(outages) == 1 else "lost replicas"
+    stalled = f"stalled at {first.ready:,} of {first.wanted:,} ready" if len(outages) == 1 else "stalled"
     text = {
         "down": f"{names(outages)} went down{pending}",
         "short": f"{names(outages)} {fell}{pending}",
         "unstarted": f"{names(outages)} could not start{pending}",
+        "stunted": f"{names(outages)} {stalled}{pending}",
         "waiting": f"{pods} of {names(outages)} went Pending",
         "held": f"the pods of {names(outages)} could not be moved",
     }[first.harm]
     facts = [fact for outage in outages[:3] for fact in outage.evidence]
     key = entry_key("impact", first.workload, first.start.at.timestamp())
-    return Entry(key=key, when=first.start, kind="impact", text=text, evidence=facts)
+    detail = "" if first.dated else "It is not known since when."
+    return Entry(key=key, when=first.start, kind="impact", text=text, detail=detail, evidence=facts)
 
 
 def _recovery(outages: list[Outage]) -> Entry:
@@ -167,22 +172,18 @@ def _blame(row: Entry, chronicle: Chronicle) -> int:
 
 
 def _mark_mitigations(rows: list[Entry], chronicle: Chronicle) -> None:
-    """Helpful changes that came just before fewer pods were Pending."""
-    helpful = [
-        row for row in rows if row.kind in HELPFUL and not row.mark and not (row.foreign and row.growth > 0)
-    ]
-    latest = (chronicle.recovery or When(chronicle.points[-1].at)).at + SLACK
-    for before, after in pairwise(chronicle.points):
-        if (
-            before.blocked
-            and after.pending is not None
-            and (not after.blocked or after.pending < (before.pending or 0))
-        ):
-            near = [
-                r
-                for r in helpful
-                if r.when.at > before.at - EVICTION_DELAY and r.when.earliest < min(after.at, latest)
-            ]
-            within = [row for row in near if row.when.at > before.at] or near
-            for row in [row for row in within if not row.foreign] or within:
-                row.mark = "mitigation"
+    """Helpful changes that came just before things got better."""
+    helpful = [row for row in rows if row.kind in HELPFUL and not (row.foreign and row.growth > 0)]
+    last = (chronicle.recovery or When(chronicle.points[-1].at)).at + SLACK
+    for before, after in filter(_improves, pairwise(p for p in chronicle.points if p.pending is not None)):
+        early, late = before.at - EVICTION_DELAY, min(after.at, last)
+        near = [row for row in helpful if row.when.at > early and row.when.earliest < late and not row.mark]
+        within = [row for row in near if row.when.at > before.at] or near
+        for row in [row for row in within if not row.foreign] or within:
+            row.mark = "mitigation"
+
+
+def _improves(pair: tuple[Point, Point]) -> bool:
+    before, after = pair
+    fewer = (after.pending or 0) < (before.pending or 0) or (after.missing or 0) < (before.missing or 0)
+    return before.blocked and (fewer or not after.blocked)

@@ -28,6 +28,7 @@ AUTOSCALING = frozenset(
     """.split()  # noqa: SIM905
 )
 _TELLING = DATING | AUTOSCALING | {"Preempted", "Evicted", "SuccessfulRescale"}
+_PREEMPTION = re.compile(r" (?:no new claims to deallocate, )?preemption: .*")
 # Counts and generated names differ between repeats of one message.
 _VARYING = re.compile(r"\S*\d\S*|\S+-[a-z]{5}\b\S*")
 
@@ -50,7 +51,8 @@ def wording(signal: Signal) -> str:
 def _signal(event: Event, census: Census) -> Signal | None:
     if not (event.first_seen and event.last_seen):
         return None
-    message = event.message.removeprefix("(combined from similar events): ").partition(" preemption: ")[0]
+    message = event.message.removeprefix("(combined from similar events): ")
+    message = _PREEMPTION.sub("", message)
     return Signal(
         subject=census.workload_behind(event.about),
         reason=event.reason,

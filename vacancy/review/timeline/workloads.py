@@ -8,7 +8,7 @@ from operator import attrgetter
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod, PodSpec
-from vacancy.cluster.quantity import CPU, Amounts
+from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Amounts
 from vacancy.cluster.requests import spec_requests
 from vacancy.cluster.workloads import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 from vacancy.fit.cluster import Cluster
@@ -21,8 +21,10 @@ _when = attrgetter("at")
 
 class Census:
     def __init__(self, cluster: Cluster) -> None:
-        self.snapshot, self.pods = cluster.snapshot, cluster.pods.items
-        self.cpu = cluster.pods.requests(CPU).tolist()
+        self.snapshot = cluster.snapshot
+        # Simulations append their own pods to the table.
+        self.pods = cluster.pods.items[: sum(not pod.finished for pod in self.snapshot.all(Pod))]
+        self.sizes = (cluster.pods.requests(CPU) + cluster.pods.requests(MEMORY) // (4 * MEBIBYTE)).tolist()
         self.rows: defaultdict[str, list[int]] = defaultdict(list)
         self.owners: dict[tuple[str, str], str] = {}  # a pod's namespace and controller -> its workload
         self.replica_sets: defaultdict[str, list[ReplicaSet]] = defaultdict(list)
@@ -76,7 +78,7 @@ class Census:
             wanted=sum(pod.metadata.deletion_timestamp is None for pod in pods),
             ready=len(ready),
             unplaced=len(waiting),
-            cpu=sum(self.cpu[row] for row in rows),
+            size=sum(self.sizes[row] for row in rows),
             nodes=sorted({pod.spec.node_name for pod in pods} - {""})[:MOST_NODES],
             first_ready=min(came_up, key=_when, default=None),
             last_ready=max(came_up, key=_when, default=None),
