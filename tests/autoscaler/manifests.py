@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from tests import build
 from tests.lab import objects as k
 from vacancy.autoscaler.analysis import examine
-from vacancy.causes.chain import diagnose
 from vacancy.fit.shapes import judge_waiting
 
 NOW = datetime(2026, 3, 9, 12, tzinfo=UTC)
@@ -22,12 +21,6 @@ def before(minutes):
 def examined(*manifests, **options):
     cluster = build.cluster(*manifests, captured_at=NOW, **options)
     return examine(cluster, judge_waiting(cluster))
-
-
-def diagnosed(*manifests, **options):
-    cluster = build.cluster(*manifests, captured_at=NOW, **options)
-    shapes = judge_waiting(cluster)
-    return diagnose(cluster, shapes, examine(cluster, shapes))
 
 
 def prospect(*manifests, **options):

@@ -4,6 +4,7 @@ from tests.autoscaler import manifests as m
 from tests.autoscaler.manifests import ISSUER, ROLE, codes, karpenter, pool, trust_policy
 from tests.lab import objects as k
 from vacancy.autoscaler import trust
+from vacancy.cluster.snapshot import Coverage
 
 MISSING, CRASHING = "autoscaler-controller-missing", "autoscaler-crashing"
 NO_CRD, DENIED, DRIFT = "autoscaler-crd-missing", "autoscaler-identity-denied", "autoscaler-image-drift"
@@ -98,6 +99,13 @@ def test_a_status_that_nobody_writes_any_more():
 def test_a_controller_that_does_not_run(given, state):
     found = only(karpenter(given), pool())
     assert (found.state, codes(found)) == (state, [CRASHING])
+
+
+def test_a_pending_spare_replica_is_no_outage():
+    *others, deployment, replica_set, pod = karpenter("pending")
+    assert only(others, deployment | {"status": {"readyReplicas": 1}}, replica_set, pod).state == "running"
+    (alone,) = m.examined(pod, recorded={"Pod": Coverage.PARTIAL}).controllers
+    assert (alone.state, codes(alone)) == ("unknown", [])
 
 
 def test_a_controller_that_is_down_is_why_a_fitting_pool_adds_nothing():

@@ -73,8 +73,14 @@ def _blocking(controller: Controller) -> Iterator[Finding]:
 
 
 def _obstacles(rows: Sequence[Row], testimony: Testimony, presence: Presence) -> list[Finding]:
-    helpful = [row for row in rows if row.fits and row.outcome != "no-fit"]
-    found = [_fitting(row, finding) for row in helpful for finding in row.findings(FAILURE, AT_LIMIT)]
+    helpful = [row for row in rows if row.fits and row.offer.blocks and row.outcome != "no-fit"]
+    # A failure is rarer than a limit, and must not be crowded out by them.
+    helpful.sort(key=lambda row: not row.findings(FAILURE))
+    found = [
+        _fitting(row, finding)
+        for row in helpful[:_MOST_FINDINGS]
+        for finding in row.findings(FAILURE, AT_LIMIT)
+    ]
     doubtful = [row for row in rows if row.outcome == "unknown"]
     if not found:
         found = [_assuming(row, finding) for row in doubtful for finding in row.findings(FAILURE)]

@@ -63,6 +63,8 @@ def _state(installation: Installation, snapshot: Snapshot) -> Reading:
         return "running", "is running", shown or ([observe(pod, "status.phase")] if pod else [])
     if deployment and deployment.wanted == 0:
         return "scaled-to-zero", "is scaled to zero", [observe(deployment, "spec.replicas")]
+    if not (deployment or snapshot.knows(Pod, installation.namespace)):
+        return "unknown", "has a pod that is not ready, but its other pods may not be in the snapshot", []
     placed = [each for each in installation.pods if not each.unplaced]
     if pod and not placed:
         return "pending", "cannot run: its own pod is Pending", [observe(pod, "status.phase")]
@@ -125,7 +127,7 @@ def _drift_changes_api(installation: Installation) -> bool:
 
 def _log_gap(installation: Installation, pod: Pod) -> Gap:
     command = kubectl(
-        "logs", pod.name, "-c", installation.declared.name, "--previous", namespace=pod.namespace
+        "logs", f"pod/{pod.name}", "-c", installation.declared.name, "--previous", namespace=pod.namespace
     )
     summary = f"Nothing in the snapshot says why {installation.name} is not running. Its log may."
     return Gap("autoscaler-log-unseen", summary, f"{command} > {installation.product}.log")

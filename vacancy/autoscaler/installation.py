@@ -70,11 +70,9 @@ class Installation:
 
     @property
     def running(self) -> bool:
-        if self.pods and any(pod.status.conditions for pod in self.pods):
-            return any(pod.ready for pod in self.pods)
-        if self.deployment:
-            return self.deployment.ready > 0
-        return any(pod.status.phase == "Running" for pod in self.pods)
+        # The Deployment counts replicas that a list of Pending pods leaves out.
+        ready = (pod.ready if pod.status.conditions else pod.status.phase == "Running" for pod in self.pods)
+        return any(ready) or bool(self.deployment and self.deployment.ready)
 
     @cached_property
     def pod(self) -> Pod | None:
@@ -130,9 +128,13 @@ def _deployed(snapshot: Snapshot, product: Product) -> list[Installation]:
         template = deployment.spec.template
         if container := controller_in(template.spec, template.metadata.labels, product):
             pods = _controller_pods(snapshot.within(Pod, deployment.namespace), product)
-            own = [pod for pod in pods if workload_ref(pod, snapshot) == deployment.ref]
-            found.append(Installation(product, deployment.ref, deployment, tuple(own or pods), container))
+            own = [pod for pod in pods if _could_own(deployment, workload_ref(pod, snapshot))]
+            found.append(Installation(product, deployment.ref, deployment, tuple(own), container))
     return found
+
+
+def _could_own(deployment: Deployment, workload: str) -> bool:
+    return workload == deployment.ref or not workload.startswith("Deployment/")
 
 
 def _undeployed(snapshot: Snapshot, product: Product) -> list[Installation]:

@@ -1,7 +1,7 @@
 """One Karpenter pool, and what it offers a pod."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from vacancy.autoscaler.launcher import Launcher, Plan
 from vacancy.autoscaler.results import Finding, Reason
 from vacancy.autoscaler.supply import Block, Blueprint, Offer, Supplier
 from vacancy.cluster.karpenter import NODEPOOL, NodeClaim, NodePool
+from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.observe import observe
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import Amounts, amounts, describe, figure
@@ -30,6 +31,8 @@ class Pool(Supplier):
     strict_minimums: bool
     stalled_by: str  # another pool's claim that fails to launch
     make_launcher: Callable[[], Launcher]
+    _limits: dict[InstanceType, Block] = field(default_factory=dict)
+    _expected: dict[bytes, list[Blueprint]] = field(default_factory=dict)
 
     @cached_property
     def launcher(self) -> Launcher:
@@ -68,6 +71,12 @@ class Pool(Supplier):
 
     def expected_of(self, claim: NodeClaim) -> list[Blueprint]:
         """The node that a claim will become. Until it is launched, it may still land in several zones."""
+        key = fingerprint((claim.labels, claim.spec, claim.status.allocatable))
+        if key not in self._expected:
+            self._expected[key] = self._expect(claim)
+        return self._expected[key]
+
+    def _expect(self, claim: NodeClaim) -> list[Blueprint]:
         requirements = (*map(choices.plain, claim.spec.requirements), *equalities(claim.labels))
         plan = self.launcher.plan(requirements)
         # The claim's requests already include its DaemonSets'.
@@ -114,6 +123,11 @@ class Pool(Supplier):
                     yield Reason("autoscaler-no-matching-group", summary, "minValues requirement is not met")
 
     def _at_limit(self, kind: InstanceType) -> Block:
+        if kind not in self._limits:
+            self._limits[kind] = self._limit(kind)
+        return self._limits[kind]
+
+    def _limit(self, kind: InstanceType) -> Block:
         pool, group, size = self.source, self.group, kind.capacity | {"nodes": 1}
         resource = next(name for name, left in self.remaining.items() if size.get(name, 0) > left)
         used, limit = (

@@ -14,7 +14,7 @@ from vacancy.autoscaler.results import Controller, Finding, Product, State
 from vacancy.autoscaler.status import Status, statuses
 from vacancy.cluster.autoscaling import ConfigMap, Lease, ServiceAccount
 from vacancy.cluster.evidence import Evidence, Gap
-from vacancy.cluster.karpenter import NODEPOOL, EC2NodeClass, NodeClass, NodePool
+from vacancy.cluster.karpenter import NODEPOOL, EC2NodeClass, NodeClaim, NodeClass, NodePool
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import Node
@@ -161,7 +161,8 @@ def _unseen_karpenter(presence: Presence) -> Controller | None:
         return _beating(presence, "karpenter", beat)
     if configured and workloads_listed(snapshot):
         return _missing(presence, "karpenter", configured)
-    traces = not hosted and (presence.records.by("karpenter") or any(map(_launched, snapshot.all(Node))))
+    launched = snapshot.all(NodeClaim) or any(map(_launched, snapshot.all(Node)))
+    traces = not hosted and (launched or presence.records.by("karpenter"))
     return _invisible(presence, "karpenter") if pools or configured or traces else None
 
 

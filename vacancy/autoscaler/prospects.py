@@ -49,7 +49,7 @@ class Prospector:
             index: self._prospect(index, shapes[index], offered, MOST_ROWS if turn < MOST_TABLES else 0)
             for turn, (index, offered) in enumerate(offers.items())
         }
-        return [found.get(index) or self._untested(index, shape) for index, shape in enumerate(shapes)]
+        return [found.get(index) or _untested(index, shape) for index, shape in enumerate(shapes)]
 
     def _offers(self, shape: Shape) -> list[Offer]:
         return [supplier.offer(shape.verdict.pod, shape.verdict.requests) for supplier in self.suppliers]
@@ -123,22 +123,17 @@ class Prospector:
             note=row.note,
         )
 
-    def _untested(self, index: int, shape: Shape) -> Prospect:
-        if excuse := _excuse(shape):
-            conclusion = Conclusion("not-considered", excuse)
-        elif all(controller.down for controller in self.presence.controllers.values()):
-            conclusion = conclude(shape.workload, (), Testimony(None, False, set()), self.presence)
-        else:
-            conclusion = Conclusion("unknown", "Not tested: too many kinds of pod are Pending.")
-        return Prospect(
-            shape=index,
-            workload=shape.workload,
-            pod=shape.pods[0].key,
-            pods=len(shape.pods),
-            outcome=conclusion.outcome,
-            summary=conclusion.summary,
-            findings=list(conclusion.findings),
-        )
+
+def _untested(index: int, shape: Shape) -> Prospect:
+    excuse = _excuse(shape)
+    return Prospect(
+        shape=index,
+        workload=shape.workload,
+        pod=shape.pods[0].key,
+        pods=len(shape.pods),
+        outcome="not-considered" if excuse else "unknown",
+        summary=excuse or "Not tested.",
+    )
 
 
 def _excuse(shape: Shape) -> str:

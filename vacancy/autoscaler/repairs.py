@@ -62,7 +62,7 @@ def _mend(
         )
     if drifted and installation.deployment:
         release = installation.deployment.metadata.annotations.helm_release or name
-        yield _realign(release, namespace, wanted)
+        yield _realign(release.lstrip("-"), namespace, wanted)
     if controller.state == "crashing" and not faults["autoscaler-crashing"].because:
         log = kubectl("logs", f"deployment/{name}", "--previous", namespace=namespace)
         yield Repair("repair-controller", f"Read {controller.name}'s log and mend what stops it", (log,))
@@ -114,7 +114,9 @@ def _reinstall(controller: Controller, namespace: str, snapshot: Snapshot) -> Re
     if controller.leftovers:
         words.append("--take-ownership")
         cautions.append(f"Helm must adopt {listed(controller.leftovers)}, which takes Helm 3.17 or later.")
-    commands, undo = (_helm(namespace, *words),), (_helm(namespace, "uninstall karpenter"),)
+    commands = (_helm(namespace, *words),)
+    # Uninstalling would also delete what the release had adopted.
+    undo = (kubectl("scale", "deployment/karpenter", "--replicas=0", namespace=namespace),)
     return Repair(
         "reinstall-controller", "Reinstall Karpenter's controller", commands, undo, " ".join(cautions)
     )
