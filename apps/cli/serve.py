@@ -21,6 +21,8 @@ def serve(
     listener = _bind(port)
     os.environ.setdefault("VACANCY_URL", f"http://127.0.0.1:{listener.getsockname()[1]}")
     os.environ.setdefault("VACANCY_LOG_LEVEL", "WARNING")
+    # Celery warns of this at length, but on 127.0.0.1 it is the user's own choice.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:You're running the worker with superuser")
     greeting = _prepare(demo)
     listener.listen(1024)
     web = python("gunicorn", "--config", "python:apps.site.gunicorn", "--bind", f"fd://{listener.fileno()}")

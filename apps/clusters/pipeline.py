@@ -3,20 +3,18 @@
 import logging
 
 import msgspec
-from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
 from apps.clusters import loaded
 from apps.clusters.captures import capture_run
-from apps.clusters.files import names_under, on_disk, remove_folder, stored_folder, upload_folder
-from apps.clusters.leases import Lease, LeaseLost
+from apps.clusters.files import on_disk
+from apps.clusters.leases import Lease
 from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Cluster, Snapshot
+from apps.clusters.storing import storing
 from apps.site import hooks
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.snapshot import Snapshot as Content
-from vacancy.intake import stored
 from vacancy.intake.read import read
 from vacancy.review.analysis import Analysis, analyse
 from vacancy.review.report import Report
@@ -28,9 +26,12 @@ LARGE_PODS = 10_000
 def analysis_run(lease: Lease) -> None:
     snapshot = lease.job.snapshot
     loaded.forget()
-    analysis = analyse(_take_in(snapshot, lease), progress=lease.report)
-    lease.report("Preparing the pages")
-    with lease.finishing(_results(snapshot, analysis)):
+    content = _obtain(snapshot, lease)
+    with storing(snapshot, content, lease):
+        analysis = analyse(content, progress=lease.report)
+        lease.report("Preparing the pages")
+        results = _results(snapshot, analysis)
+    with lease.finishing(results):
         # One at a time for each cluster: incidents and alerts depend on what came before.
         Cluster.objects.select_for_update(no_key=True).get(pk=snapshot.cluster_id)
         snapshot.jobs.exclude(function=ANALYSIS).delete()
@@ -39,19 +40,8 @@ def analysis_run(lease: Lease) -> None:
     loaded.remember(snapshot, analysis.cluster)
 
 
-def _take_in(snapshot: Snapshot, lease: Lease) -> Content:
-    lease.report("Reading the snapshot")
-    content = _obtain(snapshot, lease)
-    is_corrected = snapshot.time_corrected and content.captured_at != snapshot.captured_at
-    if is_corrected:
-        content.captured_at = snapshot.captured_at
-    if is_corrected or not snapshot.stored_as:
-        _store(snapshot, content, lease)
-    remove_folder(upload_folder(snapshot.pk))
-    return content
-
-
 def _obtain(snapshot: Snapshot, lease: Lease) -> Content:
+    lease.report("Reading the snapshot")
     if snapshot.stored_as:
         return snapshot.load()
     if snapshot.source in CAPTURED_BY_SERVER:
@@ -60,24 +50,6 @@ def _obtain(snapshot: Snapshot, lease: Lease) -> Content:
         raise InvalidInput("The uploaded files have been deleted. Upload them again.")
     with on_disk(snapshot.uploads) as paths:
         return read(paths, progress=lease.report)
-
-
-def _store(snapshot: Snapshot, content: Content, lease: Lease) -> None:
-    """Each attempt writes its own file, and the row says which one is whole."""
-    lease.report("Storing the redacted snapshot")
-    folder = stored_folder(snapshot.pk)
-    name = default_storage.save(f"{folder}/{lease.key}.json.gz", ContentFile(stored.dump(content)))
-    earlier = set(names_under(folder)) - {name}
-    snapshot.stored_as, snapshot.uploads = name, []
-    snapshot.captured_at = content.captured_at or snapshot.captured_at
-    try:
-        with lease.held():
-            snapshot.save(update_fields=["stored_as", "uploads", "captured_at"])
-    except LeaseLost:
-        default_storage.delete(name)
-        raise
-    for leftover in earlier:
-        default_storage.delete(leftover)
 
 
 def _results(snapshot: Snapshot, analysis: Analysis) -> dict[str, object]:

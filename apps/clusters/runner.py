@@ -15,6 +15,7 @@ from apps.clusters.pipeline import analysis_run
 from apps.clusters.uploads import discard_failed_uploads
 from apps.site.limits import DISK_FULL, is_disk_full
 from vacancy.cluster.errors import InvalidInput
+from vacancy.intake.objects import collection_paused
 
 logger = logging.getLogger(__name__)
 CRASHED = "Vacancy hit a fault of its own ({}). The server's log has the details."
@@ -28,7 +29,7 @@ def job_run(job_id: int) -> None:
         return
     started = time.perf_counter()
     try:
-        with lease.kept_alive():
+        with collection_paused(), lease.kept_alive():
             _perform(lease)
     except LeaseLost:
         logger.info("%s is no longer this worker's", lease.job)

@@ -1,0 +1,147 @@
+from datetime import timedelta
+
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.clusters import pipeline
+from apps.clusters.jobs import analysis_start, job_find, job_start, run_job
+from apps.clusters.leases import Lease, LeaseLost
+from apps.clusters.loaded import cluster_of
+from apps.clusters.models import Job, Snapshot, State
+from apps.clusters.sweep import sweep_jobs
+from apps.clusters.uploads import upload_accept
+from apps.site import hooks
+from tests.fixtures import files_of
+from vacancy.cluster.errors import InvalidInput
+
+
+def count_nodes(snapshot, argument, progress):
+    if argument == "nonsense":
+        raise InvalidInput("No such thing.")
+    return {"nodes": len(cluster_of(snapshot).nodes.names), "raw": argument.encode()}
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """Messages are recorded and never delivered."""
+    messages = []
+    monkeypatch.setattr(run_job, "apply_async", lambda arguments, queue: messages.append((*arguments, queue)))
+    return messages
+
+
+@pytest.fixture
+def waiting(cluster_row, sent):
+    return upload_accept(Snapshot(cluster=cluster_row), files_of("limitrange-rollout/2-stuck"))
+
+
+def sweep_later():
+    Job.objects.update(due_at=timezone.now())
+    sweep_jobs()
+
+
+def test_a_question_is_answered_once(snapshot):
+    job = job_start(snapshot, count_nodes, "é")
+    assert (job.result("nodes", int), job.result("raw", bytes)) == (5, "é".encode())
+    assert job_start(snapshot, count_nodes, "é").attempts == 1
+    assert job_find(snapshot, count_nodes, "other") is None
+
+
+def test_bad_input_fails_at_once_with_its_message(snapshot):
+    job = job_start(snapshot, count_nodes, "nonsense")
+    assert (job.state, job.error, job.attempts) == (State.FAILED, "No such thing.", 1)
+
+
+def test_a_new_analysis_drops_the_answers_about_the_old_one(snapshot):
+    job_start(snapshot, count_nodes)
+    analysis_start(snapshot)
+    assert job_find(snapshot, count_nodes) is None
+
+
+def test_a_message_delivered_twice_runs_once(waiting):
+    run_job(waiting.analysis.pk)
+    run_job(waiting.analysis.pk)
+    assert list(Job.objects.filter(function="analysis").values_list("state", "attempts")) == [(State.DONE, 1)]
+
+
+def test_a_lost_message_is_sent_again_but_not_at_every_sweep(waiting, sent):
+    sweep_later()
+    sweep_jobs()
+    assert sent == [(waiting.analysis.pk, "small")] * 2
+
+
+def test_a_replaced_worker_cannot_overwrite_its_successor(waiting):
+    slow = Lease.claim(waiting.analysis.pk)
+    sweep_later()
+    run_job(waiting.analysis.pk)
+    with pytest.raises(LeaseLost), slow.finishing({"report": "stale"}):
+        pass
+    slow.fail("stale")
+    fresh = Snapshot.objects.get()
+    assert fresh.analysis.is_done and fresh.report.cluster.nodes == 5
+
+
+def test_a_job_that_never_survives_fails_and_loses_its_raw_files(waiting, tmp_path):
+    for _ in range(3):
+        assert list(tmp_path.glob("files/uploads/*"))
+        assert Lease.claim(waiting.analysis.pk)
+        sweep_later()
+    assert "stopped 3 times" in Job.objects.get(state=State.FAILED).error
+    assert not list(tmp_path.glob("files/uploads/*"))
+
+
+def test_a_crash_after_intake_is_retried_then_shown_then_curable(
+    waiting, monkeypatch, editor, client_of, tmp_path
+):
+    with monkeypatch.context() as broken:
+        broken.setattr(pipeline, "analyse", lambda *_, **__: 1 / 0)
+        for _ in range(3):
+            with pytest.raises(ZeroDivisionError):
+                run_job(waiting.analysis.pk)
+            sweep_jobs()
+    visitor = client_of(editor)
+    assert "ZeroDivisionError" in visitor.get(waiting.get_absolute_url()).text
+    assert not list(tmp_path.glob("files/uploads/*"))
+    visitor.post(reverse("clusters:reanalyse", args=[waiting.pk]))
+    run_job(waiting.analysis.pk)
+    assert Snapshot.objects.get().report.cluster.nodes == 5
+
+
+def test_a_failed_follow_up_does_not_cost_the_report(waiting, monkeypatch, caplog):
+    def faulty(snapshot, analysis):
+        Snapshot.objects.update(label="half done")
+        raise ValueError
+
+    monkeypatch.setattr(hooks, "FOLLOW_UPS", [faulty])
+    run_job(waiting.analysis.pk)
+    assert Snapshot.objects.ready().get().label == ""
+    assert "faulty failed" in caplog.text
+    caplog.clear()
+
+
+def test_a_snapshot_deleted_during_its_analysis_leaves_no_file(waiting, monkeypatch, tmp_path):
+    read = pipeline.read
+
+    def read_then_lose(*arguments, **options):
+        content = read(*arguments, **options)
+        Snapshot.objects.all().delete()
+        return content
+
+    monkeypatch.setattr(pipeline, "read", read_then_lose)
+    run_job(waiting.analysis.pk)
+    assert not [path for path in tmp_path.glob("files/**/*") if path.is_file()]
+
+
+def test_a_compressed_upload_is_queued_by_its_likely_size(cluster_row, sent, tmp_path):
+    (tmp_path / "big.gz").write_bytes(b"\x1f\x8b" + bytes(3 * 2**20))
+    (tmp_path / "plain.json").write_bytes(bytes(3 * 2**20))
+    for name in ("big.gz", "plain.json"):
+        upload_accept(Snapshot(cluster=cluster_row), files_of(tmp_path / name))
+    assert [queue for _, queue in sent] == ["large", "small"]
+
+
+def test_the_page_says_so_when_no_worker_is_running(waiting, viewer, client_of):
+    url = reverse("clusters:job", args=[waiting.analysis.pk])
+    assert "Waiting for a worker" in client_of(viewer).get(url).text
+    Job.objects.update(queued_at=timezone.now() - timedelta(minutes=1))
+    assert "No worker is taking jobs" in client_of(viewer).get(url).text

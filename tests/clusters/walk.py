@@ -1,0 +1,2 @@
+def arguments(snapshot, owner):
+    return {"job_id": snapshot.analysis.pk}

@@ -1,0 +1,136 @@
+"""Open every URL as every kind of visitor.
+
+A URL's arguments come from `arguments(snapshot, owner)` in tests/<its app>/walk.py, or an earlier app's.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+import pytest
+from django.db import transaction
+from django.http import HttpResponse
+from django.test import Client
+from django.urls import URLResolver, get_resolver, path, reverse
+from django.urls.resolvers import RoutePattern
+
+from apps.teams.access import ROLE_NEEDED, Rule, rule_for
+from apps.teams.models import ApiToken, Role, Scope
+
+ROLES = {"owner": Role.OWNER, "editor": Role.EDITOR, "viewer": Role.VIEWER}
+SIGNED_IN = {*ROLES, "outsider"}
+LIBRARY_ARGUMENTS = {"key": "none", "uidb36": "0", "provider_id": "sso"}
+WRONG_METHOD = 405
+
+
+def every_url(entries=None, namespace="", arguments=()):
+    for entry in get_resolver().url_patterns if entries is None else entries:
+        names = (*arguments, *entry.pattern.regex.groupindex)
+        if isinstance(entry, URLResolver):
+            yield from every_url(entry.url_patterns, entry.namespace or namespace, names)
+        else:
+            yield namespace, entry, names
+
+
+def address(namespace, pattern, names, values):
+    if not pattern.name:
+        assert isinstance(pattern.pattern, RoutePattern) and not names, f"name {pattern}"
+        return f"/{pattern.pattern}"
+    assert set(names) <= set(values), f"tests/{namespace}/walk.py gives no value for one of {names}"
+    name = f"{namespace}:{pattern.name}" if namespace else pattern.name
+    return reverse(name, kwargs={each: values[each] for each in names})
+
+
+def arguments_of(namespace, snapshot, owner):
+    cluster = snapshot.cluster
+    values = {"team_id": cluster.team_id, "cluster_id": cluster.pk, "snapshot_id": snapshot.pk}
+    module = f"tests.{namespace}.walk"
+    if namespace not in ("", "api") and find_spec(module):
+        values |= import_module(module).arguments(snapshot, owner)
+    return LIBRARY_ARGUMENTS | values
+
+
+def bearer(team):
+    secret = ApiToken(team=team, name="walk", scope=Scope.BOTH).issue()
+    return Client(headers={"Authorization": f"Bearer {secret}"})
+
+
+@pytest.fixture
+def visitors(snapshot, owner, editor, viewer, outsider, client_of):
+    people = {"owner": owner, "editor": editor, "viewer": viewer, "outsider": outsider}
+    holder = Client()
+    link = reverse("incidents:shared", args=[arguments_of("incidents", snapshot, owner)["token"]])
+    assert holder.get(link).status_code == 200
+    return {name: client_of(user) for name, user in people.items()} | {
+        "token": bearer(snapshot.cluster.team),
+        "outsider's token": bearer(outsider.memberships.get().team),
+        "link holder": holder,
+        "anonymous": Client(),
+    }
+
+
+def answer(client, method, url):
+    """What a request gets, leaving the database and the visitor's session as they were."""
+    cookies = client.cookies.copy()
+    with transaction.atomic():
+        response = client.generic(method, url)
+        transaction.set_rollback(True)
+    client.cookies = type(client.cookies)(cookies)
+    return response
+
+
+def is_right(rule, visitor, names, response):
+    status = response.status_code
+    is_sent_to_sign_in = status == 302 and response.url.startswith(reverse("account_login"))
+    is_let_in = status not in (401, 403, 404) and status < 500 and not is_sent_to_sign_in
+    if rule in (Rule.PUBLIC, Rule.ACCOUNT):
+        return status < 500 and b"production" not in response.content
+    if rule is Rule.LINK:
+        return is_let_in
+    if rule is Rule.TOKEN:
+        if visitor == "outsider's token":
+            return status in (404, WRONG_METHOD) if names else b"production" not in response.content
+        return is_let_in if visitor == "token" else status in (401, WRONG_METHOD)
+    if visitor not in SIGNED_IN:
+        return is_sent_to_sign_in
+    if rule is Rule.SIGNED_IN:
+        return is_let_in and (visitor != "outsider" or b"production" not in response.content)
+    if visitor == "outsider":
+        return status in (404, WRONG_METHOD)
+    return is_let_in if ROLES[visitor] >= ROLE_NEEDED[rule] else status in (403, WRONG_METHOD)
+
+
+def test_every_url_declares_a_rule():
+    assert [str(pattern) for _, pattern, _ in every_url() if not rule_for(pattern.callback, "GET")] == []
+
+
+def test_every_url_admits_exactly_those_whom_its_rule_names(visitors, snapshot, owner):
+    wrong, tried = [], 0
+    urls, values = list(every_url()), {}
+    for namespace in dict.fromkeys(namespace for namespace, _, _ in urls):
+        values |= arguments_of(namespace, snapshot, owner)
+        for _, pattern, names in (url for url in urls if url[0] == namespace):
+            url = address(namespace, pattern, names, values)
+            for method in ("GET", "POST"):
+                rule = rule_for(pattern.callback, method)
+                for visitor, client in visitors.items():
+                    response, tried = answer(client, method, url), tried + 1
+                    if not is_right(rule, visitor, names, response):
+                        wrong.append(f"{method} {url} ({rule.name}) gave {visitor} {response.status_code}")
+    assert not wrong, "\n".join(wrong)
+    assert tried > 1000
+
+
+def test_a_link_with_the_wrong_secret_leads_nowhere(snapshot, owner, client):
+    links = [url for url in every_url() if rule_for(url[1].callback, "GET") is Rule.LINK]
+    for namespace, pattern, names in links:
+        values = arguments_of(namespace, snapshot, owner) | {"token": "x" * 43}
+        assert client.get(address(namespace, pattern, names, values)).status_code == 404, pattern
+    assert links
+
+
+def test_a_view_with_no_rule_is_refused(owner, client_of, settings):
+    class Urls:
+        urlpatterns = [path("forgotten/", lambda request: HttpResponse("open")), *get_resolver().url_patterns]
+
+    settings.ROOT_URLCONF = Urls
+    assert client_of(owner).get("/forgotten/").status_code == 404
