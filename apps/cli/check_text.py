@@ -1,7 +1,6 @@
 """A release check's result, for a terminal."""
 
 from apps.cli.terminal import Terminal
-from vacancy.cluster.quantity import describe_all
 from vacancy.remedies.release import ReleaseCheck
 from vacancy.remedies.release_findings import Flaw
 from vacancy.remedies.release_rehearsal import Rollout
@@ -16,8 +15,8 @@ def show(result: ReleaseCheck) -> None:
     _flaws(terminal, "Warnings", result.warnings, "yellow")
     if result.rollouts:
         terminal.heading("Rehearsal")
-        columns = ("", "Outcome", "Wanted", "New", "Old", "Pending", "Each pod requests")
-        terminal.table(columns, map(_row, result.rollouts))
+        columns = ("", "Outcome", "Wanted", "New", "Old", "Pending")
+        terminal.table(columns, map(_row, result.rollouts), numeric=True)
     if result.gaps:
         terminal.heading("Not known")
     for gap in result.gaps:
@@ -36,4 +35,4 @@ def _flaws(terminal: Terminal, title: str, flaws: list[Flaw], style: str) -> Non
 def _row(rollout: Rollout) -> list[str | tuple[str, str]]:
     counts = (f"{each:,}" for each in (rollout.wanted, rollout.new, rollout.old, rollout.pending))
     outcome = (rollout.outcome, _STYLES[rollout.outcome])
-    return [rollout.workload, outcome, *counts, describe_all(rollout.requests)]
+    return [rollout.workload, outcome, *counts]

@@ -88,6 +88,7 @@ class Survey:
         self, cluster: Cluster, progress: Callable[[str], None], effort: float = MOST_EFFORT
     ) -> None:
         self._cluster, self._progress, self._effort = cluster, progress, Effort(effort)
+        self._world = World(cluster, LEAST)
         progress("Studying each workload")
         self._backlog = Backlog(cluster, self._effort)
         movers = group_movers(cluster, self._effort)
@@ -152,7 +153,7 @@ class Survey:
         """About how many pods move, and in how many rounds."""
         cluster = self._cluster
         if option == "restart":
-            controller = World(cluster, LEAST).controller(target)
+            controller = self._world.controller(target)
             return max(controller.replicas, len(controller.new)), rollout_rounds(controller)
         if option == "lose-zone":
             lost = np.array([node.zone == target for node in cluster.nodes.items])

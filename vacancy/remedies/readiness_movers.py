@@ -11,7 +11,7 @@ from vacancy.cluster.pod import Pod
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import shape_key
 from vacancy.fit.verdict import held
-from vacancy.remedies.readiness_effort import Effort
+from vacancy.remedies.readiness_effort import Effort, disposable
 from vacancy.remedies.readiness_room import Room
 from vacancy.simulate.admission import pod_resources
 from vacancy.simulate.strategy import LEAST
@@ -30,11 +30,8 @@ class Prospect(NamedTuple):
 class Mover:
     world: World  # never changed
     effort: Effort
+    pod: Pod
     rows: list[int]
-
-    @property
-    def pod(self) -> Pod:
-        return self.world.before.pods.items[self.rows[0]]
 
     @cached_property
     def workload(self) -> str:
@@ -51,7 +48,10 @@ class Mover:
         """The same, where it is made afresh from the workload's template."""
         if not self.effort.spend(2 + self.world.wanted(self.workload) / 50):
             return None
-        trial = World(self.world.before, LEAST)
+        with disposable(World(self.world.before, LEAST)) as trial:
+            return self._recreate(trial)
+
+    def _recreate(self, trial: World) -> Pod | None:
         controller, population = trial.controller(self.workload), trial.population
         if controller.old:
             return None
@@ -93,11 +93,12 @@ class Mover:
 def group_movers(cluster: Cluster, effort: Effort) -> dict[int, Mover]:
     """By row, every placed pod that is not being deleted."""
     world, pods = World(cluster, LEAST), cluster.pods
-    groups: dict[tuple[bytes, bool, str], Mover] = {}
+    groups: dict[tuple[bytes, bool, str, str], Mover] = {}
     by_row = {}
     for row in np.flatnonzero((cluster.node_of >= 0) & ~pods.terminating).tolist():
         pod = pods.items[row]
-        key = (shape_key(pod), pod.ready, pod.status.phase)
-        by_row[row] = mover = groups.get(key) or groups.setdefault(key, Mover(world, effort, []))
+        ordinal = pod.name if (owner := pod.controller) and owner.kind == "StatefulSet" else ""
+        key = (shape_key(pod), pod.ready, pod.status.phase, ordinal)
+        by_row[row] = mover = groups.get(key) or groups.setdefault(key, Mover(world, effort, pod, []))
         mover.rows.append(row)
     return by_row

@@ -27,8 +27,12 @@ class NodeProofs:
         return self._vacate(name, draining=True)
 
     def _leaving(self, node: int) -> list[Mover]:
-        movers = (self._movers.get(row) for row in self._cluster.rows_on(node))
-        return [mover for mover in movers if mover and not mover.pod.daemon]
+        daemon = self._cluster.pods.daemon
+        return [
+            self._movers[row]
+            for row in self._cluster.rows_on(node)
+            if row in self._movers and not daemon[row]
+        ]
 
     def _vacate(self, name: str, *, draining: bool) -> Case | None:
         node, backlog = self._cluster.nodes.row[name], self._backlog
@@ -55,7 +59,9 @@ class NodeProofs:
     def lose_zone(self, zone: str) -> Case | None:
         nodes = self._cluster.nodes
         lost = np.array([node.zone == zone for node in nodes.items])
-        if bare := _bare(zone, [mover for node in np.flatnonzero(lost) for mover in self._leaving(node)]):
+        if bare := _bare(
+            zone, [mover for node in np.flatnonzero(lost).tolist() for mover in self._leaving(node)]
+        ):
             return bare
         for resource in (CPU, MEMORY, PODS):
             room = np.maximum(nodes.allocatable(resource), self._cluster.requested(resource))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.quantity import PODS
 from vacancy.cluster.workloads import DaemonSet, Deployment
 from vacancy.fit.cluster import Cluster
@@ -25,11 +26,12 @@ from vacancy.simulate.world import World
 class RolloutProofs:
     def __init__(self, cluster: Cluster, backlog: Backlog, movers: dict[int, Mover], effort: Effort) -> None:
         self._cluster, self._backlog, self._movers, self._effort = cluster, backlog, movers, effort
+        self._world = World(cluster, LEAST)  # never settled, so its controllers do nothing
 
     def restart(self, ref: str) -> Case | None:
         if not self._backlog.calm or not self._effort.spend(3):
             return None
-        controller = World(self._cluster, LEAST).controller(ref)
+        controller = self._world.controller(ref)
         controller.roll_out(controller.template)
         return yes(ref) if self._beside(controller) or self._in_place(controller) else None
 
@@ -46,7 +48,7 @@ class RolloutProofs:
 
     def _admitted(self, pod: Pod, copies: int) -> bool:
         quotas = Quotas(self._cluster.snapshot)
-        for _ in range(copies):
+        for _ in range(copies if self._cluster.snapshot.within(ResourceQuota, pod.namespace) else 0):
             if quotas.excesses(pod):
                 return False
             quotas.charge(pod)
@@ -96,8 +98,10 @@ class RolloutProofs:
         if held(new) or not room.local or room.hard_spreads or new.spec.affinity.pod_affinity.required:
             return False
         needs, nodes = room.verdict.requests | {PODS: 1}, cluster.node_of[rows]
+        exclusive = any(_manners(new)) or any(volume.attaches for volume in new.spec.volumes)
         return (
-            all(_manners(cluster.pods.items[row]) == _manners(new) for row in rows)
+            not (exclusive and (cluster.requested(PODS) - emptied.requested(PODS)).max() > 1)
+            and all(_manners(cluster.pods.items[row]) == _manners(new) for row in rows)
             and all(cluster.pods.amounts(row) == needs for row in rows)
             and all((cluster.free(resource)[nodes] >= 0).all() for resource in needs)
             and bool(room.verdict.feasible[nodes].all())

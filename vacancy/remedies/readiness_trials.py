@@ -10,6 +10,7 @@ from vacancy.cluster.owners import short_name
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.verdict import held, judge
+from vacancy.remedies.readiness_effort import disposable
 from vacancy.simulate.changes import AnyChange, Restart
 from vacancy.simulate.members import members
 from vacancy.simulate.whatif import simulate
@@ -29,7 +30,12 @@ def yes(target: str) -> Case:
 
 
 def simulated(cluster: Cluster, target: str, change: AnyChange) -> Case:
-    world = simulate(cluster, [change])
+    with disposable(simulate(cluster, [change])) as world:
+        return _case(world, target, change)
+
+
+def _case(world: World, target: str, change: AnyChange) -> Case:
+    cluster = world.before
     stranded = sorted(set(world.cluster.waiting_rows()) - set(cluster.waiting_rows()))
     attempted = [row for row in stranded if not held(cluster.pods.items[row])]
     if harms := list(_harms(world, attempted)):
@@ -54,7 +60,8 @@ def _harms(world: World, stranded: list[int]) -> Iterator[str]:
         yield f"{words}: {message.partition('. ')[0].rstrip('.')}." if message else f"{words}."
     if world.unevicted:
         budgets = {budget.key for row in world.unevicted for budget in world.budgets.forbidding(row)}
-        yield f"{count(len(world.unevicted), 'eviction')} would be blocked by budget {listed(sorted(budgets), 3)}."
+        evictions = count(len(world.unevicted), "eviction")
+        yield f"{evictions} would be blocked by budget {listed(sorted(budgets), 3)}."
     if world.lost:
         yield f"No controller would recreate {listed((pods[row].key for row in world.lost), 3)}."
     for workload, reasons in list(world.population.refused.items())[:1]:

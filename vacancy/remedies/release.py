@@ -19,7 +19,7 @@ from vacancy.remedies.release_findings import RULES, Flaw
 from vacancy.remedies.release_manifests import Manifest, Rendered, Source
 from vacancy.remedies.release_rehearsal import Rehearsal, Rollout, standing
 from vacancy.remedies.release_requests import request_flaws
-from vacancy.remedies.release_target import in_namespace, infer_namespace, target_cluster
+from vacancy.remedies.release_target import in_namespace, infer_namespace, misplaced, target_cluster
 from vacancy.remedies.release_units import Unit, unit_of
 from vacancy.simulate.strategy import LEAST, MOST, shuffled
 
@@ -49,6 +49,7 @@ def check_release(rendered: Rendered, snapshot: Snapshot, policy: Policy) -> Rel
         raise InvalidInput("the snapshot has no nodes to rehearse on: add `kubectl get nodes -o json`")
     stated = [manifest.object for manifest in rendered.manifests]
     namespace, gaps = (policy.namespace, []) if policy.namespace else infer_namespace(stated, snapshot)
+    gaps += misplaced(stated, snapshot)
     placed = (Manifest(in_namespace(item, namespace), source) for item, source in rendered.manifests)
     manifests = {manifest.object.ref: manifest for manifest in placed}
     cluster = target_cluster([manifest.object for manifest in manifests.values()], snapshot)

@@ -77,11 +77,13 @@ def read_manifests(files: Iterable[File]) -> Rendered:
 
 def _read(file: File, yaml: YamlConverter, rendered: Rendered) -> bool:
     """Whether the file holds any object, even one that has no bearing on scheduling."""
+    text = str(in_utf8(file.data), errors="replace").replace("\r\n", "\n") + "\n"
     try:
         objects = read_file(file, yaml).real
     except Malformed as error:
-        raise InvalidInput(f"{file.name}: {error}.") from error
-    text = str(in_utf8(file.data), errors="replace").replace("\r\n", "\n") + "\n"
+        unrendered = "{{" in text and not _TEMPLATE.search(text)
+        hint = " If it is a chart's template, check the output of helm template instead." * unrendered
+        raise InvalidInput(f"{file.name}: {error}.{hint}") from error
     if not (objects or "apiVersion" in text or _TEMPLATE.search(text)):
         if file.bundled:
             return False

@@ -65,6 +65,17 @@ def infer_namespace(objects: Sequence[Resource], snapshot: Snapshot) -> tuple[st
     return "default", [Gap("namespace-assumed", summary)]
 
 
+def misplaced(objects: Sequence[Resource], snapshot: Snapshot) -> list[Gap]:
+    """Without its own --namespace, helm template writes `default` into charts that state a namespace."""
+    in_default = [item for item in objects if item.namespace == "default"]
+    homes = _homes(in_default, snapshot) if in_default else Counter()
+    summary = (
+        f"The manifests say namespace default, but their workloads run only in {listed(sorted(homes))}. "
+        "If that is the release, render it with helm template --namespace."
+    )
+    return [Gap("namespace-doubtful", summary)] if homes and "default" not in homes else []
+
+
 def _homes(objects: Sequence[Resource], snapshot: Snapshot) -> Counter[str]:
     """How many of these objects' workloads each namespace has."""
     wanted = {(type(item).__name__, item.name) for item in objects if isinstance(item, _LONG_LIVED)}
