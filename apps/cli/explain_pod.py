@@ -17,6 +17,8 @@ def show_pod(analysis: Analysis, name: str, full: bool) -> None:
     for shape in _named(analysis.shapes, name):
         survey = Survey(pack(analysis.cluster, [shape]), 0)
         out.say((shape.pods[0].key, "bold"), f" requests {describe_all(shape.verdict.requests)}.")
+        for caveat in survey.caveats:
+            out.say((caveat, "yellow"))
         rows = survey.nearest[: None if full else MOST_NODES]
         for row in rows:
             _show_node(out, survey, row)

@@ -100,7 +100,12 @@ class Explanation:
     def _branch(self, branch: Branch, first: str, rest: str) -> None:
         bullet = f"{branch.number}. "
         hanging = rest + ("│" if branch.deeper else " ").ljust(len(bullet))
-        self._cause(branch.cause, first + bullet, hanging, _ROLE_STYLES.get(branch.role, ""))
+        self._cause(
+            branch.cause,
+            first + bullet,
+            hanging,
+            _ROLE_STYLES.get(branch.role, "") if branch.cause.problem else "",
+        )
         if shared := listed(str(other.number) for other in branch.shared):
             self.out.say((f"Follows from {shared}.", "dim"), first=(hanging, "dim"))
         for deeper in branch.deeper:
@@ -114,7 +119,7 @@ class Explanation:
         if cause.assumption:
             self.out.say(("Assumption: ", "yellow"), cause.assumption, first=margin, rest=margin)
         if cause.comparison:
-            self.out.table(cause.comparison.columns, cause.comparison.rows, indent=len(rest))
+            self.out.table(cause.comparison.columns, cause.comparison.rows, margin)
         for fact in cause.evidence if self.full else ():
             self.out.say(
                 (f"{fact.object} {fact.field} = {fact.value} ({fact.basis})", "dim"),
@@ -124,7 +129,7 @@ class Explanation:
 
     def _waiting(self, shapes: list[int]) -> None:
         prospects = self.report.autoscaler.prospects
-        for index in self._first(shapes, 4, "kind of pod"):
+        for index in self._first(shapes, 4, "Pending workload"):
             self._shape(self.report.shapes[index])
             if index < len(prospects):
                 self._prospect(prospects[index])
@@ -160,7 +165,7 @@ class Explanation:
             for option in prospect.options[: None if self.full else 6]
         ]
         if rows:
-            self.out.table(["Group", "A new node", "Why"], rows, indent=6)
+            self.out.table(["Group", "A new node", "Why"], rows, " " * 6)
         if left_out := prospect.omitted + len(prospect.options) - len(rows):
             self.out.say((f"… and {count(left_out, 'more group')}.", "dim"), first=" " * 6)
         if prospect.agrees is False:
@@ -184,7 +189,7 @@ class Explanation:
     def _remedy(self, remedy: Remedy) -> None:
         mark, style = ("  ✓ ", "green") if remedy.proven else ("  ? ", "yellow")
         self.out.say(remedy.summary, " ", (remedy.outcome, style), first=(mark, style))
-        for command in remedy.commands:
+        for command in self._first(remedy.commands, 6, "command"):
             self.out.command(command)
         notes = [("Not simulated", step) for step in remedy.unsimulated]
         for label, words in [*notes, ("Risk", remedy.risk), ("Warning", remedy.warning)]:
@@ -193,7 +198,7 @@ class Explanation:
         for label, commands in (("Verify", remedy.verify), ("Undo", remedy.undo)):
             if commands:
                 self.out.say((f"{label}:", "dim"), first="    ")
-            for command in commands:
+            for command in self._first(commands, 3, "command"):
                 self.out.command(command, indent=6)
 
     def _autoscaler(self) -> None:
@@ -201,6 +206,12 @@ class Explanation:
         if autoscaling.summary:
             self.out.heading("AUTOSCALER")
             self.out.say(autoscaling.summary, first="  ")
+        for repair in (repair for controller in autoscaling.controllers for repair in controller.repairs):
+            self.out.say(
+                ("To repair it: ", "bold"), f"{repair.summary}. ", (repair.caution, "yellow"), first="  "
+            )
+            for command in repair.commands:
+                self.out.command(command)
         if self.full and autoscaling.kept:
             rows = [
                 [
@@ -215,8 +226,8 @@ class Explanation:
     def _risks(self) -> None:
         if self.report.risks:
             self.out.heading("RISKS", "bold yellow")
-        for risk in self._first(self.report.risks, 8, "risk"):
-            self._cause(risk, "  • ", "    ")
+        for branch in self._first(branches(self.report.risks, len(self.report.risks)), 8, "risk"):
+            self._branch(branch, "  ", "  ")
 
     def _gaps(self) -> None:
         if self.report.gaps:

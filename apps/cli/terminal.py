@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
-from rich.padding import Padding
+from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
@@ -34,7 +34,7 @@ class Terminal:
         self.say((words, style))
 
     def say(self, *words: Words, first: Words = "", rest: Words | None = None) -> None:
-        """A paragraph. `first` goes before its first line, and `rest` (by default, spaces) before the others."""
+        """A paragraph. `first` goes before its first line, and `rest` (or spaces) before the others."""
         margin = styled(first)
         hanging = Text(" " * len(margin)) if rest is None else styled(rest)
         for line in styled(*words).wrap(self._console, max(self._console.width - len(margin), 20)):
@@ -48,7 +48,11 @@ class Terminal:
         self._console.print(Text(" " * indent + lines, "cyan"), soft_wrap=True)
 
     def table(
-        self, columns: Sequence[str], rows: Iterable[Sequence[Words]], indent: int = 2, numeric: bool = False
+        self,
+        columns: Sequence[str],
+        rows: Iterable[Sequence[Words]],
+        margin: Words = "  ",
+        numeric: bool = False,
     ) -> None:
         """With `numeric`, every column but the first is aligned right."""
         table = Table(box=None, pad_edge=False, header_style="dim")
@@ -58,4 +62,7 @@ class Terminal:
             )
         for row in rows:
             table.add_row(*map(styled, row))
-        self._console.print(Padding.indent(table, indent))
+        before = styled(margin)
+        room = self._console.options.update_width(max(self._console.width - len(before), 20))
+        for line in self._console.render_lines(table, room, pad=False):
+            self._console.print(before, Segments([*line, Segment.line()]), end="")

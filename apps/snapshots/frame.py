@@ -22,7 +22,7 @@ TABS = {
 
 
 def render_tab(request: HttpRequest, snapshot: Snapshot, template: str, **context: Any) -> HttpResponse:
-    shared = {"snapshot": snapshot, "report": snapshot.report, "tabs": TABS}
+    shared = {"snapshot": snapshot, "report": snapshot.report, "tabs": TABS, "tab": f"snapshots:{template}"}
     return render(request, f"snapshots/{template}.html", shared | context)
 
 

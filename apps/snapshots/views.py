@@ -16,6 +16,7 @@ from apps.snapshots.stored import late_shape_job, parts_of
 from apps.snapshots.tetris import Slider, Tetris
 from apps.teams.access import MemberRequest, Rule, access
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
+from vacancy.review.branches import branches
 from vacancy.review.wells_survey import Survey
 
 
@@ -23,7 +24,7 @@ from vacancy.review.wells_survey import Survey
 def detail(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     viewing = Viewing(request, snapshot_id)
     report, focus = viewing.snapshot.report, viewing.focus
-    offered = [(name, total) for name, total in report.cluster.resources.items() if total.allocatable != 0]
+    offered = [(name, total) for name, total in report.cluster.resources.items() if total.allocatable]
     carried = {
         "workload": focus.workload,
         "resource": request.GET.get("resource"),
@@ -34,7 +35,7 @@ def detail(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
         resources=sorted(offered, key=lambda item: (item[0] != CPU, item[0] != MEMORY)),
         problems=page_of(request, report.problems, "problems", 8),
         pending=page_of(request, list(enumerate(report.shapes)), "pending", 10),
-        risks=page_of(request, report.risks, "risks", 10),
+        risks=page_of(request, branches(report.risks, len(report.risks)), "risks", 10),
         gaps=page_of(request, report.gaps, "gaps", 20),
         tetris=viewing.tetris,
         slider=Slider.around(viewing.snapshot),
@@ -74,7 +75,12 @@ def node(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     kept = [each for each in viewing.snapshot.report.autoscaler.kept if each.node == survey.nodes.names[row]]
     page = page_of(request, tenants, "page", 250)
     return viewing.render(
-        "node", node=NodeRow(survey, row), columns=columns, tenants=page, kept=next(iter(kept), None)
+        "node",
+        tab="snapshots:nodes",
+        node=NodeRow(survey, row),
+        columns=columns,
+        tenants=page,
+        kept=next(iter(kept), None),
     )
 
 
@@ -108,5 +114,10 @@ class Viewing:
     def render(self, template: str, **context: Any) -> HttpResponse:
         shape = "none" if self.focus.shape is None else self.focus.shape
         node_link = f"{reverse('snapshots:node', args=[self.snapshot.pk])}?shape={shape}&name="
-        shared = {"focus": self.focus, "job": self.job, "node_link": node_link}
+        shared = {
+            "focus": self.focus,
+            "job": self.job,
+            "node_link": node_link,
+            "caveats": self.survey.caveats,
+        }
         return render_tab(self.request, self.snapshot, template, **shared, **context)

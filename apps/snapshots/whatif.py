@@ -70,6 +70,7 @@ def whatif(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
         "whatif",
         steps=[(step, texts[:place] + texts[place + 1 :]) for place, step in enumerate(steps)],
         kept=texts if job and not job.is_failed else texts[: max(len(steps) - bool(job), 0)],
+        focus=focus,
         job=job,
         error=error,
         outcome=outcome,

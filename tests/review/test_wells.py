@@ -118,5 +118,14 @@ def test_a_what_if_stores_only_the_shelves_that_changed_and_marks_what_arrived()
     assert (well.node, [block.kind for block in well.blocks]) == (f"n{NODES_PER_SHELF:03}", ["arrived"])
 
 
+def test_empty_wells_are_not_passed_off_as_empty_nodes():
+    assert "Not every pod was collected" in board_for(k.node("a"), shape=None).headline
+
+
+def test_a_pod_that_fits_but_is_gated_says_so():
+    shown = board_for(k.node("a"), k.pod("web", schedulingGates=[{"name": "quota"}]))
+    assert "fits on 1 of 1 node. A scheduling gate holds it" in shown.headline
+
+
 def test_a_pod_with_no_cluster_around_it_still_has_a_board():
     assert board_for(k.pod("web")).headline == "This snapshot has no nodes."

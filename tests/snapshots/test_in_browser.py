@@ -26,12 +26,16 @@ def test_the_switches_and_the_slider_change_the_wells_and_the_address(load, visi
     before, stuck = load("limitrange-rollout/1-before"), load("limitrange-rollout/2-stuck")
     page = visit(viewer, stuck.get_absolute_url())
     caption = page.locator(".tetris figcaption")
+    page.locator("#nodes").evaluate("section => section.scrollIntoView()")
     page.get_by_role("link", name="Memory", exact=True).click()
     expect(caption).to_contain_text("memory")
+    page.get_by_role("slider").focus()
+    place = page.locator(".controls").bounding_box()["y"]
     page.get_by_role("slider").press("ArrowLeft")
     expect(caption).to_contain_text("memory requested on 5 nodes")
     expect(page).to_have_url(re.compile(f"{before.pk}.*resource=memory"))
     expect(page.get_by_role("slider")).to_be_focused()
+    assert page.locator(".controls").bounding_box()["y"] == pytest.approx(place, abs=2)
     page.go_back()
     expect(caption).to_contain_text("orders-api needs")
 
@@ -42,6 +46,15 @@ def test_the_picture_is_copied_as_a_png(snapshot, visit, viewer):
     page.get_by_role("button", name="Copy picture").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     assert page.evaluate("async () => (await navigator.clipboard.read())[0].types") == ["image/png"]
+
+
+def test_a_fix_s_commands_are_copied_exactly(snapshot, visit, viewer):
+    page = visit(viewer, snapshot.get_absolute_url())
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.locator(".remedy > .command button").first.click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    first = next(remedy for remedy in snapshot.report.remedies if remedy.commands)
+    assert page.evaluate("navigator.clipboard.readText()") == "\n".join(first.commands)
 
 
 def test_a_what_if_runs_from_the_form_and_its_address_can_be_shared(snapshot, visit, viewer, editor):

@@ -86,6 +86,14 @@ def test_the_autoscaler_table_gives_every_reason_of_every_group(load, read):
         assert all(reason.summary in page for option in options for reason in option.reasons)
 
 
+def test_a_crashing_controller_is_shown_with_its_root_and_its_repair(load, read):
+    snapshot = load("idle-but-full/5-access-denied")
+    assert "its trust policy admits only" in read(snapshot)
+    page = read(snapshot, "autoscaler")
+    assert "its trust policy admits only" in page
+    assert "aws iam update-assume-role-policy" in page
+
+
 def test_a_node_lists_the_blockers_that_the_scheduler_s_message_hides(load, read):
     snapshot = load(
         [k.node("a", taints=[k.taint("gpu")]), k.pod("web", cpu="9", nodeSelector={"disk": "ssd"})]
@@ -230,7 +238,7 @@ class TestReadiness:
     def test_a_case_that_fails_leads_to_its_what_if(self, tight, get, read):
         assert "Can we lose any one node? No" in read(tight, "readiness_panel")
         assert "?change=remove-node:a" in get(tight, "readiness")
-        assert "1 pod would be Pending." in read(tight, "whatif", change="remove-node:a")
+        assert "1 of 2 placed, 1 Pending" in read(tight, "whatif", change="remove-node:a")
 
     def test_a_large_snapshot_waits_to_be_asked(self, tight, read):
         type(tight).objects.update(is_large=True)

@@ -81,7 +81,8 @@ def board_of(survey: Survey, rows: Sequence[int], view: View) -> Board:
     if not omitted:
         groups.sort(key=lambda group: group.name)
     pod = survey.pod and _name(survey.pod.workload, view)
-    return Board(survey.resource, pod, survey.needs, _headline(survey, pod), groups, omitted)
+    headline = " ".join([_headline(survey, pod), *survey.caveats])
+    return Board(survey.resource, pod, survey.needs, headline, groups, omitted)
 
 
 def _groups(survey: Survey, rows: Sequence[int], view: View) -> list[WellGroup]:

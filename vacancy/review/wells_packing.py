@@ -74,6 +74,7 @@ def _node_list(cluster: Cluster, changed: Mask) -> NodeList:
         present=bits(cluster.nodes.present),
         changed=bits(changed),
         loads={resource: _loads(cluster, resource) for resource in cluster.resources},
+        all_pods_seen=cluster.snapshot.knows(Pod),
     )
 
 
@@ -142,6 +143,8 @@ def judgement(shape: Shape, cluster: Cluster) -> Judgement:
         victims=dict(verdict.victims),
         blockers=[_blocker(rejection, cluster) for rejection in verdict.rejections],
         volume_zones=sorted({zone for volume in volumes for zone in _zones(volume)}),
+        held=verdict.held,
+        unknowns=[gap.summary for gap in verdict.unknowns],
     )
 
 

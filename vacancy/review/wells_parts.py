@@ -41,6 +41,7 @@ class NodeList(Struct):
     present: bytes
     changed: bytes  # in a what-if, the nodes that are new or that gained or lost a pod
     loads: dict[str, Loads]
+    all_pods_seen: bool = True
 
 
 class Mark(IntFlag):
@@ -50,7 +51,7 @@ class Mark(IntFlag):
 
 
 class Shelf(Struct):
-    """The pods of a run of nodes, as columns. The nth node's are those from `starts[n]` to `starts[n + 1]`."""
+    """The pods of a run of nodes, as columns. The nth node's run from `starts[n]` to `starts[n + 1]`."""
 
     starts: list[int]
     keys: list[str]
@@ -86,6 +87,8 @@ class Judgement(Struct):
     victims: dict[str, list[str]]
     blockers: list[Shortage | Refusal]
     volume_zones: list[str]
+    held: str = ""
+    unknowns: list[str] = []
 
 
 def shelf_name(index: int) -> str:

@@ -23,6 +23,12 @@ from vacancy.review.wells_parts import (
 )
 
 GROUPINGS = ("zone", "pool")
+_PODS_UNSEEN = "Not every pod was collected, so nodes may have less room than shown."
+_HELD = {
+    "gated": "A scheduling gate holds it, so the scheduler does not try.",
+    "other-scheduler": "It names another scheduler, whose rules may differ.",
+    "deleting": "It is being deleted.",
+}
 
 
 class Fit(IntEnum):
@@ -87,10 +93,12 @@ class Survey:
         return self.present & ~np.any(refusals, axis=0)
 
     def _scarcest(self) -> str:
+        """A shortage on a few nodes that would refuse the pod anyway is beside the point."""
         lacking = {
             each.resource: ((mask & self._usable).sum(), mask.sum())
             for each, mask in self._blockers
             if isinstance(each, Shortage)
+            and ((mask & self._usable).any() or 2 * mask.sum() >= self.present.sum())
         }
         return max(lacking, key=lacking.__getitem__, default=CPU)
 
@@ -157,6 +165,12 @@ class Survey:
             return [zone or "No zone" for zone in self.nodes.zones]
         pools = self.nodes.pools if any(self.nodes.pools) else self.nodes.instance_types
         return [pool or "No pool" for pool in pools]
+
+    @property
+    def caveats(self) -> list[str]:
+        """What keeps the picture from being the whole truth."""
+        of_pod = [_HELD.get(self.pod.held, ""), *self.pod.unknowns[:1]] if self.pod else []
+        return list(filter(None, [*of_pod, "" if self.nodes.all_pods_seen else _PODS_UNSEEN]))
 
     def obstacles(self) -> list[str]:
         """Each blocker's label once, the most widespread first."""

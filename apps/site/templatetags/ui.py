@@ -13,6 +13,7 @@ from vacancy.cluster import quantity
 from vacancy.cluster.wording import count
 
 register = template.Library()
+MOST_COMMANDS = 40
 _UNITS = ((2 * 86400, 86400, "days"), (2 * 3600, 3600, "h"), (60, 60, "min"))
 
 
@@ -65,10 +66,10 @@ def copy_button(text: str, label: str = "Copy") -> str:
     return format_html('<button type="button" class="small" data-copy="{}">{}</button>', text, label)
 
 
-@register.simple_tag
-def command(lines: str | Sequence[str]) -> str:
-    text = lines if isinstance(lines, str) else "\n".join(lines)
-    return format_html('<div class="command"><pre><code>{}</code></pre>{}</div>', text, copy_button(text))
+@register.inclusion_tag("ui/command.html")
+def command(lines: str | Sequence[str]) -> dict[str, object]:
+    commands = [lines] if isinstance(lines, str) else lines
+    return {"text": "\n".join(commands[:MOST_COMMANDS]), "left_out": len(commands[MOST_COMMANDS:])}
 
 
 @register.inclusion_tag("ui/pager.html", takes_context=True)

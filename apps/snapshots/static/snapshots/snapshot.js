@@ -42,3 +42,9 @@ document.addEventListener("change", ({ target }) => {
     fields.hidden = fields.disabled = fields.dataset.kind !== target.value;
   }
 });
+
+// Another snapshot or problem has another height above the wells. Their controls stay under the pointer.
+const controlsTop = () => document.querySelector(".controls")?.getBoundingClientRect().top ?? 0;
+let topBeforeSwap = 0;
+document.addEventListener("htmx:beforeSwap", () => (topBeforeSwap = controlsTop()));
+document.addEventListener("htmx:afterSwap", () => scrollBy(0, controlsTop() - topBeforeSwap));
