@@ -24,12 +24,23 @@ def test_a_pool_counts_its_room_its_daemons_and_what_is_stranded():
         build.cluster(
             [node("a", "web"), node("b", "web", zone=k.ZONES[1]), node("c", "batch")],
             build.deployed(k.daemon_set("agent", cpu="500m"), "a", "b"),
-            [on("a", "hog", cpu="500m", memory="15800Mi"), on("b", "one", cpu="1", memory="1Gi"), k.pod("waiting", memory="1Gi")],
+            [
+                on("a", "hog", cpu="500m", memory="15800Mi"),
+                on("b", "one", cpu="1", memory="1Gi"),
+                k.pod("waiting", memory="1Gi"),
+            ],
             [node_metrics("a"), node_metrics("b", cpu="200m")],
         )
     )
     assert found.pools["web"].resources["cpu"] == Room(
-        allocatable=8000, requested=2500, used=1200, idle=1300, daemons=1000, free=5500, largest_free=3000, stranded=3000
+        allocatable=8000,
+        requested=2500,
+        used=1200,
+        idle=1300,
+        daemons=1000,
+        free=5500,
+        largest_free=3000,
+        stranded=3000,
     )
     assert {name: zone.nodes for name, zone in found.zones.items()} == {"eu-west-1a": 2, "eu-west-1b": 1}
     assert found.namespaces["shop"].resources["cpu"].requested == 1500

@@ -34,7 +34,10 @@ def hpa(**spec):
 
 
 def test_cpu_ignores_a_rare_spike_and_memory_keeps_it():
-    cpu, memory = series("web-0", "cpu", [200] * 97 + [900] * 3), series("web-0", "memory", [MI] * 99 + [400 * MI])
+    cpu, memory = (
+        series("web-0", "cpu", [200] * 97 + [900] * 3),
+        series("web-0", "memory", [MI] * 99 + [400 * MI]),
+    )
     sizing = sized(web("a", "a"), cpu, memory)
     assert sizing.requests() == {"app": {"cpu": "230m", "memory": "480Mi"}}
     assert sizing.freed == {"cpu": 2 * 770, "memory": 2 * 1568 * MI}
@@ -139,7 +142,9 @@ def test_no_increase_that_a_quota_would_refuse():
 
 
 def test_a_vpa_target_is_taken_as_it_is():
-    assert sized(web(), vpa("web", "126m", "262144k")).requests() == {"app": {"cpu": "126m", "memory": "250Mi"}}
+    assert sized(web(), vpa("web", "126m", "262144k")).requests() == {
+        "app": {"cpu": "126m", "memory": "250Mi"}
+    }
 
 
 @pytest.mark.parametrize(("memory", "expected"), [("200Mi", {}), ("3000Mi", {"memory": "3600Mi"})])
@@ -154,7 +159,9 @@ def test_one_trusted_sample_doubles_cpu_and_leaves_memory():
 
 
 def test_an_injected_container_is_not_patched_and_a_native_sidecar_is():
-    manifests = web(initContainers=[k.container("log", cpu="1", restartPolicy="Always"), k.container("setup")])
+    manifests = web(
+        initContainers=[k.container("log", cpu="1", restartPolicy="Always"), k.container("setup")]
+    )
     pod = manifests[-1]["spec"]
     pod["containers"] = [*pod["containers"], k.container("mesh", cpu="1")]
     usage = [series("web-0", "cpu", [100] * 200, container=name) for name in ("log", "mesh", "setup")]
@@ -180,5 +187,7 @@ def test_a_bare_pod_gets_advice_but_no_patch():
 def test_advice_covers_the_peak_and_never_passes_the_limit(request, slack, values):
     limit = (request + slack) * MI
     resources = {"requests": {"memory": request * MI}, "limits": {"memory": limit}}
-    sizing = sized(web(resources=resources), series("web-0", "memory", [value * MI for value in values] * 100))
+    sizing = sized(
+        web(resources=resources), series("web-0", "memory", [value * MI for value in values] * 100)
+    )
     assert min(max(values) * MI, limit / 1.12) <= sizing.advice[1].recommended <= limit

@@ -26,11 +26,15 @@ def patch_for(sizing: Sizing) -> Patch | None:
     namespace, _, name = key.rpartition("/")
     body = {"spec": {"template": {"spec": containers}}}
     text = json.dumps(body, separators=(",", ":"))
-    return Patch(sizing.workload, body, kubectl("patch", f"{kind.lower()}/{name}", "-p", text, namespace=namespace))
+    return Patch(
+        sizing.workload, body, kubectl("patch", f"{kind.lower()}/{name}", "-p", text, namespace=namespace)
+    )
 
 
 def script(patches: Iterable[Patch]) -> str:
-    warning = "# Each line restarts one workload's pods. Set VACANCY_CONTEXT to the cluster's kubectl context."
+    warning = (
+        "# Each line restarts one workload's pods. Set VACANCY_CONTEXT to the cluster's kubectl context."
+    )
     return "\n".join(["#!/bin/sh", warning, "set -e", *(patch.command for patch in patches), ""])
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.cluster.snapshot import Coverage
+from vacancy.fit.arrays import Floats, Ints, Mask
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.usage import node_usage, pod_usage
 
@@ -20,8 +20,6 @@ CUTS = ("pool", "zone", "namespace")
 NO_POOL, NO_ZONE = "(no pool)", "(no zone)"
 # Usage stands for a group only if what was measured holds this share of the group's requests.
 MEASURED_ENOUGH = 0.9
-
-Floats = NDArray[np.float64]  # NaN is unknown
 
 
 class Room(Struct, omit_defaults=True):
@@ -53,7 +51,7 @@ class Rollup(Struct, omit_defaults=True):
 
 
 class _Columns(NamedTuple):
-    """One resource, by node."""
+    """One resource, by node. NaN is unknown."""
 
     allocatable: Floats
     requested: Floats
@@ -83,7 +81,9 @@ def is_gpu(resource: str) -> bool:
 
 def fuller_than(cluster: Cluster, share: float) -> list[str]:
     """Nodes with more than this share of their CPU or memory requested."""
-    cpu, memory = (cluster.requested(name) > cluster.nodes.allocatable(name) * share for name in (CPU, MEMORY))
+    cpu, memory = (
+        cluster.requested(name) > cluster.nodes.allocatable(name) * share for name in (CPU, MEMORY)
+    )
     return cluster.nodes.named((cpu | memory) & cluster.nodes.present)
 
 
@@ -91,7 +91,7 @@ def _members(cluster: Cluster, resource: str) -> list[str]:
     return [name for name in cluster.resources if is_gpu(name)] if resource == GPU else [resource]
 
 
-def _sum(columns: Sequence[NDArray[np.int64] | Floats], length: int) -> Floats:
+def _sum(columns: Sequence[Ints | Floats], length: int) -> Floats:
     return np.sum([np.zeros(length), *columns], axis=0, dtype=np.float64)
 
 
@@ -107,18 +107,20 @@ def _columns(cluster: Cluster, resource: str) -> _Columns:
     if not cluster.snapshot.knows(Pod):
         return _Columns(allocatable, unknown, used, unknown, unknown, unknown, unknown)
     requested = _sum([cluster.requested(name) for name in names], count)
-    daemons = _sum([cluster.total(cluster.pods.requests(name) * cluster.pods.daemon) for name in names], count)
+    daemons = _sum(
+        [cluster.total(cluster.pods.requests(name) * cluster.pods.daemon) for name in names], count
+    )
     free, in_service = np.maximum(allocatable - requested, 0), takes_pods(cluster)
     stranded = free * ~(in_service & _has_room(cluster, resource))
     return _Columns(allocatable, requested, used, daemons, free, free * in_service, stranded)
 
 
-def takes_pods(cluster: Cluster) -> NDArray[np.bool_]:
+def takes_pods(cluster: Cluster) -> Mask:
     down = [node.status.condition("Ready") is not None and not node.ready for node in cluster.nodes.items]
     return cluster.nodes.present & ~cluster.nodes.cordoned & ~np.array(down, dtype=bool)
 
 
-def _has_room(cluster: Cluster, resource: str) -> NDArray[np.bool_]:
+def _has_room(cluster: Cluster, resource: str) -> Mask:
     """Whether each node has the CPU, memory and pod slot for the median pod that requests `resource`."""
     peers = (_requests(cluster, resource) > 0) & ~cluster.pods.daemon
     room = cluster.free(PODS) > 0
@@ -134,7 +136,7 @@ def _node_groups(names: Sequence[str], columns: dict[str, _Columns]) -> dict[str
     }
 
 
-def _room(columns: _Columns, rows: NDArray[np.intp]) -> Room:
+def _room(columns: _Columns, rows: Ints) -> Room:
     room = _demand(columns.requested[rows], columns.used[rows])
     room.allocatable = _known(columns.allocatable[rows].sum())
     room.daemons = _known(columns.daemons[rows].sum())
@@ -169,7 +171,7 @@ def _demand(requested: Floats, used: Floats) -> Room:
     return room
 
 
-def _rows_by(names: Sequence[str]) -> dict[str, NDArray[np.intp]]:
+def _rows_by(names: Sequence[str]) -> dict[str, Ints]:
     rows: dict[str, list[int]] = {}
     for row, name in enumerate(names):
         rows.setdefault(name, []).append(row)

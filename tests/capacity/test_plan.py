@@ -1,0 +1,107 @@
+import pytest
+
+from tests import build
+from tests.capacity.usage import MI, NOW, steady, vpa
+from tests.corpus import INCIDENTS
+from tests.lab import objects as k
+from vacancy.capacity.plan import rightsize
+from vacancy.cluster.snapshot import Coverage
+from vacancy.fit.cluster import Cluster
+from vacancy.intake.read import read
+
+NAMES = [f"n{index}" for index in range(8)]
+
+
+def nodes(names=NAMES, pool="general", **options):
+    return [k.node(name, labels={"karpenter.sh/nodepool": pool}, **options) for name in names]
+
+
+def idle(name="web", on=NAMES, cpu="3", used="100m", **spec):
+    return [*build.deployed(k.deployment(name, cpu=cpu, **spec), *on), vpa(name, used, "128Mi")]
+
+
+def plan_of(*manifests, **options):
+    return rightsize(build.cluster(*manifests, captured_at=NOW, **options))
+
+
+def test_the_copied_default_frees_most_of_its_nodes_and_places_ingestion():
+    plan = rightsize(Cluster.of(read([INCIDENTS / "copied-default/1-stuck"])))
+    assert (plan.nodes.before, plan.nodes.after) == (38, 16)
+    assert [pod.rsplit("-", 2)[0] for pod in plan.unblocked] == ["team-2/ingestion"] * 3
+    assert "over 30 days" in plan.window
+    assert not plan.still_pending
+
+
+def test_a_pool_keeps_what_it_needs_and_a_spare():
+    assert plan_of(nodes(), idle()).nodes.after == 2
+
+
+def test_anti_affinity_keeps_a_node_for_each_replica():
+    plan = plan_of(nodes(), idle(on=NAMES[:5], affinity=k.apart_from("web")))
+    assert plan.nodes.after == 6
+
+
+def test_no_zone_loses_its_last_node():
+    spread_out = [each for index, zone in enumerate(k.ZONES) for each in nodes(NAMES[index::3], zone=zone)]
+    [pool] = plan_of(spread_out, idle()).pools
+    kept = [node for node in spread_out if node["metadata"]["name"] not in pool.shed]
+    assert pool.after == 4
+    assert {node["metadata"]["labels"][k.ZONE] for node in kept} == set(k.ZONES)
+
+
+def test_each_pool_is_counted_by_itself():
+    busy = idle("train", ["g0", "g1", "g2"], used="3", tolerations=[k.taint("gpu")])
+    plan = plan_of(nodes(), nodes(["g0", "g1", "g2"], "gpu", taints=[k.taint("gpu")]), idle(), busy)
+    assert [(pool.name, pool.before, pool.after) for pool in plan.pools] == [("general", 8, 2), ("gpu", 3, 3)]
+
+
+@pytest.mark.parametrize(
+    ("tenant", "note"),
+    [
+        ([build.running(k.pod("solo"), "n7")], "has no controller"),
+        ([*idle("db", ["n7"], "100m"), k.budget("db", minAvailable=1)], "allows no eviction"),
+        (idle("batch", ["n7"], "100m", schedulerName="volcano"), "not simulated"),
+        (idle("old", ["n7"], "100m", nodeSelector={"label": "since-removed"}), "fits nowhere else"),
+    ],
+)
+def test_a_node_whose_pod_cannot_move_stays(tenant, note):
+    [pool] = plan_of(nodes(), idle(on=NAMES[:7], used="400m"), tenant).pools
+    assert pool.shed
+    assert "n7" not in pool.shed
+    assert note in pool.notes[0]
+
+
+def test_a_cordoned_node_is_shed_and_is_never_the_spare():
+    cordoned = [node | {"spec": {"unschedulable": True}} for node in nodes(NAMES[:3])]
+    [pool] = plan_of(cordoned, nodes(NAMES[3:]), idle()).pools
+    assert set(NAMES[:3]) <= set(pool.shed)
+    assert pool.after == 2
+
+
+def test_daemons_leave_with_their_nodes():
+    plan = plan_of(nodes(), idle(), build.deployed(k.daemon_set("agent", cpu="900m"), *NAMES))
+    assert (plan.nodes.after, plan.resources["cpu"].requested_after) == (2, 8 * 100 + 2 * 900)
+
+
+def test_a_pod_that_can_never_fit_stays_pending_and_holds_nothing_back():
+    plan = plan_of(nodes(), idle(), k.pod("whale", cpu="64"), k.pod("minnow", cpu="2"))
+    assert (plan.unblocked, plan.still_pending, plan.nodes.after) == (["shop/minnow"], ["shop/whale"], 2)
+
+
+def test_a_placement_that_needs_a_drain_says_so():
+    plan = rightsize(Cluster.of(read([INCIDENTS / "fragmentation/1-stuck"])))
+    assert plan.unblocked
+    assert "then uncordon" in plan.pools[0].notes[0]
+
+
+def test_raised_requests_that_no_longer_fit_ask_for_nodes():
+    web = build.deployed(k.deployment("web"), "n0", "n0", "n0")
+    plan = plan_of(nodes(NAMES[:2]), web, steady("web-0", cpu=2600, memory=100 * MI))
+    assert (plan.nodes.after, len(plan.displaced)) == (2, 1)
+    assert "Add nodes first" in plan.summary
+
+
+def test_part_of_a_cluster_gets_advice_but_no_node_count():
+    plan = plan_of(nodes(), idle(), recorded={"Pod": Coverage.PARTIAL})
+    assert (plan.nodes.after, len(plan.patches)) == (None, 1)
+    assert "repack-skipped" in [gap.code for gap in plan.gaps]

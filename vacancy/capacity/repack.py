@@ -1,0 +1,169 @@
+"""Drain as many nodes as the simulator can find every pod a place without."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from vacancy.capacity.advice import Sizing, resized
+from vacancy.capacity.anchors import anchors
+from vacancy.capacity.rollup import NO_POOL
+from vacancy.capacity.shedding import Shedding
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.quantity import CPU, MEMORY
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.wording import count, listed
+from vacancy.fit.arrays import Mask
+from vacancy.fit.cluster import WAITING, Cluster
+from vacancy.simulate.placing import place
+from vacancy.simulate.strategy import LEAST, MOST
+
+# Each failed attempt anchors the nodes whose pods found no place.
+ATTEMPTS = 4
+MOST_NOTES = 3
+
+
+class PoolPlan(Struct):
+    name: str
+    before: int
+    after: int
+    shed: list[str]
+    notes: list[str] = []
+
+
+class Repacked(NamedTuple):
+    cluster: Cluster  # afterwards
+    pools: list[PoolPlan]
+    unblocked: list[str]
+    still_pending: list[str]
+    displaced: list[str]  # running now, but with no room once requests are raised
+
+
+def with_requests(
+    snapshot: Snapshot, sizings: Iterable[Sizing], pods: Mapping[str, Sequence[Pod]]
+) -> Snapshot:
+    """The same cluster, with each pod where it is and at its recommended size."""
+    changed = {
+        id(pod): _resized_pod(pod, requests)
+        for sizing in sizings
+        if (requests := sizing.requests())
+        for pod in pods[sizing.workload]
+    }
+    return Snapshot(
+        (changed.get(id(item), item) for item in snapshot.objects()),
+        recorded=snapshot.recorded,
+        listed_in=snapshot.listed_in,
+        server_version=snapshot.server_version,
+        captured_at=snapshot.captured_at,
+    )
+
+
+def _resized_pod(pod: Pod, requests: Mapping[str, Mapping[str, str]]) -> Pod:
+    # The statuses would still hold the old requests.
+    status = replace(pod.status, container_statuses=(), init_container_statuses=())
+    return replace(pod, spec=resized(pod.spec, requests), status=status)
+
+
+def repack(before: Cluster, sized: Cluster, progress: Callable[[str], None]) -> Repacked:
+    """`sized` is `before` with new requests, row for row."""
+    world, anchored = sized.fork(), anchors(sized)
+    pending = world.waiting_rows()
+    outgrown = _lift(world, _overcommitted(before, sized))
+    shedding, pools = Shedding(sized), _pools(sized)
+    for attempt in range(ATTEMPTS + 1):
+        wanted = [
+            shedding.candidates(rows, anchored) if attempt < ATTEMPTS else [] for rows in pools.values()
+        ]
+        progress(f"Repacking without {count(sum(map(len, wanted)), 'node')}")
+        after, stuck = _drain(world, [row for rows in wanted for row in rows], pending + outgrown)
+        if not stuck:
+            break
+        anchored |= {
+            int(sized.node_of[row]): f"{sized.pods.items[row].key} fits nowhere else" for row in stuck
+        }
+    plans = []
+    for (name, rows), candidates in zip(pools.items(), wanted, strict=True):
+        shed = _shed(after, candidates, shedding)
+        after.remove_nodes(shed)
+        notes = [*_anchor_notes(after, rows, anchored), *_reuse_notes(after, candidates, pending + outgrown)]
+        plans.append(PoolPlan(name, len(rows), len(rows) - len(shed), _names(after, shed), notes))
+    return Repacked(
+        after,
+        plans,
+        unblocked=_keys(after, pending, placed=True),
+        still_pending=_keys(after, pending, placed=False),
+        displaced=_keys(after, outgrown, placed=False),
+    )
+
+
+def _pools(cluster: Cluster) -> dict[str, list[int]]:
+    pools: dict[str, list[int]] = {}
+    for row, node in enumerate(cluster.nodes.items):
+        pools.setdefault(node.pool or NO_POOL, []).append(row)
+    return dict(sorted(pools.items()))
+
+
+def _overcommitted(before: Cluster, sized: Cluster) -> list[int]:
+    cpu, memory = (sized.free(name) < np.minimum(before.free(name), 0) for name in (CPU, MEMORY))
+    return list(np.flatnonzero(cpu | memory))
+
+
+def _lift(world: Cluster, nodes: Sequence[int]) -> list[int]:
+    rows: list[int] = np.flatnonzero(np.isin(world.node_of, nodes) & _movable(world)).tolist()
+    for row in rows:
+        world.bind(row, WAITING)
+    return rows
+
+
+def _movable(cluster: Cluster) -> Mask:
+    return ~cluster.pods.daemon & ~cluster.pods.terminating
+
+
+def _drain(start: Cluster, nodes: list[int], waiting: list[int]) -> tuple[Cluster, list[int]]:
+    """The cluster afterwards, with these nodes as empty as can be, and their pods that found no place."""
+    world = start.fork()
+    evicted = _lift(world, nodes)
+    smaller = world.fork()
+    smaller.remove_nodes(nodes)
+    queue = _queue(world, waiting) + _queue(world, evicted)
+    for row in place(smaller, queue, LEAST):
+        world.bind(row, int(smaller.node_of[row]))
+    world.volumes = smaller.volumes
+    # What is left takes back as few of the nodes as it can.
+    place(world, [row for row in queue if world.node_of[row] == WAITING], MOST)
+    return world, [row for row in evicted if world.node_of[row] == WAITING]
+
+
+def _queue(cluster: Cluster, rows: list[int]) -> list[int]:
+    """Replicas stand together, so that they can share a verdict."""
+    pods = cluster.pods.items
+    return sorted(rows, key=lambda row: (-pods[row].priority, pods[row].key))
+
+
+def _shed(after: Cluster, candidates: list[int], shedding: Shedding) -> list[int]:
+    tenants = after.count(np.flatnonzero(_movable(after)))
+    emptied = [row for row in candidates if not tenants[row]]
+    spare = shedding.spare(emptied)
+    return [] if spare is None else [row for row in emptied if row != spare]
+
+
+def _anchor_notes(cluster: Cluster, pool: list[int], anchored: Mapping[int, str]) -> Iterator[str]:
+    held = [row for row in pool if row in anchored]
+    yield from (f"{cluster.nodes.names[row]} stays: {anchored[row]}." for row in held[:MOST_NOTES])
+    if rest := held[MOST_NOTES:]:
+        yield f"{count(len(rest), 'more node')} cannot be drained either."
+
+
+def _reuse_notes(after: Cluster, candidates: list[int], waited: list[int]) -> Iterator[str]:
+    if reused := _names(after, np.intersect1d(candidates, after.node_of[waited]).astype(int).tolist()):
+        yield f"Drain {listed(reused)}, then uncordon: Pending pods need that room in one piece."
+
+
+def _names(cluster: Cluster, nodes: Sequence[int]) -> list[str]:
+    return sorted(cluster.nodes.names[row] for row in nodes)
+
+
+def _keys(cluster: Cluster, rows: Sequence[int], *, placed: bool) -> list[str]:
+    return sorted(cluster.pods.items[row].key for row in rows if (cluster.node_of[row] >= 0) == placed)
