@@ -2,16 +2,18 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from threading import Event, Thread
 
 import msgspec
 
 from apps.capture.api import Api, CaptureFailed
+from apps.capture.live import TIMEOUT_SECONDS, capture_from
 from apps.capture.push import Rejected, Server, Undelivered
 from apps.capture.spool import Spool
 from apps.capture.triggers import Triggers
+from apps.capture.usage import UsageHistory
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod
@@ -28,8 +30,15 @@ log = logging.getLogger("vacancy.agent")
 
 
 class Agent:
-    def __init__(self, api: Api, take: Callable[[], Snapshot], spool: Spool, every: float) -> None:
-        self._api, self._take, self._spool = api, take, spool
+    def __init__(
+        self,
+        api: Api,
+        spool: Spool,
+        every: float,
+        timeout: float = TIMEOUT_SECONDS,
+        history: UsageHistory | None = None,
+    ) -> None:
+        self._api, self._spool, self._timeout, self._history = api, spool, timeout, history
         self._triggers = Triggers(every)
         self._pause = self._interval = min(POLL_SECONDS, every)
         self._stopped, self._spooled = Event(), Event()
@@ -70,18 +79,23 @@ class Agent:
     def _capture(self, reason: str) -> None:
         started = time.monotonic()
         try:
-            snapshot = self._take()
-            dropped = self._spool.add(snapshot.captured_at or datetime.now(UTC), stored.dump(snapshot))
+            snapshot = capture_from(self._api, timeout=self._timeout)
+            finished = time.monotonic()  # what follows costs the API server nothing, so it earns no rest
+            self._keep(snapshot)
         except (CaptureFailed, OSError) as error:
             log.warning("The capture failed. %s", error)
             self._triggers.failed(started, time.monotonic())
             return
-        self._spooled.set()
         self._observe(snapshot.all(Pod))
-        self._triggers.captured(started, time.monotonic())
-        log.info("Captured in %.1f s: %s.", time.monotonic() - started, reason)
-        for path in dropped:
+        self._triggers.captured(started, finished)
+        log.info("Captured in %.1f s: %s.", finished - started, reason)
+
+    def _keep(self, snapshot: Snapshot) -> None:
+        if self._history:
+            self._history.add_to(snapshot)
+        for path in self._spool.add(snapshot.captured_at or datetime.now(UTC), stored.dump(snapshot)):
             log.warning("The spool is full: dropped %s.", path.name)
+        self._spooled.set()
 
     def _keep_delivering(self, server: Server) -> None:
         while not self._stopped.is_set():

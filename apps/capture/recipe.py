@@ -19,10 +19,10 @@ KUBECTL_LINES = f"""\
 {{
   kubectl version -o json
   for kind in {_SHELL_RESOURCES}
-  do echo "{MARKER}$kind"; kubectl get "$kind" -A -o json; done
+  do echo "{MARKER}$kind"; kubectl get "$kind" -A -o json 2>&1; done
   echo "{MARKER}configmaps"
-  {_STATUS}
-}} 2>&1 | gzip > snapshot.gz
+  {_STATUS} 2>&1
+}} | gzip > snapshot.gz
 """
 
 POWERSHELL_LINES = f"""\

@@ -7,7 +7,6 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -63,19 +62,12 @@ def capture(
     server = Server(push, token, agent=bool(every)) if push else None
     history = UsageHistory(prometheus, usage_days) if prometheus else None
     api = Api(kubeconfig, context)
-
-    def take() -> Snapshot:
-        snapshot = capture_from(api, progress, allowed)
-        if history:
-            history.add_to(snapshot)
-        progress("")
-        return snapshot
-
     try:
         if every:
-            _keep_capturing(api, take, output or spool or _own_spool(api, push, token), interval, server)
+            folder = output or spool or _own_spool(api, push, token)
+            _keep_capturing(Agent(api, Spool(folder), interval, allowed, history), server)
         else:
-            _hand_over(take(), output, server)
+            _hand_over(_take(api, allowed, history), output, server)
     except OSError as error:
         raise InvalidInput(f"Cannot write {output or spool or error.filename}: {error.strerror}.") from error
 
@@ -93,14 +85,21 @@ def _own_spool(api: Api, push: str | None, token: str) -> Path:
     return platformdirs.user_state_path("vacancy") / "spool" / identity
 
 
-def _keep_capturing(
-    api: Api, take: Callable[[], Snapshot], folder: Path, interval: int, server: Server | None
-) -> None:
+def _take(api: Api, timeout: int, history: UsageHistory | None) -> Snapshot:
+    snapshot = capture_from(api, progress, timeout)
+    if history:
+        progress("Reading usage from Prometheus")
+        history.add_to(snapshot)
+    progress("")
+    return snapshot
+
+
+def _keep_capturing(agent: Agent, server: Server | None) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z", level=logging.INFO)
     logging.getLogger("urllib3").setLevel(logging.ERROR)
     # As a container's first process, the agent would otherwise ignore SIGTERM.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    Agent(api, take, Spool(folder), interval).run(server)
+    agent.run(server)
 
 
 def _hand_over(snapshot: Snapshot, output: Path | None, server: Server | None) -> None:

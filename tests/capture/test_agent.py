@@ -8,7 +8,6 @@ import ryaml
 
 from apps.capture import agent
 from apps.capture.api import Api
-from apps.capture.live import capture_from
 from apps.capture.manifest import agent_manifest
 from apps.capture.push import Server, Undelivered
 from apps.capture.spool import Spool
@@ -118,7 +117,7 @@ def test_between_captures_the_agent_asks_only_for_unplaced_pods(tmp_path, monkey
     monkeypatch.setattr(agent, "POLL_SECONDS", 0.01)
     with Scripted(lambda _: (200, {"groups": []})) as cluster, Scripted(lambda _: STORED) as site:
         api = Api(kubeconfig(tmp_path / "config", cluster.url))
-        running = agent.Agent(api, lambda: capture_from(api), Spool(tmp_path / "spool"), every=3600)
+        running = agent.Agent(api, Spool(tmp_path / "spool"), every=3600)
         (thread := Thread(target=running.run, args=[Server(site.url, "token")], daemon=True)).start()
         wait_for(lambda: site.requests)
         cluster.requests.clear()

@@ -119,7 +119,7 @@ SEEDS = {
     "json": JSON.encode(),
     "yaml": YAML.encode(),
     "describe": f"$ kubectl describe node\n{NODE_DESCRIPTION}\n{POD_DESCRIPTION}{TOP}".encode(),
-    "collection": f"==== vacancy pods\n{JSON}==== START logs for container a of pod karpenter ====\n".encode(),
+    "collection": f"==== vacancy pods\n{JSON}==== START logs for container karpenter of pod a ====".encode(),
     "zip": zipped({"pods.json": JSON}),
     "tar": gzip.compress(tarred({"pods.json": JSON}), mtime=0),
 }
