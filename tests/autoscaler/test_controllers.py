@@ -159,6 +159,12 @@ def test_image_drift(tag, chart, expected):
     assert codes(only(karpenter(tag=tag, chart=chart))) == expected
 
 
+def test_cluster_autoscaler_is_compared_with_kubernetes_instead():
+    old = only(m.cluster_autoscaler(version="v1.30.3"))
+    assert codes(old) == [] and old.summary.endswith("built for Kubernetes 1.30, and the cluster runs 1.34.")
+    assert only(m.cluster_autoscaler(version="v1.34.0")).summary == "Cluster Autoscaler is running."
+
+
 def test_a_trust_policy_for_another_namespace():
     wrong = m.role(trust_policy("system:serviceaccount:karpenter:karpenter"))
     (denied,) = only(karpenter("crashing", AWS_ROLE_ARN=ROLE), wrong).findings[0].because

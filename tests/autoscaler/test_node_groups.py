@@ -195,6 +195,13 @@ def test_without_a_status_the_limit_comes_from_the_event_or_is_unknown():
     )
 
 
+@pytest.mark.parametrize(("state", "expected"), [("running", [LIMIT]), ("crashing", ["autoscaler-crashing"])])
+def test_an_old_refusal_stands_only_while_its_author_runs(state, expected):
+    refusal = m.event("NotTriggerScaleUp", f"{REFUSED}1 max node group size reached", age=50)
+    cluster = [*m.cluster_autoscaler(state=state), *m.full_node("a", {GROUP: "general"})]
+    assert codes(prospect(cluster, refusal, waiting())) == expected
+
+
 def test_without_a_status_the_limit_can_come_from_a_flag():
     assert codes(prospect(general(f"--nodes=1:1:{m.group_id('general')}")[:-1], waiting())) == [LIMIT]
 

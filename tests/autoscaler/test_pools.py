@@ -143,6 +143,18 @@ def test_subnets_bound_the_zones():
     assert prospect(base(A, B, C), pool(), pod).options[0].node.endswith(C)
 
 
+def test_a_zone_that_is_only_guessed_is_flagged():
+    pod = [*m.bound_volume("data", C), *waiting(claims=["data"])]
+    assert prospect(m.karpenter(), pool(), pod).options[0].note.endswith(f"has a subnet in {C}.")
+
+
+def test_images_bound_the_architectures():
+    node_class = m.node_class()
+    node_class["status"]["amis"] = [{"requirements": [rule("kubernetes.io/arch", "amd64")]}]
+    pod = waiting(nodeSelector={"kubernetes.io/arch": "arm64"})
+    assert codes(prospect(m.karpenter(), node_class, pool(), pod)) == [NO_GROUP]
+
+
 def test_a_spread_sends_the_node_to_the_emptiest_zone():
     spread = k.deployment("web", 3, cpu="1", topologySpreadConstraints=k.spread("web"))
     nodes = [*m.full_node("a", {}), *m.full_node("b", {}, zone=B)]

@@ -106,7 +106,7 @@ def _no_group(
 ) -> Iterator[Finding]:
     if presence.unlisted or any(row.outcome != "no-fit" for row in rows):
         sole = len(presence.controllers) == 1
-        if sole and testimony.current and testimony.refuses and testimony.misfits and not testimony.skips:
+        if sole and testimony.stands and testimony.misfits and not testimony.skips:
             yield testimony.finding(NO_GROUP, testimony.misfits)
     elif rows:
         yield _all_refuse(workload, rows)

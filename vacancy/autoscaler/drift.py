@@ -5,6 +5,7 @@ import re
 from vacancy.autoscaler.installation import Installation, image_tag, version
 from vacancy.autoscaler.results import Finding
 from vacancy.cluster.observe import observe
+from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import Deployment
 
 CHART, APP_VERSION = "helm.sh/chart", "app.kubernetes.io/version"
@@ -43,3 +44,11 @@ def image_drift(installation: Installation) -> Finding | None:
         subject=deployment.ref,
         brief=f"Karpenter runs {running}; its chart says {wanted}.",
     )
+
+
+def skew(installation: Installation, snapshot: Snapshot) -> str:
+    """Cluster Autoscaler embeds the scheduler of its own minor release."""
+    own, cluster = version(installation.tag), version(snapshot.server_version)
+    if installation.product == "karpenter" or not (own and cluster) or own[:2] == cluster[:2]:
+        return ""
+    return f" It is built for Kubernetes {own[0]}.{own[1]}, and the cluster runs {cluster[0]}.{cluster[1]}."

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from vacancy.autoscaler.clock import older
 from vacancy.autoscaler.definitions import api_of, missing_definitions
-from vacancy.autoscaler.drift import chart_version, image_drift
+from vacancy.autoscaler.drift import chart_version, image_drift, skew
 from vacancy.autoscaler.identity import check_identity
 from vacancy.autoscaler.installation import Installation, version
 from vacancy.autoscaler.results import Controller, Finding, State
@@ -38,7 +38,7 @@ def health(installation: Installation, snapshot: Snapshot) -> tuple[Controller, 
         name=installation.name,
         product=installation.product,
         state=state,
-        summary=f"{installation.name} {words}.",
+        summary=f"{installation.name} {words}.{skew(installation, snapshot)}",
         workload=installation.ref,
         version=installation.tag,
         evidence=evidence,

@@ -15,7 +15,7 @@ from vacancy.cluster.karpenter import NODEPOOL, NodeClaim, NodePool
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.observe import observe
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import Amounts, amounts, describe, figure
+from vacancy.cluster.quantity import CPU, MEMORY, Amounts, amounts, describe, figure
 from vacancy.cluster.selectors import equalities
 from vacancy.cluster.wording import count
 from vacancy.fit.arrays import Mask
@@ -57,6 +57,9 @@ class Pool(Supplier):
         return ""
 
     def caveat(self, fitting: Sequence[Blueprint], offered: Sequence[Blueprint]) -> str:
+        zones = {node.zone for node in self.members} | {""}
+        if not self.launcher.zones_known and fitting[0].node.zone not in zones:
+            return f"The snapshot does not show that the pool has a subnet in {fitting[0].node.zone}."
         return self.stalled_by and f"Karpenter launches nothing while {self.stalled_by} has no instance."
 
     def offer(self, pod: Pod, requests: Amounts) -> Offer:
@@ -122,29 +125,32 @@ class Pool(Supplier):
                     )
                     yield Reason("autoscaler-no-matching-group", summary, "minValues requirement is not met")
 
+    def exhausted(self) -> list[Finding]:
+        """Limits that leave room for no node at all."""
+        return [self._limit(name) for name in (CPU, MEMORY, "nodes") if self.remaining.get(name, 1) <= 0]
+
     def _at_limit(self, kind: InstanceType) -> Block:
         if kind not in self._limits:
-            self._limits[kind] = self._limit(kind)
+            size = kind.capacity | {"nodes": 1}
+            resource = next(name for name, left in self.remaining.items() if size.get(name, 0) > left)
+            adds = f"; another {kind.name} would add {figure(resource, size.get(resource, 0))}"
+            finding = self._limit(resource, adds if self.remaining[resource] > 0 else "")
+            self._limits[kind] = Block(finding, "all available instance types exceed limits for nodepool")
         return self._limits[kind]
 
-    def _limit(self, kind: InstanceType) -> Block:
-        pool, group, size = self.source, self.group, kind.capacity | {"nodes": 1}
-        resource = next(name for name, left in self.remaining.items() if size.get(name, 0) > left)
-        used, limit = (
-            figure(resource, group.used.get(resource, 0)),
-            limit_words(resource, group.limits[resource]),
-        )
-        summary = f"NodePool {pool.name} has used {used} of its limit of {limit}"
-        if self.remaining[resource] > 0:
-            summary += f"; {kind.name}, which would hold the pod, adds {figure(resource, size[resource])}"
+    def _limit(self, resource: str, detail: str = "") -> Finding:
+        pool, limit = self.source, limit_words(resource, self.group.limits[resource])
         evidence = [observe(pool, "spec.limits", resource)]
         if resource in pool.status.resources:
             evidence.append(observe(pool, "status.resources", resource))
-        brief = f"NodePool {pool.name} is at its limit of {limit}."
-        finding = Finding(
-            "autoscaler-at-limit", f"{summary}.", tuple(evidence), subject=pool.ref, brief=brief
+        used = figure(resource, self.group.used[resource])
+        return Finding(
+            "autoscaler-at-limit",
+            f"NodePool {pool.name} has used {used} of its limit of {limit}{detail}.",
+            tuple(evidence),
+            subject=pool.ref,
+            brief=f"NodePool {pool.name} is at its limit of {limit}.",
         )
-        return Block(finding, "all available instance types exceed limits for nodepool")
 
 
 def limit_words(resource: str, value: int) -> str:

@@ -2,15 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 
 from vacancy.autoscaler import choices, pool_health
 from vacancy.autoscaler.catalogue import Catalogue
-from vacancy.autoscaler.choices import CAPACITY_TYPE, OS
 from vacancy.autoscaler.flags import Flags
-from vacancy.autoscaler.instances import ARCH, Sizing
+from vacancy.autoscaler.instances import Sizing
 from vacancy.autoscaler.launcher import Launcher
 from vacancy.autoscaler.pool import Pool, limit_words
+from vacancy.autoscaler.pool_rules import PoolRules, Rulebook
 from vacancy.autoscaler.presence import AUTO_MODE, Presence
 from vacancy.autoscaler.results import Finding, Group
 from vacancy.autoscaler.supply import Arrival, capacity_of, distinct
@@ -21,11 +21,9 @@ from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.logs import LogSignal
 from vacancy.cluster.meta import Resource, fingerprint
-from vacancy.cluster.node import REGION, ZONE, Node
+from vacancy.cluster.node import ZONE, Node
 from vacancy.cluster.observe import observe
 from vacancy.cluster.quantity import Amounts, amounts, figure
-from vacancy.cluster.selectors import Requirement, equalities
-from vacancy.cluster.storage import PersistentVolume
 from vacancy.cluster.wording import count
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.nodes import daemon_pods
@@ -67,9 +65,9 @@ class _Reader:
         for claim in self.snapshot.all(NodeClaim):
             self.claims[claim.labels.get(NODEPOOL) or claim.name.rpartition("-")[0]].append(claim)
         unlaunched = (claim for claim in self.snapshot.all(NodeClaim) if not claim.status.holds("Launched"))
-        self.unlaunched = [claim for claim in unlaunched if pool_health.claim_failure(claim, self.snapshot)][
-            :5
-        ]
+        failing = (claim for claim in unlaunched if pool_health.claim_failure(claim, self.snapshot))
+        self.stalling = next(failing, None)
+        self.rulebook = Rulebook(self.snapshot)
         self.shortages = presence.records.current("InsufficientCapacityError")
         self.catalogues: dict[bytes, Catalogue] = {}
 
@@ -79,27 +77,28 @@ class _Reader:
         blocks = list(pool_health.unusable(source, self.snapshot))
         failure = pool_health.launch_failure(source, claims, self.shortages, self.snapshot)
         blocks += [failure] if failure and not controller.down else []
-        group = self._group(source, controller.name, members)
-        group.findings = [block.finding for block in blocks]
+        rules = self.rulebook.of(source, auto_mode=self._in_auto_mode(source))
+        group = self._group(source, controller.name, members, rules)
         pool = Pool(
             group,
             members,
             source=source,
             blocks=blocks,
             strict_minimums=self.settings.text("MIN_VALUES_POLICY") != "BestEffort",
-            stalled_by=next((claim.name for claim in self.unlaunched if claim not in claims), ""),
-            make_launcher=partial(self._launcher, source),
+            stalled_by=self.stalling.name if self.stalling and not failure else "",
+            make_launcher=partial(self._launcher, source, rules),
         )
         pool.arrivals = [] if controller.down else list(self._arrivals(pool, claims))
+        group.findings = [*(block.finding for block in blocks), *pool.exhausted()]
         group.arriving = len(pool.arrivals)
         return pool
 
-    def _group(self, source: NodePool, controller: str, members: Sequence[Node]) -> Group:
+    def _group(self, source: NodePool, controller: str, members: Sequence[Node], rules: PoolRules) -> Group:
         limits, used = amounts(source.spec.limits), amounts(source.status.resources)
         for name in limits.keys() - used.keys():
             used[name] = sum((capacity_of(node) | {"nodes": 1}).get(name, 0) for node in members)
         bounds = [f"{figure(name, used[name])} of {limit_words(name, most)}" for name, most in limits.items()]
-        zones = choices.allowed(self._rules(source).get(ZONE, ()))
+        zones = choices.allowed(rules.rules.get(ZONE, ()))
         return Group(
             name=source.name,
             id=source.name,
@@ -127,78 +126,22 @@ class _Reader:
                 )
                 yield Arrival(pool.expected_of(claim), 1, finding, claim.name)
 
-    def _launcher(self, source: NodePool) -> Launcher:
-        node_class = pool_health.class_of(source, self.snapshot)
-        named = any(
-            choices.ALIASES.get(r.key, r.key) == ZONE and r.operator == "In" for r in _own_rules(source)
-        )
-        return Launcher(
-            source,
-            self._rules(source),
-            self._catalogue(source),
-            partial(daemon_requests, self.cluster),
-            auto_mode=self.presence.controller_of(source) == AUTO_MODE,
-            zones_known=named or bool(node_class and node_class.status.subnets),
-        )
+    def _launcher(self, source: NodePool, rules: PoolRules) -> Launcher:
+        overhead = partial(daemon_requests, self.cluster)
+        catalogue, auto_mode = self._catalogue(source), self._in_auto_mode(source)
+        return Launcher(source, rules.rules, catalogue, overhead, auto_mode, rules.zones_known)
 
-    def _rules(self, source: NodePool) -> choices.Rules:
-        auto_mode = self.presence.controller_of(source) == AUTO_MODE
-        rules = choices.by_key([*_own_rules(source), *self._class_rules(source, auto_mode)], auto_mode)
-        if self.zones and not any(rule.operator == "In" for rule in rules.get(ZONE, ())):
-            rules[ZONE] = (*rules.get(ZONE, ()), Requirement(ZONE, "In", self.zones))
-        return rules
-
-    def _class_rules(self, source: NodePool, auto_mode: bool) -> Iterator[Requirement]:
-        reference = source.spec.template.spec.node_class_ref
-        group = reference.group or reference.api_version.partition("/")[0]
-        fixed = {NODEPOOL: source.name, f"{group}/{reference.kind.lower()}": reference.name}
-        fixed |= {"karpenter.sh/registered": "true", "karpenter.sh/initialized": "true"}
-        fixed |= {"eks.amazonaws.com/compute-type": "auto"} if auto_mode else {}
-        yield from equalities(fixed | self.region)
-        yield Requirement(CAPACITY_TYPE, "In", ("on-demand", "spot", "reserved"))
-        node_class = pool_health.class_of(source, self.snapshot)
-        if node_class is None:
-            yield Requirement(
-                OS, "In", ("linux", "windows") if OS in choices.by_key(_own_rules(source)) else ("linux",)
-            )
-            return
-        yield Requirement(OS, "In", ("windows" if node_class.spec.family.startswith("windows") else "linux",))
-        if zones := distinct(subnet.zone for subnet in node_class.status.subnets):
-            yield Requirement(ZONE, "In", tuple(zones))
-        images = [
-            [r for r in ami.requirements if (r.key, r.operator) == (ARCH, "In")]
-            for ami in node_class.status.amis
-        ]
-        if images and all(images):
-            yield Requirement(
-                ARCH, "In", tuple(distinct(v for rules in images for r in rules for v in r.values))
-            )
-
-    @cached_property
-    def region(self) -> dict[str, str]:
-        regions = distinct(node.labels.get(REGION, "") for node in self.nodes)
-        return {REGION: regions[0]} if len(regions) == 1 else {}
-
-    @cached_property
-    def zones(self) -> tuple[str, ...]:
-        """Where the cluster has nodes or volumes: the best guess at a pool that names no zones."""
-        selectors = (volume.spec.node_affinity.required for volume in self.snapshot.all(PersistentVolume))
-        terms = (term for selector in filter(None, selectors) for term in selector.node_selector_terms)
-        rules = choices.by_key({rule for term in terms for rule in term.match_expressions}).get(ZONE, ())
-        return tuple(
-            distinct([*(node.zone for node in self.nodes), *(v for rule in rules for v in rule.values)])
-        )
+    def _in_auto_mode(self, source: NodePool) -> bool:
+        return self.presence.controller_of(source) == AUTO_MODE
 
     def _catalogue(self, source: NodePool) -> Catalogue:
         spec = source.spec.template.spec
         key = fingerprint((spec.node_class_ref, spec.kubelet))
         if key not in self.catalogues:
-            kin = (
-                p
-                for p in self.snapshot.all(NodePool)
-                if p.spec.template.spec.node_class_ref == spec.node_class_ref
-            )
-            own = [node for pool in kin for node in self.members[pool.name]]
+            classes = {
+                each.name: each.spec.template.spec.node_class_ref for each in self.snapshot.all(NodePool)
+            }
+            own = [node for node in self.nodes if classes.get(node.pool) == spec.node_class_ref]
             self.catalogues[key] = Catalogue.of(self._sizing(source), own, self.nodes)
         return self.catalogues[key]
 
@@ -211,7 +154,7 @@ class _Reader:
         return Sizing(
             settings,
             settings.kubelet or spec.kubelet or Kubelet(),
-            auto_mode=self.presence.controller_of(source) == AUTO_MODE,
+            auto_mode=self._in_auto_mode(source),
             memory_overhead=self.settings.number("VM_MEMORY_OVERHEAD_PERCENT", 0.075),
             reserved_interfaces=int(self.settings.number("RESERVED_ENIS", 0)),
         )
@@ -232,11 +175,6 @@ class _Reader:
                 yield _unseen(kind, "the pools' subnets and kubelet settings are assumed")
         if sources and self.cluster.waiting_rows() and not snapshot.knows(NodeClaim):
             yield _unseen(NodeClaim, "nodes that are launching, or failing to, would go unnoticed")
-
-
-def _own_rules(source: NodePool) -> list[Requirement]:
-    template = source.spec.template
-    return [*map(choices.plain, template.spec.requirements), *equalities(template.metadata.labels)]
 
 
 def _unseen(kind: type[Resource], consequence: str) -> Gap:

@@ -70,7 +70,7 @@ class Prospector:
         trials = {product: bench.trial(shape.verdict.pod) for product, bench in self._benches.items()}
         pairs = zip(self.suppliers, offers, strict=True)
         rows = [judged(supplier, offer, trials[self._product(supplier)]) for supplier, offer in pairs]
-        testimony = Testimony.on(shape.pods, self.presence.records)
+        testimony = Testimony.on(shape.pods, self.presence)
         witnessed = [row for row in rows if self._product(row.supplier) == testimony.product]
         testimony.settle(witnessed)
         conclusion = conclude(shape.workload, rows, testimony, self.presence)

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from vacancy.autoscaler.clock import ago
-from vacancy.autoscaler.records import Records, latest, product_of
+from vacancy.autoscaler.presence import Presence
+from vacancy.autoscaler.records import latest, product_of
 from vacancy.autoscaler.results import Finding, Outcome, Product, Reason
 from vacancy.autoscaler.rows import AT_LIMIT, FAILURE, NO_GROUP, Row
 from vacancy.cluster import messages
@@ -26,21 +27,27 @@ _SAME = {"volume-zone": "volume-affinity", "no-storage": "no-volume", "too-many-
 class Testimony:
     event: Event | None  # the latest
     current: bool
+    stands: bool  # a refusal that is current, or that an autoscaler which still runs has not withdrawn
     promised: set[str]  # the groups and claims that it has ever chosen for these pods
 
     @staticmethod
-    def on(pods: Sequence[Pod], records: Records) -> "Testimony":
+    def on(pods: Sequence[Pod], presence: Presence) -> "Testimony":
         events = [
             event
             for pod in pods
-            for event in records.about(pod.ref, *_PROMISES, *_REFUSALS)
+            for event in presence.records.about(pod.ref, *_PROMISES, *_REFUSALS)
             # A StatefulSet's pod inherits the events of the last pod of its name.
             if event.involved_object.uid in ("", pod.metadata.uid) or not pod.metadata.uid
         ]
         promises = (messages.parse(event.message) for event in events if event.reason in _PROMISES)
         event = latest(events)
         promised = {reason.subject for message in promises for reason in message.reasons}
-        return Testimony(event, event is not None and not records.stale(event), promised)
+        if event is None:
+            return Testimony(None, False, False, promised)
+        current = not presence.records.stale(event)
+        authors = (each for each in presence.controllers.values() if each.product == product_of(event))
+        running = any(author.state in ("running", "managed") for author in authors)
+        return Testimony(event, current, event.reason in _REFUSALS and (current or running), promised)
 
     @property
     def product(self) -> Product | None:
@@ -71,14 +78,14 @@ class Testimony:
                 continue
             if row.supplier.group.id in self.promised:
                 row.fits, row.note = True, "The autoscaler chose it for this pod, so its node fits."
-            elif self.current and self.refuses and self.misfits and explained and not row.offer.blocks:
+            elif self.stands and self.misfits and explained and not row.offer.blocks:
                 words = listed(dict.fromkeys(reason.text[:200] for reason in self.misfits), 3, "or")
                 row.fits = False
                 row.misfits = [Reason(NO_GROUP, f"The autoscaler tested it and recorded: {words}.")]
 
     def findings(self, *, everything: bool) -> Iterator[Finding]:
         """What it says stands in the way: of all kinds, or only of those that cannot be computed."""
-        if not (self.event and self.current and self.refuses):
+        if not (self.stands and (everything or self.current)):
             return
         unavailable = [reason for reason in self.reasons if "required offering" in reason.text]
         skips = [skip for skip in self.skips if everything or skip.name in _INVISIBLE]
