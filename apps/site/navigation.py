@@ -21,6 +21,7 @@ class Link(NamedTuple):
 SECTIONS = [
     Section("Clusters", "clusters:list", ("clusters", "snapshots")),
     Section("Incidents", "incidents:list", ("incidents", "postmortems")),
+    Section("Capacity", "history:team_capacity", ("history",)),
     Section("Team", "teams:members", ("teams",)),
 ]
 

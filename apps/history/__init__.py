@@ -1,0 +1,1 @@
+"""Capacity history, right-sizing, notifications and retention."""

@@ -1,0 +1,244 @@
+"""What was promised against what was used, each chart with its conclusion."""
+
+from collections.abc import Iterator, Sequence
+from math import isnan, nan
+
+import numpy as np
+
+from apps.history.charts import MOST_TABLE_ROWS, Chart, Grid, Row, Series, series
+from apps.history.history import Group, History
+from vacancy.capacity.rollup import GPU
+from vacancy.cluster.quantity import CPU, MEMORY, figure
+from vacancy.fit.arrays import Floats
+
+UNITS = {CPU: ("cores", 1000), MEMORY: ("GiB", 2**30), GPU: ("GPUs", 1)}
+_PROMISE = (("Allocatable", "allocatable"), ("Reserved", "requested"), ("Used", "used"))
+
+
+def capacity_charts(history: History) -> Iterator[Chart]:
+    scope = history.scope
+    if not scope.name:
+        yield reserved_by_group(history)
+    yield reserved_over_time(history)
+    if not (scope.name and scope.by == "namespace"):
+        yield from (free_room(history), stranded(history), daemon_share(history), node_count(history))
+    yield idle_cost(history)
+
+
+def reserved_by_group(history: History) -> Chart:
+    scope, groups = history.scope, _holding(history)
+    unit, scale = UNITS[scope.resource]
+    promise = _PROMISE[scope.by == "namespace" :]
+    links = [scope.url("capacity", group.cluster, name=group.name) for group in groups[:MOST_TABLE_ROWS]]
+    return Chart(
+        slug="reserved",
+        title=f"Reserved against used {scope.resource_name}, by {scope.by}",
+        conclusion=_widest_gap(history, groups),
+        kind="bars",
+        axis=scope.by.capitalize(),
+        labels=[_label(history, group) for group in groups],
+        series=[series(name, (getattr(each, key) for each in groups), key, scale) for name, key in promise],
+        unit=unit,
+        captions=[_shares(group.allocatable, group.requested, group.used) for group in groups],
+        links=links,
+        extra=[
+            series("Nodes", (group.nodes for group in groups)),
+            series(f"Idle cost ({_money_unit(history)})", (group.monthly_cost for group in groups)),
+        ],
+        grid=_group_grid(history, groups, links),
+        note="Averages over the range. Reserved is what pods on nodes request.",
+    )
+
+
+def _holding(history: History) -> list[Group]:
+    return [
+        group for group in history.groups if group.allocatable > 0 or group.requested > 0 or group.used > 0
+    ]
+
+
+def _label(history: History, group: Group) -> str:
+    return f"{group.cluster} / {group.name}" if group.cluster and not history.scope.cluster else group.name
+
+
+def _widest_gap(history: History, groups: Sequence[Group]) -> str:
+    resource = history.scope.resource_name
+    if not groups:
+        return f"No {history.scope.by} with {resource} was recorded in this range."
+    if not (measured := [group for group in groups if group.requested > group.used]):
+        known = any(not isnan(group.used) for group in groups)
+        ending = "and nothing reserved sits idle" if known else "and usage was not measured"
+        return f"{_label(history, groups[0])} reserves the most {resource}, {ending}."
+    worst = max(measured, key=lambda group: group.requested - group.used)
+    idle, shares = _amount(history, worst.requested - worst.used), _shares(*worst[3:6])
+    return f"{_label(history, worst)} leaves the most idle, {idle}: {shares}."
+
+
+def _group_grid(history: History, groups: Sequence[Group], links: Sequence[str]) -> Grid:
+    columns = {
+        history.scope.by.capitalize(): lambda group: _label(history, group),
+        "Nodes": lambda group: _number(group.nodes),
+        "Allocatable": lambda group: _figure(history, group.allocatable),
+        "Reserved": lambda group: _figure(history, group.requested),
+        "Used": lambda group: _figure(history, group.used),
+        "Idle cost a month": lambda group: _money(history, group.monthly_cost),
+    }
+    if history.scope.by == "namespace":
+        del columns["Nodes"], columns["Allocatable"]
+    if not history.preferences.prices:
+        del columns["Idle cost a month"]
+    rows = [
+        Row([cell(group) for cell in columns.values()], link)
+        for group, link in zip(groups, links, strict=False)
+    ]
+    return Grid(list(columns), rows)
+
+
+def reserved_over_time(history: History) -> Chart:
+    course, name = history.course, history.scope.resource_name
+    allocatable, requested = _average(course["allocatable"]), _average(course["requested"])
+    if not (allocatable > 0 or requested > 0):
+        conclusion = f"No {name} reservations were recorded in this range."
+    else:
+        # Scaled so that the share is of the points at which usage is known.
+        used = requested * _ratio(course["used"], course["requested"])
+        whole = allocatable if allocatable > 0 else requested
+        conclusion = (
+            f"On average, of {_amount(history, whole)}, {_shares(allocatable, requested, used, prose=True)}."
+        )
+    return _lines(history, "course", f"Reserved and used {name} over time", conclusion, _PROMISE)
+
+
+def free_room(history: History) -> Chart:
+    free, largest = (_average(history.course[key]) for key in ("free", "largest_free"))
+    conclusion = (
+        f"On average {_amount(history, free)} stood free, at most {_amount(history, largest)} on one node."
+    )
+    lines = (("Free in total", "free"), ("Largest free block", "largest_free"))
+    return _lines(history, "free", "Largest free block", _if_known(largest, conclusion), lines)
+
+
+def stranded(history: History) -> Chart:
+    amount, share = (
+        _average(history.course["stranded"]),
+        _ratio(history.course["stranded"], history.course["free"]),
+    )
+    conclusion = f"{_amount(history, amount)}, {share:.0%} of the free room, could take no typical pod."
+    chart = _lines(
+        history,
+        "stranded",
+        "Stranded capacity",
+        _if_known(amount, conclusion if amount else "No free room was stranded."),
+        [("Stranded", "stranded")],
+    )
+    chart.note = (
+        "Free room on nodes that are out of service, or lack the CPU, memory or slot for a median pod."
+    )
+    return chart
+
+
+def daemon_share(history: History) -> Chart:
+    daemons, allocatable = history.course["daemons"], history.course["allocatable"]
+    share = _ratio(daemons, allocatable)
+    conclusion = f"DaemonSets reserved {share:.0%} of the {history.scope.resource_name} on average."
+    percent = np.divide(daemons * 100, allocatable, out=np.full(len(daemons), nan), where=allocatable > 0)
+    lines = [series("DaemonSets", percent, "used")]
+    return over_time(history, "daemons", "DaemonSet share", _if_known(share, conclusion), "%", lines)
+
+
+def node_count(history: History) -> Chart:
+    nodes = history.course["nodes"]
+    first, last, peak = (
+        (known[0], known[-1], known.max()) if (known := nodes[~np.isnan(nodes)]).size else [nan] * 3
+    )
+    conclusion = f"The node count went from {first:,.0f} to {last:,.0f}, and peaked at {peak:,.0f}."
+    if peak == np.fmin.reduce(nodes):
+        conclusion = f"The node count stayed at {peak:,.0f}."
+    lines = [series("Nodes", nodes, "used")]
+    return over_time(history, "nodes", "Node count", _if_known(peak, conclusion), "count", lines)
+
+
+def idle_cost(history: History) -> Chart:
+    costs = history.course["monthly_cost"]
+    if not history.preferences.prices:
+        conclusion = "Enter prices in the settings to see what idle reservations cost."
+    elif isnan(cost := _average(costs)):
+        conclusion = "No priced resource had its usage measured, so the cost is unknown."
+    else:
+        conclusion = f"What was reserved but not used cost about {_money(history, cost)} a month."
+    lines = [series("Idle cost", costs, "stranded")]
+    chart = over_time(history, "cost", "Cost of idle reservations", conclusion, _money_unit(history), lines)
+    chart.note = "All priced resources, counted only where usage was measured. A month is 730 hours."
+    return chart
+
+
+def over_time(
+    history: History, slug: str, title: str, conclusion: str, unit: str, lines: list[Series]
+) -> Chart:
+    span = history.scope.span
+    axis = f"{span.grain.label.capitalize()} (UTC)"
+    return Chart(
+        slug=slug,
+        title=title,
+        conclusion=conclusion,
+        kind="lines",
+        axis=axis,
+        labels=span.labels,
+        series=lines,
+        unit=unit,
+    )
+
+
+def _lines(
+    history: History, slug: str, title: str, conclusion: str, keys: Sequence[tuple[str, str]]
+) -> Chart:
+    unit, scale = UNITS[history.scope.resource]
+    lines = [series(name, history.course[key], key, scale) for name, key in keys]
+    chart = over_time(history, slug, title, conclusion, unit, lines)
+    if not history.scope.cluster:
+        chart.extra = [series("Clusters reporting", history.course["clusters"])]
+    return chart
+
+
+def _shares(allocatable: float, requested: float, used: float, prose: bool = False) -> str:
+    was, then = (" was", " and") if prose else ("", ",")
+    if isnan(requested):
+        return "requests are unknown"
+    if not allocatable > 0:
+        known = requested > 0 and not isnan(used)
+        return f"{used / requested:.0%} of the reservation{was} used" if known else f"usage{was} not measured"
+    usage = f"usage{was} not measured" if isnan(used) else f"{used / allocatable:.0%} used"
+    return f"{requested / allocatable:.0%}{was} reserved{then} {usage}"
+
+
+def _average(values: Floats) -> float:
+    return nan if np.isnan(values).all() else float(np.nanmean(values))
+
+
+def _ratio(part: Floats, whole: Floats) -> float:
+    both = ~np.isnan(part + whole)
+    return float(part[both].sum() / whole[both].sum()) if whole[both].sum() else nan
+
+
+def _if_known(value: float, conclusion: str) -> str:
+    return "Nothing in this range shows it." if isnan(value) else conclusion
+
+
+def _number(value: float) -> str:
+    return "unknown" if isnan(value) else f"{value:,.1f}".removesuffix(".0")
+
+
+def _figure(history: History, value: float) -> str:
+    return "unknown" if isnan(value) else figure(history.scope.resource, value)
+
+
+def _amount(history: History, value: float) -> str:
+    unit, scale = UNITS[history.scope.resource]
+    return f"{_number(value / scale)} {unit}"
+
+
+def _money(history: History, value: float) -> str:
+    return "unknown" if isnan(value) else f"{value:,.0f} {history.preferences.currency}"
+
+
+def _money_unit(history: History) -> str:
+    return f"{history.preferences.currency} a month"

@@ -1,0 +1,92 @@
+"""A month of history as a document."""
+
+from calendar import monthrange
+from dataclasses import replace
+from datetime import date, timedelta
+
+from apps.export.document import Document, Figure, Section
+from apps.history.capacity_charts import capacity_charts, reserved_by_group, reserved_over_time
+from apps.history.charts import Chart, Grid
+from apps.history.drawing import chart_svg
+from apps.history.history import History
+from apps.history.models import Grain
+from apps.history.overview import incident_times
+from apps.history.reliability_charts import FIELDS, reliability_charts
+from apps.history.scope import Scope, Span
+from vacancy.capacity.rollup import GPU
+from vacancy.cluster.quantity import MEMORY
+from vacancy.review.markup import escape, figure, table
+
+
+def month_span(month: date) -> Span:
+    return Span.of(month, month.replace(day=monthrange(month.year, month.month)[1]), Grain.DAY)
+
+
+def months_of(span: Span) -> list[date]:
+    """The twelve months up to the end of a span, newest first."""
+    months = [span.last_day.replace(day=1)]
+    while len(months) < 12:
+        months.append((months[-1] - timedelta(1)).replace(day=1))
+    return months
+
+
+def monthly_document(scope: Scope) -> Document:
+    history = History(scope, (*FIELDS, "pool"))
+    charts = dict(enumerate(_charts(history)))
+    length = scope.span.end - scope.span.start
+    times = [incident_times(incident, history) for incident in history.incidents]
+    marks = [((start - scope.span.start) / length, (end - scope.span.start) / length) for start, end in times]
+    return Document(
+        title=f"Capacity of {scope.cluster or scope.team}, {scope.span.start:%B %Y}",
+        facts=_facts(history),
+        sections=[
+            Section(f"chart-{key}", chart.title, _body(f"chart-{key}", chart))
+            for key, chart in charts.items()
+        ],
+        figures={
+            f"chart-{key}": Figure(chart_svg(chart, marks), chart.note)
+            for key, chart in charts.items()
+            if chart.drawn
+        },
+    )
+
+
+def _charts(history: History) -> list[Chart]:
+    scope = history.scope
+    by_pool, over_time, *rest = capacity_charts(history)
+    others = (History(replace(scope, resource=resource), ("whole", "pool")) for resource in (MEMORY, GPU))
+    more = [
+        draw(other)
+        for other in others
+        if reserved_by_group(other).drawn
+        for draw in (reserved_by_group, reserved_over_time)
+    ]
+    namespaces = reserved_by_group(History(replace(scope, by="namespace"), ["namespace"]))
+    return [by_pool, over_time, *more, namespaces, *rest, *reliability_charts(history)]
+
+
+def _facts(history: History) -> dict[str, str]:
+    scope = history.scope
+    facts = {
+        "Team": scope.team.name,
+        "Period": f"{scope.span.start:%Y-%m-%d} to {scope.span.last_day}, UTC",
+        "Incidents": f"{len(history.incidents):,}" + (", marked in red" if history.incidents else ""),
+    }
+    if history.generated:
+        facts["Note"] = "Includes generated demo history, which no cluster produced."
+    return facts
+
+
+def _body(key: str, chart: Chart) -> str:
+    parts = [
+        escape(chart.conclusion),
+        figure(key) if chart.drawn else "",
+        _table(chart.grid) if chart.grid else "",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _table(grid: Grid) -> str:
+    rows = [[escape(cell) for cell in row.cells] for row in grid.shown]
+    omitted = f"\n\nThe first {len(rows)} of {len(grid.rows):,}." if len(rows) < len(grid.rows) else ""
+    return table(list(grid.headings), rows) + omitted if rows else ""
