@@ -44,6 +44,10 @@ class Pool(Supplier):
         return {name: limit - self.group.used.get(name, 0) for name, limit in self.group.limits.items()}
 
     @cached_property
+    def _occupied_zones(self) -> set[str]:
+        return {"", *(node.zone for node in self.members)}
+
+    @cached_property
     def _affordable(self) -> Mask:
         return self.launcher.catalogue.under(self.remaining)
 
@@ -57,8 +61,7 @@ class Pool(Supplier):
         return ""
 
     def caveat(self, fitting: Sequence[Blueprint], offered: Sequence[Blueprint]) -> str:
-        zones = {node.zone for node in self.members} | {""}
-        if not self.launcher.zones_known and fitting[0].node.zone not in zones:
+        if not self.launcher.zones_known and fitting[0].node.zone not in self._occupied_zones:
             return f"The snapshot does not show that the pool has a subnet in {fitting[0].node.zone}."
         return self.stalled_by and f"Karpenter launches nothing while {self.stalled_by} has no instance."
 
