@@ -31,6 +31,8 @@ class Explanation:
         self._autoscaler()
         self._risks()
         self._gaps()
+        if any(remedy.commands for remedy in self.report.remedies):
+            self.out.heading("Name the cluster before running a command: export VACANCY_CONTEXT=NAME", "dim")
         if not self.full and (self.report.problems or self.report.risks):
             self.out.heading("--full adds the evidence; --pod NAME lists every blocker on every node.", "dim")
 
@@ -142,7 +144,12 @@ class Explanation:
             self.out.say((f"Fits on {count(shape.feasible, 'node')}.", "green"), first="    ")
         for blocker in self._first(shape.blockers, 6, "blocker"):
             where = f" on {count(blocker.nodes, 'node')}"
-            self.out.say((blocker.label, "yellow"), where, (f": {blocker.example}", "dim"), first="    ")
+            self.out.say(
+                (blocker.label, "yellow"),
+                where,
+                (blocker.detail and f": {blocker.detail}", "dim"),
+                first="    ",
+            )
         if shape.message:
             self.out.say(shape.message, first=("    Computed   ", "dim"))
         if shape.recorded_message:

@@ -11,7 +11,7 @@ from vacancy.review.wells import Board, View, board_of
 from vacancy.review.wells_heat import Patch, heat_map
 from vacancy.review.wells_survey import GROUPINGS, Survey
 
-MOST_WELLS = 48
+MOST_WELLS = 24
 WELLS_A_PAGE = 12
 PATCHES_A_PAGE = 24
 STEPS_EACH_WAY = 30

@@ -32,6 +32,11 @@ class Blocker(Struct, gc=False):
     nodes: int
     example: str
 
+    @property
+    def detail(self) -> str:
+        """The example, unless it only repeats the label."""
+        return "" if self.label.lower() in self.example.lower() else self.example
+
 
 class ShapeSummary(Struct, kw_only=True):
     """Waiting pods that the scheduler cannot tell apart."""

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from vacancy.cluster.owners import short_name
 from vacancy.cluster.quantity import PODS, describe, figure, resource_name
+from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.wording import count, listed
 from vacancy.review.wells_parts import Mark, Parts
 from vacancy.review.wells_survey import Fit, Survey, Tenant
@@ -117,13 +118,15 @@ def _well(survey: Survey, row: int, view: View) -> Well:
         fit=Fit(survey.fit[row]),
         short=int(survey.short[row]),
         verdict=verdict(survey, row),
-        refusals=refusals,
+        refusals=list(dict.fromkeys(refusals)),
         blocks=blocks,
     )
 
 
 def _brief(label: str) -> str:
     """A well is narrow, and the node's page has the whole taint."""
+    if CORDON.key in label:
+        return "Cordoned"
     return label.replace("node.kubernetes.io/", "").removesuffix(":NoSchedule")
 
 
@@ -193,7 +196,7 @@ def _outcome(survey: Survey) -> str:
         return f"fits on {tally[Fit.PREEMPTS]:,} of {nodes}, but only by preempting other pods"
     if tally[Fit.SHORT]:
         return _overshoot(survey, tally[Fit.SHORT], tally[Fit.REFUSED])
-    obstacles = [label[:1].lower() + label[1:] for label in map(_brief, survey.obstacles())]
+    obstacles = [label[:1].lower() + label[1:] for label in dict.fromkeys(map(_brief, survey.obstacles()))]
     return f"fits on no node: {listed(obstacles, 3)}"
 
 

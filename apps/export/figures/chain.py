@@ -9,7 +9,11 @@ from vacancy.review.branches import Branch, branches, size
 
 WIDTH, MARGIN, GAP, PADDING, INDENT = 720, 8, 20, 10, 28
 NARROWEST = 210  # branches that would be narrower side by side are stacked instead
-_COLOURS = {"Impact": ("bad-soft", "bad"), "Because": ("surface", "muted")}
+_COLOURS = {
+    "Impact": ("bad-soft", "bad"),
+    "Root cause": ("accent-soft", "accent"),
+    "No new node": ("warn-soft", "warn"),
+}
 
 Drawn = tuple[str, float]  # markup, and the y at which it ends
 
@@ -66,7 +70,7 @@ def _link(path: str) -> str:
 
 def _box(branch: Branch, x: float, top: float, width: float) -> Drawn:
     cause, left, room = branch.cause, x + PADDING, width - 2 * PADDING
-    paper, colour = _COLOURS.get(branch.role, ("accent-soft", "accent"))
+    paper, colour = _COLOURS.get(branch.role, ("surface", "muted"))
     heading = f"{branch.number}. {branch.role} · {cause.code} · {cause.basis}"
     head, y = paragraph(left, top + PADDING - 3, heading, room, 10, colour, font_weight="600")
     body, y = paragraph(left, y + 2, cause.summary, room)
