@@ -1,5 +1,7 @@
 """Each code about impact, beside a near miss, on a real control plane."""
 
+import shlex
+
 from tests.causes.test_room import ROOM, pool
 from tests.lab import objects as k
 
@@ -103,3 +105,14 @@ def test_a_placed_pod_is_stuck_only_if_it_has_not_started(stage, look):
     assert result.codes == result.of("typo").keys() == {"stuck-starting"}
     assert "ImagePullBackOff" in result.problems[0].why[0]
     assert not result.of("slow")
+
+
+def test_each_kubectl_check_runs_and_prints_the_observed_value(stage, look):
+    stage.add(pool("a"), k.limit_range(defaultRequest={"cpu": "5"}), k.service("web"))
+    stage.add(k.deployment("web", resources={}), k.deployment("lost", nodeSelector={k.ZONE: "nowhere"}))
+    facts = {fact for cause in look().causes for fact in cause.evidence if fact.check}
+    assert len(facts) > 8
+    for fact in facts:
+        _, _, _, *words = shlex.split(fact.check)
+        printed = stage.kubectl(*words)
+        assert fact.basis != "observed" or printed == fact.value

@@ -41,9 +41,8 @@ def test_every_verdict_is_the_real_schedulers(release, seed, tmp_path):
 
 def test_node_totals_are_those_of_kubectl_describe(tmp_path):
     with ControlPlane() as plane:
-        # kubectl describe ignores what a resize has been granted so far.
         objects = RandomCluster(7, plane.version).objects(probes=0)
-        populate(plane, (without_resize(each) for each in objects))
+        populate(plane, (as_kubectl_sees(each) for each in objects))
         (tmp_path / "cluster.json").write_text(plane.kubectl("get", "nodes,pods", "-A", "-o", "json"))
         described = plane.kubectl("describe", "nodes").split("\nName:")
     cluster = Cluster.of(read([tmp_path]))
@@ -57,7 +56,10 @@ def test_node_totals_are_those_of_kubectl_describe(tmp_path):
             assert 0 <= cluster.requested(resource)[row] - amount(resource, quantity) <= rounding
 
 
-def without_resize(obj):
+def as_kubectl_sees(obj):
+    """Unlike the scheduler, kubectl describe ignores pod-level resources and a resize under way."""
+    if obj["kind"] == "Pod":
+        obj["spec"].pop("resources", None)
     for field in ("containerStatuses", "initContainerStatuses"):
         obj.get("status", {}).pop(field, None)
     return obj

@@ -86,6 +86,7 @@ class ControlPlane:
         self.kubeconfig = self.dir / "kubeconfig"
         self.port, *self._etcd_ports = free_ports(3)
         self.token = secrets.token_hex(16)
+        self.stopped = False
         self._flags = apiserver_flags
         self._processes = []
         self._connections = {}
@@ -99,6 +100,7 @@ class ControlPlane:
         return self
 
     def __exit__(self, *_):
+        self.stopped = True
         for process in reversed(self._processes):
             process.kill()
             process.wait()
@@ -204,10 +206,13 @@ class ControlPlane:
         return answer
 
     def watch(self, path):
-        """Yield every object of a collection, now and whenever it changes, until the server stops."""
+        """Yield every object of a collection, now and whenever it changes, until the server ends it."""
         connection = self._connect()
         try:
-            for line in self._send(connection, "GET", f"{path}?watch=1&timeoutSeconds=86400"):
+            # Asked for the very latest version instead, a watch on an idle collection gives up after 3 s.
+            for line in self._send(
+                connection, "GET", f"{path}?watch=1&resourceVersion=0&timeoutSeconds=86400"
+            ):
                 event = json.loads(line)
                 if event["type"] in ("ADDED", "MODIFIED"):
                     yield event["object"]
@@ -233,4 +238,6 @@ class ControlPlane:
     def kubectl(self, *args, stdin=None):
         options = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.dir}/cache"]
         command = [self.bin / "kubectl", *options, *args]
-        return subprocess.run(command, input=stdin, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(
+            command, input=stdin, check=True, stdout=subprocess.PIPE, text=True, timeout=120
+        ).stdout

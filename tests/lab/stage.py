@@ -44,10 +44,12 @@ class Stage(ControlPlane):
 
     def _react(self, path, act):
         def follow():
-            with contextlib.suppress(OSError, http.client.HTTPException, ValueError):  # the server stopped
-                for obj in self.watch(path):
-                    with contextlib.suppress(ApiError):  # the object has since changed or gone
-                        act(obj)
+            while not self.stopped:
+                with contextlib.suppress(OSError, http.client.HTTPException, ValueError, ApiError):
+                    for obj in self.watch(path):
+                        with contextlib.suppress(ApiError):  # the object has since changed or gone
+                            act(obj)
+                time.sleep(0.1)
 
         threading.Thread(target=follow, daemon=True).start()
 
@@ -131,7 +133,12 @@ class Stage(ControlPlane):
                 time.sleep(QUIET_SECONDS)
             return last is not None and before == last
 
-        wait_for(quiet)
+        try:
+            wait_for(quiet)
+        except TimeoutError as error:
+            restless = [object_path(obj) for obj in self.objects(paths) if not self._at_rest(obj)]
+            error.add_note(f"not at rest: {restless}")
+            raise
 
     def _at_rest(self, obj):
         kind, spec, status = obj["kind"], obj.get("spec", {}), obj.get("status", {})

@@ -43,7 +43,7 @@ class Blockers:
         self.scope, self.dead_ends = self._narrow()
         self.small = self._union(each.allocatable < each.needs for each in self.shortages)
         self.reserved = self._union(r.nodes for r in self._local if r.code == "untolerated-taint")
-        self.on_nodes = self._on_nodes()
+        self.on_nodes = self.within(self.scope)
 
     def _trusted(self, rejection: Rejection) -> bool:
         """Unseen pods can only add to most blockers, but they could lift these two."""
@@ -66,13 +66,14 @@ class Blockers:
             scope = scope & ~rule.nodes
         return scope, []
 
-    def _on_nodes(self) -> list[Blocker]:
+    def within(self, scope: Mask) -> list[Blocker]:
+        """The blockers that matter on these nodes; none if one of them would take the pod."""
         masks = self._by_code(self._local)
         blocked = self._union(masks.values())
-        if (self.scope & ~blocked).any():
+        if not scope.any() or (scope & ~blocked).any():
             return []
         self._excuse_leaving_pods(masks)
-        candidates = self._candidates(masks)
+        candidates = self._candidates(masks, scope)
         if "insufficient-resource" in masks:
             masks["too-small"] = self.small
             masks["insufficient-resource"] = masks["insufficient-resource"] & ~self.small
@@ -94,12 +95,12 @@ class Blockers:
             for code in masks:
                 masks[code] = masks[code] & (~down | later.get(code, False))
 
-    def _candidates(self, masks: dict[str, Mask]) -> Mask:
+    def _candidates(self, masks: dict[str, Mask], scope: Mask) -> Mask:
         """The scope, without nodes that were never meant for this pod."""
         control_plane = self._union(
             r.nodes for r in self._local if isinstance(r, UntoleratedTaint) and r.taint.key in CONTROL_PLANE
         )
-        scope = _unless_none(self.scope & ~control_plane, self.scope)
+        scope = _unless_none(scope & ~control_plane, scope)
         offering = ~self._union(each.allocatable == 0 for each in self.shortages)
         scope = _unless_none(scope & offering, scope)
         several = sum(mask.astype(np.int8) for mask in masks.values()) > 1
@@ -115,6 +116,8 @@ def nearest(masks: Sequence[Mask], scope: Mask) -> Mask:
     for bit, mask in enumerate(masks[:62]):
         sets |= mask.astype(np.int64) << bit
     distinct = np.unique(sets[scope]).tolist()
+    if len(distinct) == 1:
+        return scope
     least = [one for one in distinct if not any(other != one and other & one == other for other in distinct)]
     return scope & np.isin(sets, least)
 

@@ -25,7 +25,7 @@ MOST_RISKS_OF_A_KIND = 25
 
 def diagnose(cluster: Cluster, shapes: Sequence[Shape], autoscaling: Autoscaling) -> Diagnosis:
     scene, cases = Scene(cluster), Cases()
-    waste, scaling = Waste(scene), autoscaler_risks(autoscaling, cluster)
+    waste, scaling = Waste(scene), autoscaler_risks(autoscaling)
     diagnosis = Diagnosis(gaps=list(gaps.unseen(cluster.snapshot)))
     diagnosis.gaps += unplaced.open_cases(cases, shapes, scene, waste, autoscaling)
     for case in cases.values():

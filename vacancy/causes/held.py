@@ -41,11 +41,8 @@ def unattended(subject: Subject) -> Iterator[Finding]:
     """No scheduler has looked at the pod, and nothing shows that its scheduler is at work."""
     pod, scene = subject.pod, subject.scene
     name = pod.spec.scheduler_name or DEFAULT_SCHEDULER
-    if pod.status.conditions or scene.events(pod.ref, "FailedScheduling") or _alive(subject, name):
-        return
-    if name == DEFAULT_SCHEDULER and not (
-        pod.status.phase and scene.older_than(pod.metadata.creation_timestamp, PATIENCE)
-    ):
+    overdue = name != DEFAULT_SCHEDULER or scene.older_than(pod.metadata.creation_timestamp, PATIENCE)
+    if pod.status.conditions or not overdue or subject.record or _alive(subject, name):
         return
     evidence = [observe(pod, "spec.schedulerName")] if pod.spec.scheduler_name else []
     evidence.append(derived(pod.ref, "PodScheduled condition", "absent", "inferred"))
@@ -104,6 +101,7 @@ def fits(subject: Subject) -> Finding:
         [derived(pod.ref, "nodes that pass every filter", f"{feasible.sum():,}"), *subject.record],
         brief=f"Nothing blocks it now: it fits on {count(int(feasible.sum()), 'node')}.",
         basis="simulated",
+        passing=True,
     )
 
 

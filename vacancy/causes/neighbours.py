@@ -93,13 +93,26 @@ def _affinity(subject: Subject, unmet: AffinityUnmet, nodes: Mask) -> Finding:
     if allowed.any():
         state = f"which leaves only {subject.where(allowed)}"
     else:
-        everywhere = term.namespaces or term.namespace_selector is not None
-        state = f"and there is none{'' if everywhere else f' in namespace {subject.pod.namespace}'}"
+        state = f"and there is none{_other_namespace(subject, term)}"
     evidence = [fact for each in unmet.terms[:3] for fact in _term(subject.pod, "podAffinity", each)]
     evidence.append(derived("Node", "meeting the pod's affinity", count(int(allowed.sum()), "node")))
     sentence = f"must share {wanted}, {state}."
     return Finding(
         "pod-affinity", subject.workload, f"{subject.name} {sentence}", evidence, brief=f"It {sentence}"
+    )
+
+
+def _other_namespace(subject: Subject, term: PodAffinityTerm) -> str:
+    """A term looks only in the pod's own namespace unless told otherwise, which is easily forgotten."""
+    if term.namespaces or term.namespace_selector is not None:
+        return ""
+    cluster, own = subject.cluster, subject.pod.namespace
+    rows = cluster.pods.matching(term.label_selector, None)
+    others = {cluster.pods.items[row].namespace for row in rows[cluster.node_of[rows] >= 0][:50].tolist()} - {
+        own
+    }
+    return f" in namespace {own}" + (
+        f" (the rule does not look in {min(others)}, which has one)" if others else ""
     )
 
 

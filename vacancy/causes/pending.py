@@ -2,40 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
 
-import numpy as np
-
-from vacancy.causes import held, neighbours, nodes, recorded, room, selector, storage
+from vacancy.causes import held, obstacles, recorded, room, selector, storage
 from vacancy.causes.blockers import Blocker, Blockers
 from vacancy.causes.finding import Finding
 from vacancy.causes.subject import Subject
 from vacancy.causes.waste import Waste
-from vacancy.cluster.messages import parse
-from vacancy.cluster.observe import derived, observe
-from vacancy.cluster.owners import short_name, workload_ref
-from vacancy.cluster.wording import count, listed
+from vacancy.cluster.observe import derived
 from vacancy.fit.filters.node_affinity import SelectorMismatch
 from vacancy.fit.filters.volume_binding import NoStorageCapacity, NoVolume, VolumeElsewhere
-
-# Rules that send a pod to certain nodes. What blocks those nodes is the deeper cause.
-_STEERING = ("topology-spread", "pod-affinity")
-_ORDER = (
-    *_STEERING, "insufficient-resource", "pod-limit", "volume-limit", "host-port", "pod-anti-affinity",
-    "node-unhealthy", "node-cordoned", "untolerated-taint",
-)  # fmt: skip
 
 
 def explain(subject: Subject, waste: Waste) -> list[Finding]:
     if subject.verdict.held == "deleting":
         return [held.deleting(subject)]
-    holds = [held.gated(subject)] if subject.verdict.held == "gated" else list(held.unattended(subject))
-    found = _simulated(subject, waste)
-    if not subject.fully_known and not holds:
+    found = _simulated(subject, waste) or list(storage.awaited(subject))
+    if subject.verdict.held == "gated":
+        holds = [held.gated(subject)]
+    else:
+        holds = [] if any(each.code == "claim-unbound" for each in found) else list(held.unattended(subject))
+    if not (subject.fully_known or holds):
         found += _only_recorded(subject, found)
     if holds or found:
         return holds + found
-    fits = subject.verdict.feasible.any() and (subject.fully_known or subject.verdict.held)
+    modelled = subject.fully_known or (subject.verdict.held and not subject.recorded)
+    fits = modelled and subject.verdict.feasible.any()
     return [held.fits(subject) if fits else held.unexplained(subject)]
 
 
@@ -59,7 +50,7 @@ def _simulated(subject: Subject, waste: Waste) -> list[Finding]:
         ]
         found += room.not_offered(subject, blockers.shortages)
     elif blockers.on_nodes:
-        found += _within_volumes(subject, blockers, _on_nodes(subject, blockers, waste))
+        found += _within_volumes(subject, blockers, obstacles.of(subject, blockers, waste))
     return found if subject.scene.sees_all_nodes else [_assuming_nodes(each) for each in found]
 
 
@@ -68,7 +59,7 @@ def _assuming_nodes(finding: Finding) -> Finding:
 
 
 def _no_nodes(subject: Subject) -> Iterator[Finding]:
-    if subject.scene.sees_all_nodes or "no nodes available" in subject.recorded:
+    if subject.scene.sees_all_nodes:
         evidence = subject.record or [derived("Node", "count", "0", verb="get")]
         sentence = "The cluster has no nodes."
         yield Finding("insufficient-resource", "", sentence, evidence, brief=sentence, joins=True)
@@ -99,113 +90,3 @@ def _within_volumes(subject: Subject, blockers: Blockers, found: list[Finding]) 
         if isinstance(rule, VolumeElsewhere) and (rule.nodes & allowed).any():
             return [replace(storage.zone(subject, rule), because=found)]
     return found
-
-
-def _on_nodes(subject: Subject, blockers: Blockers, waste: Waste) -> list[Finding]:
-    by_code: dict[str, list[Blocker]] = {}
-    for blocker in blockers.on_nodes:
-        by_code.setdefault(blocker.rejection.code, []).append(blocker)
-    codes = sorted(by_code, key=lambda code: _ORDER.index(code) if code in _ORDER else len(_ORDER))
-    found = [each for code in codes for each in _rule(subject, blockers, by_code[code], waste)]
-    _add_leaving_pods(subject, found)
-    _add_preemption(subject, found[0])
-    if found[0].code not in _STEERING:
-        return found
-    allowed = ~np.logical_or.reduce([blocker.nodes for blocker in by_code[found[0].code]])
-    there = {each.rejection.code for each in blockers.on_nodes if (each.nodes & allowed).any()} - {*_STEERING}
-    found[0].because += [each for each in found if each.code in there]
-    return [each for each in found if each.code not in there]
-
-
-def _rule(subject: Subject, blockers: Blockers, found: Sequence[Blocker], waste: Waste) -> list[Finding]:
-    match found[0].rejection.code:
-        case "insufficient-resource":
-            return [room.insufficient(room.Room(subject, blockers, found), waste)]
-        case "pod-limit":
-            return [room.pod_limit(subject, found)]
-        case "untolerated-taint":
-            return [nodes.untolerated(subject, found)]
-        case "node-cordoned":
-            return [nodes.cordoned(subject, found)]
-        case "node-unhealthy":
-            return [nodes.unhealthy(subject, found)]
-    return [*storage.on_nodes(subject, found), *neighbours.of(subject, found)] or [_plain(subject, found[0])]
-
-
-def _plain(subject: Subject, blocker: Blocker) -> Finding:
-    rejection, row = blocker.rejection, int(blocker.nodes.argmax())
-    fact = derived(subject.cluster.nodes.items[row].ref, rejection.label, rejection.explain(row))
-    summary = f"{subject.name} is kept off {subject.where(blocker.nodes)}: {rejection.explain(row)}."
-    return Finding(
-        rejection.code, subject.workload, summary, [fact], brief=f"{rejection.label}.", basis="simulated"
-    )
-
-
-def _add_leaving_pods(subject: Subject, found: Sequence[Finding]) -> None:
-    scene, cluster = subject.scene, subject.cluster
-    freed = subject.after_deletions.feasible
-    if not scene.sees_all_pods or not freed.any():
-        return
-    there = scene.leaving[freed[cluster.node_of[scene.leaving]]]
-    rows = there if len(there) else scene.leaving
-    pods = sorted((cluster.pods.items[row] for row in rows[:50].tolist()), key=lambda pod: pod.key)
-    overdue = any(scene.older_than(pod.metadata.deletion_timestamp, timedelta(minutes=1)) for pod in pods)
-    owners = listed(dict.fromkeys(short_name(workload_ref(pod, subject.snapshot)) for pod in pods), most=3)
-    leaving = count(len(rows), "terminating pod")
-    lifted = {each.code for each in subject.verdict.rejections if (each.nodes & freed).any()}
-    next((each for each in found if each.code in lifted), found[0]).because.insert(
-        0,
-        Finding(
-            "terminating-pods",
-            pods[0].ref,
-            f"{subject.name} would fit on {subject.where(freed)} but for {leaving} of {owners}."
-            f"{' The grace period is over, so a finalizer or a silent kubelet is holding on.' * overdue}",
-            [observe(pod, "metadata.deletionTimestamp") for pod in pods[:4]],
-            brief=f"It will fit once {leaving} {'is' if len(rows) == 1 else 'are'} gone.",
-            basis="simulated",
-            joins=True,
-        ),
-    )
-
-
-def _add_preemption(subject: Subject, finding: Finding) -> None:
-    if node := subject.pod.status.nominated_node_name:
-        finding.summary += f" It is nominated for {node}, where it waits for preempted pods to stop."
-        finding.evidence.append(observe(subject.pod, "status.nominatedNodeName"))
-    elif subject.verdict.preemption:
-        finding.summary += " Its priority lets it evict other pods, so the scheduler should make room."
-        finding.brief = "It can preempt other pods, so it should be placed soon."
-
-
-def outline(subject: Subject) -> list[Finding]:
-    """The blockers alone, in words that hold for any pod, so that thousands of shapes share a few causes."""
-    labels = _labels(subject)
-    evidence = [derived(subject.pod.ref, "blocked by", listed(labels.values()))]
-    return [
-        Finding(
-            code, "", f"Further pods: {label}.", evidence, brief=f"{label}.", basis="simulated", joins=True
-        )
-        for code, label in labels.items()
-    ]
-
-
-def _labels(subject: Subject) -> dict[str, str]:
-    if subject.verdict.held == "gated":
-        return {"scheduling-gate": "Held by a scheduling gate"}
-    if subject.verdict.held == "deleting":
-        return {"being-deleted": "Deleted before being placed"}
-    if any(held.unattended(subject)):
-        return {"scheduler-missing": "No sign of their scheduler"}
-    blockers = Blockers(subject)
-    rejections = [*blockers.claims, *(each.rejection for each in blockers.dead_ends + blockers.on_nodes)]
-    codes = {rejection.code for rejection in rejections}
-    if not (codes or subject.fully_known):
-        codes = parse(subject.recorded).codes
-    if not codes:
-        return (
-            {"fits-now": "Nothing blocks them now"}
-            if subject.fully_known
-            else {"unexplained": "Reason unknown"}
-        )
-    ordered = sorted(codes, key=lambda code: (_ORDER.index(code) if code in _ORDER else -1, code))
-    return {code: f"Blocked by {code}" for code in ordered}

@@ -58,7 +58,7 @@ def _finding(subject: Subject, reason: Reason, total: int | None) -> Finding:
         sentence = f"it was refused: {reason.text}"
     needs = subject.verdict.requests.get(reason.subject) if reason.name == "insufficient" else None
     return Finding(
-        "volume-in-use" if reason.name == "disk-in-use" else reason.code,
+        "insufficient-resource" if reason.name == "no-nodes" else reason.code,
         subject.workload,
         f"When the scheduler last tried {subject.name}, {sentence}.",
         subject.record + (origins.requests_of(subject.pod, reason.subject) if needs else []),

@@ -16,6 +16,7 @@ from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.workloads import Workload
 from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.cluster import Cluster
+from vacancy.simulate.members import members
 
 EPOCH = datetime.min.replace(tzinfo=UTC)
 
@@ -33,7 +34,6 @@ class Scene:
         # `kubectl describe` does not print affinity.
         self.sketched = any(gap.code == "described-pods" for gap in self.snapshot.gaps)
         self._daemon_requests: dict[str, Ints] = {}
-        self._members: dict[str, dict[str, list[Pod]]] = {}
 
     def older_than(self, moment: datetime | None, age: timedelta) -> bool:
         """False where the snapshot cannot tell."""
@@ -72,16 +72,8 @@ class Scene:
         return [pods.items[row] for row in pods.matching(selector, [namespace]).tolist()]
 
     def members(self, ref: str) -> Sequence[Pod]:
-        """A workload's unfinished pods."""
-        namespace, workload = ref.split("/")[1], self.workload(ref)
-        if workload and workload.spec.selector:
-            candidates = self.selected(workload.spec.selector, namespace)
-            return [pod for pod in candidates if workload_ref(pod, self.snapshot) == ref]
-        if ref.startswith("Pod/"):
-            return [pod] if isinstance(pod := self.snapshot.find(ref), Pod) and not pod.finished else []
-        if namespace not in self._members:
-            self._members[namespace] = self.by_workload(self.selected(LabelSelector(), namespace))
-        return self._members[namespace].get(ref, [])
+        """A workload's pods that have not finished and are not being deleted."""
+        return [self.cluster.pods.items[row] for row in members(self.cluster, ref)]
 
     def by_workload(self, pods: Sequence[Pod]) -> dict[str, list[Pod]]:
         groups: dict[str, list[Pod]] = {}

@@ -16,6 +16,7 @@ from vacancy.fit.filters.claims import UNBOUND, ClaimRefused
 from vacancy.fit.filters.volume_binding import LostVolume, NoStorageCapacity, NoVolume, VolumeElsewhere
 from vacancy.fit.filters.volume_limits import VolumeLimit
 from vacancy.fit.filters.volume_restrictions import ClaimInUse, DiskConflict
+from vacancy.fit.provisioning import delayed_claims
 
 _BINDING_FAILURES = ("ProvisioningFailed", "FailedBinding", "ExternalProvisioning")
 
@@ -97,6 +98,22 @@ def _why_unbound(subject: Subject, claim: PersistentVolumeClaim) -> str:
     if _static(storage_class):
         return f"class {storage_class.name} provisions nothing, and no existing volume suits it"
     return f"provisioner {storage_class.provisioner} has not made its volume"
+
+
+def awaited(subject: Subject) -> Iterator[Finding]:
+    """A pod that has passed every filter still waits while its volume is made."""
+    for claim in delayed_claims(subject.cluster, subject.cluster.volumes.claims_of(subject.pod)):
+        failed = subject.scene.events(claim.ref, "ProvisioningFailed")
+        if claim.metadata.annotations.selected_node or (failed and subject.pod.status.conditions):
+            reason = _why_unbound(subject, claim)
+            yield Finding(
+                "claim-unbound",
+                claim.ref,
+                f"A node would take {subject.name}, but its claim {claim.name} is not bound: {reason}.",
+                _mounts(subject, claim.name) + _state(subject, claim),
+                brief=f"The volume for its claim {claim.name} has not been made.",
+                passing=not failed,
+            )
 
 
 def _static(storage_class: StorageClass) -> bool:

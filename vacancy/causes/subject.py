@@ -5,14 +5,22 @@ from functools import cached_property
 from vacancy.causes.scene import Scene
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.messages import parse
+from vacancy.cluster.meta import Resource
 from vacancy.cluster.observe import observe
 from vacancy.cluster.owners import short_name
 from vacancy.cluster.selectors import equalities
+from vacancy.cluster.storage import CSIDriver, CSINode, CSIStorageCapacity, PersistentVolume
 from vacancy.cluster.wording import listed
 from vacancy.fit.arrays import Mask
 from vacancy.fit.filters.node_affinity import SelectorMismatch
 from vacancy.fit.shapes import Shape
 from vacancy.fit.verdict import Verdict, judge
+
+# The simulation takes these kinds as empty when they were not collected, and then cannot find that reason.
+_RESTS_ON: dict[str, tuple[type[Resource], ...]] = {
+    "volume-limit": (CSINode,),
+    "no-volume": (PersistentVolume, CSIDriver, CSIStorageCapacity),
+}
 
 
 class Subject:
@@ -40,12 +48,16 @@ class Subject:
         rules = [*equalities(spec.node_selector or {}), *filter(None, [spec.affinity.node_affinity.required])]
         return f" (it needs a node with {listed(map(str, rules))})"
 
-    @property
+    @cached_property
     def fully_known(self) -> bool:
         """Whether the simulation saw all that the pod's scheduler sees."""
         scene, verdict = self.scene, self.verdict
         complete = scene.sees_all_nodes and scene.sees_all_pods and not scene.sketched
-        return complete and not verdict.unknowns and verdict.held != "other-scheduler"
+        if not complete or verdict.unknowns or verdict.held == "other-scheduler":
+            return False
+        message = parse(self.recorded)
+        needed = (kind for reason in message.reasons for kind in _RESTS_ON.get(reason.name, ()))
+        return not message.unparsed and all(map(self.snapshot.knows, needed))
 
     @cached_property
     def record(self) -> list[Evidence]:

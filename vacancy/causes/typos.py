@@ -24,7 +24,7 @@ def oversized(subject: Subject, resource: str) -> Iterator[Finding]:
     largest = int(subject.cluster.nodes.allocatable(resource).max(initial=0)) or _LARGE_NODE.get(resource, 0)
     for group, index, container in pod.spec.indexed():
         written = container.resources.requests.get(resource)
-        if written is not None and (meant := _smaller(resource, written, largest)):
+        if written is not None and (likely := meant(resource, written, largest)):
             reading = (
                 f"{figure(CPU, amount(CPU, written))} whole cores"
                 if resource == CPU
@@ -34,16 +34,17 @@ def oversized(subject: Subject, resource: str) -> Iterator[Finding]:
                 "request-typo",
                 subject.workload,
                 f"Container {container.name} of {subject.name} requests {resource}: {written}, "
-                f"which is {reading}. It probably meant {meant}.",
+                f"which is {reading}. It probably meant {likely}.",
                 [observe(pod, f"spec.{group}", index, "resources", "requests", resource)],
-                brief=f"It requests {resource}: {written}, probably a slip for {meant}.",
+                brief=f"It requests {resource}: {written}, probably a slip for {likely}.",
                 basis="inferred",
                 assumption="Nobody meant to ask for several times the largest node.",
             )
             return
 
 
-def _smaller(resource: str, written: Quantity, largest: int) -> str:
+def meant(resource: str, written: Quantity, largest: int) -> str:
+    """The quantity in the next smaller unit, or "" if `written` does not look like a slip."""
     value = amount(resource, written)
     if resource == CPU and value > 2 * largest:
         # The API server prints 500M for a slip of the shift key, and 1k for 1000.

@@ -11,6 +11,7 @@ from vacancy.causes.autoscaler import why_no_node
 from vacancy.causes.case import Case, Cases, Harm
 from vacancy.causes.finding import Finding
 from vacancy.causes.held import PATIENCE
+from vacancy.causes.outline import outline
 from vacancy.causes.scene import Scene
 from vacancy.causes.subject import Subject
 from vacancy.causes.waste import Waste
@@ -47,7 +48,7 @@ def open_cases(
             case.subjects.append(subject)
             traced += 1
         else:
-            findings = pending.outline(subject)
+            findings = outline(subject)
             outlined += len(shape.pods)
         _file(case, subject, findings, sizes[shape.workload])
     if outlined:
@@ -62,7 +63,7 @@ def _traced(subject: Subject, waste: Waste, autoscaling: Autoscaling) -> list[Fi
     findings = pending.explain(subject, waste)
     codes = {each.code for finding in findings for each in finding.walk()}
     if not (codes & _BEYOND_SCALING or subject.verdict.held or _preempting(subject)):
-        deeper = why_no_node(subject.shape, autoscaling, subject.cluster)
+        deeper = why_no_node(subject.shape, autoscaling)
         own = codes & {findings[0].code, "pod-too-large", "resource-not-offered"} & _OWN_FAULTS
         findings[0].because += map(_unjoined, deeper) if own else deeper
     return findings
@@ -89,7 +90,7 @@ def _file(case: Case, subject: Subject, findings: Sequence[Finding], waiting: in
         finding.pods = keys
     case.add(findings, moments)
     case.unplaced += keys
-    hopeful = findings[0].code == "fits-now" or (_preempting(subject) and not subject.verdict.held)
+    hopeful = findings[0].passing or (_preempting(subject) and not subject.verdict.held)
     if findings[0].code == "being-deleted" or (
         hopeful and not subject.scene.older_than(case.since, PATIENCE)
     ):
