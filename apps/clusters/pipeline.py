@@ -61,10 +61,11 @@ def _results(snapshot: Snapshot, analysis: Analysis) -> dict[str, object]:
 
 
 def _summarise(snapshot: Snapshot, report: Report) -> None:
+    findings = [each.impact for each in report.problems] or [each.summary for each in report.risks]
     summary = {
         "analysed_at": timezone.now(),
         "engine": report.engine,
-        "headline": report.problems[0].impact if report.problems else "",
+        "headline": findings[0] if findings else "",
         "nodes": report.cluster.nodes,
         "pods": report.cluster.pods,
         "unplaced": None if report.cluster.pods is None else len(report.unplaced),

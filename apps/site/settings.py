@@ -155,6 +155,8 @@ _s3_storage = {
     "OPTIONS": {
         "bucket_name": env.str("S3_BUCKET", ""),
         "endpoint_url": env.str("S3_ENDPOINT", "") or None,
+        # Otherwise a name that ends in .gz gets a Content-Encoding, which some servers undo.
+        "object_parameters": {"ContentType": "application/octet-stream"},
         "max_memory_size": 16 * 2**20,
     },
 }

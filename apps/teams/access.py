@@ -105,7 +105,7 @@ class AccessMiddleware(MiddlewareMixin):
         if rule is None:
             raise Http404
         if rule in NEEDS_SIGN_IN and not request.user.is_authenticated:
-            return redirect_to_login(request.get_full_path() if request.method in SAFE_METHODS else "/")
+            return _ask_to_sign_in(request)
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
@@ -117,6 +117,12 @@ class AccessMiddleware(MiddlewareMixin):
         elif not response.has_header("Cache-Control"):
             patch_cache_control(response, private=True, no_cache=True)
         return response
+
+
+def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
+    if "HX-Request" in request.headers:  # or the sign-in form would replace a part of the page
+        return HttpResponse(status=401, headers={"HX-Refresh": "true"})
+    return redirect_to_login(request.get_full_path() if request.method in SAFE_METHODS else "/")
 
 
 def team_context(request: HttpRequest) -> dict[str, Any]:

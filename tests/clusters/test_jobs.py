@@ -145,3 +145,12 @@ def test_the_page_says_so_when_no_worker_is_running(waiting, viewer, client_of):
     assert "Waiting for a worker" in client_of(viewer).get(url).text
     Job.objects.update(queued_at=timezone.now() - timedelta(minutes=1))
     assert "No worker is taking jobs" in client_of(viewer).get(url).text
+
+
+def test_a_page_that_follows_a_job_reloads_when_the_job_or_the_session_is_gone(
+    waiting, viewer, client_of, client
+):
+    url = reverse("clusters:job", args=[waiting.analysis.pk])
+    assert client.get(url, headers={"HX-Request": "true"})["HX-Refresh"] == "true"
+    waiting.delete()
+    assert client_of(viewer).get(url)["HX-Refresh"] == "true"

@@ -1,5 +1,7 @@
 """In a browser."""
 
+import shutil
+
 import pytest
 from django.urls import reverse
 
@@ -44,7 +46,7 @@ def test_pages_are_accessible_fit_a_phone_and_keep_names_as_text(visit, site, te
 def test_dropped_files_add_up_and_survive_a_refusal(visit, team, editor, settings):
     stage = INCIDENTS / "fragmentation/1-stuck"
     page = visit(editor, reverse("clusters:upload", args=[team.pk]) + "?cluster=media")
-    page.set_input_files("[type=file]", stage / "cluster.json.gz")
+    page.set_input_files("[name=files]", stage / "cluster.json.gz")
     dropped = page.evaluate_handle(
         "() => { const data = new DataTransfer(); data.items.add(new File(['x'], 'wrong.txt')); return data }"
     )
@@ -58,3 +60,25 @@ def test_dropped_files_add_up_and_survive_a_refusal(visit, team, editor, setting
     page.click("#send")
     page.wait_for_url("**/snapshots/**")
     assert Snapshot.objects.get(cluster__name="media").nodes == 10
+
+
+@pytest.mark.parametrize("how", ["chosen", "dropped"])
+def test_a_folder_is_read_whole_and_what_is_unrelated_in_it_is_skipped(visit, team, editor, tmp_path, how):
+    folder = tmp_path / "bundle"
+    shutil.copytree(INCIDENTS / "fragmentation/1-stuck", folder / ("très-long" * 15))
+    (folder / "notes.txt").write_text("nothing to do with it")
+    page = visit(editor, reverse("clusters:upload", args=[team.pk]) + "?cluster=media")
+    if how == "chosen":
+        page.set_input_files("[webkitdirectory]", folder)
+    else:
+        session, data = (
+            page.context.new_cdp_session(page),
+            {"items": [], "files": [str(folder)], "dragOperationsMask": 1},
+        )
+        for step in ("dragEnter", "dragOver", "drop"):
+            session.send("Input.dispatchDragEvent", {"type": step, "x": 200, "y": 200, "data": data})
+    assert page.inner_text("#chosen .mono") == "bundle.tar"
+    page.click("#send")
+    page.wait_for_url("**/snapshots/**")
+    report = Snapshot.objects.get().report
+    assert report.cluster.resources["cpu"].used and "files-skipped" in [gap.code for gap in report.gaps]

@@ -74,7 +74,7 @@ def test_a_person_uploads_waits_and_sees_the_pod_overshoot_every_node(running, n
     page = new_page()
     page.goto(running.sign_in_link())
     page.goto(f"{running.team_url}upload/")
-    page.set_input_files("[type=file]", sorted((INCIDENTS / "limitrange-rollout/2-stuck").iterdir()))
+    page.set_input_files("[name=files]", sorted((INCIDENTS / "limitrange-rollout/2-stuck").iterdir()))
     page.fill("[name=cluster]", "shop")
     page.click("#send")
     page.wait_for_selector(".well")

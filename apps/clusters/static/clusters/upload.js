@@ -1,8 +1,10 @@
 // Gather dropped and chosen files into one list, and show how much of them has been sent.
 
+import { dropped, packed } from "./folders.js";
+
 const form = document.getElementById("upload");
 const zone = form.querySelector(".dropzone");
-const picker = form.elements.files;
+const [picker, folderPicker] = form.querySelectorAll("[type=file]");
 const [list, bar, problem, button] = ["#chosen", "progress", "#problem", "#send"].map((part) => form.querySelector(part));
 const size = new Intl.NumberFormat("en", { notation: "compact", style: "unit", unit: "byte", unitDisplay: "narrow" });
 let files = [];
@@ -58,6 +60,12 @@ picker.addEventListener("change", () => {
   picker.value = "";
 });
 
+folderPicker.addEventListener("change", () => {
+  const inside = [...folderPicker.files].map((file) => [file.webkitRelativePath, file]);
+  if (inside.length) add([packed(inside[0][0].split("/")[0], inside)]);
+  folderPicker.value = "";
+});
+
 document.addEventListener("dragover", (event) => {
   event.preventDefault();
   zone.classList.add("over");
@@ -67,9 +75,7 @@ document.addEventListener("drop", (event) => {
   zone.classList.remove("over");
   if (!event.dataTransfer.files.length) return;
   event.preventDefault();
-  const hasFolder = [...event.dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory);
-  if (hasFolder) complain("That is a folder. Drop it as a zip or tar archive, which keeps its layout.");
-  else add(event.dataTransfer.files);
+  dropped(event.dataTransfer).then(add, (error) => complain(`That could not be read: ${error.message}`));
 });
 
 form.addEventListener("submit", (event) => {
