@@ -23,6 +23,9 @@ class Attempt:
     requests: Amounts
     unknowns: list[Gap] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.has_volumes = any(volume.attaches for volume in self.pod.spec.volumes)
+
     def confirms_missing(self, kind: type[Resource], refusal: str) -> bool:
         """Whether an object that the snapshot lacks can be taken not to exist. If not, note the gap."""
         recorded = self.pod.unscheduled

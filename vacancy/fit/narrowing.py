@@ -66,7 +66,7 @@ def _named_by_affinity(spec: PodSpec) -> frozenset[str] | None:
 
 def _named_by_volumes(attempt: Attempt) -> frozenset[str] | None:
     volumes = attempt.cluster.volumes
-    if not (attempt.cluster.release.local_volumes_narrow and attempt.pod.spec.volumes):
+    if not (attempt.cluster.release.local_volumes_narrow and attempt.has_volumes):
         return None
     bound = [
         volumes.volume(claim.spec.volume_name) for claim in volumes.claims_of(attempt.pod) if claim.bound

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
+from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.node import Node
 from vacancy.cluster.quantity import amount
 from vacancy.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement, Taint
@@ -52,6 +53,7 @@ class Nodes:
         # A removed node keeps its row, so that rows mean the same before and after a change.
         self.present: Mask = np.ones(len(items), np.bool_)
         self._origin: Nodes | None = None
+        self._latest: tuple[bytes, Nodes] | None = None
         self._edited: frozenset[int] = frozenset()
         self._memory: dict[Hashable, Any] = {}
 
@@ -60,6 +62,13 @@ class Nodes:
 
     def with_nodes(self, nodes: Sequence[Node]) -> "Nodes":
         """Add these nodes, or replace those of the same names."""
+        # A proof makes the same change many times over, and can share all that is known of the result.
+        key = fingerprint(nodes)
+        if self._latest is None or self._latest[0] != key:
+            self._latest = key, self._derive(nodes)
+        return self._latest[1]
+
+    def _derive(self, nodes: Sequence[Node]) -> "Nodes":
         table = copy.copy(self)
         table.items, table.names, table.row = list(self.items), list(self.names), dict(self.row)
         for node in nodes:
@@ -68,12 +77,12 @@ class Nodes:
         table.present = padded(self.present, len(table), True)
         table._origin = self if self._origin is None else self._origin
         table._edited = self._edited | {table.row[node.name] for node in nodes}
-        table._memory = {}
+        table._memory, table._latest = {}, None
         return table
 
     def without(self, rows: Sequence[int]) -> "Nodes":
         table = copy.copy(self)
-        table.present = self.present.copy()
+        table.present, table._latest = self.present.copy(), None
         table.present[list(rows)] = False
         return table
 

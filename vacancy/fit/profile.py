@@ -5,20 +5,26 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from numpy import count_nonzero
+
+from vacancy.cluster.pod import PodSpec
+from vacancy.cluster.selectors import CORDON
 from vacancy.fit.arrays import Mask, ints
 from vacancy.fit.attempt import Attempt
-from vacancy.fit.filters.node_affinity import node_affinity
+from vacancy.fit.cluster import Cluster
+from vacancy.fit.filters.node_affinity import node_affinity, selected_by
 from vacancy.fit.filters.pod_affinity import inter_pod_affinity
 from vacancy.fit.filters.ports import node_ports
 from vacancy.fit.filters.resources import node_resources_fit
 from vacancy.fit.filters.spread import pod_topology_spread
-from vacancy.fit.filters.taints import node_unschedulable, taint_toleration
+from vacancy.fit.filters.taints import node_unschedulable, taint_toleration, untolerated
 from vacancy.fit.filters.volume_binding import volume_binding, volume_zone
 from vacancy.fit.filters.volume_limits import node_volume_limits
 from vacancy.fit.filters.volume_restrictions import volume_restrictions
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Shift
 
+VOLUME_PLUGINS = (volume_restrictions, node_volume_limits, volume_binding, volume_zone)
 # In upstream's order, which decides the reason that each node reports.
 PLUGINS = (
     node_unschedulable,
@@ -26,19 +32,18 @@ PLUGINS = (
     node_affinity,
     node_ports,
     node_resources_fit,
-    volume_restrictions,
-    node_volume_limits,
-    volume_binding,
-    volume_zone,
+    *VOLUME_PLUGINS,
     pod_topology_spread,
     inter_pod_affinity,
 )
+_WITHOUT_VOLUMES = tuple(plugin for plugin in PLUGINS if plugin not in VOLUME_PLUGINS)
 
 
 class Profile:
     def __init__(self, attempt: Attempt) -> None:
         self.attempt = attempt
-        self._filters = [check for plugin in PLUGINS if (check := plugin(attempt))]
+        plugins = PLUGINS if attempt.has_volumes else _WITHOUT_VOLUMES
+        self._filters = [check for plugin in plugins if (check := plugin(attempt))]
         pod, cluster = attempt.pod, attempt.cluster
         rows = [
             row
@@ -57,13 +62,25 @@ class Profile:
         return found
 
     def _run(self, shift: Shift) -> list[Rejection]:
-        return [rejection for check in self._filters for rejection in check(shift) if rejection.nodes.any()]
+        return [
+            rejection
+            for check in self._filters
+            for rejection in check(shift)
+            if count_nonzero(rejection.nodes)
+        ]
 
 
 def passing(rejections: Iterable[Rejection], among: Mask) -> Mask:
     for rejection in rejections:
         among = among > rejection.nodes
     return among
+
+
+def open_to(spec: PodSpec, cluster: Cluster) -> Mask:
+    """The nodes that cordons, taints and node selection leave to a pod, whatever runs on them."""
+    nodes = cluster.nodes
+    allowed = passing(untolerated(spec, cluster), selected_by(spec, nodes))
+    return allowed if spec.tolerates(CORDON) else allowed & ~nodes.cordoned
 
 
 def within(rejections: Iterable[Rejection], among: Mask) -> list[Rejection]:

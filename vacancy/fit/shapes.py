@@ -20,10 +20,11 @@ class Shape:
 
 
 def judge_waiting(cluster: Cluster) -> list[Shape]:
-    return [
-        Shape(pods, workload_ref(pods[0], cluster.snapshot), judge(pods[0], cluster))
-        for pods in alike(cluster.waiting())
-    ]
+    return [shape_of(pods, cluster) for pods in alike(cluster.waiting())]
+
+
+def shape_of(pods: list[Pod], cluster: Cluster) -> Shape:
+    return Shape(pods, workload_ref(pods[0], cluster.snapshot), judge(pods[0], cluster))
 
 
 def alike(pods: Iterable[Pod]) -> list[list[Pod]]:

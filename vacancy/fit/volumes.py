@@ -67,8 +67,12 @@ class Volumes:
         return self._classes.get(name) or self.snapshot.get(StorageClass, name)
 
     def claims_of(self, pod: Pod, *, ephemeral: bool = True) -> list[PersistentVolumeClaim]:
-        names = (pod.claim_name(volume) for volume in pod.spec.volumes if ephemeral or not volume.ephemeral)
-        return [claim for name in names if name and (claim := self.claim(pod.namespace, name))]
+        return [
+            claim
+            for volume in pod.spec.volumes
+            if volume.persistent_volume_claim or (ephemeral and volume.ephemeral)
+            if (claim := self.claim(pod.namespace, pod.claim_name(volume) or ""))
+        ]
 
     def reserved_for(self, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
         return [

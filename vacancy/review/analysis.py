@@ -9,6 +9,7 @@ from vacancy.causes.chain import diagnose
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape, judge_waiting
+from vacancy.remedies.search import find_remedies
 from vacancy.review.report import Report
 from vacancy.review.waiting import describe_waiting
 
@@ -29,6 +30,8 @@ def analyse(snapshot: Snapshot, progress: Callable[[str], None] = lambda _: None
     autoscaling = examine(cluster, shapes)
     progress("Tracing causes")
     diagnosis = diagnose(cluster, shapes, autoscaling)
+    progress("Proving fixes")
+    remedies = find_remedies(cluster, shapes, diagnosis, autoscaling)
     release = cluster.release
     unknowns = (gap for shape in shapes for gap in shape.verdict.unknowns)
     gaps = (
@@ -36,6 +39,7 @@ def analyse(snapshot: Snapshot, progress: Callable[[str], None] = lambda _: None
         *diagnosis.gaps,
         *unknowns,
         *autoscaling.gaps,
+        *remedies.gaps,
         *(release.gaps() if shapes else ()),
     )
     report = Report(
@@ -47,6 +51,8 @@ def analyse(snapshot: Snapshot, progress: Callable[[str], None] = lambda _: None
         problems=diagnosis.problems,
         causes=diagnosis.causes,
         risks=diagnosis.risks,
+        remedies=remedies.accepted,
+        rejected_remedies=remedies.rejected,
         autoscaler=autoscaling,
         gaps=list(dict.fromkeys(gaps)),
     )

@@ -10,6 +10,7 @@ from vacancy.cluster.quantity import PODS
 from vacancy.fit.arrays import Ints
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.fit.filters.ports import host_ports
+from vacancy.fit.profile import open_to
 from vacancy.fit.shapes import shape_key
 from vacancy.fit.verdict import Trial, held
 from vacancy.simulate.binding import bind_volumes
@@ -41,12 +42,16 @@ class Scheduler:
         return self._shapes[row]
 
     def queue(self, rows: Sequence[int]) -> list[int]:
-        """Highest priority first, then longest waiting. Backoff blurs the second rule, so it may shuffle."""
+        """The pods worth trying, by priority and then by age. Backoff blurs age, so it may shuffle."""
         pods = self.cluster.pods.items
-        ordered = sorted(rows, key=lambda row: _age(pods[row], row))
+        one_of_each = {self._shape(row): row for row in rows}
+        hopeful = {shape for shape, row in one_of_each.items() if self._hopeful(row)}
+        ordered = sorted(
+            (row for row in rows if self._shape(row) in hopeful), key=lambda row: _age(pods[row], row)
+        )
         runs = [list(run) for _, run in groupby(ordered, self._shape)]
-        if len(runs) > 1:
-            runs = self.chooser.order(runs if len(rows) > _SHUFFLED_SINGLY else [[row] for row in ordered])
+        if len(hopeful) > 1:
+            runs = self.chooser.order(runs if len(ordered) > _SHUFFLED_SINGLY else [[row] for row in ordered])
         return sorted((row for run in runs for row in run), key=lambda row: -pods[row].priority)
 
     def run(self, rows: Sequence[int]) -> list[int]:
@@ -63,15 +68,14 @@ class Scheduler:
         """Place the last of these identical pods, and more of them if one verdict can serve."""
         cluster, row = self.cluster, waiting[-1]
         pod = cluster.pods.items[row]
-        may_preempt = self._evict is not None and pod.priority > cluster.pods.lowest_priority
-        if held(pod) or not (may_preempt or self._any_room(row)):
+        if held(pod):
             return False
         self.attempts += 1
         trial = Trial(pod, cluster)
         feasible = np.flatnonzero(trial.verdict.feasible)
         if (nominated := cluster.nominated.get(row)) is not None and trial.verdict.feasible[nominated]:
             feasible = np.array([nominated])
-        if not len(feasible) and may_preempt:
+        if not len(feasible) and self._may_preempt(pod):
             feasible = self._preempt(trial, row)
         if not len(feasible):
             return False
@@ -86,13 +90,19 @@ class Scheduler:
                 feasible = feasible[feasible != node]
         return True
 
-    def _any_room(self, row: int) -> bool:
-        """Most pods that wait in a full cluster fail here, at a fraction of a verdict's cost."""
-        cluster = self.cluster
-        fits = cluster.nodes.present
-        for resource, need in (cluster.pods.needs(cluster.pods.items[row]) | {PODS: 1}).items():
-            fits = fits & (cluster.free(resource) >= need)
-        return bool(fits.any())
+    def _may_preempt(self, pod: Pod) -> bool:
+        return self._evict is not None and pod.priority > self.cluster.pods.lowest_priority
+
+    def _hopeful(self, row: int) -> bool:
+        """Most pods that wait in a full cluster fail this, at a fraction of a verdict's cost."""
+        cluster, pod = self.cluster, self.cluster.pods.items[row]
+        fits = cluster.nodes.present & cluster.nodes.remember(
+            self._shape(row), lambda: open_to(pod.spec, cluster)
+        )
+        if not self._may_preempt(pod):
+            for resource, need in (cluster.pods.needs(pod) | {PODS: 1}).items():
+                fits &= cluster.free(resource) >= need
+        return bool(fits.any()) and not held(pod)
 
     def _preempt(self, trial: Trial, row: int) -> Ints:
         open_to_it = trial.resolvable

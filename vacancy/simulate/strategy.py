@@ -1,6 +1,6 @@
 """How to choose among nodes that fit. Schedulers differ in this, so a proof tries several ways."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from random import Random
 from typing import Literal, TypeVar
 
@@ -26,25 +26,22 @@ def shuffled(seed: int) -> Strategy:
     return Strategy("random", seed)
 
 
-@dataclass
 class Chooser:
-    """One run of a strategy."""
+    """One run of a strategy. Like the real scheduler it breaks ties at random, but from a seed."""
 
-    strategy: Strategy
-    had_choice: bool = False
-    _random: Random = field(init=False)
-
-    def __post_init__(self) -> None:
-        self._random = Random(self.strategy.seed)
+    def __init__(self, strategy: Strategy) -> None:
+        self.strategy = strategy
+        self.had_choice = False  # one that could have mattered to a later pod
+        self._chose = False
+        self._random = Random(strategy.seed)
 
     def node(self, cluster: Cluster, requests: Amounts, feasible: Ints) -> int:
-        if len(feasible) == 1:
-            return int(feasible[0])
-        self.had_choice = True
-        if self.strategy.name == "random":
-            return int(feasible[self._random.randrange(len(feasible))])
-        room = _room(cluster, CPU, requests, feasible) + _room(cluster, MEMORY, requests, feasible)
-        return int(feasible[room.argmax() if self.strategy == LEAST else room.argmin()])
+        self.had_choice |= self._chose
+        self._chose |= len(feasible) > 1
+        if len(feasible) > 1 and self.strategy.name != "random":
+            room = _room(cluster, CPU, requests, feasible) + _room(cluster, MEMORY, requests, feasible)
+            feasible = feasible[room == (room.max() if self.strategy == LEAST else room.min())]
+        return int(feasible[self._random.randrange(len(feasible))])
 
     def order(self, items: list[T]) -> list[T]:
         """Things that the real cluster may take in any order."""

@@ -39,7 +39,7 @@ Refusal = tuple[str, str, str, str]  # ClaimRefused's fields
 
 def refused_claims(attempt: Attempt) -> list[ClaimRefused]:
     """In the scheduler's order; it reports the first."""
-    if not attempt.pod.spec.volumes:
+    if not attempt.has_volumes:
         return []
     firsts: dict[str, Refusal] = {}
     for check in (_missing, _unusable, _unbound, _without_volume):

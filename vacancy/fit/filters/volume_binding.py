@@ -28,6 +28,13 @@ class VolumeElsewhere(Rejection):
     jointly = "VolumeBinding"
 
     @property
+    def requirements(self) -> tuple[Requirement, ...]:
+        """Labels that would be enough for a node to reach the volume."""
+        required = self.volume.spec.node_affinity.required
+        first = required.node_selector_terms[:1] if required else ()
+        return (*(each for term in first for each in term.match_expressions), *_zone_labels(self.volume))
+
+    @property
     def reason(self) -> str:
         return self.wording
 

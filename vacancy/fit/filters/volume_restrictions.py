@@ -58,8 +58,6 @@ class ClaimInUse(Rejection):
 
 def volume_restrictions(attempt: Attempt) -> Filter | None:
     pod, cluster = attempt.pod, attempt.cluster
-    if not pod.spec.volumes:
-        return None
     disks = list(_inline_disks(pod))
     claims = cluster.volumes.claims_of(pod, ephemeral=False)
     users = {c.name: _users(attempt, c.name) for c in claims if "ReadWriteOncePod" in c.spec.access_modes}

@@ -51,6 +51,10 @@ class Controller(ABC):
     def step(self) -> None: ...
 
     @property
+    def edited(self) -> bool:
+        return self._revisions > 0
+
+    @property
     def finished(self) -> bool:
         """Whether every pod that it wants exists, on the newest revision."""
         return not self.old and len(self.new) >= self.replicas

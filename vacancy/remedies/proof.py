@@ -1,0 +1,134 @@
+"""Whether changes solve a problem, however the scheduler chooses among nodes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from vacancy.cluster.meta import fingerprint
+from vacancy.cluster.owners import workload_ref
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.workloads import Workload
+from vacancy.fit.cluster import WAITING, Cluster
+from vacancy.simulate.apply import apply
+from vacancy.simulate.changes import AnyChange, Evict
+from vacancy.simulate.strategy import LEAST, MOST, Strategy, shuffled
+from vacancy.simulate.world import World
+
+FEWEST_TRIES, MOST_TRIES = 3, 20
+# Effort is counted in verdicts, not seconds, so that the same input always gives the same report.
+EFFORT_PER_PROOF = 200
+_SET_UP_EFFORT = 2
+
+
+@dataclass(frozen=True)
+class Goal:
+    workloads: frozenset[str]  # each must end with all its pods created and placed
+    waiting: tuple[int, ...]  # rows of their pods that wait now
+    evictions: tuple[str, ...] = ()  # pods that a drain is waiting to evict
+
+
+@dataclass(eq=False)
+class Trial:
+    """One simulation, and what it left undone."""
+
+    world: World
+    stuck: list[int]  # waiting pods that the fix should have placed, or that it displaced
+    faults: list[str]
+
+    @property
+    def passed(self) -> bool:
+        return not (self.stuck or self.faults)
+
+
+@dataclass
+class Proof:
+    tries: int
+    failure: Trial | None
+
+
+class Prover:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.effort = 0
+        self.limit = float("inf")
+        self._proofs: dict[tuple[bytes, Goal], Proof] = {}
+
+    @property
+    def exhausted(self) -> bool:
+        return self.effort >= self.limit
+
+    @cached_property
+    def _already_waiting(self) -> set[str]:
+        return {workload_ref(pod, self.cluster.snapshot) for pod in self.cluster.waiting()}
+
+    def prove(self, changes: Sequence[AnyChange], goal: Goal) -> Proof:
+        key = (fingerprint(changes), goal)
+        if key not in self._proofs:
+            self._proofs[key] = self._prove(changes, goal)
+        return self._proofs[key]
+
+    def _prove(self, changes: Sequence[AnyChange], goal: Goal) -> Proof:
+        tries = 0
+        for trial in self.trials(changes, goal):
+            tries += 1
+            if not trial.passed:
+                return Proof(tries, trial)
+        return Proof(tries, None)
+
+    def trials(self, changes: Sequence[AnyChange], goal: Goal) -> Iterator[Trial]:
+        """Least-allocated, most-allocated, then as many random placements as the effort allows."""
+        before = self.effort
+        first = self.trial(changes, goal, LEAST)
+        tries = min(MOST_TRIES, max(FEWEST_TRIES, EFFORT_PER_PROOF // (self.effort - before)))
+        yield first
+        if first.world.chooser.had_choice or not first.passed:
+            for strategy in islice((MOST, *map(shuffled, range(MOST_TRIES))), tries - 1):
+                yield self.trial(changes, goal, strategy)
+
+    def trial(self, changes: Sequence[AnyChange], goal: Goal, strategy: Strategy) -> Trial:
+        world, snapshot = World(self.cluster, strategy), self.cluster.snapshot
+        for ref in sorted(goal.workloads):
+            if isinstance(snapshot.find(ref), Workload) and snapshot.knows(Pod):
+                world.controller(ref)
+        for change in (*changes, *(Evict(pod) for pod in goal.evictions)):
+            apply(world, change)
+        world.settle()
+        self.effort += _SET_UP_EFFORT + world.scheduler.attempts + len(world.cluster.waiting_rows()) // 20
+        return Trial(world, self._stuck(world, goal), list(self._faults(world, goal)))
+
+    def _stuck(self, world: World, goal: Goal) -> list[int]:
+        """Other problems' pods may go on waiting, and so may those that they preempt."""
+        others = self._already_waiting - goal.workloads
+        excused = others | {
+            world.workload(eviction.row)
+            for eviction in world.evictions
+            if eviction.preemptor is not None and world.workload(eviction.preemptor) in others
+        }
+        return [row for row in world.cluster.waiting_rows() if world.workload(row) not in excused]
+
+    def _faults(self, world: World, goal: Goal) -> Iterator[str]:
+        pods = world.cluster.pods.items
+        for ref, controller in world.controllers.items():
+            if (refused := world.population.refused.get(ref)) and (
+                controller.edited or ref in goal.workloads
+            ):
+                yield f"{refused[0]}"
+            elif controller.edited and not controller.finished:
+                yield f"the rollout of {controller.workload.name} would not finish"
+        yield from (f"a budget would keep {pods[row].key} from being evicted" for row in world.unevicted)
+        for eviction in world.evictions:
+            if eviction.row in world.lost and eviction.why == "evicted":
+                yield f"{pods[eviction.row].key} has no controller and would not come back"
+
+
+def resolved(trial: Trial, goal: Goal) -> list[int]:
+    """The goal's waiting pods that were placed, or replaced by a rollout that was."""
+    world = trial.world
+    failing = {world.workload(row) for row in trial.stuck}
+    return [
+        row
+        for row in goal.waiting
+        if (node := world.cluster.node_of[row]) >= 0
+        or (node != WAITING and world.workload(row) not in failing)
+    ]

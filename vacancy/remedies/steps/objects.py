@@ -1,0 +1,170 @@
+"""Steps that change something other than the workload: a cordon, a gate, a budget, a quota, a class."""
+
+import json
+
+import numpy as np
+
+from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
+from vacancy.cluster.quantity import PODS, amount, canonical
+from vacancy.cluster.selectors import CORDON
+from vacancy.cluster.storage import StorageClass
+from vacancy.cluster.wording import listed
+from vacancy.fit.filters.claims import ClaimRefused
+from vacancy.fit.profile import passing
+from vacancy.remedies.case import Case, Stuck
+from vacancy.remedies.manifest import Edit, helm_warning, patch_command, pointer
+from vacancy.remedies.proof import Trial
+from vacancy.remedies.room import nearest_misses
+from vacancy.remedies.step import Step
+from vacancy.simulate import changes as c
+from vacancy.simulate.describe import describe
+from vacancy.simulate.nodes import transient
+from vacancy.simulate.quotas import Excess, resource_of
+from vacancy.simulate.strategy import LEAST
+
+_UNLIMITED = "1P"
+_MOST_PODS = 250
+
+
+def uncordon(stuck: Stuck) -> Step | None:
+    verdict, nodes = stuck.verdict, stuck.cluster.nodes
+    others = (each for each in verdict.rejections if each.code != "node-cordoned")
+    for row in np.flatnonzero(passing(others, verdict.present & nodes.cordoned)).tolist():
+        node = nodes.items[row]
+        leaving = any(transient(taint) and taint != CORDON for taint in node.spec.taints)
+        if not (leaving or node.terminating or stuck.case.goal.evictions):
+            return Step(
+                kind="uncordon",
+                aim="restore",
+                rank=1,
+                summary=f"Uncordon {node.name}",
+                changes=[c.Uncordon(node.name)],
+                commands=[kubectl("uncordon", node.name)],
+                undo=[kubectl("cordon", node.name)],
+                risk="Someone cordoned it on purpose: check that their work is done.",
+            )
+    return None
+
+
+def ungate(stuck: Stuck) -> Step | None:
+    gated = [pod for shape in stuck.case.shapes if shape.workload == stuck.workload for pod in shape.pods]
+    if stuck.verdict.held != "gated" or not gated:
+        return None
+    gates = listed(gate.name for gate in stuck.pod.spec.scheduling_gates)
+    change = c.Ungate(stuck.workload)
+    return Step(
+        kind="ungate",
+        aim="restore",
+        rank=3,
+        summary=describe(change),
+        changes=[change],
+        commands=[
+            patch_command(pod, [Edit("/spec/schedulingGates", pod.spec.scheduling_gates, None)])
+            for pod in gated
+            if pod.spec.scheduling_gates
+        ],
+        risk=f"The controller behind {gates} may be holding them on purpose. A gate cannot be put back.",
+    )
+
+
+def create_storage_class(stuck: Stuck) -> Step | None:
+    cluster = stuck.cluster
+    refused = (each for each in stuck.verdict.rejections if isinstance(each, ClaimRefused))
+    name = next((each.claim for each in refused if each.code == "storage-class-missing"), "")
+    claim = cluster.volumes.claim(stuck.pod.namespace, name)
+    usable = [each for each in cluster.snapshot.all(StorageClass) if each.waits_for_consumer]
+    model = max(usable, key=lambda each: each.metadata.annotations.default_class == "true", default=None)
+    if not (claim and model):
+        return None
+    change = c.CopyStorageClass(claim.class_name, model.name)
+    renamed = json.dumps([{"op": "replace", "path": "/metadata", "value": {"name": change.name}}])
+    source = kubectl(
+        "patch", f"storageclass/{model.name}", "--type=json", "-p", renamed, "--dry-run=client", "-o", "json"
+    )
+    return Step(
+        kind="storage-class",
+        aim="root",
+        rank=2,
+        summary=describe(change),
+        changes=[change],
+        commands=[f"{source} | {kubectl('create', '-f', '-')}"],
+        undo=[kubectl("delete", f"storageclass/{change.name}")],
+        risk=f"Its volumes get the type and encryption of {model.name}, which may not be what the name promised.",
+    )
+
+
+def lift_pod_limit(stuck: Stuck) -> Step | None:
+    full = [node for node, lacking in nearest_misses(stuck.verdict, 10) if set(lacking) == {PODS}]
+    limits = stuck.cluster.nodes.allocatable(PODS)
+    if not (full := [node for node in full if limits[node] < _MOST_PODS]):
+        return None
+    name, limit = stuck.cluster.nodes.names[full[0]], 110 if limits[full[0]] < 100 else _MOST_PODS
+    return Step(
+        kind="pod-limit",
+        aim="root",
+        rank=7,
+        summary=f"Raise the pod limit of {name} from {limits[full[0]]} to {limit}",
+        changes=[c.EditNode(name, allocatable={PODS: str(limit)})],
+        unsimulated=[f"Set the kubelet's maxPods to {limit} and restart it; kubectl cannot do this."],
+        risk="The node's network must have an address for each pod. On EKS that means prefix delegation.",
+    )
+
+
+def loosen_budget(case: Case, trial: Trial) -> Step | None:
+    budgets = (budget for row in trial.world.unevicted for budget in trial.world.budgets.forbidding(row))
+    budget: PodDisruptionBudget | None = next(budgets, None)
+    if budget is None or budget.key in trial.world.budgets.edited or budget.spec.max_unavailable == 1:
+        return None
+    edits = [
+        Edit("/spec/minAvailable", budget.spec.min_available, None),
+        Edit("/spec/maxUnavailable", budget.spec.max_unavailable, 1),
+    ]
+    edits = [edit for edit in edits if edit.old != edit.new]
+    return Step(
+        kind="budget",
+        aim="root",
+        rank=1,
+        summary=f"Let budget {budget.key} allow one pod to be down",
+        changes=[c.SetBudget(budget.key, max_unavailable=1)],
+        commands=[patch_command(budget, edits)],
+        undo=[patch_command(budget, [edit.reversed() for edit in reversed(edits)])],
+        risk="The workload runs one pod short while each is replaced.",
+        warning=helm_warning(budget),
+    )
+
+
+def raise_quota(case: Case, trial: Trial) -> Step | None:
+    refusals = (reason for reasons in trial.world.population.refused.values() for reason in reasons)
+    quota: ResourceQuota | None = next(
+        (e.quota for e in refusals if isinstance(e, Excess) and e.needed), None
+    )
+    if quota is None:
+        return None
+    unlimited = c.SetQuota(quota.key, dict.fromkeys(quota.spec.hard, _UNLIMITED))
+    peak = case.shop.prover.trial([unlimited], case.goal, LEAST).world.population.quotas.peaks[quota.key]
+    needs = {
+        name: amount(resource_of(name), quota.status.used.get(name, 0)) + peak[name]
+        for name in quota.spec.hard
+    }
+    hard = {
+        name: canonical(resource_of(name), need)
+        for name, need in needs.items()
+        if peak[name] and need > amount(resource_of(name), quota.spec.hard[name])
+    }
+    edits = [
+        Edit(pointer("spec", "hard", name), quota.spec.hard[name], value) for name, value in hard.items()
+    ]
+    figures = listed(f"{name} from {quota.spec.hard[name]} to {value}" for name, value in hard.items())
+    step = Step(
+        kind="quota",
+        aim="restore",
+        rank=2,
+        summary=f"In quota {quota.key}, raise {figures}",
+        changes=[c.SetQuota(quota.key, hard)],
+        commands=[patch_command(quota, edits)],
+        undo=[patch_command(quota, [edit.reversed() for edit in edits])],
+        risk="The namespace takes more than its agreed share. Its controllers may take minutes to try again.",
+        warning=helm_warning(quota),
+    )
+    return step if hard else None
