@@ -1,5 +1,6 @@
 // Sets the tree that layout.py builds.
 #let nodes = json(bytes(sys.inputs.nodes))
+#let fonts = sys.inputs.fonts.split(",")
 #let title = nodes.first().children.first().text
 #let (ink, muted, rule, accent) = ("#1a202b", "#566072", "#dadee6", "#2456c0").map(rgb)
 
@@ -8,7 +9,7 @@
   set text(8pt, muted)
   grid(columns: (1fr, auto), column-gutter: 2em, title, counter(page).display("1 / 1", both: true))
 })
-#set text(font: "Noto Sans", size: 9.8pt, fill: ink, lang: "en")
+#set text(font: fonts, size: 9.8pt, fill: ink, lang: "en")
 #set par(leading: 0.7em, spacing: 1.1em)
 #set list(indent: 0.3em, spacing: 0.9em)
 #set enum(indent: 0.3em, spacing: 0.9em)
@@ -16,14 +17,14 @@
 #show heading.where(level: 1): set text(19pt)
 #show heading.where(level: 2): set text(13pt)
 #show heading.where(level: 3): set text(10.2pt)
-#show raw: set text(font: ("DejaVu Sans Mono", "Noto Sans"), size: 1.05em)
+#show raw: set text(font: ("DejaVu Sans Mono", ..fonts), size: 1.05em)
 // A digest or an address has nowhere to break, and would run off the page.
 #show regex("[A-Za-z0-9_.:=+@]{44,}"): it => it.text.clusters().map(box).join()
 
 #let picture(node) = layout(page => {
   let svg = image.with(bytes(node.target), format: "svg", alt: node.text)
-  let natural = measure(svg(width: page.width))
-  let width = page.width * calc.min(1, 19cm / natural.height)
+  let natural = measure(svg())
+  let width = natural.width * calc.min(0.7, page.width / natural.width, 19cm / natural.height)
   block(breakable: false, above: 1.3em, below: 1.5em, {
     block(below: 0.7em, svg(width: width))
     text(8.5pt, muted, node.text)

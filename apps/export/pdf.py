@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
-from typing import Literal, cast
+from typing import Literal
 
 import msgspec
 import typst
@@ -14,14 +14,19 @@ _FONT_PACKAGES = ("manimgx_fonts", "noto_cjk_sans_jp_regular")
 _PICTURE = b"""
 #set page(width: auto, height: auto, margin: 0pt)
 #set text(font: "Noto Sans")
-#image(bytes(sys.inputs.svg), format: "svg", width: 16cm)
+#image(bytes(sys.inputs.svg), format: "svg")
 """
 
 
 def render(document: Document) -> bytes:
     template = (files("apps.export") / "document.typ").read_bytes()
     nodes = msgspec.json.encode(Layout(document).nodes()).decode()
-    return _compile(template, "pdf", nodes=nodes)
+    return _compile(
+        template,
+        "pdf",
+        nodes=nodes,
+        fonts=",".join(sorted(name for name in _fonts().families() if "Noto Sans" in name)),
+    )
 
 
 def png(svg: str) -> bytes:
@@ -29,7 +34,7 @@ def png(svg: str) -> bytes:
 
 
 def _compile(source: bytes, output: Literal["pdf", "png"], **inputs: str) -> bytes:
-    return cast(bytes, typst.compile(source, font_paths=_fonts(), format=output, ppi=220, sys_inputs=inputs))
+    return typst.compile(source, font_paths=_fonts(), format=output, ppi=180, sys_inputs=inputs)
 
 
 @cache

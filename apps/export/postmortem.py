@@ -12,9 +12,8 @@ from vacancy.cluster.wording import count
 from vacancy.review.postmortem.actions import Action
 from vacancy.review.postmortem.draft import TITLES, draft, reported_rows
 from vacancy.review.postmortem.story import Story
-from vacancy.review.tense import past
 from vacancy.review.timeline.clock import elapsed
-from vacancy.review.timeline.entry import Entry, sentence
+from vacancy.review.timeline.entry import Entry
 from vacancy.review.wells import Board
 
 
@@ -29,9 +28,7 @@ def postmortem_document(
         sections=sections,
         figures={
             "chain": Figure(chain_svg(story.peak.causes), f"The chain of causes, as diagnosed {taken}."),
-            "nodes": Figure(
-                tetris_svg(board), f"The nodes {taken}. {sentence(past(board.headline).partition(': ')[0])}"
-            ),
+            "nodes": Figure(tetris_svg(board), f"The nodes {taken}."),
             "timeline": Figure(timeline_svg(story, rows), CAPTION),
         },
         exhibits=story.exhibits.by_id,

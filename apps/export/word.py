@@ -18,8 +18,9 @@ from apps.export.layout import Layout
 from apps.export.pdf import png
 from apps.export.tree import Node
 
-WIDTH, TALLEST, INDENT = Cm(16.6), Cm(20), Cm(0.63)
+WIDTH, TALLEST, INDENT, NARROW = Cm(16.6), Cm(20), Cm(0.63), Cm(4)
 ACCENT, INK, MUTED = map(RGBColor.from_string, ("2456C0", "1A202B", "566072"))
+PICTURE_SCALE = 0.7
 _PARAGRAPH_STYLES = {"blockquote": "Quote", "prompt": "Prompt", "exhibit": "Evidence"}
 _EMPHASIS = {"strong": "bold", "em": "italic", "s": "strike"}
 
@@ -90,29 +91,27 @@ class _Writer:
             self.blocks(item.children[leads:], style, depth)
 
     def table(self, rows: list[list[list[Node]]], headed: bool) -> None:
-        longest = [
-            max(len(Node("", children=cell).words) for cell in column) for column in zip(*rows, strict=True)
-        ]
-        shares = [min(length, 70) + 5 for length in longest]
-        table = self.file.add_table(0, len(shares), "Table Grid" if headed else None)
+        widths = _widths(rows)
+        table = self.file.add_table(0, len(widths), "Table Grid" if headed else None)
         table.autofit = False
-        for column, share in zip(table.columns, shares, strict=True):
-            column.width = Length(WIDTH * share // sum(shares))
-        for cells in rows:
+        for column, width in zip(table.columns, widths, strict=True):
+            column.width = width
+        for index, cells in enumerate(rows):
             for element, nodes in zip(table.add_row()._tr.tc_lst, cells, strict=True):
-                self.fill(_Cell(element, table).paragraphs[0], nodes, "Cell")
+                shown = [Node("strong", children=nodes)] if headed and not index else nodes
+                self.fill(_Cell(element, table).paragraphs[0], shown, "Cell")
         if headed:
             table.rows[0]._tr.get_or_add_trPr().append(_element("w:tblHeader"))
-            for run in (run for cell in table.rows[0].cells for run in cell.paragraphs[0].runs):
-                run.bold = True
         self.paragraph([], "Cell")
 
     def figure(self, node: Node) -> None:
         paragraph = self.paragraph([], "Normal")
         paragraph.paragraph_format.keep_with_next = True
-        picture = paragraph.add_run().add_picture(BytesIO(png(node.target)), width=WIDTH)
-        if picture.height > TALLEST:
-            picture.width, picture.height = Length(WIDTH * TALLEST // picture.height), TALLEST
+        picture = paragraph.add_run().add_picture(BytesIO(png(node.target)))
+        scale = min(PICTURE_SCALE, WIDTH / picture.width, TALLEST / picture.height)
+        picture.width, picture.height = (
+            Length(int(side * scale)) for side in (picture.width, picture.height)
+        )
         picture._inline.docPr.set("descr", node.text)
         self.paragraph([Node("text", node.text)], "Caption")
 
@@ -121,6 +120,20 @@ class _Writer:
             number, last = anchor.rpartition("-")[2], self.file.element.body[-1]
             last.addprevious(_element("w:bookmarkStart", id=number, name=_bookmark_name(anchor)))
             last.addprevious(_element("w:bookmarkEnd", id=number))
+
+
+def _widths(rows: list[list[list[Node]]]) -> list[Length]:
+    """Short columns get what they need, and long ones share the rest."""
+    longest = [
+        max(len(Node("", children=cell).words) for cell in column) for column in zip(*rows, strict=True)
+    ]
+    needs = [Cm(0.5 + 0.2 * min(length, 80)) for length in longest]
+    fixed = sum(need for need in needs if need < NARROW)
+    if fixed > WIDTH * 0.7 or fixed == sum(needs):
+        return [Length(WIDTH * need // sum(needs)) for need in needs]
+    return [
+        need if need < NARROW else Length((WIDTH - fixed) * need // (sum(needs) - fixed)) for need in needs
+    ]
 
 
 def _write(paragraph: Paragraph, parent: Any, nodes: list[Node], font: dict[str, object]) -> None:
@@ -166,6 +179,8 @@ def _restyle(styles: Any) -> None:
         styles[name].font.size, styles[name].font.color.rgb = Pt(size), INK
         styles[name].paragraph_format.space_after = Pt(5)
     styles["Caption"].font.bold, styles["Caption"].font.color.rgb = False, MUTED
+    for edge in styles["Table Grid"].element.xpath("w:tblPr/w:tblBorders/*"):
+        edge.set(qn("w:color"), "DADEE6")
     _add_style(styles, "Cell", size=9.5, after=2)
     _add_style(styles, "Evidence", size=8.5, after=2)
     _add_style(styles, "Prompt", size=10.5, after=7, shade="FDF2D9")

@@ -65,7 +65,8 @@ def _catch_up(incident: Incident) -> None:
 
 
 def _stamp(snapshot: Snapshot) -> str:
-    return f"{snapshot.pk} {snapshot.captured_at.timestamp()} {snapshot.analysed_at and snapshot.analysed_at.timestamp()}"
+    times = (moment.timestamp() for moment in (snapshot.captured_at, snapshot.analysed_at) if moment)
+    return " ".join(map(str, (snapshot.pk, *times)))
 
 
 def _series(incident: Incident, stored: Record | None) -> list[Snapshot]:
@@ -137,8 +138,13 @@ def _store(incident: Incident, progress: Progress, story: Story, boards: Boards)
     if not row.filter(built=incident.built, wanted=incident.wanted).update(**_summary(incident, story)):
         return
     row.filter(title_is_own=False).update(title=title(story)[:200])
-    blobs = map(packed, (progress.chronicle, boards, progress.workloads_seen))
-    Record(incident.pk, *blobs, stamps=progress.stamps).save()
+    Record(
+        incident=incident,
+        chronicle_data=packed(progress.chronicle),
+        boards_data=packed(boards),
+        seen_data=packed(progress.workloads_seen),
+        stamps=progress.stamps,
+    ).save()
     caught_up.send(Incident, incident=incident, story=story)
 
 

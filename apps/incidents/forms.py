@@ -75,7 +75,8 @@ class IncidentForm(forms.ModelForm[Incident]):
         self.fields[
             "covers"
         ].help_text = "Extend it to take in follow-up work, such as repairing the autoscaler."
-        self.initial |= {
+        self.initial = {
+            **self.initial,
             "covers": "all" if instance.keeps_following else current,
             "closed": bool(instance.closed_at),
         }
@@ -148,7 +149,7 @@ class AnnotationForm(forms.ModelForm[Annotation]):
 
 class ShareForm(forms.Form):
     days = forms.TypedChoiceField(
-        label="Expires after", coerce=int, initial=7, required=False, empty_value=7,
+        label="Expires after", coerce=int, initial=7,
         choices=[(1, "1 day"), (7, "7 days"), (30, "30 days")],
     )  # fmt: skip
 

@@ -131,7 +131,7 @@ def unpacked(data: bytes | memoryview, kind: type[T]) -> T:
 
 
 class Boards(msgspec.Struct):
-    """The nodes at the worst of it for the postmortem, and as last diagnosed for members and for link holders."""
+    """The nodes at the worst moment, and as last diagnosed: for members, and for link holders."""
 
     peak: Board
     current: Board
@@ -277,7 +277,7 @@ class Policy(models.Model):
         default=OPEN_AFTER_MINUTES,
         null=True,
         blank=True,
-        help_text="How long a problem must last. Leave it empty to open incidents only by hand.",
+        help_text="How long a problem must last. Empty: only by hand.",
     )
 
     team_path = "team"

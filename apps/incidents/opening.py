@@ -82,7 +82,7 @@ def _deserving(snapshot: Snapshot, report: Report) -> Iterator[Problem]:
 
 
 def _accounted_for(snapshot: Snapshot) -> list[Incident]:
-    """Incidents that cover this snapshot, will reach back to it, or were closed with their problem unsolved."""
+    """Incidents that cover this snapshot, will reach back to it, or were closed unsolved."""
     following = _later_than(snapshot).order_by("captured_at").values_list("captured_at", flat=True).first()
     previous = snapshot.cluster.snapshots.ready().filter(captured_at__lt=snapshot.captured_at)
     healthy = previous.filter(problems=0).values_list("captured_at", flat=True).first()

@@ -6,6 +6,7 @@ from typing import cast
 
 import msgspec
 from django.db.models import Q
+from django.utils import timezone
 
 from apps.clusters.models import Outdated, Snapshot
 from apps.incidents.following import observation_of
@@ -13,18 +14,23 @@ from apps.incidents.models import Incident
 from apps.postmortems.models import ActionItem, ActionQuerySet, State
 from vacancy.review.analysis import Analysis
 from vacancy.review.postmortem import checks
-from vacancy.review.postmortem.actions import Action, Advisor
+from vacancy.review.postmortem.actions import Action, suggested_actions
 from vacancy.review.postmortem.story import Story
 from vacancy.review.timeline.digest import Observation
 
 
 def suggest_actions(incident: Incident, story: Story) -> None:
     """What people have edited or published stays as it is."""
-    actions, kept = Advisor(story).actions(), incident.publications.exists()
+    actions, kept = (
+        suggested_actions(story, timezone.localdate(timezone=incident.zone)),
+        incident.publications.exists(),
+    )
     existing = {item.key: item for item in incident.action_items.exclude(key="")}
     for position, action in enumerate(actions):
         if action.key not in existing:
-            incident.action_items.create(key=action.key, position=position, **_fields(action))
+            incident.action_items.create(
+                key=action.key, position=position, due_on=action.due_on, **_fields(action)
+            )
         elif not kept:
             incident.action_items.filter(key=action.key, is_edited=False).update(
                 position=position, **_fields(action)
@@ -46,7 +52,6 @@ def _fields(action: Action) -> dict[str, object]:
         "why": action.why,
         "material_data": ready,
         "check_data": check,
-        "due_on": action.due_on,
     }
 
 

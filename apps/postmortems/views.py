@@ -21,7 +21,7 @@ from apps.incidents.access import with_incident, with_record
 from apps.incidents.models import Incident
 from apps.incidents.views.managing import form_page
 from apps.postmortems.forms import ActionForm, SectionForm
-from apps.postmortems.models import ActionItem, Publication
+from apps.postmortems.models import LONGEST_SECTION, ActionItem, Publication
 from apps.postmortems.writing import Conflict, WorkingCopy
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
@@ -152,9 +152,7 @@ def _editor(
         "section": section,
         "heading": TITLES[section],
         "form": form,
-        "preview": _previewed(
-            copy, section, (form["markdown"].value() or "")[: form.fields["markdown"].max_length]
-        ),  # type: ignore[attr-defined]
+        "preview": _previewed(copy, section, (form["markdown"].value() or "")[:LONGEST_SECTION]),
         "is_edited": section in copy.edits,
         "draft_changes": _changes(copy.edits[section].draft, copy.drafted[section])
         if copy.has_newer_draft(section)

@@ -11,7 +11,7 @@ from vacancy.remedies.remedy import Remedy
 from vacancy.review.postmortem.harm import headline
 from vacancy.review.postmortem.signs import shortfall
 from vacancy.review.postmortem.story import Story
-from vacancy.review.tense import past
+from vacancy.review.postmortem.summary import why_it_was
 from vacancy.review.timeline.chronicle import Moment
 from vacancy.review.timeline.entry import Entry, clause
 
@@ -64,7 +64,7 @@ def brief(story: Story) -> Briefing:
         captured_at=point.at,
         impact=_impact(story, moment, phase),
         since=_since(story),
-        why=problem.why if ongoing else [past(line) for line in problem.why],
+        why=problem.why if ongoing else why_it_was(problem),
         fix="" if ongoing else " ".join(story.told(row) for row in story.marked("mitigation")[-2:]),
         remedies=moment.remedies if ongoing else [],
         warning=next(

@@ -8,7 +8,7 @@ import msgspec
 from vacancy.cluster.evidence import Evidence
 from vacancy.review.markup import citation, escape
 
-MOST_FACTS = 6
+MOST_FACTS = 8
 
 
 class Exhibit(msgspec.Struct):

@@ -9,7 +9,7 @@ CITATION = "ref"
 
 # An underscore inside a word and a lone ampersand mean nothing, and authors have to read the source.
 _INLINE = re.compile(r"[\\`*\[\]>|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|(?<!\S)#|!$")
-_OPENING = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=]))")
+_OPENING = re.compile(r"^( ?(?:\d+(?=[.)](?:\s|$))|(?=[-+=])))")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 

@@ -7,62 +7,41 @@ _AUXILIARIES |= {"can": "could", "may": "could", "will": "would", "must": "had t
 _IRREGULAR = dict(
     pair.split(":")
     for pair in """
-    have:had do:did keep:kept hold:held say:said run:ran give:gave take:took fit:fit leave:left set:set let:let
-    make:made meet:met find:found see:saw admit:admitted stop:stopped opt:opted forbid:forbade copy:copied
-    carry:carried deny:denied retry:retried overshoot:overshot overlap:overlapped bind:bound stick:stuck
+    have:had do:did keep:kept hold:held say:said run:ran give:gave take:took fit:fit leave:left set:set
+    let:let make:made meet:met find:found see:saw admit:admitted stop:stopped opt:opted forbid:forbade
+    copy:copied carry:carried deny:denied retry:retried overshoot:overshot overlap:overlapped bind:bound
+    stick:stuck
     """.split()  # noqa: SIM905
 )
 _REGULAR = """
-    need allow remain declare wait ask match round spare offer show name use request rule list test count mount
-    report refuse reject ignore avoid want lack reach tolerate cover require replace remove serve join launch
-    exist add exclude judge pick appear share exceed reserve restrict expect trust select provision
+    need allow remain declare wait ask match round offer show name use request rule list test count
+    mount report refuse reject ignore avoid want lack reach tolerate cover require replace remove serve join
+    launch exist add exclude judge pick appear share exceed reserve restrict expect trust select provision
     """.split()  # noqa: SIM905
 _PAST = _IRREGULAR | {verb: f"{verb.removesuffix('e')}ed" for verb in _REGULAR}
 _THIRD_PERSON = {
     re.sub(r"(?<=[^aeiou])y$", "ie", verb) + ("es" if verb.endswith(("ch", "sh")) else "s"): form
     for verb, form in _PAST.items()
     if verb not in ("have", "do")
-}
-_ALSO_NOUNS = frozenset(
-    [
-        "name",
-        "use",
-        "request",
-        "rule",
-        "list",
-        "test",
-        "count",
-        "mount",
-        "report",
-        "set",
-        "copy",
-        "match",
-        "share",
-        "run",
-        "trust",
-        "spare",
-    ]
+} | {"spares": "spared"}
+_ALSO_NOUNS = re.compile(
+    r"(name|use|request|rule|list|test|count|mount|report|set|copy|match|share|run|trust)s?"
 )
-_BEFORE_INFINITIVE = frozenset("to not would could can cannot may must should will does do did let".split())  # noqa: SIM905
-_BEFORE_NOUN = frozenset(
-    "a an the its their no of in for own one any each other same whose with CPU memory default apply placement".split()  # noqa: SIM905
+_BEFORE_INFINITIVE = re.compile(r"to|not|would|could|can|cannot|may|must|should|will|does|do|did|let")
+_BEFORE_NOUN = re.compile(
+    r"an?|the|its|their|no|of|in|for|own|one|any|each|other|whose|CPU|memory|apply|.*'s", re.I
 )
-_CONDITIONALS = {
-    "fit": "fit",
-    "help": "helped",
-    "take": "taken",
-    "need": "needed",
-    "add": "added",
-    "stay": "stayed",
-}
-_CONDITIONALS |= {"hold": "held", "do": "done"}
+_CONDITIONALS = {"fit": "fit", "help": "helped", "take": "taken", "need": "needed", "add": "added"}
+_CONDITIONALS |= {"stay": "stayed", "hold": "held", "do": "done"}
 
 # Quotations stay as they were said, and how Kubernetes works is as true after the incident as during it.
-_KEPT = re.compile(
-    r"(“[^”]*”|\([^()]*: [^()]*\)|(?:`helm|Sidecars add|[Tt]he scheduler (?:counts|reserves)|Huge pages|That looks"
-    r"|as it gives|It gives only|as when|the class binds|Kubernetes re|Pending does not always|An empty list"
-    r"|which is not a claim|[Cc]heck [a-zD]).*?(?:\.(?= |$)|$))"
+_QUOTED = r"“[^”]*”|\([^()]*: [^()]*\)"
+_TIMELESS = (
+    r"`helm|Sidecars add|[Tt]he scheduler (?:counts|reserves)|Huge pages|That looks|as it gives|It gives only"
+    r"|as when|the class binds|Kubernetes re|Pending does not always|An empty list|which is not a claim"
+    r"|[Cc]heck [a-zD]"
 )
+_KEPT = re.compile(rf"({_QUOTED}|(?:{_TIMELESS}).*?(?:\.(?= |$)|$))")
 _WORD = re.compile(r"(?<![\w./:=`-])(?:(would|could)( not)? )?([a-z]+)(?![\w/=`'-]|[.:]\w)")
 
 
@@ -87,9 +66,9 @@ def _is_finite_verb(word: str, before: list[str], after: str) -> bool:
     if word not in _PAST and word not in _THIRD_PERSON:
         return False
     previous = before[-1] if before else ""
-    if previous in _BEFORE_INFINITIVE or (word in _PAST and before[:1] == ["let"]):
+    if _BEFORE_INFINITIVE.fullmatch(previous) or (word in _PAST and before[:1] == ["let"]):
         return False
-    if previous.lower() not in ("it", "they") and word.removesuffix("s") in _ALSO_NOUNS:
-        opens_phrase = previous in _BEFORE_NOUN or previous.endswith("'s")
+    if previous.lower() not in ("it", "they") and _ALSO_NOUNS.fullmatch(word):
+        opens_phrase = _BEFORE_NOUN.fullmatch(previous)
         return not opens_phrase and not re.match(r"[,.;:)]|$| (?:of|is|are|was|were|from|that)\b", after)
     return True

@@ -107,7 +107,7 @@ class Migration(migrations.Migration):
                     models.PositiveSmallIntegerField(
                         blank=True,
                         default=10,
-                        help_text="How long a problem must last. Leave it empty to open incidents only by hand.",
+                        help_text="How long a problem must last. Empty: only by hand.",
                         null=True,
                         verbose_name="Open an incident after (minutes)",
                     ),

@@ -1,5 +1,7 @@
 """Incidents on other apps' pages, and the labels of timeline rows."""
 
+from typing import Any
+
 from django import template
 
 from apps.clusters.models import Cluster, Snapshot
@@ -18,10 +20,10 @@ _TONES |= {"mitigation": "info", "recovery": "good", "verified": "good", "done":
 @register.inclusion_tag("incidents/parts/problem_actions.html", takes_context=True)
 def problem_actions(context: template.Context, snapshot: Snapshot, problem: Problem) -> dict[str, object]:
     # A page may list many problems, and they share these queries.
-    shared = context.render_context.dicts[0]
+    shared: dict[Any, Any] = context.render_context.dicts[0]
     if snapshot not in shared:
-        shared[snapshot] = incidents_at(snapshot), list(snapshot.cluster.mutes.in_force())  # type: ignore[index]
-    incidents, mutes = shared[snapshot]  # type: ignore[index]
+        shared[snapshot] = incidents_at(snapshot), list(snapshot.cluster.mutes.in_force())
+    incidents, mutes = shared[snapshot]
     return {
         "snapshot": snapshot,
         "problem": problem,

@@ -5,6 +5,7 @@ from vacancy.causes.cause import Cause
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.owners import short_name
 from vacancy.review.markup import escape, paragraphs, prompt, table
+from vacancy.review.postmortem.chain import with_assumption
 from vacancy.review.postmortem.story import Story
 from vacancy.review.tense import past
 from vacancy.review.timeline.entry import clause
@@ -35,7 +36,9 @@ def why_no_node(story: Story) -> str:
     question = next((_QUESTIONS[cause.code] for cause in causes if cause.code in _QUESTIONS), "")
     first, *others = causes[:4]
     said = [
-        story.cite_cause(_NONE if first.code == "autoscaler-none" else recounted(first), first),
+        story.cite_cause(
+            _NONE if first.code == "autoscaler-none" else with_assumption(recounted(first), first), first
+        ),
         _latent(story, first),
     ]
     said += [story.cite_cause(_further(first, cause), cause) for cause in others] + [
@@ -71,7 +74,7 @@ def _otherwise(cause: Cause, prospect: Prospect | None) -> str:
         return ""
     name = short_name(prospect.workload)
     return escape(
-        f"In simulation, a working controller could have added a node for {name} from its pool “{able.group}”."
+        f"In simulation, a working controller could have added a node for {name} from “{able.group}”."
     )
 
 

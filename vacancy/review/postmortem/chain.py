@@ -115,7 +115,7 @@ def _turn(story: Story, turn: Moment) -> str:
 def _paragraph(story: Story, blockers: list[Cause], deeper: list[Cause]) -> str:
     said = list(_together(story, blockers))
     for previous, cause in zip([blockers[-1], *deeper], deeper, strict=False):
-        said.append(story.cite_cause(_with_assumption(_following(previous, cause), cause), cause))
+        said.append(story.cite_cause(with_assumption(_following(previous, cause), cause), cause))
     return " ".join(said)
 
 
@@ -129,7 +129,7 @@ def _together(story: Story, blockers: list[Cause]) -> Iterator[str]:
         opening, comma, ending = past(first.summary).partition(", and ")
         openings = [opening, *(clause(past(cause.summary).partition(", and ")[0]) for cause in others)]
         words = f"{listed(openings, MOST_STRANDS)}{', but ' if others else comma}{ending}"
-        yield story.cite_cause(_with_assumption(words, first), first, *others)
+        yield story.cite_cause(with_assumption(words, first), first, *others)
 
 
 def _following(previous: Cause, cause: Cause) -> str:
@@ -141,7 +141,7 @@ def _following(previous: Cause, cause: Cause) -> str:
     return f"{lead_in}: {clause(words)}." if lead_in else words
 
 
-def _with_assumption(words: str, cause: Cause) -> str:
+def with_assumption(words: str, cause: Cause) -> str:
     return f"{words} (This assumes that {clause(past(cause.assumption))}.)" if cause.assumption else words
 
 
@@ -156,7 +156,7 @@ def _comparison(story: Story, cause: Cause) -> str:
 def contributing(story: Story) -> str:
     said = [story.cite_cause(past(cause.summary), cause) for cause in factors(story)]
     said += [_exposure(story, sighting) for sighting in _exposures(story)]
-    question = f"What {'else ' * bool(said)}made this likelier or longer: a gap in review, a handover, a missing runbook?"
+    question = f"What {'else ' * bool(said)}made this likelier or longer, such as a missing check or runbook?"
     return paragraphs(bullets(said[:MOST_FACTORS]), prompt(question))
 
 

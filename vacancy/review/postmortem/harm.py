@@ -129,7 +129,7 @@ def impact(story: Story) -> str:
     rows = [_row(story, outage) for outage in outages[:MOST_ROWS]]
     left_out = escape(f"The table leaves out {names(outages[MOST_ROWS:])}.") if outages[MOST_ROWS:] else ""
     effects = [story.cite_cause(_effect(c), c) for c in story.peak.causes if c.code in IMPACT_CODES][:4]
-    question = "What did users or customers notice, and was any objective or contract breached? Snapshots cannot tell."
+    question = "What did users or customers notice, and was any objective or contract breached?"
     return paragraphs(table(columns, rows), left_out, " ".join(effects), *_stages(story), prompt(question))
 
 
@@ -138,7 +138,8 @@ def _effect(cause: Cause) -> str:
     words = past(cause.summary)
     if cause.code == "service-without-endpoints":
         return f"{words.partition(': ')[0]}, so nothing that called it could be served."
-    return f"The rollout of {short_name(cause.subject)} could not go forward: {clause(words.partition('. ')[2] or words)}."
+    reason = clause(words.partition(". ")[2] or words)
+    return f"The rollout of {short_name(cause.subject)} could not go forward: {reason}."
 
 
 def _row(story: Story, outage: Outage) -> list[str]:

@@ -1,14 +1,30 @@
-"""Ready material for action items. Values from a cluster are quoted as JSON, which YAML and PromQL both read."""
+"""Ready material for action items."""
 
 import json
 import re
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from vacancy.causes.cause import Cause
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.owners import short_name
-from vacancy.cluster.quantity import CPU, canonical
+from vacancy.cluster.quantity import CPU, MEMORY, canonical
+from vacancy.review.timeline.chronicle import Point
 from vacancy.review.timeline.digest import namespace_of
+
+_NEXT_LINE = "\n" + " " * 12  # of an alert's expression
+_GROUP = "cluster_autoscaler_node_group"
+_CAPTURE = 'vacancy capture --context "${VACANCY_CONTEXT:?}" -o snapshot.json.gz'
+
+
+class Setting(NamedTuple):
+    """What material is fitted to."""
+
+    cause: Cause
+    totals: Point
+    product: str  # the autoscaler's, if there is one
+    deployment: str  # the name of its Deployment, if one was seen
 
 
 class Material(Struct):
@@ -28,7 +44,7 @@ spec:
     - name: {slug}
       rules:
         - alert: {name}
-          expr: >-
+          expr: |-
             {expression}
           for: {wait}
           labels: {{severity: warning}}
@@ -37,57 +53,55 @@ spec:
     )
 
 
-def unschedulable_alert() -> Material:
+def pending_alert(_: Setting) -> Material:
     expression = "sum by (namespace) (kube_pod_status_unschedulable) > 0"
     return _alert("PodsUnschedulable", expression, "5m", "Pods in {{ $labels.namespace }} fit on no node.")
 
 
-def controller_alert(name: str) -> Material:
+def controller_alert(setting: Setting) -> Material:
+    name = setting.deployment or setting.product
     expression = f"absent(kube_deployment_status_replicas_available{{deployment={json.dumps(name)}}} > 0)"
     return _alert("AutoscalerDown", expression, "10m", "The autoscaler is missing or has no ready pod.")
 
 
-def limit_alert(karpenter: bool) -> Material:
-    expression = "cluster_autoscaler_node_group_target_count >= cluster_autoscaler_node_group_max_count"
-    if karpenter:
-        expression = "karpenter_nodepools_usage / karpenter_nodepools_limit > 0.9"
-    return _alert(
-        "AutoscalerNearLimit", expression, "15m", "The autoscaler has little or no room left to grow."
-    )
+def limit_alert(setting: Setting) -> Material:
+    expression = "karpenter_nodepools_usage / karpenter_nodepools_limit > 0.9"
+    if setting.product != "karpenter":
+        expression = (
+            f"# Needs --emit-per-nodegroup-metrics.{_NEXT_LINE}{_GROUP}_target_count >= {_GROUP}_max_count"
+        )
+    return _alert("AutoscalerNearLimit", expression, "15m", "The autoscaler has little room left to grow.")
 
 
-def budget_alert() -> Material:
+def budget_alert(_: Setting) -> Material:
     expression = "kube_poddisruptionbudget_status_pod_disruptions_allowed == 0"
     summary = "Budget {{ $labels.poddisruptionbudget }} would block a drain."
     return _alert(
         "BudgetAllowsNoEviction",
-        f"{expression}\n            and kube_poddisruptionbudget_status_expected_pods > 0",
+        f"{expression}{_NEXT_LINE}and kube_poddisruptionbudget_status_expected_pods > 0",
         "1h",
         summary,
     )
 
 
-def quota_alert() -> Material:
+def quota_alert(_: Setting) -> Material:
     expression = (
         'kube_resourcequota{type="used"} / ignoring (type) (kube_resourcequota{type="hard"} > 0) > 0.9'
     )
     return _alert("QuotaNearlyUsed", expression, "15m", "{{ $labels.namespace }} has used most of its quota.")
 
 
-def release_check() -> Material:
-    lines = (
-        'vacancy capture --context "${VACANCY_CONTEXT:?}" -o snapshot.json.gz',
-        "vacancy check rendered.yaml --against snapshot.json.gz",
-    )
-    return Material("sh", "\n".join(lines))
+def release_check(_: Setting) -> Material:
+    return Material("sh", f"{_CAPTURE}\nvacancy check rendered.yaml --against snapshot.json.gz")
 
 
-def rightsizing() -> Material:
-    capture = 'vacancy capture --context "${VACANCY_CONTEXT:?}" --prometheus "${PROMETHEUS_URL:?}" -o snapshot.json.gz'
-    return Material("sh", f"{capture}\nvacancy rightsize snapshot.json.gz")
+def rightsizing(_: Setting) -> Material:
+    usage = '--prometheus "${PROMETHEUS_URL:?}"'
+    return Material("sh", f"{_CAPTURE} \\\n  {usage}\nvacancy rightsize snapshot.json.gz")
 
 
-def budget_patch(budget: str) -> Material:
+def budget_patch(setting: Setting) -> Material:
+    budget = setting.cause.subject
     patch = json.dumps({"spec": {"minAvailable": None, "maxUnavailable": 1}})
     line = kubectl(
         "patch",
@@ -101,13 +115,19 @@ def budget_patch(budget: str) -> Material:
     return Material("sh", line)
 
 
-def requests_policy() -> Material:
+def requests_policy(_: Setting) -> Material:
     """On workloads, not pods: a LimitRange fills in a pod's requests before any policy sees it."""
-    rule = "has(c.resources.requests)\n        && 'cpu' in c.resources.requests && 'memory' in c.resources.requests"
+    rule = "c.resources.?requests.?cpu.hasValue()\n        && c.resources.?requests.?memory.hasValue()"
     return _policy("require-requests", rule, "Every container must state its CPU and memory requests.")
 
 
-def size_policy(resource: str, most: int) -> Material:
+def size_policy(setting: Setting) -> Material | None:
+    resource = MEMORY if "memory" in setting.cause.summary and "CPU" not in setting.cause.summary else CPU
+    totals, nodes = setting.totals.resources.get(resource), setting.totals.nodes
+    if not (totals and totals.allocatable and nodes):
+        return None
+    step = 100 if resource == CPU else 2**26
+    most = max(step, totals.allocatable // nodes // 2 // step * step)
     ceiling, name = canonical(resource, most), "CPU" if resource == CPU else resource
     request = (
         f"c.resources.?requests.?{resource}\n        .orValue(c.resources.?limits.?{resource}.orValue('0'))"

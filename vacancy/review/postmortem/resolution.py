@@ -65,9 +65,10 @@ def _effect(story: Story, row: Entry, following: Entry | None) -> list[str]:
         return []
     pods = f"{count(after.pending, 'pod')} {'was' if after.pending == 1 else 'were'}" if after.pending else ""
     left = f"{pods} Pending" if pods else "the problem remained"
+    verdict = "This helped, but" if row.mark else "This was not enough:"
     return [
         story.cite_point(
-            f"This {'helped, but' if row.mark else 'was not enough:'} {left} at {story.clock.time(after.at)}.",
+            f"{verdict} {left} at {story.clock.time(after.at)}.",
             after,
         )
     ]

@@ -8,7 +8,7 @@ from vacancy.causes.cause import Problem
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.review.analysis import analyse
-from vacancy.review.postmortem.actions import Action, Advisor
+from vacancy.review.postmortem.actions import Action, suggested_actions
 from vacancy.review.postmortem.checks import advanced, passes
 from vacancy.review.postmortem.story import Story
 from vacancy.review.timeline.chronicle import Chronicle, Scope
@@ -60,7 +60,7 @@ class Series:
         return board(self._parts[story.peak.snapshot], story.peak.view())
 
     def actions(self, story: Story) -> list[Action]:
-        actions = Advisor(story).actions()
+        actions = suggested_actions(story)
         for seen in (seen for seen in self.observations if seen.at > story.peak.at):
             for action in actions:
                 action.state = advanced(action.state, passes(action.check, seen) if action.check else None)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 from vacancy.causes.cause import Cause
@@ -37,7 +38,7 @@ class Story:
         people: Iterable[Entry] = (),
         annotations: Mapping[str, tuple[str, bool]] | None = None,
     ) -> Self:
-        """`annotations` gives a row's key its text and whether it is hidden. The chronicle must hold an impact."""
+        """The chronicle must hold an impact. An annotation is a text, and whether its row is hidden."""
         assert chronicle.peak and chronicle.start
         rows = timeline(chronicle, people)
         for row in rows if annotations else ():
@@ -107,13 +108,26 @@ class Story:
 
     def cite_remedy(self, words: str, remedy: Remedy) -> str:
         return self.cite(
-            words, "A simulated remedy", [Evidence("", remedy.summary, remedy.outcome, "simulated")]
+            words,
+            "A simulated remedy",
+            [Evidence("", "what-if", f"{remedy.summary} {remedy.outcome}", "simulated")],
         )
 
     def cite_cause(self, words: str, *causes: Cause) -> str:
         facts = [fact for cause in causes for fact in cause.evidence[: max(2, 6 // len(causes))]]
         named = dict.fromkeys(f"{cause.code}{_of(cause)}" for cause in causes)
-        return self.cite(words, f"Finding: {', '.join(named)}", facts)
+        when = f" at {self.clock.time(self._seen_at(causes[0]))}" if causes else ""
+        return self.cite(words, f"Diagnosed{when}: {', '.join(named)}", facts)
+
+    def _seen_at(self, cause: Cause) -> datetime:
+        chronicle = self.chronicle
+        sightings = chronicle.sightings.values()
+        times = chain(
+            (act.at for act in chronicle.acts if cause in act.causes),
+            (each.blocked_at or each.first_seen for each in sightings if each.cause == cause),
+            (chronicle.baseline.at for risk in chronicle.latent if risk == cause and chronicle.baseline),
+        )
+        return next(times, chronicle.points[-1].at)
 
 
 def _of(cause: Cause) -> str:

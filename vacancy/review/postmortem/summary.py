@@ -65,11 +65,16 @@ def _causes(story: Story, problem: Problem, autoscaler: bool) -> list[Cause]:
     return [cause for cause in ours if is_about_autoscaler(cause) == autoscaler]
 
 
-def _why(story: Story, problem: Problem) -> str:
+def why_it_was(problem: Problem) -> list[str]:
+    """The problem's short reasons, in the past, and naming whom the first is about."""
     name = short_name(problem.workloads[0]) if problem.workloads else "the pod"
-    lines = [past(line) for line in problem.why]
+    named = [re.sub(r"^It(s)?\b", lambda it: name + "'s" * bool(it[1]), line) for line in problem.why[:1]]
+    return [past(line) for line in (*named, *problem.why[1:])]
+
+
+def _why(story: Story, problem: Problem) -> str:
+    lines = why_it_was(problem)
     blockers = [line for line in lines if not _ABOUT_AUTOSCALER.search(line)]
-    blockers[:1] = [re.sub(r"^It(s)?\b", lambda it: name + "'s" * bool(it[1]), line) for line in blockers[:1]]
     said = (
         story.cite_cause(_obstacles(story, blockers), *_causes(story, problem, autoscaler=False)[:3])
         if blockers
@@ -93,7 +98,8 @@ def _obstacles(story: Story, lines: list[str]) -> str:
     if len(lines) == 1:
         return f"The {pods} could not run because {clause(lines[0])}."
     *first, last = map(clause, lines)
-    return f"{NUMBERS[len(lines)].capitalize()} things kept the {pods} from running: {'; '.join(first)}; and {last}."
+    number = NUMBERS[len(lines)].capitalize()
+    return f"{number} things kept the {pods} from running: {'; '.join(first)}; and {last}."
 
 
 def _turns(story: Story) -> list[str]:

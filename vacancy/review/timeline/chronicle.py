@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import count
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from vacancy.capacity.totals import ResourceTotals
 from vacancy.causes.cause import Cause, Problem
 from vacancy.cluster.evidence import Gap
 from vacancy.remedies.remedy import Remedy
-from vacancy.review.timeline.entry import Entry, When
+from vacancy.review.timeline.entry import Entry, When, entry_key
 from vacancy.review.timeline.outages import HARMS, Outage
 from vacancy.review.wells import View
 
@@ -18,7 +19,7 @@ MOST_WELLS = 12
 
 
 class Scope(Struct, frozen=True):
-    """The problems that an incident follows. A problem's key can change with its root, so workloads count too."""
+    """The problems that an incident follows. A key can change as one unfolds, so workloads count too."""
 
     keys: frozenset[str] = frozenset()
     workloads: frozenset[str] = frozenset()
@@ -86,6 +87,14 @@ class Chronicle(Struct, kw_only=True):
     peak: Moment | None = None
     turns: list[Moment] = []  # later moments that brought new blockers, holding those only
     latest: Moment | None = None
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        """A row with a range is keyed by its turn among its like, since another snapshot may narrow it."""
+        for entry in entries:
+            if entry.when.after:
+                keys = (entry_key(entry.kind, entry.text, turn) for turn in count())
+                entry.key = next(key for key in keys if key not in self.entries)
+            self.entries[entry.key] = entry
 
     @property
     def acts(self) -> list[Moment]:

@@ -48,7 +48,8 @@ def duration(length: timedelta) -> str:
     """The two largest units, to the nearest minute."""
     if length < timedelta(minutes=1):
         return "less than a minute"
-    seconds, parts = round(length.total_seconds() / 60) * 60, []
+    seconds = round(length.total_seconds() / 60) * 60
+    parts: list[str] = []
     for unit, size in _UNITS:
         number, seconds = divmod(seconds, size)
         if number or parts:

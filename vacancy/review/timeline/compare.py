@@ -101,9 +101,8 @@ def _template_edits(old: Template, new: Template) -> str:
     edits = [_request_edit(old.requests, new.requests)] if old.requests != new.requests else []
     for name in sorted(old.rules | new.rules):
         if old.rules.get(name) != new.rules.get(name):
-            edits.append(
-                f"{'added' if name not in old.rules else 'changed' if name in new.rules else 'dropped'} the {name}"
-            )
+            verb = "added" if name not in old.rules else "changed" if name in new.rules else "dropped"
+            edits.append(f"{verb} the {name}")
     images = [image.rpartition("/")[2] for image in new.images if image not in old.images]
     moved = f"moved to the image {images[0]}" if len(images) == 1 else f"changed {len(images)} images"
     said = [f"It {listed(edits)}."] if edits else []

@@ -26,8 +26,8 @@ MARKS: dict[Mark, str] = {
 # A clause that opens with anything else opens with a name, whose case matters.
 _ORDINARY_WORDS = frozenset(
     """
-    a all an another budget budgets claim container each every it its no node nodes none nothing only pods quota
-    revision scheduling some that the there this those when
+    a all an another budget budgets claim container each every it its no node nodes none nothing only pods
+    quota revision scheduling some that the there this those when
     """.split()  # noqa: SIM905
 )
 

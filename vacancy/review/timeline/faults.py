@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from vacancy.autoscaler.results import Controller
 from vacancy.causes.cause import Cause
+from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.owners import short_name
 from vacancy.review.tense import past
 from vacancy.review.timeline.chronicle import Chronicle, Moment, Sighting
-from vacancy.review.timeline.digest import Observation, WorkloadState, kind_of
+from vacancy.review.timeline.digest import Observation, Transition, WorkloadState, kind_of
 from vacancy.review.timeline.entry import Entry
 from vacancy.review.timeline.interval import Interval
+from vacancy.review.timeline.outages import condition_fact
 
 MOST_SIGHTINGS = 200
 CRASHING = "autoscaler-crashing"
@@ -72,7 +74,7 @@ def record_findings(
         *_restarts(previous, current, interval),
     ]
     entries += [_obstacle_entry(turn, interval) for turn in chronicle.turns if turn.at == current.at]
-    chronicle.entries |= {entry.key: entry for entry in entries}
+    chronicle.add(entries)
 
 
 def _bears_on(risk: Cause, involved: set[str]) -> bool:
@@ -120,7 +122,7 @@ def _fault_entries(
             text=f"{crashed.name} crashed{' again, for a different reason' if again else ''}",
             detail=" ".join(re.sub(rf"^{crashed.name} ", "It ", recounted(reason)) for reason in reasons),
             objects=[crashed.workload],
-            evidence=[fact for fault in reasons for fact in fault.evidence] + crashed.evidence,
+            evidence=[*(f for each in reasons for f in each.evidence), *_readiness(crashed, unready, False)],
         )
         return
     for fault in faults:
@@ -139,8 +141,12 @@ def _restarts(previous: Observation, current: Observation, interval: Interval) -
                 lane="autoscaler",
                 text=f"{controller.name} started running",
                 objects=[controller.workload],
-                evidence=controller.evidence,
+                evidence=[*controller.evidence, *_readiness(controller, ready, True)],
             )
+
+
+def _readiness(controller: Controller, transition: Transition | None, ready: bool) -> list[Evidence]:
+    return [condition_fact(controller.workload, transition, "Ready", ready)] if transition else []
 
 
 def _state(controller: Controller, interval: Interval) -> WorkloadState:

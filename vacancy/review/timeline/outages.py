@@ -79,7 +79,7 @@ def _start(
     moment = first.at if first else problem.since
     if moment is None or (was_well and moment <= interval.start):
         return (interval.when() if interval.before.known else When(interval.end)), []
-    facts = [_condition(ref, first, condition, False)] if first else []
+    facts = [condition_fact(ref, first, condition, False)] if first else []
     if before and (failure := _failure_under(before, moment, interval)):
         return When(failure[0]), [*facts, failure[1]]
     return When(min(moment, interval.end)), facts
@@ -149,7 +149,7 @@ def _is_well(outage: Outage, state: WorkloadState, digest: Digest) -> bool:
 def _recover(outage: Outage, state: WorkloadState, interval: Interval) -> None:
     last = state.last_ready if state.last_ready and interval.holds(state.last_ready.at) else None
     proof = [_tally(outage.workload, state, interval.end)]
-    proof += [_condition(outage.workload, last, "Ready", True)] if last else []
+    proof += [condition_fact(outage.workload, last, "Ready", True)] if last else []
     outage.ready_after = state.ready
     _finish(outage, "ready" if state.wanted else "stopped", interval.when(last.at if last else None), proof)
 
@@ -164,6 +164,6 @@ def _tally(ref: str, state: WorkloadState, at: datetime) -> Evidence:
     )
 
 
-def _condition(ref: str, transition: Transition, kind: str, status: bool) -> Evidence:
+def condition_fact(ref: str, transition: Transition, kind: str, status: bool) -> Evidence:
     pod = f"Pod/{namespace_of(ref)}/{transition.pod}"
     return Evidence(pod, f"{kind} condition", f"{status} since {stamp(transition.at)}")

@@ -37,7 +37,7 @@ def record_changes(chronicle: Chronicle, interval: Interval, impaired: bool) -> 
         *_deployed_together(own)[:MOST_OWN],
         *_foreign_rows(foreign, interval),
     ]
-    chronicle.entries |= {entry.key: entry for entry in kept}
+    chronicle.add(kept)
 
 
 def _of_controller(entry: Entry, chronicle: Chronicle) -> Entry:

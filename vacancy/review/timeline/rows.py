@@ -57,6 +57,7 @@ def _baseline(chronicle: Chronicle) -> Iterator[Entry]:
         latent = [cause for cause in chronicle.latent if is_about_autoscaler(cause)][:1]
         yield Entry(
             when=When(point.at),
+            key="baseline",
             kind="snapshot",
             text="the last healthy snapshot was taken",
             detail=" ".join(

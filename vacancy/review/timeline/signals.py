@@ -23,8 +23,9 @@ DATING = frozenset(
 )
 AUTOSCALING = frozenset(
     """
-    TriggeredScaleUp NotTriggerScaleUp ScaledUpGroup FailedToScaleUpGroup ScaleUpTimedOut FailedScaleUp ScaleDown
-    MaxNodesTotalReached Nominated NoCompatibleInstanceTypes InsufficientCapacityError DisruptionTerminating
+    TriggeredScaleUp NotTriggerScaleUp ScaledUpGroup FailedToScaleUpGroup ScaleUpTimedOut FailedScaleUp
+    ScaleDown MaxNodesTotalReached Nominated NoCompatibleInstanceTypes InsufficientCapacityError
+    DisruptionTerminating
     """.split()  # noqa: SIM905
 )
 _TELLING = DATING | AUTOSCALING | {"Preempted", "Evicted", "SuccessfulRescale"}

@@ -47,7 +47,7 @@ class Census:
         return self.owners[key]
 
     def workload_behind(self, ref: str) -> str:
-        """The workload of a pod or ReplicaSet, even of a pod that is gone. Anything else stands for itself."""
+        """The workload of a pod or ReplicaSet, even one that is gone. Anything else stands for itself."""
         kind, _, key = ref.partition("/")
         namespace, _, name = key.rpartition("/")
         if kind == "Pod" and ref not in self.rows:

@@ -28,7 +28,7 @@ function dots(name, rows, symbol, tone, size) {
 function ranges() {
   const rows = data.rows.filter((row) => row.from !== row.to);
   return {
-    name: "Some time in this range", mode: "lines", hoverinfo: "skip", opacity: 0.45,
+    name: "Range", mode: "lines", hoverinfo: "skip", opacity: 0.45,
     x: rows.flatMap((row) => [row.from, row.to, null]), y: rows.flatMap((row) => [row.lane, row.lane, null]),
     line: { width: 6, color: colour("edge") },
   };
@@ -36,7 +36,7 @@ function ranges() {
 
 function line(name, points, axis, tone, symbol, unit = "") {
   return {
-    ...points, name, yaxis: axis, mode: "lines+markers", hovertemplate: `%{x|%H:%M} ${name}: %{y}${unit}<extra></extra>`,
+    ...points, name, yaxis: axis, mode: "lines+markers", cliponaxis: false, hovertemplate: `%{x|%H:%M} ${name}: %{y}${unit}<extra></extra>`,
     line: { color: colour(tone), width: 2, shape: unit ? "linear" : "hv" }, marker: { symbol, size: points.x.length > 100 ? 3 : 7 },
   };
 }
@@ -56,7 +56,7 @@ function draw() {
   const layout = {
     margin: { l: 8, r: 8, t: 4, b: 8 }, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
     font: { color: colour("ink"), family: "system-ui, sans-serif", size: 12 },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" }, hoverlabel: { align: "left" },
+    legend: { orientation: "h", xref: "container", x: 0, yref: "container", y: 0 }, hoverlabel: { align: "left" },
     xaxis: { ...axis, type: "date", anchor: "y3", fixedrange: false },
     yaxis: { ...axis, domain: [0.58, 1], type: "category", categoryarray: data.lanes, range: [data.lanes.length - 0.5, -0.5] },
     yaxis2: { ...axis, domain: [0.25, 0.53], rangemode: "tozero", ticksuffix: "%", title: { text: data.resource } },

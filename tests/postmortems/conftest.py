@@ -1,0 +1,1 @@
+from tests.incidents.conftest import capture, incident  # noqa: F401

@@ -1,0 +1,131 @@
+import json
+import re
+
+import pytest
+from django.urls import reverse
+
+from apps.incidents.models import Incident
+from apps.postmortems.models import ActionItem, State
+from apps.postmortems.writing import Conflict, WorkingCopy
+from tests.review.telling import RECOVERED
+
+
+def url(name, incident, *more):
+    return reverse(f"postmortems:{name}", args=[incident.pk, *more])
+
+
+def copy_of(incident):
+    return WorkingCopy(Incident.objects.get(pk=incident.pk))
+
+
+def save(client, incident, markdown, base=0, **more):
+    return client.post(url("edit", incident, "summary"), {"markdown": markdown, "base": base, **more})
+
+
+@pytest.fixture
+def author(editor, client_of):
+    return client_of(editor)
+
+
+def test_a_later_snapshot_rewrites_only_what_nobody_edited(incident, author, capture):
+    cited = re.search(r"\[ref\]\(#(\w+)\)", copy_of(incident).text("summary"))
+    evidence = copy_of(incident).document.exhibits[cited[1]]
+    save(author, incident, f"Ours. {cited[0]}")
+    capture("09:40", RECOVERED)
+    copy = copy_of(incident)
+    assert copy.text("summary") == f"Ours. {cited[0]}"
+    assert copy.has_newer_draft("summary")
+    assert "node c joined" in copy.text("resolution")
+    assert copy.document.exhibits[cited[1]].facts == evidence.facts
+
+
+def test_the_second_of_two_editors_sees_both_texts_and_loses_neither(incident, author, owner, client_of):
+    save(author, incident, "First words.")
+    response = save(client_of(owner), incident, "Second words.")
+    assert response.status_code == 409
+    assert "First words." in response.text
+    assert re.search(r"<textarea[^>]*>\s*Second words.", response.text)
+    assert copy_of(incident).text("summary") == "First words."
+    save(client_of(owner), incident, "Both.", base=1)
+    assert [each.markdown for each in incident.revisions.all()] == ["Both.", "First words."]
+
+
+def test_two_saves_in_the_same_instant_cannot_both_win(incident, editor):
+    first, second = copy_of(incident), copy_of(incident)
+    first.save("summary", "One.", 0, editor)
+    with pytest.raises(Conflict):
+        second.save("summary", "Two.", 0, editor)
+
+
+def test_an_old_revision_or_the_draft_can_be_brought_back(incident, author):
+    drafted = copy_of(incident).text("summary")
+    save(author, incident, "One.")
+    save(author, incident, "Two.", base=1)
+    save(author, incident, "Two.", base=2, restore="1")
+    assert copy_of(incident).text("summary") == "One."
+    save(author, incident, "One.", base=3, restore="draft")
+    assert copy_of(incident).text("summary") == drafted
+    assert incident.revisions.count() == 4
+
+
+def test_a_preview_saves_nothing(incident, author):
+    assert "<strong>new</strong> &lt;b&gt;" in save(author, incident, "**new** <b>", preview="1").text
+    assert not incident.revisions.exists()
+
+
+def test_text_that_is_too_long_is_refused_and_kept_in_the_form(incident, author):
+    response = save(author, incident, "word " * 11_000 + "last")
+    assert "at most 50000 characters" in response.text
+    assert "word last</textarea>" in response.text
+
+
+def test_a_published_version_is_frozen(incident, author, capture, cluster_row):
+    save(author, incident, "As published.")
+    author.post(url("publish", incident))
+    frozen = {
+        suffix: author.get(url("export", incident, 1, suffix)).content for suffix in ("md", "html", "json")
+    }
+    save(author, incident, "Second thoughts.", base=1)
+    capture("09:40", RECOVERED)
+    cluster_row.snapshots.all().delete()
+    assert {suffix: author.get(url("export", incident, 1, suffix)).content for suffix in frozen} == frozen
+    assert b"As published." in frozen["md"]
+    assert "Second thoughts." in author.get(url("export", incident, "md")).text
+
+
+def test_nobody_publishes_text_that_they_have_not_seen(incident, author, capture):
+    seen = copy_of(incident).fingerprint
+    capture("09:40", RECOVERED)
+    author.post(url("publish", incident), {"fingerprint": seen})
+    assert not incident.publications.exists()
+
+
+def test_an_export_is_named_safely_and_audited(incident, author, team):
+    Incident.objects.update(title='東京"; x\r\nSet-Cookie: a', title_is_own=True)
+    response = author.get(url("export", incident, "json"))
+    assert response["Content-Disposition"] == 'attachment; filename="postmortem-x-set-cookie-a-draft.json"'
+    assert json.loads(response.content)["title"].startswith("Postmortem: 東京")
+    assert team.audit_entries.filter(action="postmortem.exported").exists()
+
+
+def test_an_item_is_assigned_then_verified_then_found_to_regress(load, cluster_row, author, editor):
+    stuck = load("limitrange-rollout/2-stuck")
+    incident = cluster_row.incidents.get()
+    item = incident.action_items.get(title__startswith="State requests")
+    assert not ActionItem.objects.outstanding().exists()
+    data = {"title": "Ours", "owner": editor.pk, "due_on": "2030-01-01", "state": "open"}
+    author.post(url("action", incident, item.pk), data)
+    assert list(ActionItem.objects.outstanding()) == [item]
+    fixed = load("limitrange-rollout/3-fixed")
+    item.refresh_from_db()
+    assert (item.state, item.title, item.owner) == (State.VERIFIED, "Ours", editor)
+    load(
+        "limitrange-rollout/2-stuck", captured_at=fixed.captured_at + (fixed.captured_at - stuck.captured_at)
+    )
+    item.refresh_from_db()
+    assert item.state == State.REGRESSED
+
+
+def test_only_a_snapshot_verifies_and_only_a_member_owns(incident, author, outsider):
+    data = {"title": "Ours", "owner": outsider.pk, "due_on": "2030-01-01", "state": "verified"}
+    assert author.post(url("action", incident), data).text.count("Select a valid choice") == 2
