@@ -10,7 +10,7 @@ from apps.clusters.loaded import cluster_of
 from apps.clusters.models import Job, Snapshot
 from apps.snapshots.focus import index_in
 from vacancy.cluster.errors import InvalidInput
-from vacancy.fit.shapes import judge_waiting
+from vacancy.fit.shapes import alike, shape_of
 from vacancy.review.report import Report
 from vacancy.review.wells_packing import MOST_SHAPES, pack
 from vacancy.simulate.changes import AnyChange
@@ -78,6 +78,7 @@ def run_simulation(
     progress("Simulating")
     before = cluster_of(snapshot)
     world = simulate(before, changes)
-    result, shapes = outcome(world, changes), judge_waiting(world.cluster)[:MOST_SHAPES]
+    result, after = outcome(world, changes), world.cluster
+    shapes = [shape_of(pods, after) for pods in alike(after.waiting())[:MOST_SHAPES]]
     waiting = [Waiting(each.workload, len(each.pods), result.pending[each.pods[0].key]) for each in shapes]
-    return {"simulation": Simulation(result, waiting), **pack(world.cluster, shapes, before)}
+    return {"simulation": Simulation(result, waiting), **pack(after, shapes, before)}

@@ -7,8 +7,7 @@ from apps.clusters.jobs import job_start
 from apps.clusters.loaded import cluster_of
 from apps.clusters.models import Job, Outdated, Snapshot
 from vacancy.cluster.pod import Pod
-from vacancy.fit.shapes import Shape
-from vacancy.fit.verdict import judge
+from vacancy.fit.shapes import shape_of
 from vacancy.review.analysis import Analysis
 from vacancy.review.wells_packing import MOST_SHAPES, judgement, pack
 from vacancy.review.wells_parts import encode, judgement_name
@@ -46,5 +45,4 @@ def pack_shape(snapshot: Snapshot, argument: str, progress: Callable[[str], None
     cluster = cluster_of(snapshot)
     pod = cluster.snapshot.get(Pod, next(each.pod for each in report.unplaced if each.shape == index))
     assert pod
-    shape = Shape([pod], report.shapes[index].workload, judge(pod, cluster))
-    return {judgement_name(index): encode(judgement(shape, cluster))}
+    return {judgement_name(index): encode(judgement(shape_of([pod], cluster), cluster))}
