@@ -4,6 +4,8 @@ PYTHON ?= python3
 PORT ?= 8000
 UV := .tools/bin/uv
 BIN := .venv/bin
+# Without bytecode, each of the app's processes takes a second longer to start.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test check bench environment
 
