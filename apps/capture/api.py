@@ -1,6 +1,8 @@
 """Read-only requests to an API server. The official client supplies credentials and the connection."""
 
 import os
+import re
+import ssl
 from collections.abc import Mapping
 from http import HTTPStatus
 from pathlib import Path
@@ -45,10 +47,8 @@ class _Page(msgspec.Struct):
 
 class Api:
     def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
-        from kubernetes.client import ApiClient
-
         self._configuration = _configuration(kubeconfig, context)
-        self._pool = ApiClient(self._configuration).rest_client.pool_manager
+        self._pool = _connections(self._configuration)
         self._deadline = 0.0
         self.address: str = self._configuration.host.rstrip("/")
 
@@ -99,7 +99,7 @@ class Api:
                 timeout=timeout, retries=retries, redirect=False,
             )  # fmt: skip
         except urllib3.exceptions.HTTPError as error:
-            cause = str(getattr(error, "reason", error)).rpartition(": ")[2]
+            cause = re.sub(r"^.*?(<.*>|Connection\(.*?\)): ", "", str(getattr(error, "reason", error)))
             raise CaptureFailed(f"Cannot read from {self.address}: {cause}") from error
 
 
@@ -121,6 +121,18 @@ def _retry_wait(response: Any, attempt: int) -> float | None:
     if response.status >= HTTPStatus.TOO_MANY_REQUESTS and asked.isdecimal():
         return int(asked) if int(asked) <= LONGEST_WAIT else None
     return 2 ** (attempt - 1) if response.status == HTTPStatus.TOO_MANY_REQUESTS else None
+
+
+def _connections(configuration: Any) -> Any:
+    from kubernetes.client import ApiClient
+    from urllib3.util import create_urllib3_context
+
+    pool = ApiClient(configuration).rest_client.pool_manager
+    if configuration.verify_ssl and configuration.ssl_ca_cert:
+        # Verify as kubectl does. Python 3.13's stricter profile refuses the certificates of older clusters.
+        context = create_urllib3_context(verify_flags=ssl.VERIFY_X509_PARTIAL_CHAIN)
+        pool.connection_pool_kw["ssl_context"] = context
+    return pool
 
 
 def _configuration(kubeconfig: str | None, context: str | None) -> Any:

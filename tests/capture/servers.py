@@ -18,9 +18,11 @@ class Request(NamedTuple):
 class Scripted(ThreadingHTTPServer):
     """`answer(request)` gives (status, body) or (status, body, headers), or None to hang up."""
 
-    def __init__(self, answer):
+    def __init__(self, answer, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self.answer, self.requests = f"http://127.0.0.1:{self.server_port}", answer, []
+        if tls:
+            self.socket, self.url = tls.wrap_socket(self.socket, server_side=True), f"https{self.url[4:]}"
         Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def __exit__(self, *_):

@@ -1,3 +1,6 @@
+import ssl
+import subprocess
+
 import pytest
 
 from apps.capture import api
@@ -136,3 +139,27 @@ def test_a_bad_kubeconfig_or_context_is_named(cluster, tmp_path):
         capture(cluster.config, "staging")
     with pytest.raises(CaptureFailed, match=r"broken is not a valid kubeconfig \(\w+\)\.$"):
         capture(str(tmp_path / "broken"))
+
+
+def authority(folder, name):
+    """A CA, and a certificate from it with no key identifiers, as older clusters have."""
+    (folder / "extensions").write_text("subjectAltName=IP:127.0.0.1\nauthorityKeyIdentifier=none\n")
+    new_key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    for words in (
+        f"req -x509 {new_key} -keyout ca.key -out {name} -subj /CN=ca",
+        f"req {new_key} -keyout server.key -out request -subj /CN=server",
+        f"x509 -req -in request -CA {name} -CAkey ca.key -out server.crt -extfile extensions",
+    ):
+        subprocess.run(["openssl", *words.split()], cwd=folder, check=True, capture_output=True)
+    return {"certificate-authority": str(folder / name)}
+
+
+@pytest.mark.needs("kubernetes")  # for openssl, which the control plane needs too
+def test_the_server_is_verified_as_kubectl_would(tmp_path):
+    stranger, own = authority(tmp_path, "stranger"), authority(tmp_path, "own")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "server.crt", tmp_path / "server.key")
+    with Scripted(lambda _: (200, {"groups": [], "gitVersion": "v1.30.1"}), tls) as server:
+        assert capture(kubeconfig(tmp_path / "config", server.url, **own)).server_version == "v1.30.1"
+        with pytest.raises(CaptureFailed, match="certificate verify failed"):
+            capture(kubeconfig(tmp_path / "config", server.url, **stranger))

@@ -86,3 +86,14 @@ def test_the_real_object_replaces_its_row_and_nothing_counts_twice(given):
     assert keys(snapshot, Pod) == ["kube-system/proxy-1", "ml/trainer"]
     assert snapshot.get(Pod, "trainer", "ml").labels == {"app": "trainer"}
     assert pod_requests(snapshot.get(Pod, "proxy-1", "kube-system")) == {"cpu": 100}
+
+
+def test_a_shortened_table_gives_a_lower_bound(given):
+    lines = [line if "trainer" not in line else "  ..." for line in NODE_DESCRIPTION.splitlines()]
+    snapshot = given("\n".join(lines))
+    assert (keys(snapshot, Pod), snapshot.coverage(Pod)) == (["kube-system/proxy-1"], "partial")
+
+
+def test_a_shortened_pod_keeps_its_recorded_message(given):
+    head, tail = POD_DESCRIPTION.partition("Containers:")[0], POD_DESCRIPTION.partition("Events:")[2]
+    assert given(f"{head}...\nEvents:{tail}").all(Pod)[0].unscheduled.message == MESSAGE

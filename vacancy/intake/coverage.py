@@ -37,6 +37,7 @@ class _Inference:
         self._listings = [listing for found in files for listing in found.listings]
         self._seen = {name for listing in self._listings for name in listing.by_kind}
         self._seen |= {type(item).__name__ for found in files for item in found.loose + found.described}
+        self._seen |= {"Pod" for found in files if found.tables}
         self._pooled = _pooled(files)
         self._all_namespaces = self._lists_every_pod()
 
@@ -97,7 +98,7 @@ class _Inference:
         return running - {pod.metadata.namespace for pod in snapshot.all(Pod)}
 
     def _tables_cover_nodes(self) -> bool:
-        tabled = {table.node for found in self._files for table in found.tables}
+        tabled = {table.node for found in self._files for table in found.tables if table.whole}
         return bool(tabled) and all(node.name in tabled for node in self._snapshot.all(Node))
 
     def _lists_every_node(self) -> bool:

@@ -39,6 +39,7 @@ class PodTable:
     node: str
     rows: list[Pod]
     allocated: Amounts
+    whole: bool = True
 
 
 @dataclass

@@ -36,9 +36,9 @@ def of_coverage(snapshot: Snapshot) -> Iterator[Gap]:
 def of_text(described: Sequence[Resource]) -> Iterator[Gap]:
     if any(isinstance(item, Pod) for item in described):
         summary = (
-            "kubectl describe does not print affinity or which init containers are sidecars, and a node's "
-            "table gives only its pods' names, CPU and memory. Other rules may block a pod, and other pods "
-            "may be Pending. Where the scheduler's own message differs from the simulation, trust it."
+            "kubectl describe does not print affinity or mark sidecars. A node's table gives only its pods' "
+            "names, CPU and memory, so its largest pod stands in for its other requests. Other rules may "
+            "block a pod, and other pods may be Pending. Where the scheduler's message differs, trust it."
         )
         yield Gap("described-pods", summary, _ALL_PODS)
 

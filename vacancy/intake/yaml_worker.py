@@ -4,7 +4,6 @@ A few lines of aliases can expand without bound, and the parser cannot be interr
 answer is a line with a length, then that many bytes. An answer is a line per document, or "!" and an error.
 """
 
-import resource
 import sys
 import time
 from contextlib import suppress
@@ -23,19 +22,22 @@ def convert(text: bytes) -> bytes:
         return b"!" + str(error).encode()
 
 
-def _cap(limit: int, most: float) -> None:
-    with suppress(ValueError):  # macOS has no cap on address space
+def _cap(name: str, most: float) -> None:
+    with suppress(ValueError, ImportError):  # macOS has no cap on address space, and Windows has none at all
+        import resource
+
+        limit = getattr(resource, name)
         resource.setrlimit(limit, (int(most), resource.getrlimit(limit)[1]))
 
 
 def main() -> None:
-    _cap(resource.RLIMIT_CORE, 0)
+    _cap("RLIMIT_CORE", 0)
     largest = 0
     while header := sys.stdin.buffer.readline():
         length = int(header)
         largest = max(largest, length)
-        _cap(resource.RLIMIT_AS, 400 * 2**20 + 40 * largest)
-        _cap(resource.RLIMIT_CPU, time.process_time() + 5 + length / 10**6)
+        _cap("RLIMIT_AS", 400 * 2**20 + 40 * largest)
+        _cap("RLIMIT_CPU", time.process_time() + 5 + length / 10**6)
         answer = convert(sys.stdin.buffer.read(length))
         sys.stdout.buffer.write(b"%d\n" % len(answer))
         sys.stdout.buffer.write(answer)

@@ -34,8 +34,11 @@ def read(node: Section) -> Node:
 def pod_table(node: Section) -> PodTable:
     name, table = node["Name"].value, node["Non-terminated Pods"]
     rows = [_pod(words, name) for words in map(str.split, table.lines[2:]) if len(words) >= 10]
-    if table.value != f"({len(rows)} in total)":
+    whole = table.value == f"({len(rows)} in total)"
+    if not whole and "Allocated resources" not in node:
         raise Malformed(f"it is cut short: node {name} lists {len(rows)} of its pods {table.value}")
+    if not whole:  # shortened by whoever pasted it
+        return PodTable(name, rows, {}, whole=False)
     totals = (words for words in map(str.split, node["Allocated resources"].lines) if len(words) > 2)
     try:
         return PodTable(

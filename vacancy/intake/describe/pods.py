@@ -14,7 +14,7 @@ _NUMBER = re.compile(r"-?\d{1,10}")
 
 
 def read(pod: Section, events: list[Event]) -> Pod:
-    if "Containers" not in pod or "Tolerations" not in pod:
+    if "Tolerations" not in pod and not events:
         raise Malformed(f"it is cut short: pod {pod['Name'].value} stops before Tolerations")
     return build(Pod, {"metadata": _metadata(pod), "spec": _spec(pod), "status": _status(pod, events)})
 
@@ -85,20 +85,20 @@ def _status(pod: Section, events: list[Event]) -> dict[str, Any]:
         "startTime": timestamp(pod["Start Time"].value),
         "nominatedNodeName": pod["NominatedNodeName"].value,
         "qosClass": pod["QoS Class"].value,
-        "conditions": [
-            _condition(row[0], row[1], events) for row in pod["Conditions"].rows() if len(row) > 1
-        ],
+        "conditions": _conditions(pod, events),
         "containerStatuses": _statuses(pod["Containers"]),
         "initContainerStatuses": _statuses(pod["Init Containers"]),
     }
 
 
-def _condition(kind: str, status: str, events: list[Event]) -> dict[str, str]:
+def _conditions(pod: Section, events: list[Event]) -> list[dict[str, str]]:
     """The scheduler's message is printed only as an event. Karpenter's events share its reason."""
+    conditions = {row[0]: {"status": row[1]} for row in pod["Conditions"].rows() if len(row) > 1}
     failures = [each for each in events if each.reason == "FailedScheduling" and each.reporter != "karpenter"]
-    if (kind, status) == ("PodScheduled", "False") and failures:
-        return {"type": kind, "status": status, "reason": "Unschedulable", "message": failures[-1].message}
-    return {"type": kind, "status": status}
+    if failures and not pod["Node"].value:
+        message = failures[-1].message
+        conditions["PodScheduled"] = {"status": "False", "reason": "Unschedulable", "message": message}
+    return [{"type": kind, **fields} for kind, fields in conditions.items()]
 
 
 def _statuses(containers: Section) -> list[dict[str, Any]]:
