@@ -1,0 +1,152 @@
+"""Fixes that let the autoscaler do its work, and the higher limits that would not help."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from vacancy.autoscaler.results import Autoscaling, Controller, Group, Option, Prospect
+from vacancy.remedies.autoscaler_limits import raises
+from vacancy.remedies.autoscaler_nodes import Batch, batches, described
+from vacancy.remedies.case import Case
+from vacancy.remedies.remedy import Remedy
+from vacancy.remedies.step import Step, combined
+
+MOST_REJECTED = 2
+_NO_SUCH_NODE = "The pool runs no such node today, and Karpenter may choose another instance type."
+_FAULTS = {
+    "autoscaler-at-limit",
+    "autoscaler-cloud-failure",
+    "autoscaler-controller-missing",
+    "autoscaler-crashing",
+}
+
+
+def autoscaler_remedy(case: Case) -> Remedy | None:
+    prospects = _prospects(case)
+    if not prospects or case.goal.evictions or "quota-exceeded" in case.codes:
+        return None
+    if all(prospect.outcome == "scaling-up" for prospect in prospects):
+        return _wait(case, prospects)
+    if not case.codes & _FAULTS:
+        return None
+    autoscaling = case.shop.autoscaling
+    chosen = [next(filter(_usable, prospect.options), None) for prospect in prospects]
+    if not all(chosen):
+        return _unsimulated_repair(case, prospects)
+    templates = dict.fromkeys(option.template for option in chosen if option)
+    offers = [autoscaling.templates[index] for index in templates if index is not None]
+    found = batches(case, [(_group(autoscaling, each.group), each) for each in offers])
+    needed = {batch.group.controller for batch in found}
+    down = [each for each in autoscaling.controllers if each.name in needed and each.down]
+    if not all(controller.repairs for controller in down):
+        return None
+    steps = [*_repairs(down), *_cloud_faults(found), *raises(found, case.shop.cluster.snapshot)]
+    return (
+        _proven(case, steps, found, [option.note for option in chosen if option]) if found and steps else None
+    )
+
+
+def futile_raises(case: Case) -> Iterator[Remedy]:
+    """A higher limit for a group whose node would not take the pod."""
+    autoscaling = case.shop.autoscaling
+    options = (option for prospect in _prospects(case) for option in prospect.options)
+    futile = {
+        each.group: each.template for each in options if each.fits is False and each.template is not None
+    }
+    helpful = {option.group for prospect in _prospects(case) for option in prospect.options if option.fits}
+    for name in [name for name in futile if name not in helpful][:MOST_REJECTED]:
+        group, template = _group(autoscaling, name), autoscaling.templates[futile[name]]
+        step = Step(
+            kind="raise-limit" if group.is_pool else "raise-maximum",
+            aim="restore",
+            rank=2,
+            summary=f"Raise the {'limit of NodePool' if group.is_pool else 'maximum of node group'} {name}",
+            changes=[Batch(group, template, template.node, 1).change(case, copied=True)],
+        )
+        yield from filter(None, [case.rejected([step])])
+
+
+def _prospects(case: Case) -> list[Prospect]:
+    by_pod = case.shop.autoscaling.by_pod
+    return [by_pod[shape.pods[0].key] for shape in case.shapes if shape.pods[0].key in by_pod]
+
+
+def _group(autoscaling: Autoscaling, name: str) -> Group:
+    return next(group for group in autoscaling.groups if group.name == name)
+
+
+def _usable(option: Option) -> bool:
+    return bool(option.fits) and option.template is not None and option.outcome not in ("no-fit", "unknown")
+
+
+def _proven(case: Case, steps: list[Step], found: Sequence[Batch], notes: list[str]) -> Remedy | None:
+    """Copies of real nodes are tried first, since anyone can check those by adding them."""
+    for copied in (True, False):
+        added = [batch.change(case, copied=copied) for batch in found]
+        steps[0].changes = [*added]
+        if (proof := case.prove(steps)).failure is None:
+            steps[0].unsimulated += dict.fromkeys(filter(None, notes))
+            steps[0].unsimulated += [_NO_SUCH_NODE] * any(change.template for change in added)
+            remedy = case.accepted(steps, proof)
+            return replace(remedy, outcome=f"{remedy.outcome} The autoscaler would add {described(found)}.")
+    return None
+
+
+def _repairs(controllers: Iterable[Controller]) -> list[Step]:
+    return [
+        Step(
+            kind=repair.kind,
+            aim="root",
+            rank=4,
+            summary=repair.summary,
+            changes=[],
+            commands=list(repair.commands),
+            undo=list(repair.undo),
+            unsimulated=[f"Whether {controller.name} then starts cannot be simulated."]
+            * (repair is controller.repairs[-1]),
+            risk=repair.caution,
+        )
+        for controller in controllers
+        for repair in controller.repairs
+    ]
+
+
+def _cloud_faults(found: Sequence[Batch]) -> list[Step]:
+    failing = {
+        batch.group.title: finding
+        for batch in found
+        for finding in batch.group.findings
+        if finding.code == "autoscaler-cloud-failure"
+    }
+    return [
+        Step(
+            kind="clear-cloud-failure",
+            aim="root",
+            rank=5,
+            summary=f"Clear what keeps {title.replace('Node group', 'node group')} from launching nodes",
+            changes=[],
+            unsimulated=[f"This is outside Kubernetes. {finding.summary}"],
+        )
+        for title, finding in failing.items()
+    ]
+
+
+def _unsimulated_repair(case: Case, prospects: Sequence[Prospect]) -> Remedy | None:
+    """A controller that is down says little of its groups. Mend it, unless they are known not to help."""
+    steps = _repairs(each for each in case.shop.autoscaling.controllers if each.down)
+    if not steps or any(f.code == "autoscaler-no-matching-group" for p in prospects for f in p.findings):
+        return None
+    outcome = "Not simulated: the snapshot does not show what nodes it would add."
+    return replace(combined(steps), problem=case.problem.id, outcome=outcome, verify=case.verification())
+
+
+def _wait(case: Case, prospects: Sequence[Prospect]) -> Remedy:
+    return Remedy(
+        problem=case.problem.id,
+        kind="wait",
+        summary="Wait for the nodes that are on their way.",
+        outcome=prospects[0].summary,
+        unsimulated=["Whether they join the cluster cannot be simulated."],
+        risk="If none has joined after 15 minutes, the launch has failed.",
+        verify=case.verification(),
+    )
