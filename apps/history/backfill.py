@@ -24,7 +24,7 @@ _RESOURCES = {CPU: "cpu", MEMORY: "memory", GPU: ".+_gpu"}
 _NODES = ("", "nodes")
 
 Column = tuple[str, str]  # a resource and a field of Room
-Pools = dict[str, dict[Column, int]]
+Pools = dict[str, dict[Column, float]]
 
 
 def backfill(cluster: Cluster, prometheus: Prometheus, now: datetime, days: int) -> list[Rollup]:
@@ -64,7 +64,7 @@ def _hours(prometheus: Prometheus, first: datetime, last: datetime) -> dict[int,
             for time, value in series.values:
                 if math.isfinite(value):
                     figures = hours[int(time)][pool]
-                    figures[column] = figures.get(column, 0) + round(value * scale)
+                    figures[column] = figures.get(column, 0) + value * scale
     return hours
 
 
@@ -111,11 +111,13 @@ def _rollup(pools: Pools) -> Rollup:
     return Rollup(_figures(rows), pools={name: _figures([row]) for name, row in sorted(pools.items())})
 
 
-def _figures(rows: Sequence[dict[Column, int]]) -> Figures:
-    return Figures(sum(row.get(_NODES, 0) for row in rows), {each: _room(rows, each) for each in RESOURCES})
+def _figures(rows: Sequence[dict[Column, float]]) -> Figures:
+    return Figures(
+        round(sum(row.get(_NODES, 0) for row in rows)), {each: _room(rows, each) for each in RESOURCES}
+    )
 
 
-def _room(rows: Sequence[dict[Column, int]], resource: str) -> Room:
+def _room(rows: Sequence[dict[Column, float]], resource: str) -> Room:
     allocatable, requested, used = (
         [row.get((resource, field)) for row in rows] for field in ("allocatable", "requested", "used")
     )

@@ -67,10 +67,11 @@ def _widest_gap(history: History, groups: Sequence[Group]) -> str:
     if not (measured := [group for group in groups if group.requested > group.used]):
         known = any(not isnan(group.used) for group in groups)
         ending = "and nothing reserved sits idle" if known else "and usage was not measured"
-        return f"{_label(history, groups[0])} reserves the most {resource}, {ending}."
+        return f"The most {resource} is reserved in {_label(history, groups[0])}, {ending}."
     worst = max(measured, key=lambda group: group.requested - group.used)
-    idle, shares = _amount(history, worst.requested - worst.used), _shares(*worst[3:6])
-    return f"{_label(history, worst)} leaves the most idle, {idle}: {shares}."
+    idle = _amount(history, worst.requested - worst.used)
+    shares = _shares(worst.allocatable, worst.requested, worst.used, prose=True)
+    return f"The widest gap is {idle} in {_label(history, worst)}, where {shares}."
 
 
 def _group_grid(history: History, groups: Sequence[Group], links: Sequence[str]) -> Grid:
@@ -80,12 +81,12 @@ def _group_grid(history: History, groups: Sequence[Group], links: Sequence[str])
         "Allocatable": lambda group: _figure(history, group.allocatable),
         "Reserved": lambda group: _figure(history, group.requested),
         "Used": lambda group: _figure(history, group.used),
-        "Idle cost a month": lambda group: _money(history, group.monthly_cost),
+        "Idle cost, monthly": lambda group: _money(history, group.monthly_cost),
     }
     if history.scope.by == "namespace":
         del columns["Nodes"], columns["Allocatable"]
     if not history.preferences.prices:
-        del columns["Idle cost a month"]
+        del columns["Idle cost, monthly"]
     rows = [
         Row([cell(group) for cell in columns.values()], link)
         for group, link in zip(groups, links, strict=False)
@@ -142,19 +143,20 @@ def daemon_share(history: History) -> Chart:
     conclusion = f"DaemonSets reserved {share:.0%} of the {history.scope.resource_name} on average."
     percent = np.divide(daemons * 100, allocatable, out=np.full(len(daemons), nan), where=allocatable > 0)
     lines = [series("DaemonSets", percent, "used")]
-    return over_time(history, "daemons", "DaemonSet share", _if_known(share, conclusion), "%", lines)
+    return over_time(
+        history, "daemons", "DaemonSet share", _if_known(share, conclusion), "% of allocatable", lines
+    )
 
 
 def node_count(history: History) -> Chart:
     nodes = history.course["nodes"]
-    first, last, peak = (
-        (known[0], known[-1], known.max()) if (known := nodes[~np.isnan(nodes)]).size else [nan] * 3
-    )
-    conclusion = f"The node count went from {first:,.0f} to {last:,.0f}, and peaked at {peak:,.0f}."
-    if peak == np.fmin.reduce(nodes):
+    known = nodes[~np.isnan(nodes)].round()
+    first, last, peak = (known[0], known[-1], known.max()) if known.size else (nan, nan, nan)
+    conclusion = f"The node count began at {first:,.0f}, peaked at {peak:,.0f} and ended at {last:,.0f}."
+    if (known == peak).all():
         conclusion = f"The node count stayed at {peak:,.0f}."
     lines = [series("Nodes", nodes, "used")]
-    return over_time(history, "nodes", "Node count", _if_known(peak, conclusion), "count", lines)
+    return over_time(history, "nodes", "Node count", _if_known(peak, conclusion), "nodes", lines)
 
 
 def idle_cost(history: History) -> Chart:

@@ -52,6 +52,12 @@ class Chart(Struct, kw_only=True):
     def drawn(self) -> bool:
         return any(value is not None for series in self.series for value in series.values)
 
+    @property
+    def abridged(self) -> bool:
+        if self.kind == "table" and self.grid:
+            return len(self.grid.rows) > MOST_TABLE_ROWS
+        return self.kind == "bars" and len(self.labels) > (MOST_TABLE_ROWS if self.grid else MOST_BARS)
+
     def trimmed(self) -> "Chart":
         """Only what is drawn."""
         end = MOST_BARS if self.kind == "bars" else None

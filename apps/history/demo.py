@@ -67,8 +67,8 @@ def _record(model: Record, trend: _Trend, dice: Random) -> Record:
         for groups in (capacity.pools, capacity.zones, capacity.namespaces)
     )
     waits = []
-    if namespaces and dice.random() < 0.04 * trend.requests:
-        waits = [Wait(dice.choice(list(namespaces)), dice.choice(WAIT_CAUSES), dice.randrange(120, 1500), 3)]
+    if (teams := sorted(namespaces.keys() - {"kube-system"})) and dice.random() < 0.03 * trend.requests:
+        waits = [Wait(dice.choice(teams), dice.choice(WAIT_CAUSES), dice.randrange(120, 1500), 3)]
     return replace(
         model, capacity=Rollup(_total(list(pools.values())), pools, zones, namespaces), waits=waits
     )

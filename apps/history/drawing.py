@@ -7,8 +7,9 @@ from itertools import groupby
 from apps.export.figures.svg import document, element, number, shorten, text, text_width
 from apps.history.charts import Chart, Series
 
-WIDTH, HEIGHT, LEFT, TOP, BOTTOM = 680, 190, 52, 30, 166
-LABELS, CAPTIONS, BAR = 190, 190, 24
+WIDTH, HEIGHT, LEFT, TOP, BOTTOM = 880, 240, 64, 34, 212
+LABELS, CAPTIONS, BAR = 290, 230, 26
+TEXT = 13
 TONES = {
     "allocatable": "edge",
     "free": "edge",
@@ -49,10 +50,8 @@ def _legend(chart: Chart) -> Iterator[str]:
     x = 0.0
     for series in chart.series:
         yield element("rect", x=x, y=5, width=9, height=9, fill=_colour(chart, series))
-        yield text(x + 13, 13, series.name, 10)
-        x += 18 + text_width(series.name, 10)
-    if chart.kind != "bars" and x < WIDTH - text_width(chart.unit, 10):
-        yield text(x, 13, f"({chart.unit})", 10, "muted")
+        yield text(x + 14, 14, series.name, TEXT)
+        x += 18 + text_width(series.name, TEXT)
 
 
 def _bars(chart: Chart) -> Iterator[str]:
@@ -61,7 +60,7 @@ def _bars(chart: Chart) -> Iterator[str]:
     )
     for row, (label, caption) in enumerate(zip(chart.labels, chart.captions, strict=True)):
         y = TOP + row * BAR
-        yield text(LABELS - 8, y + 12, shorten(label, LABELS, 10), 10, text_anchor="end")
+        yield text(LABELS - 8, y + 13, shorten(label, LABELS, TEXT), TEXT, text_anchor="end")
         for each in chart.series:
             inset = 4 if each.tone == "used" and len(chart.series) > 1 else 0
             width = (each.values[row] or 0) * scale
@@ -70,9 +69,9 @@ def _bars(chart: Chart) -> Iterator[str]:
             )
         yield text(
             LABELS + 6 + max(each.values[row] or 0 for each in chart.series) * scale,
-            y + 12,
+            y + 13,
             caption,
-            10,
+            TEXT,
             "muted",
         )
 
@@ -90,9 +89,9 @@ def _axes(chart: Chart, step: float) -> Iterator[str]:
     for tick in range(5):
         y = BOTTOM - tick * (BOTTOM - TOP) / 4
         yield element("line", x1=LEFT, x2=WIDTH, y1=y, y2=y, stroke="line")
-        yield text(LEFT - 6, y + 3, f"{tick * step:,.10g}", 10, "muted", text_anchor="end")
+        yield text(LEFT - 6, y + 4, f"{tick * step:,.10g}", TEXT, "muted", text_anchor="end")
     for point in range(0, len(chart.labels) - 1, 7):
-        yield text(_x(chart, point), BOTTOM + 15, chart.labels[point], 10, "muted", text_anchor="middle")
+        yield text(_x(chart, point), BOTTOM + 19, chart.labels[point], TEXT, "muted", text_anchor="middle")
 
 
 def _incidents(marks: Marks) -> Iterator[str]:

@@ -46,7 +46,6 @@ class _Rows(NamedTuple):
     """One cluster's periods."""
 
     points: list[int]
-    hours: list[int]
     tables: dict[str, list[Table]]
 
 
@@ -62,11 +61,10 @@ class History:
         periods = Period.objects.filter(
             cluster__in=by_id, grain=self.scope.span.grain, start__gte=starts.start, start__lt=starts.stop
         )
-        found = periods.values_list("cluster", "start", "hours", "generated", "backfilled", *fields)
-        for cluster_id, start, hours, generated, backfilled, *blocks in found:
-            rows = self._rows.setdefault(by_id[cluster_id], _Rows([], [], defaultdict(list)))
+        found = periods.values_list("cluster", "start", "generated", "backfilled", *fields)
+        for cluster_id, start, generated, backfilled, *blocks in found:
+            rows = self._rows.setdefault(by_id[cluster_id], _Rows([], defaultdict(list)))
             rows.points.append(starts.index(start))
-            rows.hours.append(hours)
             for field, block in zip(fields, blocks, strict=True):
                 rows.tables[field].append(tables.decode(block))
             self.generated |= generated
@@ -100,7 +98,7 @@ class History:
         members: dict[tuple[str, Cluster | None], list[Floats]] = defaultdict(list)
         for cluster, rows in self._rows.items():
             names, values = tables.stack(rows.tables[self.scope.by], self._columns)
-            for name, row in zip(names, tables.mean(values, rows.hours), strict=True):
+            for name, row in zip(names, tables.mean(values), strict=True):
                 members[name, cluster if self.scope.by == "pool" else None].append(row)
         if not members:
             return []
@@ -110,7 +108,9 @@ class History:
         total = tables.known_sum(padded)
         figures = [*total.T[:3], _used(padded[..., 3], padded[..., 2]), self._monthly_cost(total)]
         groups = [Group(*key, *row) for key, row in zip(members, np.transpose(figures).tolist(), strict=True)]
-        return sorted(groups, key=lambda group: (-np.nan_to_num(group.requested), group.name))
+        return sorted(
+            groups, key=lambda group: (-np.nan_to_num(group.requested), group.name, str(group.cluster))
+        )
 
     def pending_hours(self, field: str) -> dict[str, Floats]:
         """Pod-hours at each point, longest first."""

@@ -58,7 +58,6 @@ class Period(models.Model):
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="periods")
     grain = models.PositiveIntegerField(choices=Grain)
     start = models.BigIntegerField()  # Unix seconds
-    hours = models.PositiveSmallIntegerField()  # how many of its hours have a reading
     backfilled = models.BooleanField()
     generated = models.BooleanField()
 

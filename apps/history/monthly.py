@@ -1,12 +1,13 @@
 """A month of history as a document."""
 
 from calendar import monthrange
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
 from apps.export.document import Document, Figure, Section
 from apps.history.capacity_charts import capacity_charts, reserved_by_group, reserved_over_time
-from apps.history.charts import Chart, Grid
+from apps.history.charts import Chart, Grid, Row
 from apps.history.drawing import chart_svg
 from apps.history.history import History
 from apps.history.models import Grain
@@ -15,7 +16,9 @@ from apps.history.reliability_charts import FIELDS, reliability_charts
 from apps.history.scope import Scope, Span
 from vacancy.capacity.rollup import GPU
 from vacancy.cluster.quantity import MEMORY
-from vacancy.review.markup import escape, figure, table
+from vacancy.review.markup import bullets, escape, figure, paragraphs, table
+
+HEADLINES = ("course", "reserved", "cost", "pending", "recovery", "actions")
 
 
 def month_span(month: date) -> Span:
@@ -32,7 +35,7 @@ def months_of(span: Span) -> list[date]:
 
 def monthly_document(scope: Scope) -> Document:
     history = History(scope, (*FIELDS, "pool"))
-    charts = dict(enumerate(_charts(history)))
+    charts = dict(_charts(history))
     length = scope.span.end - scope.span.start
     times = [incident_times(incident, history) for incident in history.incidents]
     marks = [((start - scope.span.start) / length, (end - scope.span.start) / length) for start, end in times]
@@ -40,29 +43,36 @@ def monthly_document(scope: Scope) -> Document:
         title=f"Capacity of {scope.cluster or scope.team}, {scope.span.start:%B %Y}",
         facts=_facts(history),
         sections=[
-            Section(f"chart-{key}", chart.title, _body(f"chart-{key}", chart))
-            for key, chart in charts.items()
+            Section("summary", "In short", bullets(escape(charts[key].conclusion) for key in HEADLINES)),
+            *(Section(key, chart.title, _body(key, chart)) for key, chart in charts.items()),
+            Section("incidents", "Incidents", _table(_incidents(history)) or "None."),
         ],
         figures={
-            f"chart-{key}": Figure(chart_svg(chart, marks), chart.note)
+            key: Figure(chart_svg(chart, marks), f"{chart.title} ({chart.unit}). {chart.note}")
             for key, chart in charts.items()
             if chart.drawn
         },
     )
 
 
-def _charts(history: History) -> list[Chart]:
-    scope = history.scope
-    by_pool, over_time, *rest = capacity_charts(history)
-    others = (History(replace(scope, resource=resource), ("whole", "pool")) for resource in (MEMORY, GPU))
-    more = [
-        draw(other)
-        for other in others
-        if reserved_by_group(other).drawn
-        for draw in (reserved_by_group, reserved_over_time)
+def _incidents(history: History) -> Grid:
+    rows = [
+        Row([f"{item.started_at:%Y-%m-%d %H:%M}", item.cluster.name, item.title, item.get_status_display()])
+        for item in history.incidents
     ]
-    namespaces = reserved_by_group(History(replace(scope, by="namespace"), ["namespace"]))
-    return [by_pool, over_time, *more, namespaces, *rest, *reliability_charts(history)]
+    return Grid(["Began (UTC)", "Cluster", "Incident", "Status"], rows)
+
+
+def _charts(history: History) -> Iterator[tuple[str, Chart]]:
+    by_pool, over_time, *rest = capacity_charts(history)
+    yield from ((chart.slug, chart) for chart in (by_pool, over_time))
+    for resource in (MEMORY, GPU):
+        other = History(replace(history.scope, resource=resource), ("whole", "pool"))
+        if (pools := reserved_by_group(other)).drawn:
+            pools.grid = None
+            yield from ((f"{chart.slug}-{resource}", chart) for chart in (pools, reserved_over_time(other)))
+    yield "namespaces", reserved_by_group(History(replace(history.scope, by="namespace"), ["namespace"]))
+    yield from ((chart.slug, chart) for chart in (*rest, *reliability_charts(history)))
 
 
 def _facts(history: History) -> dict[str, str]:
@@ -78,12 +88,9 @@ def _facts(history: History) -> dict[str, str]:
 
 
 def _body(key: str, chart: Chart) -> str:
-    parts = [
-        escape(chart.conclusion),
-        figure(key) if chart.drawn else "",
-        _table(chart.grid) if chart.grid else "",
-    ]
-    return "\n\n".join(filter(None, parts))
+    # As a heading, the conclusion stays on the same page as its figure.
+    drawing, grid = figure(key) if chart.drawn else "", _table(chart.grid) if chart.grid else ""
+    return paragraphs(("### " if drawing else "") + escape(chart.conclusion), drawing, grid)
 
 
 def _table(grid: Grid) -> str:

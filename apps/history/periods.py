@@ -1,7 +1,7 @@
 """Sum readings up into hours, hours into days, and days into weeks."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from apps.history.models import Grain, Origin, Period, Reading
 from apps.history.records import LONGEST_WAIT, Record, unpack
 from apps.history.tables import Table
 from vacancy.capacity.rollup import CUTS, Figures
+from vacancy.fit.arrays import Floats
 
 WHOLE = ""  # the one row of a `whole` table
 AVERAGED = ("whole", *CUTS)
@@ -24,7 +25,6 @@ class _Part(NamedTuple):
     """A reading or a period, on its way into a longer period."""
 
     start: float
-    hours: int
     backfilled: bool
     generated: bool
     tables: Mapping[str, Table]
@@ -59,38 +59,35 @@ def _grouped(cluster_id: UUID, grain: Grain, parts: Iterator[_Part]) -> Iterator
 
 
 def _period(cluster_id: UUID, grain: Grain, start: int, parts: Sequence[_Part]) -> Period:
-    weights = [part.hours for part in parts]
     merged = {
-        name: _merged([part.tables[name] for part in parts], weights if name in AVERAGED else None)
+        name: _merged(
+            [part.tables[name] for part in parts], tables.mean if name in AVERAGED else tables.known_sum
+        )
         for name in AVERAGED + SUMMED
     }
     return Period(
         cluster_id=cluster_id,
         grain=grain,
         start=start,
-        hours=1 if grain is Grain.HOUR else sum(weights),
         backfilled=any(part.backfilled for part in parts),
         generated=any(part.generated for part in parts),
         **{name: tables.encode(table) for name, table in merged.items()},
     )
 
 
-def _merged(parts: Sequence[Table], weights: Sequence[int] | None) -> Table:
-    """The weighted mean, or with no weights the sum."""
+def _merged(parts: Sequence[Table], combine: Callable[[Floats], Floats]) -> Table:
     if len(parts) == 1:
         return parts[0]
     columns = sorted({column for table in parts for column in table.columns})
     names, values = tables.stack(parts, columns)
-    return Table.from_array(
-        names, columns, tables.mean(values, weights) if weights else tables.known_sum(values)
-    )
+    return Table.from_array(names, columns, combine(values))
 
 
 def _periods(cluster_id: UUID, grain: Grain, start: int, end: int) -> Iterator[_Part]:
     found = Period.objects.filter(cluster=cluster_id, grain=grain, start__gte=start, start__lt=end)
     for period in found.order_by("start"):
         held = {name: tables.decode(getattr(period, name)) for name in AVERAGED + SUMMED}
-        yield _Part(period.start, period.hours, period.backfilled, period.generated, held)
+        yield _Part(period.start, period.backfilled, period.generated, held)
 
 
 def _readings(cluster_id: UUID, start: int, end: int) -> Iterator[_Part]:
@@ -100,7 +97,7 @@ def _readings(cluster_id: UUID, start: int, end: int) -> Iterator[_Part]:
     previous = earlier.values_list("at", flat=True).last() or first - LONGEST_WAIT
     for at, origin, data in readings.filter(at__gte=first, at__lt=last).values_list("at", "origin", "record"):
         held = _tables(unpack(data, Record), (at - previous).total_seconds())
-        yield _Part(at.timestamp(), 1, origin == Origin.BACKFILLED, origin == Origin.GENERATED, held)
+        yield _Part(at.timestamp(), origin == Origin.BACKFILLED, origin == Origin.GENERATED, held)
         previous = previous if origin == Origin.BACKFILLED else at
 
 

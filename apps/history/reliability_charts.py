@@ -96,10 +96,10 @@ def time_to_recover(history: History) -> Chart:
     slowest = sorted(took, key=took.__getitem__, reverse=True)
     if took:
         typical = timedelta(seconds=median(length.total_seconds() for length in took.values()))
-        conclusion = (
-            f"{len(took):,} of {count(len(history.incidents), 'incident')} recovered, "
-            f"in a median of {_length(typical)} and at worst {_length(took[slowest[0]])}."
-        )
+        lengths = _length(typical)
+        if len(took) > 1:
+            lengths = f"a median of {lengths} and at worst {_length(took[slowest[0]])}"
+        conclusion = f"{len(took):,} of {count(len(history.incidents), 'incident')} recovered, in {lengths}."
     else:
         conclusion = "No incident in this range has recovered."
     return Chart(
@@ -108,7 +108,7 @@ def time_to_recover(history: History) -> Chart:
         conclusion=conclusion,
         kind="bars",
         axis="Incident",
-        labels=[f"{item.started_at:%Y-%m-%d} {item.cluster}: {item.title}" for item in slowest],
+        labels=[f"{item.cluster}, {item.started_at:%Y-%m-%d}: {item.title}" for item in slowest],
         series=[series("Time to recover", (took[item].total_seconds() for item in slowest), "used", 3600)],
         unit="hours",
         captions=[_length(took[item]) for item in slowest],
@@ -191,7 +191,7 @@ def versions(history: History) -> Chart:
     else:
         running = [f"{product} {min(found)}" for product, found in seen.items()]
         conclusion = f"It runs {listed(running)}." if running else "No capture shows a version."
-    headings = ["Cluster", "Kubernetes", "Autoscaler", "Last capture (UTC)"]
+    headings = ["Cluster", "Kubernetes", "Autoscaler", "Captured (UTC)"]
     grid = Grid(headings, [_version_row(history, latest) for latest in history.latest])
     return Chart(slug="versions", title="Versions", conclusion=conclusion, kind="table", grid=grid)
 

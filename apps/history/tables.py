@@ -63,12 +63,9 @@ def _widened(block: Floats, places: list[int], width: int) -> Floats:
     return wide
 
 
-def mean(values: Floats, weights: Sequence[float]) -> Floats:
+def mean(values: Floats) -> Floats:
     """Over the first axis, of what is known."""
-    known = ~np.isnan(values)
-    total = np.einsum("i,i...", weights, np.where(known, values, 0))
-    weight = np.einsum("i,i...", weights, known)
-    return np.divide(total, weight, out=np.full(total.shape, np.nan), where=weight > 0)
+    return known_sum(values) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
 
 
 def known_sum(values: Floats) -> Floats:

@@ -25,14 +25,14 @@ MEASURED_ENOUGH = 0.9
 class Room(Struct, omit_defaults=True):
     """Millicores, bytes or devices. None is unknown, or meaningless for a namespace."""
 
-    allocatable: int | None = None
-    requested: int | None = None
-    used: int | None = None
-    idle: int | None = None  # requested but not used, where usage was measured
-    daemons: int | None = None  # requested by DaemonSet and static pods
-    free: int | None = None
-    largest_free: int | None = None  # on one node that takes pods
-    stranded: int | None = None  # free, on nodes that could not take a median pod
+    allocatable: float | None = None
+    requested: float | None = None
+    used: float | None = None
+    idle: float | None = None  # requested but not used, where usage was measured
+    daemons: float | None = None  # requested by DaemonSet and static pods
+    free: float | None = None
+    largest_free: float | None = None  # on one node that takes pods
+    stranded: float | None = None  # free, on nodes that could not take a median pod
 
 
 class Figures(Struct, omit_defaults=True):

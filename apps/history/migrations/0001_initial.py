@@ -197,7 +197,6 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(choices=[(3600, "hour"), (86400, "day"), (604800, "week")]),
                 ),
                 ("start", models.BigIntegerField()),
-                ("hours", models.PositiveSmallIntegerField()),
                 ("backfilled", models.BooleanField()),
                 ("generated", models.BooleanField()),
                 ("whole", models.BinaryField()),

@@ -3,7 +3,7 @@ const IN_TURN = ["#3b6fd8", "#d9822b", "#2f9e77", "#9b59b6", "#c2527a", "#858e9e
 const TONES = { allocatable: "edge", free: "edge", requested: "fill", used: "accent", largest_free: "accent", stranded: "warn" };
 const BAR_TONES = { allocatable: "sunken", requested: "block", used: "fill" };
 const DASHES = { allocatable: "dot", free: "dot", requested: "dash" };
-const BAR_HEIGHT = 46;
+const [BAR_HEIGHT, LETTER_WIDTH] = [44, 6.4];
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const literal = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -30,7 +30,13 @@ function trace(chart, series) {
   return { name: literal(series.name), meta: literal(chart.unit), showlegend: series.values.some((value) => value !== null) };
 }
 
-function bars(chart) {
+// Drop the middle, since names differ at both ends.
+function shortened(text, length) {
+  const half = Math.max(Math.floor(length / 2), 4);
+  return text.length > 2 * half + 1 ? `${text.slice(0, half)}…${text.slice(-half)}` : text;
+}
+
+function bars(chart, width) {
   const rows = chart.labels.map((_, row) => row);
   const traces = chart.series.map((series) => ({
     ...trace(chart, series),
@@ -45,12 +51,12 @@ function bars(chart) {
   }));
   // Labels stand above their bars, which leaves a phone's whole width to both.
   const annotations = rows.map((row) => ({
-    text: `<span style="color:${colour("ink")}">${literal(chart.labels[row])}</span>  ${literal(chart.captions[row])}`,
+    text: `<span style="color:${colour("ink")}">${literal(shortened(chart.labels[row], width / LETTER_WIDTH - chart.captions[row].length))}</span>  ${literal(chart.captions[row])}`,
     xref: "paper", x: 0, xanchor: "left", y: row - 0.2, yanchor: "bottom", showarrow: false, borderpad: 0,
   }));
-  const layout = { ...frame(chart), barmode: "overlay", annotations, height: BAR_HEIGHT * rows.length + (traces.length > 1 ? 70 : 40) };
+  const layout = { ...frame(chart), barmode: "overlay", annotations, height: BAR_HEIGHT * rows.length + (traces.length > 1 ? 60 : 10) };
   Object.assign(layout.yaxis, { visible: false, range: [rows.length - 0.6, -0.7] });
-  Object.assign(layout.xaxis, { showgrid: false, rangemode: "tozero", title: { text: literal(chart.unit), standoff: 4 } });
+  Object.assign(layout.xaxis, { visible: traces.length > 1, showgrid: false, rangemode: "tozero" });
   return [traces, layout];
 }
 
@@ -80,7 +86,7 @@ function overTime(chart) {
   }));
   const layout = { ...frame(chart), barmode: "stack", hovermode: "x unified", shapes };
   Object.assign(layout.xaxis, { type: "date", showgrid: false, range: extent(chart.labels) });
-  Object.assign(layout.yaxis, { rangemode: "tozero", domain: [0, 0.92], title: { text: literal(chart.unit), standoff: 6 } });
+  Object.assign(layout.yaxis, { rangemode: "tozero", domain: [0, 0.92], ticklabelstandoff: 6, separatethousands: true });
   layout.yaxis2 = { visible: false, fixedrange: true, domain: [0.92, 1], range: [-1, 1] };
   return [[...traces, incidentMarks()], layout];
 }
@@ -106,7 +112,7 @@ function incidentMarks() {
 
 function draw(plot) {
   const chart = readJson(plot.nextElementSibling);
-  const [traces, layout] = chart.kind === "bars" ? bars(chart) : overTime(chart);
+  const [traces, layout] = chart.kind === "bars" ? bars(chart, plot.clientWidth) : overTime(chart);
   if (layout.height) plot.style.height = `${layout.height}px`;
   return Plotly.react(plot, traces, layout, { displayModeBar: false, responsive: true });
 }

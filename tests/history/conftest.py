@@ -1,0 +1,28 @@
+import json
+
+import pytest
+
+from tests.receiver import Receiver
+
+
+@pytest.fixture
+def manager(client_of, viewer):
+    return client_of(viewer)
+
+
+@pytest.fixture
+def receiver(settings):
+    with Receiver() as receiver:
+        settings.WEBHOOK_HOSTS = [receiver.url.removeprefix("http://")]
+        yield receiver
+
+
+@pytest.fixture
+def heard(team, receiver):
+    """Subscribe a webhook to some topics. Gives a function that lists the messages so far."""
+
+    def subscribe(*topics, **fields):
+        team.channels.create(address=f"{receiver.url}/T0/secret", topics=topics, **fields)
+        return lambda: [json.loads(each.body)["text"] for each in receiver.received]
+
+    return subscribe
