@@ -30,7 +30,7 @@ def match_volumes(cluster: Cluster, claims: list[PersistentVolumeClaim]) -> list
     matches = []
     taken: dict[str, Mask] = {}
     for claim in sorted(claims, key=lambda claim: claim.size):
-        volumes = _candidates(cluster, claim)
+        volumes = suitable_volumes(cluster, claim)
         choice = np.full(len(cluster.nodes), -1)
         unmatched = cluster.nodes.everywhere()
         for position, volume in enumerate(volumes):
@@ -44,14 +44,14 @@ def match_volumes(cluster: Cluster, claims: list[PersistentVolumeClaim]) -> list
     return matches
 
 
-def _candidates(cluster: Cluster, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
+def suitable_volumes(cluster: Cluster, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
     if reserved := [v for v in cluster.volumes.reserved_for(claim) if _compatible(cluster, claim, v)]:
         return reserved[:1]
     selector, modes = claim.spec.selector, set(claim.spec.access_modes)
     suitable = (
         volume
         for volume in cluster.volumes.unclaimed(claim.class_name)
-        if volume.status.phase == "Available"
+        if volume.status.phase in ("Available", "")  # a manifest has no phase yet
         and _compatible(cluster, claim, volume)
         and modes.issubset(volume.spec.access_modes)
         and (selector is None or selector.matches(volume.labels))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod, PodSpec
@@ -36,7 +37,9 @@ def patch_command(item: Resource, edits: Sequence[Edit], *options: str, prefix: 
     text = msgspec.json.encode(
         [operation for edit in edits for operation in _operations(edit, prefix)]
     ).decode()
-    target = f"{type(item).__name__.lower()}/{item.name}"
+    kind = KINDS[type(item).__name__]
+    # A custom resource's short name may belong to several groups.
+    target = f"{kind.resource if 'karpenter' in kind.group else kind.name.lower()}/{item.name}"
     return kubectl("patch", target, "--type=json", "-p", text, *options, namespace=item.namespace)
 
 
@@ -51,7 +54,7 @@ def _operations(edit: Edit, prefix: str) -> Iterator[dict[str, object]]:
 
 def helm_warning(item: Resource) -> str:
     if release := item.metadata.annotations.helm_release:
-        return f"The next upgrade of Helm release {release} will revert this unless its chart or values change too."
+        return f"The next upgrade of Helm release {release} reverts this unless its values change too."
     return ""
 
 

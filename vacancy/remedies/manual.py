@@ -1,5 +1,6 @@
 """What to do where there is nothing to simulate, or where no simulated fix works. Never called proven."""
 
+from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
 from vacancy.remedies.case import Case
 from vacancy.remedies.remedy import Remedy
@@ -13,12 +14,12 @@ _ADVICE = {
     "scheduling-gate": "Find out why the controller that set the gate has not removed it.",
     "scheduler-missing": "Start the scheduler that the pod names, or remove schedulerName.",
     "quota-exceeded": "Raise the quota, or make the pods meet it.",
-    "pdb-blocks-eviction": "Make the budget's pods ready and give them somewhere to go, then let the drain go on.",
+    "pdb-blocks-eviction": "Make the budget's pods ready, and give them somewhere to go.",
     "request-typo": "Correct the unit of the request.",
     "resource-not-offered": "Add nodes that offer the resource, with their device plugin.",
     "pod-too-large": "Add a larger node, or lower the request.",
     "node-unhealthy": "Repair or replace the unhealthy node.",
-    "terminating-pods": "Find out what keeps the terminating pods from going: a finalizer, or a silent kubelet.",
+    "terminating-pods": "Find what holds the terminating pods: a finalizer, or a silent kubelet.",
     "volume-zone": "Restore capacity where the volume is.",
     "node-selector": "Add a node with the labels that the pod selects, or correct its selector.",
     "untolerated-taint": "Add nodes without the taint, or tolerate it if the pod belongs there.",
@@ -30,10 +31,8 @@ _ADVICE = {
     "volume-limit": "Add a node that can attach more volumes.",
     "pod-limit": "Add a node, or raise the kubelet's pod limit.",
     "insufficient-resource": "Add capacity, or lower requests.",
-    "no-nodes": "Add a node.",
     "stuck-starting": "Read the pod's events: it has a node, so capacity is not the fault.",
     "kubelet-rejected": "Delete the rejected pod, and create it again if no controller does.",
-    "pods-not-ready": "Read the pods' logs and probes: they have nodes, so capacity is not the fault.",
 }
 
 
@@ -50,6 +49,6 @@ def manual(case: Case) -> list[Remedy]:
         summary=_ADVICE[code],
         outcome="Not simulated.",
         unsimulated=["The snapshot does not hold enough to simulate a fix for this."],
-        verify=(look if len(subject) > 1 else []) + case.verification(),
+        verify=(look if subject[0] in KINDS else []) + case.verification(),
     )
     return [remedy]

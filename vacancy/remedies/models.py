@@ -63,8 +63,8 @@ def _keys(pod: Pod) -> Iterator[str]:
     required = spec.affinity.node_affinity.required
     for term in required.node_selector_terms if required else ():
         yield from (requirement.key for requirement in term.match_expressions)
-    rules = (*spec.topology_spread_constraints, *spec.affinity.pod_affinity.required)
-    yield from (rule.topology_key for rule in rules)
+    yield from (constraint.topology_key for constraint in spec.topology_spread_constraints)
+    yield from (term.topology_key for term in spec.affinity.pod_affinity.required)
 
 
 def _unwell(node: Node) -> bool:
@@ -75,10 +75,16 @@ def _control_plane(node: Node) -> bool:
     return any(taint.key.startswith("node-role.kubernetes.io/") for taint in node.spec.taints)
 
 
-def altered_models(cluster: Cluster, verdict: Verdict) -> list[Model]:
-    """Plain models moved to another zone, or given the labels that the pod and its volumes ask for."""
-    needs = [each for each in _requirements(verdict) if each.operator == "In" and each.key != HOSTNAME]
-    found = []
+def altered_models(cluster: Cluster, verdicts: Iterable[Verdict]) -> list[Model]:
+    """Plain models moved to another zone, or given the labels that these pods and their volumes ask for."""
+    wishes = (
+        tuple(r for r in _requirements(each) if r.operator == "In" and r.key != HOSTNAME) for each in verdicts
+    )
+    found = (model for needs in list(dict.fromkeys(wishes))[:3] for model in _altered(cluster, needs))
+    return list(dict.fromkeys(found))
+
+
+def _altered(cluster: Cluster, needs: Sequence[Requirement]) -> Iterator[Model]:
     for model in plain_models(cluster)[:20]:
         node = cluster.nodes.items[cluster.nodes.row[model.like]]
         unmet = {
@@ -90,8 +96,7 @@ def altered_models(cluster: Cluster, verdict: Verdict) -> list[Model]:
         for zone in wanted[:1] or [node.zone, *cluster.nodes.column(ZONE).values[:6]]:
             moved: Labels = in_zone(node, zone) if zone != node.zone else {}
             if labels := moved | unmet:
-                found.append(Model(model.like, tuple(sorted(labels.items()))))
-    return list(dict.fromkeys(found))
+                yield Model(model.like, tuple(sorted(labels.items())))
 
 
 def _requirements(verdict: Verdict) -> Iterator[Requirement]:

@@ -51,6 +51,7 @@ class Prover:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.effort = 0
+        self.effort_per_proof = EFFORT_PER_PROOF
         self.limit = float("inf")
         self._proofs: dict[tuple[bytes, Goal], Proof] = {}
 
@@ -80,7 +81,7 @@ class Prover:
         """Least-allocated, most-allocated, then as many random placements as the effort allows."""
         before = self.effort
         first = self.trial(changes, goal, LEAST)
-        tries = min(MOST_TRIES, max(FEWEST_TRIES, EFFORT_PER_PROOF // (self.effort - before)))
+        tries = min(MOST_TRIES, max(FEWEST_TRIES, self.effort_per_proof // (self.effort - before)))
         yield first
         if first.world.chooser.had_choice or not first.passed:
             for strategy in islice((MOST, *map(shuffled, range(MOST_TRIES))), tries - 1):
@@ -116,6 +117,7 @@ class Prover:
                 yield f"{refused[0]}"
             elif controller.edited and not controller.finished:
                 yield f"the rollout of {controller.workload.name} would not finish"
+        yield from (f"{ref} would not get every pod back" for ref in world.held_back())
         yield from (f"a budget would keep {pods[row].key} from being evicted" for row in world.unevicted)
         for eviction in world.evictions:
             if eviction.row in world.lost and eviction.why == "evicted":

@@ -26,7 +26,7 @@ from vacancy.simulate.changes import Drain, Restart
 from vacancy.simulate.members import by_workload, members
 from vacancy.simulate.options import parse_change
 from vacancy.simulate.strategy import LEAST
-from vacancy.simulate.whatif import _gaps
+from vacancy.simulate.whatif import assumptions
 from vacancy.simulate.world import World
 
 MOST_CASES = 20
@@ -79,7 +79,7 @@ def readiness(cluster: Cluster, progress: Callable[[str], None] = lambda _: None
         )
     answers = Survey(cluster, progress).answers()
     questions = [_question(option, list(answers[option].values())) for option in _WORDINGS]
-    assumed = _gaps(World(cluster, LEAST), [Drain(""), Restart("")], [])
+    assumed = assumptions(World(cluster, LEAST), [Drain(""), Restart("")], [])
     return Readiness(summary=_summary(questions), questions=questions, gaps=[_FIXED_NODES, *assumed])
 
 

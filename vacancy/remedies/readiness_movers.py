@@ -40,7 +40,7 @@ class Mover:
     @cached_property
     def successor(self) -> Pod | None:
         """The pod that takes an evicted one's place. None unless it is one for one, and of the same size."""
-        pod = self.recreated if self.world._comes_back_changed(self.workload, self.pod) else self.pod
+        pod = self.recreated if self.world.comes_back_changed(self.workload, self.pod) else self.pod
         return None if pod is None or held(pod) else pod
 
     @cached_property

@@ -1,7 +1,8 @@
 """One thing that a person can do. A remedy is a few of these, proven together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import TypeVar
 
 from vacancy.cluster.wording import listed
@@ -18,6 +19,8 @@ class Step:
     rank: int  # from 0, the quickest and safest, to 9, a last resort
     summary: str  # an instruction, with no full stop
     changes: list[AnyChange]
+    # How several steps of this kind read as one: a pattern with {} for their subjects, and this step's.
+    together: tuple[str, list[str]] | None = None
     commands: list[str] = field(default_factory=list)
     undo: list[str] = field(default_factory=list)
     unsimulated: list[str] = field(default_factory=list)
@@ -28,7 +31,7 @@ class Step:
 
 def combined(steps: Sequence[Step]) -> Remedy:
     """The steps as one remedy, not yet simulated."""
-    first, *others = (step.summary for step in steps)
+    first, *others = _summaries(steps)
     return Remedy(
         kind=" + ".join(dict.fromkeys(step.kind for step in steps)),
         aim=steps[0].aim,
@@ -41,6 +44,16 @@ def combined(steps: Sequence[Step]) -> Remedy:
         warning=" ".join(list(dict.fromkeys(step.warning for step in steps if step.warning))[:3]),
         temporary=any(step.temporary for step in steps),
     )
+
+
+def _summaries(steps: Sequence[Step]) -> Iterator[str]:
+    for pattern, group in groupby(steps, lambda step: step.together and step.together[0]):
+        alike = list(group)
+        subjects = [subject for step in alike if step.together for subject in step.together[1]]
+        if pattern and len(subjects) > 1:
+            yield pattern.format(listed(subjects, 3))
+        else:
+            yield from (step.summary for step in alike)
 
 
 def changes_of(steps: Iterable[Step]) -> list[AnyChange]:

@@ -51,6 +51,7 @@ def analyse(snapshot: Snapshot, progress: Callable[[str], None] = lambda _: None
         problems=diagnosis.problems,
         causes=diagnosis.causes,
         risks=diagnosis.risks,
+        harmless=diagnosis.harmless,
         remedies=remedies.accepted,
         rejected_remedies=remedies.rejected,
         autoscaler=autoscaling,

@@ -64,6 +64,7 @@ class Report(Struct, kw_only=True):
     problems: list[Problem] = []
     causes: list[Cause] = []
     risks: list[Cause] = []
+    harmless: list[str] = []  # things that look alarming and are not
     remedies: list[Remedy] = []
     rejected_remedies: list[Remedy] = []
     autoscaler: Autoscaling = field(default_factory=Autoscaling)

@@ -4,8 +4,10 @@ import numpy as np
 
 from vacancy.cluster.events import Event
 from vacancy.cluster.messages import Message, parse
+from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.snapshot import Coverage, Snapshot
+from vacancy.cluster.storage import CSIDriver, CSINode, CSIStorageCapacity, VolumeAttachment
 from vacancy.cluster.wording import count
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.rejection import Rejection
@@ -14,6 +16,8 @@ from vacancy.fit.verdict import Verdict
 from vacancy.review.report import Blocker, ShapeSummary, Unplaced
 
 MOST_BLOCKERS = 30
+_HIDDEN = "The snapshot lacks something that the scheduler saw (see the gaps). Trust the record."
+_STORAGE = (CSINode, CSIDriver, CSIStorageCapacity, VolumeAttachment)
 
 
 def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplaced], list[ShapeSummary]]:
@@ -27,8 +31,14 @@ def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplac
             node_lists[key] = sorted(cluster.nodes.named(verdict.feasible))
         recorded = [_recorded(pod, events) for pod in shape.pods]
         checks = {text: cross_check(verdict, text, cluster.snapshot) for text in set(recorded)}
+        # Where the input hides what refused the pod, the nodes that seem to fit are no finding.
+        refused = {text for text, check in checks.items() if check == _HIDDEN}
         entries = [
-            Unplaced(pod.key, node_lists[key], verdict.victims, verdict.message, text, index, checks[text])
+            Unplaced(pod.key, [], {}, verdict.message, text, index, _HIDDEN)
+            if text in refused
+            else Unplaced(
+                pod.key, node_lists[key], verdict.victims, verdict.message, text, index, checks[text]
+            )
             for pod, text in zip(shape.pods, recorded, strict=True)
         ]
         unplaced += entries
@@ -56,7 +66,10 @@ def _recorded(pod: Pod, events: dict[str, Event]) -> str | None:
 def _summary(shape: Shape, entries: list[Unplaced]) -> ShapeSummary:
     verdict = shape.verdict
     telling = max(entries, key=lambda entry: (entry.recorded_message is not None, not entry.cross_check))
-    blockers = sorted(map(_blocker, verdict.rejections), key=lambda blocker: -blocker.nodes)
+    blockers = sorted(
+        (_blocker(each) for each in verdict.rejections if each.nodes.any()),
+        key=lambda blocker: -blocker.nodes,
+    )
     return ShapeSummary(
         workload=shape.workload,
         pods=[entry.pod for entry in entries],
@@ -86,8 +99,8 @@ def cross_check(verdict: Verdict, recorded: str | None, snapshot: Snapshot) -> s
         return ""
     if verdict.held:
         return f"This pod uses scheduler {verdict.pod.spec.scheduler_name}, not simulated. Trust the record."
-    if verdict.unknowns or snapshot.coverage(Pod) is not Coverage.COLLECTED or snapshot.gaps:
-        return "The snapshot lacks something that the scheduler saw (see the gaps). Trust the record."
+    if _incomplete(verdict, snapshot):
+        return _HIDDEN
     if not record.understood:
         return "The record names a reason that is not simulated, such as a plugin's. Trust the record."
     if record.nodes is not None and record.nodes != nodes:
@@ -96,6 +109,16 @@ def cross_check(verdict: Verdict, recorded: str | None, snapshot: Snapshot) -> s
     return (
         "The record differs. Most likely the cluster has changed since the scheduler last tried, so trust "
         "the simulation; if a new snapshot still differs, trust the record."
+    )
+
+
+def _incomplete(verdict: Verdict, snapshot: Snapshot) -> bool:
+    attaches = any(volume.attaches for volume in verdict.pod.spec.volumes)
+    return (
+        bool(verdict.unknowns)
+        or not (snapshot.knows(Pod) and snapshot.knows(Node))
+        or any(gap.code == "described-pods" for gap in snapshot.gaps)
+        or (attaches and Coverage.FORBIDDEN in map(snapshot.coverage, _STORAGE))
     )
 
 

@@ -18,6 +18,7 @@ from vacancy.cluster.storage import StorageClass
 from vacancy.cluster.workloads import Deployment, ReplicaSet, StatefulSet, Workload
 from vacancy.fit.cluster import GONE, WAITING
 from vacancy.simulate import changes as c
+from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.controllers.deployment import HASH
 from vacancy.simulate.edits import edited
 from vacancy.simulate.members import members
@@ -32,12 +33,22 @@ def apply(world: World, change: c.AnyChange) -> None:
     elif isinstance(change, c.Ungate):
         _ungate(world, change)
     elif isinstance(change, c.TemplateChange):
-        controller = world.controller(find_workload(world.cluster, change.workload))
+        controller = _editable(world, change.workload)
         controller.roll_out(
             PodTemplate(controller.template.metadata, edited(controller.template.spec, change))
         )
     else:
         _change_object(world, change)
+
+
+def _editable(world: World, name: str) -> Controller:
+    ref = find_workload(world.cluster, name)
+    # Each of their pods has its own node or claims, so no one pod can stand in for the template.
+    if ref.startswith(("StatefulSet/", "DaemonSet/")) and not world.cluster.snapshot.find(ref):
+        raise InvalidInput(
+            f"the snapshot has the pods of {ref} but not the object itself, which this change needs"
+        )
+    return world.controller(ref)
 
 
 def _change_nodes(world: World, change: c.NodeChange) -> None:
@@ -111,10 +122,10 @@ def _change_object(world: World, change: c.ObjectChange) -> None:
     cluster = world.cluster
     match change:
         case c.SetReplicas():
-            ref = find_workload(cluster, change.workload)
-            if ref.startswith(("Pod/", "DaemonSet/")):
-                raise InvalidInput(f"{ref} has no replica count to change")
-            world.controller(ref).replicas = change.replicas
+            controller = _editable(world, change.workload)
+            if controller.ref.startswith(("Pod/", "DaemonSet/")):
+                raise InvalidInput(f"{controller.ref} has no replica count to change")
+            controller.replicas = change.replicas
         case c.RollBack():
             _roll_back(world, find_workload(cluster, change.workload))
         case c.Deploy():

@@ -16,7 +16,7 @@ from vacancy.cluster.storage import (
     VolumeSpec,
 )
 from vacancy.fit.cluster import Cluster
-from vacancy.fit.provisioning import delayed_claims, match_volumes
+from vacancy.fit.provisioning import delayed_claims, match_volumes, suitable_volumes
 
 
 def bind_volumes(fork: Cluster, pod: Pod, node: int) -> None:
@@ -41,13 +41,18 @@ def create_claim(fork: Cluster, template: ClaimTemplate, name: str, pod: Pod, *,
     )
     claim = PersistentVolumeClaim("v1", metadata, spec)
     fork.volumes.put(claim)
+    if not delayed_claims(fork, [claim]) and (volume := _immediate_volume(fork, claim)):
+        _bind(fork, claim, volume)
+
+
+def _immediate_volume(fork: Cluster, claim: PersistentVolumeClaim) -> PersistentVolume | None:
+    if claim.spec.volume_name:
+        return fork.volumes.volume(claim.spec.volume_name)
+    if existing := suitable_volumes(fork, claim):
+        return existing[0]
     storage_class = fork.volumes.storage_class(claim.class_name)
-    if (
-        storage_class
-        and not storage_class.waits_for_consumer
-        and "no-provisioner" not in storage_class.provisioner
-    ):
-        _bind(fork, claim, _provision(fork, claim, None))
+    dynamic = storage_class is not None and "no-provisioner" not in storage_class.provisioner
+    return _provision(fork, claim, None) if dynamic else None
 
 
 def _provision(fork: Cluster, claim: PersistentVolumeClaim, node: Node | None) -> PersistentVolume:

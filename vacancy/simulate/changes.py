@@ -7,6 +7,8 @@ from vacancy.cluster.node import Node
 from vacancy.cluster.selectors import Toleration
 from vacancy.cluster.workloads import DaemonSet, Deployment, IntOrPercent, Job, ReplicaSet, StatefulSet
 
+AnyWorkload = Deployment | StatefulSet | DaemonSet | ReplicaSet | Job
+
 
 class Change(Struct, tag_field="change", omit_defaults=True):
     pass
@@ -126,7 +128,7 @@ class CopyStorageClass(Change, tag="storage-class"):
 class Deploy(Change, tag="deploy"):
     """Apply a manifest, over the workload of the same name if there is one."""
 
-    workload: Deployment | StatefulSet | DaemonSet | ReplicaSet | Job
+    workload: AnyWorkload
 
 
 NodeChange = AddNodes | RemoveNode | LoseZone | Drain | Cordon | Uncordon | EditNode

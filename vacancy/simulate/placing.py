@@ -8,7 +8,7 @@ import numpy as np
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import PODS
 from vacancy.fit.arrays import Ints
-from vacancy.fit.cluster import WAITING, Cluster
+from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.ports import host_ports
 from vacancy.fit.profile import open_to
 from vacancy.fit.shapes import shape_key
@@ -16,6 +16,7 @@ from vacancy.fit.verdict import Trial, held
 from vacancy.simulate.binding import bind_volumes
 from vacancy.simulate.strategy import LEAST, Chooser, Strategy
 
+Evict = Callable[[int, int], None]
 # Like the real scheduler, look for victims on this many nodes before looking further.
 _SAMPLED_NODES = 100
 # Beyond this, replicas keep together when the queue is shuffled, so that they can share one verdict.
@@ -28,11 +29,8 @@ def place(fork: Cluster, rows: Iterable[int], strategy: Strategy = LEAST) -> lis
 
 
 class Scheduler:
-    def __init__(
-        self, fork: Cluster, chooser: Chooser, evict: Callable[[int, int], None] | None = None
-    ) -> None:
-        """`evict(victim, preemptor)` must take the victim off its node. Without it, no pod preempts."""
-        self.cluster, self.chooser, self._evict = fork, chooser, evict
+    def __init__(self, fork: Cluster, chooser: Chooser) -> None:
+        self.cluster, self.chooser = fork, chooser
         self.attempts = 0
         self._shapes: dict[int, bytes] = fork.pods.remember("shape keys", dict)
 
@@ -54,17 +52,18 @@ class Scheduler:
             runs = self.chooser.order(runs if len(ordered) > _SHUFFLED_SINGLY else [[row] for row in ordered])
         return sorted((row for run in runs for row in run), key=lambda row: -pods[row].priority)
 
-    def run(self, rows: Sequence[int]) -> list[int]:
+    def run(self, rows: Sequence[int], evict: Evict | None = None) -> list[int]:
+        """`evict(victim, preemptor)` must take the victim off its node. Without it, no pod preempts."""
         placed: list[int] = []
         failed_at: dict[bytes, int] = {}
         for shape, run in groupby(rows, self._shape):
             waiting = list(run)[::-1]
             while waiting and failed_at.get(shape) != len(placed):
-                if not self._attempt(waiting, placed):
+                if not self._attempt(waiting, placed, evict):
                     failed_at[shape] = len(placed)
         return placed
 
-    def _attempt(self, waiting: list[int], placed: list[int]) -> bool:
+    def _attempt(self, waiting: list[int], placed: list[int], evict: Evict | None) -> bool:
         """Place the last of these identical pods, and more of them if one verdict can serve."""
         cluster, row = self.cluster, waiting[-1]
         pod = cluster.pods.items[row]
@@ -75,8 +74,8 @@ class Scheduler:
         feasible = np.flatnonzero(trial.verdict.feasible)
         if (nominated := cluster.nominated.get(row)) is not None and trial.verdict.feasible[nominated]:
             feasible = np.array([nominated])
-        if not len(feasible) and self._may_preempt(pod):
-            feasible = self._preempt(trial, row)
+        if not len(feasible) and evict and self._may_preempt(pod):
+            feasible = self._preempt(trial, row, evict)
         if not len(feasible):
             return False
         shares_verdict = len(waiting) > 1 and not cluster.nominated and _independent(pod, cluster)
@@ -91,7 +90,7 @@ class Scheduler:
         return True
 
     def _may_preempt(self, pod: Pod) -> bool:
-        return self._evict is not None and pod.priority > self.cluster.pods.lowest_priority
+        return pod.priority > self.cluster.pods.lowest_priority
 
     def _hopeful(self, row: int) -> bool:
         """Most pods that wait in a full cluster fail this, at a fraction of a verdict's cost."""
@@ -104,20 +103,19 @@ class Scheduler:
                 fits &= cluster.free(resource) >= need
         return bool(fits.any()) and not held(pod)
 
-    def _preempt(self, trial: Trial, row: int) -> Ints:
+    def _preempt(self, trial: Trial, row: int, evict: Evict) -> Ints:
         open_to_it = trial.resolvable
         sample = open_to_it & (np.cumsum(open_to_it) <= _SAMPLED_NODES)
         for among in (sample, open_to_it & ~sample):
             preemption = trial.preempt(among)
-            if self._evict and preemption and len(preemption.victims.rows):
+            if preemption and len(preemption.victims.rows):
                 chosen = preemption.best()
                 for victim in chosen.rows.tolist():
-                    self._evict(victim, row)
+                    evict(victim, row)
                 return chosen.nodes[:1]
         return np.zeros(0, np.int64)
 
     def _bind(self, row: int, node: int) -> None:
-        assert self.cluster.node_of[row] == WAITING
         pod = self.cluster.pods.items[row]
         if pod.spec.volumes:
             bind_volumes(self.cluster, pod, node)

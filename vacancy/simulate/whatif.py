@@ -8,6 +8,7 @@ from msgspec import Struct
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.node import Node
+from vacancy.cluster.owners import short_name
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import LimitRange, PodDisruptionBudget
 from vacancy.cluster.quantity import CPU, MEMORY, Amounts
@@ -83,9 +84,8 @@ def outcome(world: World, changes: Sequence[AnyChange]) -> WhatIf:
     after, pods = world.cluster, world.cluster.pods.items
     shapes = judge_waiting(after)
     placed = [row for row in sorted(world.population.started) if after.node_of[row] >= 0]
-    refused = _refused(world)
     return WhatIf(
-        summary=_summary(world, refused),
+        summary=_summary(world),
         changes=[describe(change) for change in changes],
         before=_standing(world.before),
         after=_standing(after),
@@ -95,9 +95,9 @@ def outcome(world: World, changes: Sequence[AnyChange]) -> WhatIf:
         },
         evicted={pods[eviction.row].key: eviction.why for eviction in world.evictions},
         lost=[pods[row].key for row in world.lost],
-        refused=refused,
+        refused=_refused(world),
         workloads=_workloads(world, placed + after.waiting_rows()),
-        gaps=_gaps(world, changes, shapes),
+        gaps=assumptions(world, changes, shapes),
     )
 
 
@@ -112,17 +112,21 @@ def _standing(cluster: Cluster) -> Standing:
 
 def _refused(world: World) -> list[str]:
     pods = world.cluster.pods.items
-    return [
-        f"{workload} cannot create a pod: {'; '.join(map(str, reasons))}."
-        for workload, reasons in world.population.refused.items()
-    ] + [
-        f"{pods[row].key} cannot be evicted: budget "
-        f"{listed(budget.key for budget in world.budgets.forbidding(row))} does not allow it."
-        for row in world.unevicted
-    ]
+    return (
+        [
+            f"{workload} cannot create a pod: {'; '.join(map(str, reasons))}."
+            for workload, reasons in world.population.refused.items()
+        ]
+        + [
+            f"{pods[row].key} cannot be evicted: budget "
+            f"{listed(budget.key for budget in world.budgets.forbidding(row))} does not allow it."
+            for row in world.unevicted
+        ]
+        + [f"{ref} recreates no pod while an earlier one is not ready." for ref in world.held_back()]
+    )
 
 
-def _summary(world: World, refused: list[str]) -> str:
+def _summary(world: World) -> str:
     waited, node_of = world.before.waiting_rows(), world.cluster.node_of
     still = sum(node_of[row] == WAITING for row in waited)
     others = len(world.cluster.waiting_rows()) - still
@@ -141,7 +145,9 @@ def _summary(world: World, refused: list[str]) -> str:
         sentences.append(f"{count(len(world.lost), 'pod')} with no controller would not come back.")
     if world.unevicted:
         sentences.append(f"A budget blocks {count(len(world.unevicted), 'eviction')}.")
-    if len(refused) > len(world.unevicted):
+    if held_back := world.held_back():
+        sentences.append(f"{listed(map(short_name, held_back))} would not get every pod back.")
+    if world.population.refused:
         sentences.append(f"{count(len(world.population.refused), 'workload')} would have new pods refused.")
     return " ".join(sentences)
 
@@ -163,7 +169,7 @@ def _replicas(cluster: Cluster, ref: str, wanted: int) -> Replicas:
     return Replicas(wanted, int(np.count_nonzero(nodes >= 0)), int(np.count_nonzero(nodes == WAITING)))
 
 
-def _gaps(world: World, changes: Sequence[AnyChange], shapes: list[Shape]) -> list[Gap]:
+def assumptions(world: World, changes: Sequence[AnyChange], shapes: list[Shape]) -> list[Gap]:
     snapshot = world.cluster.snapshot
     gaps = [*snapshot.gaps, *(gap for shape in shapes for gap in shape.verdict.unknowns)]
     if not snapshot.knows(Pod):

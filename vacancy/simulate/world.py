@@ -1,7 +1,10 @@
 """A cluster left to run: the scheduler, the controllers and any drains, until nothing more happens."""
 
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from vacancy.cluster.meta import Metadata
 from vacancy.cluster.owners import workload_ref
@@ -41,9 +44,11 @@ class World:
         self.before, self.cluster = before, before.fork()
         self.chooser = Chooser(strategy)
         self.population = Population(self.cluster, self.chooser)
-        self.budgets = Budgets(self.cluster, self.population.ready, self.wanted)
-        self.scheduler = Scheduler(self.cluster, self.chooser, self._preempt)
         self.controllers: dict[str, Controller] = {}
+        # Nothing here refers back to the World, so that it is freed at once: proofs make thousands.
+        self.wanted = partial(_wanted, before, self.controllers)
+        self.budgets = Budgets(self.cluster, self.population.ready, self.wanted)
+        self.scheduler = Scheduler(self.cluster, self.chooser)
         self.evictions: list[Eviction] = []
         self.lost: list[int] = []  # bare pods, which nothing recreates
         self.unevicted: dict[int, str] = {}  # pods whose eviction has been asked for, and why
@@ -51,12 +56,19 @@ class World:
     def workload(self, row: int) -> str:
         return workload_ref(self.cluster.pods.items[row], self.cluster.snapshot)
 
-    def wanted(self, ref: str) -> int:
-        return self.controllers[ref].replicas if ref in self.controllers else self.originally_wanted(ref)
-
     def originally_wanted(self, ref: str) -> int:
-        found = self.cluster.snapshot.find(ref)
-        return found.wanted if isinstance(found, Workload) else len(members(self.before, ref))
+        return _wanted(self.before, {}, ref)
+
+    def held_back(self) -> list[str]:
+        """Workloads short of pods that none waits for: a StatefulSet behind an ordinal that is not ready."""
+        return [
+            ref
+            for ref, controller in self.controllers.items()
+            if len(rows := controller.new + controller.old)
+            < min(controller.replicas, len(members(self.before, ref)))
+            and ref not in self.population.refused
+            and WAITING not in self.cluster.node_of[np.array(rows, np.int64)]
+        ]
 
     def controller(self, ref: str, workload: Workload | None = None) -> Controller:
         """Start simulating a workload's controller. Until then its pods are left as they are."""
@@ -96,14 +108,13 @@ class World:
         if pod.controller is None:
             self.lost.append(row)
             self.population.delete(row)
-        elif self._comes_back_changed(ref := self.workload(row), pod):
-            self.controller(ref)
+        elif self.comes_back_changed(ref := self.workload(row), pod) and self.controller(ref).renews(row):
             self.population.delete(row)
         else:
             # The replacement would be just like it, so the same row stands for both.
             self.cluster.bind(row, WAITING)
 
-    def _comes_back_changed(self, ref: str, pod: Pod) -> bool:
+    def comes_back_changed(self, ref: str, pod: Pod) -> bool:
         snapshot = self.cluster.snapshot
         return ref in self.controllers or (
             isinstance(workload := snapshot.find(ref), Workload)
@@ -134,7 +145,7 @@ class World:
         return len(self.unevicted) < before
 
     def _schedule(self) -> bool:
-        placed = self.scheduler.run(self.scheduler.queue(self.cluster.waiting_rows()))
+        placed = self.scheduler.run(self.scheduler.queue(self.cluster.waiting_rows()), self._preempt)
         self.population.started.update(placed)
         pods, snapshot = self.cluster.pods.items, self.cluster.snapshot
         for row in {(pods[row].namespace, pods[row].controller): row for row in placed}.values():
@@ -144,3 +155,10 @@ class World:
             ):
                 self.controller(ref)
         return bool(placed)
+
+
+def _wanted(before: Cluster, controllers: dict[str, Controller], ref: str) -> int:
+    if ref in controllers:
+        return controllers[ref].replicas
+    found = before.snapshot.find(ref)
+    return found.wanted if isinstance(found, Workload) else len(members(before, ref))

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from vacancy.cluster.node import HOSTNAME, ZONE, Node
+from vacancy.autoscaler.arrivals import one_per_node
+from vacancy.cluster.node import ZONE, Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, PODS, canonical, describe
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
-from vacancy.fit.filters.ports import host_ports
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.fit.shapes import alike
@@ -29,9 +29,8 @@ def more_nodes(stuck: Sequence[Stuck], models: Sequence[Model] | None = None) ->
     shop, cluster = stuck[0].case.shop, stuck[0].cluster
     wanting = [each for each in stuck if not each.verdict.held]
     order, left = _cover(Bench(cluster, plain_models(shop.cluster) if models is None else models), wanting)
-    for each in left[:3] if models is None else ():
-        if altered := altered_models(shop.cluster, each.verdict):
-            order |= _cover(Bench(cluster, altered), [each])[0]
+    if models is None and (altered := altered_models(shop.cluster, [each.verdict for each in left])):
+        order |= _cover(Bench(cluster, altered), left)[0]
     shop.prover.effort += len(stuck) + 3
     return order
 
@@ -63,7 +62,7 @@ def _rivals(bench: Bench, model: Model, stuck: Stuck) -> list[list[Pod]]:
 
 def _nodes_for(bench: Bench, model: Model, groups: list[list[Pod]]) -> int:
     shares = sum(_share(bench, model, pods) for pods in groups)
-    apart = (len(pods) for pods in groups if _one_per_node(pods[0]))
+    apart = (len(pods) for pods in groups if one_per_node(pods[0]))
     return max(math.ceil(round(shares, 6)), *apart, 1)
 
 
@@ -83,13 +82,6 @@ def bulk_order(bench: Bench, groups: list[list[Pod]]) -> Order:
             shares[model] += _share(bench, model, pods) / len(models)
     # Slack comes at once, since each round of topping up means simulating every pod again.
     return Counter({model: math.ceil(share * _SLACK + math.sqrt(share)) for model, share in shares.items()})
-
-
-def _one_per_node(pod: Pod) -> bool:
-    return bool(host_ports(pod, sidecars=True)) or any(
-        term.topology_key == HOSTNAME and term.label_selector and term.label_selector.matches(pod.labels)
-        for term in pod.spec.affinity.pod_anti_affinity.required
-    )
 
 
 def nodes_step(cluster: Cluster, order: Order) -> Step:
@@ -116,7 +108,8 @@ def _words(node: Node, model: Model, number: int) -> str:
     labels = dict(model.labels)
     zone = labels.get(ZONE, node.zone)
     others = listed(f"{key}={value}" for key, value in labels.items() if value != zone)
-    return f"{count(number, 'node')}{f' in {zone}' if zone else ''} like {node.name}{f' but labelled {others}' if others else ''}"
+    where, labelled = f" in {zone}" if zone else "", f" but labelled {others}" if others else ""
+    return f"{count(number, 'node')}{where} like {node.name}{labelled}"
 
 
 def larger_nodes(stuck: Stuck) -> Step | None:

@@ -39,6 +39,7 @@ def uncordon(stuck: Stuck) -> Step | None:
                 aim="restore",
                 rank=1,
                 summary=f"Uncordon {node.name}",
+                together=("Uncordon {}", [node.name]),
                 changes=[c.Uncordon(node.name)],
                 commands=[kubectl("uncordon", node.name)],
                 undo=[kubectl("cordon", node.name)],
@@ -90,7 +91,7 @@ def create_storage_class(stuck: Stuck) -> Step | None:
         changes=[change],
         commands=[f"{source} | {kubectl('create', '-f', '-')}"],
         undo=[kubectl("delete", f"storageclass/{change.name}")],
-        risk=f"Its volumes get the type and encryption of {model.name}, which may not be what the name promised.",
+        risk=f"Its volumes get the type and encryption of {model.name}, whatever the name promises.",
     )
 
 
@@ -126,6 +127,7 @@ def loosen_budget(case: Case, trial: Trial) -> Step | None:
         aim="root",
         rank=1,
         summary=f"Let budget {budget.key} allow one pod to be down",
+        together=("Let budgets {} each allow one pod to be down", [budget.key]),
         changes=[c.SetBudget(budget.key, max_unavailable=1)],
         commands=[patch_command(budget, edits)],
         undo=[patch_command(budget, [edit.reversed() for edit in reversed(edits)])],

@@ -1,6 +1,7 @@
 """Steps that make pods ask for less."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from vacancy.causes.revisions import predecessor
 from vacancy.causes.typos import meant
 from vacancy.cluster.container import Container, Resources
 from vacancy.cluster.kubectl import kubectl
-from vacancy.cluster.owners import short_name
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, amount, amounts, canonical, describe
 from vacancy.cluster.requests import container_requests, spec_requests
@@ -19,11 +19,12 @@ from vacancy.fit.filters.resources import Insufficient
 from vacancy.remedies.case import Stuck
 from vacancy.remedies.manifest import Edit, Manifest, helm_warning, pointer
 from vacancy.remedies.room import nearest_misses
-from vacancy.remedies.step import Step, changes_of
+from vacancy.remedies.step import Step, combined
 from vacancy.simulate.apply import previous_revision
 from vacancy.simulate.changes import RollBack, SetRequests
 
 _RESTARTS = "Its pods restart, as in any rollout."
+_RIGHT_SIZE = "Right-size {}"
 _GRAIN = {CPU: 50, MEMORY: 64 * MEBIBYTE}
 
 
@@ -115,17 +116,14 @@ def _reclaimable(stuck: Stuck, node: int, lacking: dict[str, int]) -> list[tuple
 
 
 def _merged(steps: list[Step]) -> Step:
-    names = [short_name(change.workload) for change in changes_of(steps) if isinstance(change, SetRequests)]
-    return Step(
-        kind="right-size",
-        aim="root",
-        rank=4,
-        summary=steps[0].summary if len(steps) == 1 else f"Right-size {listed(dict.fromkeys(names), 3)}",
-        changes=changes_of(steps),
-        commands=[command for step in steps for command in step.commands],
-        undo=[command for step in steps for command in step.undo],
-        risk=steps[0].risk,
-        warning=next((step.warning for step in steps if step.warning), ""),
+    names = [name for step in steps if step.together for name in step.together[1]]
+    whole = combined(steps)
+    return replace(
+        steps[0],
+        together=(_RIGHT_SIZE, names),
+        changes=whole.changes,
+        commands=whole.commands,
+        undo=whole.undo,
     )
 
 
@@ -136,7 +134,8 @@ def _sized(manifest: Manifest, sizing: Sizing) -> Step | None:
     to = f"to {figures}" if len(wanted) == 1 else f"in {count(len(wanted), 'container')}"
     sampled = any(advice.measured and advice.measured.source == "one-sample" for advice in changing)
     risk = "The new requests rest on one usage sample, with double headroom." if sampled else ""
-    return _set(manifest, wanted, "right-size", 4, f"Right-size {manifest.item.name} {to}", risk)
+    step = _set(manifest, wanted, "right-size", 4, f"Right-size {manifest.item.name} {to}", risk)
+    return step and replace(step, together=(_RIGHT_SIZE, [manifest.item.name]))
 
 
 def shrink_to_fit(stuck: Stuck) -> Step | None:

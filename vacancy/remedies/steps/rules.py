@@ -76,7 +76,10 @@ def widen_selector(stuck: Stuck) -> Step | None:
 
 def relax_spread(stuck: Stuck) -> Step | None:
     manifest, skewed = _obstacles(stuck, SpreadSkew)
-    keys = [each.constraint.topology_key for each in (*skewed, *_obstacles(stuck, MissingTopologyKey)[1])]
+    unlabelled = _obstacles(stuck, MissingTopologyKey)[1]
+    keys = {each.constraint.topology_key for each in skewed} | {
+        each.constraint.topology_key for each in unlabelled
+    }
     for index, constraint in enumerate(manifest.spec.topology_spread_constraints if manifest else ()):
         if manifest and constraint.hard and constraint.topology_key in keys:
             path = pointer("topologySpreadConstraints", index)
@@ -159,10 +162,8 @@ def _closest(stuck: Stuck, blockers: Sequence[Rejection]) -> int:
         if isinstance(each, Insufficient):
             reachable &= each.allocatable >= each.needs
         elif isinstance(each, SelectorMismatch) and each.alternatives:
-            cost += (
-                np.min([sum(~clause.nodes for clause in clauses) for clauses in each.alternatives], axis=0)
-                / 100
-            )
+            unmet = [np.sum([~clause.nodes for clause in clauses], axis=0) for clauses in each.alternatives]
+            cost += np.min(unmet, axis=0) / 100
         elif not (
             isinstance(each, _RELAXABLE) or (isinstance(each, UntoleratedTaint) and tolerable(each.taint))
         ):

@@ -50,6 +50,10 @@ class Controller(ABC):
     @abstractmethod
     def step(self) -> None: ...
 
+    def renews(self, row: int) -> bool:
+        """Whether this pod, if it goes, is replaced from the current template."""
+        return True
+
     @property
     def edited(self) -> bool:
         return self._revisions > 0

@@ -27,6 +27,10 @@ class DeploymentController(Controller):
             return labels[HASH]
         return super().current_revision(rows)
 
+    def renews(self, row: int) -> bool:
+        """An old ReplicaSet makes its own replacements."""
+        return row not in self.old
+
     def step(self) -> None:
         if self.workload.spec.paused and self.old:
             return

@@ -1,0 +1,59 @@
+"""Which of the plans that work are worth showing, and in what order."""
+
+from collections.abc import Sequence
+
+from vacancy.remedies.case import Case
+from vacancy.remedies.planning import Plan
+from vacancy.remedies.remedy import Remedy
+from vacancy.remedies.step import changes_of
+
+MOST_REMEDIES = 3
+
+
+def runnable(plan: Plan) -> bool:
+    return not any(step.unsimulated for step in plan.steps)
+
+
+def enough(plans: list[Plan]) -> bool:
+    useful = distinct(plans)
+    return len(useful) >= MOST_REMEDIES and any(plan.all_steps[0].aim == "root" for plan in useful)
+
+
+def _rank(plan: Plan) -> int:
+    steps = plan.all_steps
+    # Many new nodes are slow and dear, where one or two are the plainest fix there is.
+    return (
+        max(step.rank for step in steps) + len({step.kind for step in steps}) - 1 + plan.order.total() // 10
+    )
+
+
+def distinct(plans: Sequence[Plan]) -> list[Plan]:
+    """Drop a plan that does all that another does and more, unless the extra fixes a request at its root."""
+
+    def kinds(plan: Plan) -> set[str]:
+        return {step.kind for step in plan.all_steps}
+
+    kept: list[Plan] = []
+    for plan in sorted(plans, key=lambda plan: (len(kinds(plan)), len(changes_of(plan.all_steps)))):
+        covered = [other for other in kept if kinds(other) <= kinds(plan)]
+        mends = plan.all_steps[0].kind in ("restore-requests", "correct-request")
+        if not covered or (mends and all(kinds(other) == {"add-nodes"} for other in covered)):
+            kept.append(plan)
+    return kept
+
+
+def best(shared: list[Remedy], case: Case, plans: list[Plan]) -> list[Remedy]:
+    """The quickest and safest, but with the best of each aim among them."""
+    own = [case.accepted(plan.all_steps, plan.proof) for plan in sorted(plans, key=_rank)]
+    ranked = sorted(own + shared, key=lambda remedy: not remedy.proven)
+    firsts = [next((each for each in ranked if each.aim == aim), None) for aim in ("restore", "root")]
+    chosen = sorted(ranked, key=lambda remedy: remedy not in firsts)[:MOST_REMEDIES]
+    return [remedy for remedy in ranked if remedy in chosen]
+
+
+def with_autoscaler(ranked: list[Remedy], remedy: Remedy | None) -> list[Remedy]:
+    """Letting the autoscaler work always gets a place: the first if it is certain, else the second."""
+    if remedy is None:
+        return ranked
+    place = 0 if remedy.proven or remedy.kind == "wait" else 1
+    return [*ranked[:place], remedy, *ranked[place:]][:MOST_REMEDIES]
