@@ -23,7 +23,10 @@ class Result:
     def __init__(self, snapshot):
         cluster = Cluster.of(snapshot)
         shapes = judge_waiting(cluster)
-        self.diagnosis = diagnose(cluster, shapes, examine(cluster, shapes))
+        autoscaling = examine(cluster, shapes)
+        self.diagnosis = diagnose(cluster, shapes, autoscaling)
+        unknowns = (gap for shape in shapes for gap in shape.verdict.unknowns)
+        self.gaps = {*self.diagnosis.gaps, *autoscaling.gaps, *unknowns}
         self.problems, self.causes, self.risks = (
             self.diagnosis.problems,
             self.diagnosis.causes,

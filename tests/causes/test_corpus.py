@@ -39,7 +39,8 @@ def test_removing_a_kind_never_gives_a_false_claim_of_absence(folder):
     def absences(result):
         return {each.code for each in result.causes + result.risks} & ABSENCES
 
-    true = absences(Result(whole))
+    before = Result(whole)
+    true = absences(before)
     # That a claim is unbound stays true when the reason for it is out of sight.
     true |= {"claim-unbound"} if "storage-class-missing" in true else set()
     for kind in {type(each) for each in whole.objects()}:
@@ -48,7 +49,9 @@ def test_removing_a_kind_never_gives_a_false_claim_of_absence(folder):
             server_version=whole.server_version,
             captured_at=whole.captured_at,
         )
-        assert absences(Result(rest)) <= true, kind
+        after = Result(rest)
+        assert absences(after) <= true, kind
+        assert after.codes == before.codes or after.gaps - before.gaps, kind
 
 
 @pytest.mark.parametrize("path", sorted(VERDICTS.glob("*.json.gz")), ids=lambda path: path.name)

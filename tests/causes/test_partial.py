@@ -43,7 +43,8 @@ def event(about, reason, message):
         ("0/3 nodes are available: 3 node(s) didn't match Pod's node affinity/selector.", {"node-selector"}),
         (
             "0/4 nodes are available: 1 Too many pods, 1 node(s) were unschedulable, 1 node(s) didn't match "
-            "Pod's node affinity/selector, 1 node(s) had untolerated taint {node-role.kubernetes.io/master: }.",
+            "Pod's node affinity/selector, 1 node(s) had untolerated taint "
+            "{node-role.kubernetes.io/master: }.",
             {"pod-limit", "node-cordoned"},
         ),
         ("no nodes available to schedule pods", {"insufficient-resource"}),
@@ -146,3 +147,26 @@ def test_a_flood_of_distinct_pods_gives_a_bounded_chain():
     found = result(k.node("a"), build.running(k.pod("filler", cpu="3"), "a"), pods)
     assert len(found.causes) < MOST_SHAPES + 10
     assert "causes-outlined" in {gap.code for gap in found.diagnosis.gaps}
+
+
+def nominated(pod, node):
+    pod["spec"]["priority"] = 1000
+    return pod | {"status": {"phase": "Pending", "nominatedNodeName": node}}
+
+
+def test_room_that_is_held_for_a_nominated_pod_is_not_called_free():
+    found = result(k.node("a"), nominated(k.pod("urgent", cpu="3"), "a"), k.pod("web", cpu="2")).of("web")
+    assert found.keys() == {"insufficient-resource"}
+    assert "held for a nominated pod" in found["insufficient-resource"].summary
+
+
+def test_a_nominated_pod_can_repel_another():
+    urgent = nominated(k.pod("urgent", affinity=k.apart_from("web")), "a")
+    found = result(k.node("a"), urgent, k.pod("web", affinity=k.apart_from("db")))
+    assert found.of("web").keys() == {"pod-anti-affinity"}
+
+
+def test_affinity_to_a_pod_in_another_namespace_says_where_it_is():
+    redis = build.running(k.pod("redis", namespace="data"), "a")
+    found = result(k.node("a"), redis, k.pod("web", affinity=k.near("redis")))
+    assert "does not look in data, which has one" in found.causes[0].summary

@@ -76,6 +76,7 @@ def test_rules_between_pods(stage, look):
         k.deployment("apart", 3, affinity=k.apart_from("apart")),
         k.deployment("lonely", affinity=k.near("absent")),
         k.deployment("clingy", cpu="2", affinity=k.near("cache")),
+        k.deployment("same-zone", cpu="3950m", affinity=k.near("cache", k.ZONE)),
         k.deployment("big", cpu="3950m", affinity=k.apart_from("cache"), **listening(82)),
     )
     result = look()
@@ -85,7 +86,7 @@ def test_rules_between_pods(stage, look):
     assert result.of("lonely").keys() == {"pod-affinity"}
     assert result.of("clingy")["pod-affinity"].because[0] == result.of("clingy")[ROOM].id
     assert not result.of("other-port")
-    assert result.of("big").keys() <= {ROOM, "fragmentation"}
+    assert result.of("same-zone").keys() == result.of("big").keys() <= {ROOM, "fragmentation"}
 
 
 def test_a_spread_matters_only_while_another_zone_has_room(stage, look):
@@ -170,3 +171,21 @@ def test_volumes_that_cannot_attach(stage, look):
     assert "a-0 has 2 attached, of 2 allowed" in result.of("second")["volume-limit"].summary
     assert result.of("solo").keys() == {"volume-in-use"}
     assert result.of("sharing").keys() == {ROOM}
+
+
+def test_a_spread_that_counts_a_tainted_node_leads_to_the_taint(stage, look):
+    stage.add(pool("a"), k.node("cp", taints=[k.taint("node-role.kubernetes.io/control-plane")]))
+    stage.add(k.deployment("web", 2, topologySpreadConstraints=k.spread("web", k.HOST)))
+    found = look().of("web")
+    assert found["topology-spread"].because[0] == found["untolerated-taint"].id
+    assert "nodeTaintsPolicy" in found["topology-spread"].summary
+
+
+def test_workloads_that_lost_the_same_node_are_one_problem(stage, look):
+    stage.add(k.node("a"), k.node("b", zone=k.ZONES[1]), filler("a", "4"), k.storage_class())
+    stage.cordon("b")
+    stage.add(k.bound_claim("data", k.ZONES[1]), k.deployment("web"))
+    stage.add(k.deployment("db", claims=["data"]), k.service("db"))
+    (problem,) = look().problems
+    assert problem.impact == "db is down: 0 of 1 ready. 1 other pod is Pending."
+    assert problem.why[1] == "b is cordoned."

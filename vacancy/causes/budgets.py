@@ -34,7 +34,7 @@ def note_drains(cases: Cases, scene: Scene) -> None:
 
 def risks(scene: Scene) -> Iterator[Finding]:
     for budget in filter(_exhausted, scene.snapshot.all(PodDisruptionBudget)):
-        summary = f"Budget {budget.key} allows no eviction, so the next drain or scale-down will hang: {_why(budget)}."
+        summary = f"Budget {budget.key} allows no eviction, so the next drain will hang: {_why(budget)}."
         yield Finding("pdb-blocks-eviction", budget.ref, summary, _evidence(budget))
 
 
@@ -89,7 +89,7 @@ def _why(budget: PodDisruptionBudget) -> str:
         return f"its controller cannot count its pods ({failure[:200]})"
     rule, pods = f"{field}: {value}", count(status.expected_pods, "pod")
     if _unhealthy(budget):
-        return f"{rule} needs {status.desired_healthy} of {pods} ready, and only {status.current_healthy} can be counted"
+        return f"{rule} is used up, with {status.current_healthy} of {pods} ready"
     if field == "minAvailable" and str(value).endswith("%") and value != "100%":
         return f"{rule} of {pods} rounds up to all of them"
     return f"{rule} of {pods} spares none"
@@ -119,8 +119,8 @@ def _overlap(pod: Pod, budgets: Sequence[PodDisruptionBudget]) -> Finding:
     return Finding(
         "pdb-blocks-eviction",
         budgets[0].ref,
-        f"Budgets {names} in {pod.namespace} cover the same pods, and Kubernetes refuses to evict a pod that has "
-        "more than one, whatever they allow.",
+        f"Budgets {names} in {pod.namespace} cover the same pods. "
+        "Kubernetes refuses to evict a pod that has more than one, whatever they allow.",
         [observe(pod, "spec.nodeName"), *(observe(budget, "spec.selector") for budget in budgets[:3])],
         brief=f"Budgets {names} overlap, which forbids eviction.",
         pods=[pod.key],
@@ -133,5 +133,5 @@ def _drain(cases: Cases, scene: Scene, pods: Sequence[Pod], finding: Finding) ->
     finding.evidence += [observe(node, "spec.unschedulable") for node in hosts[:1]]
     case.impacts.append(finding)
     case.add([], (cordoned_at(node, scene) for node in hosts))
-    case.roots |= {f"drain of {name}" for name in names}
+    case.roots |= {f"Node/{name}" for name in names}
     case.suffers(Harm.DRAIN, f"{listed(names, most=2)} cannot be drained: {case.name} may not be evicted.")

@@ -29,8 +29,9 @@ class Case:
     leads: list[Finding] = field(default_factory=list)  # the findings whose roots can join cases
     subjects: list[Subject] = field(default_factory=list)  # the shapes that were examined in full
     unplaced: list[str] = field(default_factory=list)
-    roots: set[str] = field(default_factory=set)
+    roots: set[str] = field(default_factory=set)  # `ref`s: cases that share one are one problem
     since: datetime | None = None
+    trigger: str = ""
     harm: Harm = Harm.PASSING
     headline: str = ""
 
@@ -40,7 +41,9 @@ class Case:
 
     def add(self, findings: Sequence[Finding], moments: Iterable[datetime | None]) -> None:
         self.findings += findings
-        self.leads += findings[:1]
+        # A shortage is also the doing of any node that would have had room, had it been in service.
+        lost = [each for each in findings[1:] if findings[0].contended and each.joins]
+        self.leads += [*findings[:1], *lost]
         self.since = min(filter(None, (self.since, *moments)), default=None)
 
     def suffers(self, harm: Harm, headline: str) -> None:

@@ -11,7 +11,7 @@ from vacancy.causes.autoscaler import autoscaler_risks
 from vacancy.causes.case import Case, Cases, Harm
 from vacancy.causes.cause import Cause, Diagnosis, Problem
 from vacancy.causes.finding import Finding
-from vacancy.causes.scene import Scene
+from vacancy.causes.scene import EPOCH, Scene
 from vacancy.causes.services import Services
 from vacancy.causes.signals import Signals
 from vacancy.causes.triggers import Triggers
@@ -35,10 +35,11 @@ def diagnose(cluster: Cluster, shapes: Sequence[Shape], autoscaling: Autoscaling
     healed = list(kubelet.note_refusals(cases, scene))
     Services(scene).note_outages(cases, excused={each.subject for each in scaling})
     budgets.note_drains(cases, scene)
+    _note_triggers(cases, Triggers(scene))
 
-    signals, triggers, ids = Signals(scene, waste), Triggers(scene), map("c{}".format, count(1))
+    signals, ids = Signals(scene, waste), map("c{}".format, count(1))
     for number, group in enumerate(problems.group(list(cases.values())), 1):
-        diagnosis.problems.append(_problem(f"p{number}", group, signals, triggers))
+        diagnosis.problems.append(_problem(f"p{number}", group, signals))
         findings = [each for case in group for each in case.impacts + case.findings]
         diagnosis.causes += _causes(findings, f"p{number}", ids)
     latent = [
@@ -54,9 +55,17 @@ def diagnose(cluster: Cluster, shapes: Sequence[Shape], autoscaling: Autoscaling
     return diagnosis
 
 
-def _problem(name: str, cases: Sequence[Case], signals: Signals, triggers: Triggers) -> Problem:
-    first = min((case for case in cases if case.since), key=lambda case: case.since or 0, default=cases[0])
-    misleading = {note[:24]: note for case in reversed(cases[:5]) for note in signals.misleading(case)}
+def _note_triggers(cases: Cases, triggers: Triggers) -> None:
+    for case in cases.values():
+        if change := triggers.of(case):
+            case.trigger = change.words
+            case.roots |= {change.node} - {""}
+
+
+def _problem(name: str, cases: Sequence[Case], signals: Signals) -> Problem:
+    first = min(
+        (case for case in cases if case.since), key=lambda case: case.since or EPOCH, default=cases[0]
+    )
     return Problem(
         id=name,
         key=problems.key(cases),
@@ -64,9 +73,9 @@ def _problem(name: str, cases: Sequence[Case], signals: Signals, triggers: Trigg
         workloads=[case.workload for case in cases],
         pods=[key for case in cases for key in case.unplaced],
         since=first.since,
-        trigger=triggers.of(first),
+        trigger=first.trigger,
         why=problems.why(cases),
-        misleading=list(misleading.values())[:5],
+        misleading=signals.misleading(cases),
         transient=cases[0].harm is Harm.PASSING,
     )
 

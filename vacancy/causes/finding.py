@@ -20,7 +20,7 @@ class Finding:
     basis: Basis = "observed"
     assumption: str = ""
     comparison: Comparison | None = None
-    joins: bool = False  # a root: impacts that share its code and subject are one problem
+    joins: bool = False  # a root: impacts that share its subject are one problem
     passing: bool = False  # likely to clear by itself within minutes
     pods: list[str] = field(default_factory=list)  # if empty, those of the finding that it explains
     contended: dict[str, Mask] = field(default_factory=dict)  # by resource, the nodes that are short of it

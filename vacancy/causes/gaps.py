@@ -1,6 +1,6 @@
 """The rules that could not run, for want of a kind of object."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from vacancy.cluster.events import Event
 from vacancy.cluster.evidence import Gap
@@ -37,22 +37,26 @@ def unseen(snapshot: Snapshot) -> Iterator[Gap]:
         summary = (
             "No nodes were collected, so pods are explained from the scheduler's messages, not simulated."
         )
-        yield Gap("nodes-unseen", summary, f"{kubectl('get', 'nodes', '-o', 'json')} > nodes.json")
+        yield Gap("nodes-unseen", summary, _collect([Node], "nodes"))
     if lacks(Pod):
         summary = "No pods were collected, so what is requested and what is Pending are unknown."
-        yield Gap("pods-unseen", summary, f"{kubectl('get', 'pods', '-A', '-o', 'json')} > pods.json")
+        yield Gap("pods-unseen", summary, _collect([Pod], "pods"))
     if kinds := [kind for kind in _NEEDED_FOR if lacks(kind)]:
         names, topics = [kind.__name__ for kind in kinds], dict.fromkeys(_NEEDED_FOR[kind] for kind in kinds)
         yield Gap(
             "kinds-unseen",
             f"The input has no {listed(names, len(names), 'or')}, and does not say whether any exist. "
             f"If some do, {listed(topics, len(topics))} were not fully checked.",
-            f"{kubectl('get', ','.join(KINDS[name].resource for name in names), '-A', '-o', 'json')} > more.json",
+            _collect(kinds, "more"),
         )
     if lacks(NodeMetrics) or lacks(PodMetrics):
         which = (
             "Nodes'" if not lacks(PodMetrics) else "Pods'" if not lacks(NodeMetrics) else "Nodes' and pods'"
         )
         summary = f"{which} usage was not collected, so requests could not all be compared with it."
-        resources = ",".join(KINDS[kind.__name__].resource for kind in (NodeMetrics, PodMetrics))
-        yield Gap("usage-unseen", summary, f"{kubectl('get', resources, '-A', '-o', 'json')} > usage.json")
+        yield Gap("usage-unseen", summary, _collect([NodeMetrics, PodMetrics], "usage"))
+
+
+def _collect(kinds: Sequence[type[Resource]], file: str) -> str:
+    resources = ",".join(KINDS[kind.__name__].resource for kind in kinds)
+    return f"{kubectl('get', resources, '-A', '-o', 'json')} > {file}.json"

@@ -89,8 +89,8 @@ def fits(subject: Subject) -> Finding:
         outlook = f"Its own scheduler, {pod.spec.scheduler_name}, may apply rules that are not simulated."
     elif pod.unscheduled:
         outlook = (
-            "The scheduler refused it earlier and retries within five minutes. If it is still Pending after that, "
-            "the scheduler is stuck or applies a rule that is not simulated."
+            "The scheduler refused it earlier and retries within five minutes. "
+            "If that changes nothing, it is stuck or applies a rule that is not simulated."
         )
     else:
         outlook = "The scheduler has not tried it yet."
@@ -113,7 +113,7 @@ def unexplained(subject: Subject) -> Finding:
         reason = "It has dynamic resource claims, which are not simulated, and no scheduler's message."
     else:
         lacking = "nodes" if not scene.sees_all_nodes else "pods" if not scene.sees_all_pods else "objects"
-        reason = f"It carries no scheduler's message, and the input lacks some of the {lacking} needed to work one out."
+        reason = f"It has no scheduler's message, and the input lacks {lacking} needed to work one out."
     return Finding(
         "unexplained",
         subject.workload,

@@ -14,7 +14,7 @@ from vacancy.cluster.owners import short_name, workload_ref
 from vacancy.cluster.placement import REQUIRED, PodAffinityTerm
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.wording import count, listed
-from vacancy.fit.arrays import Mask
+from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.filters.pod_affinity import AffinityUnmet, AntiAffinity, RepelledByOthers
 from vacancy.fit.filters.ports import PortConflict
 from vacancy.fit.filters.spread import MissingTopologyKey, SpreadSkew
@@ -56,12 +56,13 @@ def _port(subject: Subject, conflict: PortConflict, nodes: Mask) -> Finding:
     number = conflict.port.number
     neighbours = subject.cluster.pods_on(int(nodes.argmax()))
     holder = next((pod for pod in neighbours if _host_ports(pod, number)), None)
-    by = f" by {short_name(workload_ref(holder, subject.snapshot))}" if holder else ""
+    owner = workload_ref(holder, subject.snapshot) if holder else ""
+    by = f" by {'its own pods' if owner == subject.workload else short_name(owner)}" if owner else ""
     return Finding(
         "host-port",
         subject.workload,
         f"{subject.name} needs host port {number}, which is taken on {subject.where(nodes)}"
-        f"{', for example' if by and nodes.sum() > 1 else ''}{by}.",
+        f"{', for example' if owner not in ('', subject.workload) and nodes.sum() > 1 else ''}{by}.",
         _host_ports(subject.pod, number) + (_host_ports(holder, number) if holder else []),
         brief=f"Its host port {number} is taken on {subject.where(nodes)}.",
     )
@@ -76,8 +77,8 @@ def _term(pod: Pod, kind: str, term: PodAffinityTerm) -> list[Evidence]:
     ][:1]
 
 
-def _placed(subject: Subject, rows: Sequence[int]) -> list[Pod]:
-    return [subject.cluster.pods.items[row] for row in rows[:3]]
+def _placed(subject: Subject, rows: Ints) -> list[Pod]:
+    return [subject.cluster.pods.items[row] for row in rows[:3].tolist()]
 
 
 def _whereabouts(pods: Sequence[Pod]) -> list[Evidence]:
@@ -85,15 +86,11 @@ def _whereabouts(pods: Sequence[Pod]) -> list[Evidence]:
 
 
 def _affinity(subject: Subject, unmet: AffinityUnmet, nodes: Mask) -> Finding:
-    term = unmet.terms[0]
     wanted = listed(
         f"a {_domain(each.topology_key)} with a pod labelled {each.label_selector}" for each in unmet.terms
     )
     allowed = subject.cluster.nodes.present & ~unmet.nodes
-    if allowed.any():
-        state = f"which leaves only {subject.where(allowed)}"
-    else:
-        state = f"and there is none{_other_namespace(subject, term)}"
+    state = f"which leaves only {subject.where(allowed)}" if allowed.any() else _absence(subject, unmet)
     evidence = [fact for each in unmet.terms[:3] for fact in _term(subject.pod, "podAffinity", each)]
     evidence.append(derived("Node", "meeting the pod's affinity", count(int(allowed.sum()), "node")))
     sentence = f"must share {wanted}, {state}."
@@ -102,46 +99,47 @@ def _affinity(subject: Subject, unmet: AffinityUnmet, nodes: Mask) -> Finding:
     )
 
 
-def _other_namespace(subject: Subject, term: PodAffinityTerm) -> str:
-    """A term looks only in the pod's own namespace unless told otherwise, which is easily forgotten."""
-    if term.namespaces or term.namespace_selector is not None:
-        return ""
-    cluster, own = subject.cluster, subject.pod.namespace
+def _absence(subject: Subject, unmet: AffinityUnmet) -> str:
+    cluster, own, (term, *more) = subject.cluster, subject.pod.namespace, unmet.terms
+    if len(unmet.holders.rows):
+        return "and such pods run only on nodes that lack the topology label"
+    if more or term.namespaces or term.namespace_selector is not None:
+        return "and no one pod meets all of that" if more else "and there is none"
+    # A term looks only in the pod's own namespace unless told otherwise, which is easily forgotten.
     rows = cluster.pods.matching(term.label_selector, None)
-    others = {cluster.pods.items[row].namespace for row in rows[cluster.node_of[rows] >= 0][:50].tolist()} - {
-        own
-    }
-    return f" in namespace {own}" + (
-        f" (the rule does not look in {min(others)}, which has one)" if others else ""
-    )
+    elsewhere = _placed(subject, rows[cluster.node_of[rows] >= 0])
+    hint = f" (the rule does not look in {elsewhere[0].namespace}, which has one)" if elsewhere else ""
+    return f"and there is none in namespace {own}{hint}"
 
 
 def _anti_affinity(subject: Subject, rule: AntiAffinity, nodes: Mask) -> Finding:
-    others, domain = _placed(subject, list(rule.pods)), _domain(rule.term.topology_key)
-    own = all(workload_ref(pod, subject.snapshot) == subject.workload for pod in others)
+    others, domain = _placed(subject, rule.pods), _domain(rule.term.topology_key)
+    own = {workload_ref(pod, subject.snapshot) for pod in others} == {subject.workload}
     wish = (
         f"allows one replica per {domain}" if own else f"avoids any {domain} with {rule.term.label_selector}"
     )
     return Finding(
         "pod-anti-affinity",
         subject.workload,
-        f"{subject.name} {wish}, and {count(len(rule.pods), 'such pod')} already "
-        f"{'rules' if len(rule.pods) == 1 else 'rule'} out {subject.where(nodes)}.",
+        f"{subject.name} {wish}, which rules out {subject.where(nodes)}.",
         _term(subject.pod, "podAntiAffinity", rule.term) + _whereabouts(others),
         brief=f"It {wish}, and no usable {domain} is left.",
     )
 
 
 def _repelled(subject: Subject, rule: RepelledByOthers, nodes: Mask) -> Finding:
-    others, domain = _placed(subject, list(rule.pods)), _domain(rule.term.topology_key)
-    owner = short_name(workload_ref(others[0], subject.snapshot))
+    others, domain = _placed(subject, rule.pods), _domain(rule.term.topology_key)
+    # With none placed, the rule is that of a pod which is nominated for the node.
+    owner = short_name(workload_ref(others[0], subject.snapshot)) if others else "a preempting workload"
+    evidence = [fact for pod in others[:1] for fact in _term(pod, "podAntiAffinity", rule.term)]
+    evidence.append(derived(subject.pod.ref, "repelled by a rule against", str(rule.term.label_selector)))
     return Finding(
         "pod-anti-affinity",
         subject.workload,
-        f"{owner}'s pods refuse to share a {domain} with {rule.term.label_selector}, "
+        f"Pods of {owner} refuse to share a {domain} with {rule.term.label_selector}, "
         f"which keeps {subject.name} off {subject.where(nodes)}. The rule is theirs, not {subject.name}'s.",
-        _term(others[0], "podAntiAffinity", rule.term) + _whereabouts(others),
-        brief=f"{owner}'s anti-affinity keeps it off {subject.where(nodes)}.",
+        evidence + _whereabouts(others),
+        brief=f"The anti-affinity of {owner} keeps it off {subject.where(nodes)}.",
     )
 
 
@@ -164,7 +162,8 @@ def _skew(subject: Subject, skew: SpreadSkew, nodes: Mask) -> Finding:
         outcome = f"wants at least {rule.min_domains} {domain}s, and has {len(counts)}"
         fields = ["maxSkew", "minDomains"]
     else:
-        targets = listed((name for name, _ in counts if name in allowed), most=3, word="or")
+        names = [name for name, _ in counts if name in allowed]
+        targets = listed(names, word="or") if len(names) <= 3 else count(len(names), domain)
         outcome = f"allows only {targets}" if targets else f"allows no {domain}"
         fields = ["maxSkew"]
     return Finding(

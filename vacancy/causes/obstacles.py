@@ -14,6 +14,7 @@ from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.owners import short_name, workload_ref
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.arrays import Mask
+from vacancy.fit.filters.spread import SpreadSkew
 
 # Rules that send a pod to certain nodes. What blocks those nodes is the deeper cause.
 _STEERING = ("topology-spread", "pod-affinity")
@@ -21,6 +22,7 @@ _ORDER = (
     *_STEERING, "insufficient-resource", "pod-limit", "volume-limit", "host-port", "pod-anti-affinity",
     "node-unhealthy", "node-cordoned", "untolerated-taint",
 )  # fmt: skip
+_CLOSED = ("node-unhealthy", "node-cordoned", "untolerated-taint")
 
 
 def rank(code: str) -> int:
@@ -49,6 +51,9 @@ def _findings(
     rules[0].because += _findings(
         subject, blockers, [b for b in there if b.rejection.code not in _STEERING], waste
     )
+    closed = [each for each in there if each.rejection.code in _CLOSED]
+    if closed and isinstance(steering[0].rejection, SpreadSkew):
+        rules[0].summary += " A tainted node still counts as a domain unless nodeTaintsPolicy is Honor."
     return rules
 
 

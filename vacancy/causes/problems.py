@@ -7,6 +7,7 @@ import numpy as np
 from vacancy.causes.case import Case, Harm
 from vacancy.causes.finding import Finding
 from vacancy.causes.scene import EPOCH
+from vacancy.causes.triggers import CAPACITY
 from vacancy.cluster.wording import count
 from vacancy.fit.arrays import Ints
 
@@ -16,9 +17,10 @@ _FIRST = (
     "scheduler-missing", "quota-exceeded", "pdb-blocks-eviction", "claim-missing", "storage-class-missing",
     "claim-unbound", "volume-zone", "topology-spread", "pod-affinity", "terminating-pods", "pod-too-large",
 )  # fmt: skip
-_LAST = ("copied-default-request", "over-requested", "daemonset-overhead")
+_WASTE = ("copied-default-request", "over-requested")
+_LAST = (*_WASTE, "daemonset-overhead", "autoscaler-none")
 # These briefs name their own subject, so they can follow a headline about another workload.
-_GENERAL = frozenset({*_LAST, "fragmentation", "node-unhealthy", "node-cordoned", "pdb-blocks-eviction"})
+_GENERAL = frozenset({*_WASTE, "node-unhealthy", "node-cordoned", "pdb-blocks-eviction"})
 
 
 def group(cases: Sequence[Case]) -> list[list[Case]]:
@@ -43,11 +45,11 @@ def group(cases: Sequence[Case]) -> list[list[Case]]:
 
 def _links(cases: Sequence[Case]) -> Iterator[tuple[int, int]]:
     """Pairs of cases that have the same root, or that lack the same resource on the same node."""
-    holders: dict[object, int] = {}
+    holders: dict[str, int] = {}
     contenders: dict[str, Ints] = {}
     for index, case in enumerate(cases):
         findings = [each for lead in case.leads for each in lead.walk()]
-        for root in (*case.roots, *((each.code, each.subject) for each in findings if each.joins)):
+        for root in (*case.roots, *(each.subject or each.code for each in findings if each.joins)):
             yield holders.setdefault(root, index), index
         for resource, nodes in (pair for each in findings for pair in each.contended.items()):
             rivals = contenders.setdefault(resource, np.full(len(nodes), -1))
@@ -63,7 +65,7 @@ def key(cases: Sequence[Case]) -> str:
 def impact(cases: Sequence[Case]) -> str:
     worst, *rest = cases
     sentences = [worst.headline]
-    if down := sum(case.harm is Harm.OUTAGE for case in rest):
+    if down := len({case.headline for case in rest if case.harm is Harm.OUTAGE} - {worst.headline}):
         sentences.append(f"So {'is' if down == 1 else 'are'} {count(down, 'other workload')}.")
     if waiting := sum(len(case.unplaced) for case in rest):
         sentences.append(f"{count(waiting, 'other pod')} {'is' if waiting == 1 else 'are'} Pending.")
@@ -75,10 +77,11 @@ def impact(cases: Sequence[Case]) -> str:
 def why(cases: Sequence[Case]) -> list[str]:
     own = _spoken(cases[0])
     shared = [each for case in cases[1:20] for each in _spoken(case) if each.code in _GENERAL]
-    scaling = [each for each in own if each.code.startswith("autoscaler-")]
-    own = [each for each in own if each not in scaling]
+    scaling = [each for each in own if each.code.startswith("autoscaler-") and each.code not in _LAST]
+    crowded = any(each.code in CAPACITY for each in cases[0].leads)
+    own = [each for each in own if each not in scaling and (crowded or each.code != "autoscaler-none")]
     picked: dict[str, str] = {}
-    for finding in sorted(own, key=_rank) + sorted(shared, key=lambda each: each.code not in _LAST[:2]):
+    for finding in sorted(own, key=_rank) + sorted(shared, key=lambda each: each.code not in _WASTE):
         picked.setdefault(
             finding.subject if finding.code == "pdb-blocks-eviction" else finding.code, finding.brief
         )

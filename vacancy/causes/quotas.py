@@ -107,7 +107,7 @@ def _read(message: Evidence, namespace: str, since: datetime | None, scene: Scen
             part.split(",")[0].partition("=")[::2] for part in found.groups()
         )
         quota = scene.snapshot.get(ResourceQuota, name, namespace)
-        reason = f"has {used} of {hard} {entry} in use, and another {'claim' if 'storage' in entry else 'pod'} needs {wanted}"
+        reason = f"has {used} of {hard} {entry} in use, and another pod needs {wanted}"
         yield Refusal(name, reason, [message, *(_usage(quota, entry) if quota else ())], since)
     elif found := _UNSPECIFIED.search(message.value):
         yield Refusal(name, f"admits only pods whose containers all set {found[1]}", [message], since)
@@ -125,17 +125,19 @@ def _simulated(excess: Excess) -> Refusal:
     if excess.needed is None:
         reason = f"admits only pods whose containers all set {entry}"
     else:
-        reason = f"has {quota.status.used.get(entry, 0)} of {quota.spec.hard[entry]} {entry} in use, too much for another pod"
+        used, hard = quota.status.used.get(entry, 0), quota.spec.hard[entry]
+        reason = f"has {used} of {hard} {entry} in use, too much for another pod"
     return Refusal(quota.name, reason, _usage(quota, entry), basis="simulated")
 
 
 def _exceeded(ref: str, missing: int, refusal: Refusal) -> Finding:
     key = f"{ref.split('/')[1]}/{refusal.quota}"
+    author = f"ResourceQuota {key}" if refusal.quota else "a quota"
     return Finding(
         "quota-exceeded",
         f"ResourceQuota/{key}" if refusal.quota else ref,
         f"{count(missing, 'pod')} of {short_name(ref)} cannot be created: "
-        f"{f'ResourceQuota {key}' if refusal.quota else 'a quota'} {refusal.reason}. More nodes would not help.",
+        f"{author} {refusal.reason}. More nodes would not help.",
         refusal.evidence,
         brief=f"{f'Quota {refusal.quota}' if refusal.quota else 'A quota'} {refusal.reason}.",
         basis=refusal.basis,
@@ -146,11 +148,9 @@ def _exceeded(ref: str, missing: int, refusal: Refusal) -> Finding:
 def _file(cases: Cases, scene: Scene, ref: str, finding: Finding, since: datetime | None) -> None:
     case, workload = cases[ref], scene.workload(ref)
     case.add([finding], [since])
-    *older, newest = (revisions(workload, scene.snapshot) if isinstance(workload, Deployment) else []) or [
-        None
-    ]
-    serving = sum(each.ready for each in older if each)
-    if newest and serving and _missing(newest) > 0 and not case.impacts:
+    history = revisions(workload, scene.snapshot) if isinstance(workload, Deployment) else []
+    serving = sum(each.ready for each in history[:-1])
+    if serving and _missing(newest := history[-1]) > 0 and not case.impacts:
         headline = f"{case.name}'s rollout is stuck, with {count(serving, 'old pod')} still serving."
         evidence = [observe(newest, "spec.replicas"), observe(newest, "status.replicas")]
         case.impacts.append(Finding("rollout-stalled", ref, headline, evidence, because=[finding]))

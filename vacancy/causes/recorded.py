@@ -54,6 +54,8 @@ def _finding(subject: Subject, reason: Reason, total: int | None) -> Finding:
         nodes = f"{reason.count:,} of {total:,} nodes" if total else f"{reason.count:,} of the nodes"
         nodes = nodes if reason.count != total else "the only node" if total == 1 else f"all {total:,} nodes"
         sentence = f"{nodes} {what}"
+    elif reason.name == "no-nodes":
+        sentence = "the cluster had no nodes"
     else:
         sentence = f"it was refused: {reason.text}"
     needs = subject.verdict.requests.get(reason.subject) if reason.name == "insufficient" else None
@@ -64,7 +66,7 @@ def _finding(subject: Subject, reason: Reason, total: int | None) -> Finding:
         subject.record + (origins.requests_of(subject.pod, reason.subject) if needs else []),
         brief=f"{sentence[0].upper()}{sentence[1:]}.",
         because=list(origins.of(subject, reason.subject, room=0)) if needs else [],
-        assumption="The message is still true. It gives only each node's first blocker, so there may be more.",
+        assumption="The message is still true. It gives only each node's first blocker.",
     )
 
 
@@ -79,7 +81,8 @@ def _words(subject: Subject, reason: Reason) -> str:
         )
         return f"lacked {wanted}"
     if reason.name == "taint":
-        return f"had {f'the taint {reason.subject}, which' if reason.subject else 'a taint that'} it does not tolerate"
+        taint = f"the taint {reason.subject}, which" if reason.subject else "a taint that"
+        return f"had {taint} it does not tolerate"
     if reason.name == "node-affinity":
         rules = [*equalities(spec.node_selector or {}), *filter(None, [spec.affinity.node_affinity.required])]
         return f"did not match {listed(map(str, rules)) or 'its node selector or affinity'}"

@@ -13,7 +13,7 @@ from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.quantity import PODS, describe, figure, resource_name
 from vacancy.cluster.wording import count, listed
-from vacancy.fit.arrays import Mask
+from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.filters.resources import Insufficient
 
 
@@ -30,6 +30,11 @@ class Room:
         if not self.usable.any():
             self.usable = blockers.scope
         self.too_large = not (self.usable & ~blockers.small).any()
+        self._free = {each.resource: each.free for each in blockers.shortages}
+
+    def free(self, resource: str) -> Ints:
+        """As the scheduler sees it, without the room that it holds for nominated pods."""
+        return self._free.get(resource, self.subject.cluster.free(resource))
 
     def most_free(self, shortage: Insufficient) -> int:
         return max(0, int(shortage.free[self.nodes].max()))
@@ -46,6 +51,8 @@ def insufficient(room: Room, waste: Waste) -> Finding:
         deeper += [*_fragmentation(room), *_daemon_overhead(room)]
         deeper += [cause for each in room.short for cause in waste.on(room.nodes, each.resource)]
     summary, brief = _shortfall(room)
+    if any((each.free != subject.cluster.free(each.resource))[room.nodes].any() for each in room.short):
+        summary += " Room that is held for a nominated pod counts as taken."
     return Finding(
         "insufficient-resource",
         subject.workload,
@@ -72,7 +79,8 @@ def _shortfall(room: Room) -> tuple[str, str]:
             f"{resource_name(each.resource)} is short on {(each.nodes & room.nodes).sum():,}"
             for each in room.short
         )
-        summary = f"{subject.name} needs {needs}, which it cannot get on {where}: {lacks}."
+        detail = f": {lacks}" if number > 1 else ""
+        summary = f"{subject.name} needs {needs}, which it cannot get on {where}{detail}."
         return summary, f"It needs {needs}; no usable node has that free."
     most = room.most_free(first)
     bound = "only" if number == 1 and subject.scene.sees_all_pods else "at most"
@@ -103,7 +111,7 @@ def _nearest_miss(room: Room, shortage: Insufficient) -> Iterator[Evidence]:
 def _fragmentation(room: Room) -> Iterator[Finding]:
     subject = room.subject
     totals = {
-        resource: int(subject.cluster.free(resource)[room.nodes].clip(0).sum(dtype=float))
+        resource: int(room.free(resource)[room.nodes].clip(0).sum(dtype=float))
         for resource in subject.verdict.requests
     }
     if not subject.scene.sees_all_pods or any(totals[r] < n for r, n in subject.verdict.requests.items()):
@@ -123,7 +131,8 @@ def _fragmentation(room: Room) -> Iterator[Finding]:
             ("largest on one node", room.most_free(each)),
         )
     ]
-    yield Finding("fragmentation", "", summary, evidence, brief=summary, basis="simulated")
+    brief = f"It needs {listed(describe(each.resource, each.needs) for each in room.short)}. {summary}"
+    yield Finding("fragmentation", "", summary, evidence, brief=brief, basis="simulated")
 
 
 def _daemon_overhead(room: Room) -> Iterator[Finding]:
@@ -135,18 +144,16 @@ def _daemon_overhead(room: Room) -> Iterator[Finding]:
     bare_fits = room.nodes.copy()
     for resource, needs in subject.verdict.requests.items():
         daemons, allocatable = scene.daemon_requests(resource), subject.cluster.nodes.allocatable(resource)
-        now &= subject.cluster.free(resource) + daemons >= needs
+        now &= room.free(resource) + daemons >= needs
         empty_fits &= allocatable - daemons >= needs
         bare_fits &= allocatable >= needs
     if not empty_fits.any() and bare_fits.any():
-        yield _daemons(
-            room, bare_fits, f"so {subject.name} would not fit there even if nothing else ran", True
-        )
+        yield _daemons(room, bare_fits, f"so {subject.name} would not fit there even if nothing else ran")
     elif now.any():
-        yield _daemons(room, now, f"and without them {subject.name} would fit on {subject.where(now)}", False)
+        yield _daemons(room, now, f"and without them {subject.name} would fit on {subject.where(now)}")
 
 
-def _daemons(room: Room, nodes: Mask, effect: str, decisive: bool) -> Finding:
+def _daemons(room: Room, nodes: Mask, effect: str) -> Finding:
     cluster, row = room.subject.cluster, int(nodes.argmax())
     held = {each.resource: int(room.subject.scene.daemon_requests(each.resource)[row]) for each in room.short}
     resource = max(held, key=lambda name: held[name] / max(1, cluster.nodes.allocatable(name)[row]))
@@ -163,7 +170,7 @@ def _daemons(room: Room, nodes: Mask, effect: str, decisive: bool) -> Finding:
         f"DaemonSets hold {amount} of {name}'s {figure(resource, cluster.nodes.allocatable(resource)[row])}, "
         f"{effect}.",
         evidence or [derived(f"Node/{name}", f"{resource} held by DaemonSets", amount)],
-        brief=f"DaemonSets take {amount} of each node{', even an empty one' if decisive else ''}.",
+        brief=f"DaemonSets take {amount} of a node.",
         basis="simulated",
     )
 
@@ -247,6 +254,7 @@ def pod_limit(subject: Subject, found: Sequence[Blocker]) -> Finding:
         placed = subject.cluster.requested(PODS)[subject.cluster.nodes.row[node.name]]
         evidence += [observe(node, "status.allocatable", PODS)] if PODS in node.status.allocatable else []
         evidence.append(derived(node.ref, "unfinished pods", str(placed)))
-    brief = f"{subject.where(nodes)} {'is at its' if nodes.sum() == 1 else 'are at their'} limit of {ceiling} pods."
+    verb = "is at its" if nodes.sum() == 1 else "are at their"
+    brief = f"{subject.where(nodes)} {verb} limit of {ceiling} pods."
     summary = f"{brief[:-1]}, so {subject.name} cannot join however little it requests."
     return Finding("pod-limit", subject.workload, summary, evidence, brief=brief, contended={PODS: nodes})

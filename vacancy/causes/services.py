@@ -9,7 +9,8 @@ from vacancy.causes.case import Case, Cases, Harm
 from vacancy.causes.finding import Finding
 from vacancy.causes.scene import Scene
 from vacancy.cluster.evidence import Evidence
-from vacancy.cluster.observe import observe, show
+from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.observe import observe
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.workloads import DaemonSet, Deployment, EndpointSlice, Service, StatefulSet, Workload
@@ -25,7 +26,7 @@ class Services:
             self._slices[f"{each.namespace}/{each.labels.get(_SERVICE_NAME)}"].append(each)
 
     def note_outages(self, cases: Cases, excused: set[str]) -> None:
-        """`excused` are workloads whose failure is reported in its own right, unless they are also unplaced."""
+        """`excused` workloads have their failure reported under a code of its own."""
         for service in self.scene.snapshot.all(Service):
             if service.spec.selector and service.spec.type != "ExternalName":
                 for ref, pods in list(self._starved(service).items())[:4]:
@@ -73,46 +74,43 @@ class Services:
 
     def _outage(self, case: Case, service: Service, pods: Sequence[Pod]) -> None:
         workload, listed = self.scene.workload(case.workload), service.key in self._slices
-        wanted = workload.wanted if workload else len(pods)
         ready = sum(pod.ready for pod in pods) if pods or not workload else workload.ready
-        placed = [pod for pod in pods if pod.spec.node_name]
-        hosts = dict.fromkeys(pod.spec.node_name for pod in placed)
-        dead = [each for name in hosts for each in nodes.failed(self.scene, name)][:3]
-        known = {each.subject for finding in case.findings for each in finding.walk()}
-        conditions = (pod.status.condition("Ready") for pod in placed)
-        case.add(
-            [each for each in dead if each.subject not in known],
-            (c and c.last_transition_time for c in conditions),
-        )
+        share = f"{ready:,} of {workload.wanted if workload else len(pods):,}"
+        self._note_dead_nodes(case, [pod for pod in pods if pod.spec.node_name])
         state = "" if case.findings else self._state(pods, ready)
         if case.harm is not Harm.PASSING or not case.unplaced:
-            case.suffers(Harm.OUTAGE, f"{case.name} is down: {ready:,} of {wanted:,} ready.")
+            bare = case.workload.startswith("Pod/")
+            headline = (
+                f"{service.name} is down: no pod is ready."
+                if bare
+                else f"{case.name} is down: {share} ready."
+            )
+            case.suffers(Harm.OUTAGE, headline)
+        summary = f"Service {service.key} has no ready endpoint: {case.name} has {share} pods ready. {state}"
         finding = Finding(
             "service-without-endpoints",
             service.ref,
-            f"Service {service.key} has no ready endpoint: {case.name} has {ready:,} of {wanted:,} pods ready. {state}".strip(),
-            [
-                *self._evidence(service),
-                *([observe(workload, "spec.replicas")] if workload and workload.spec.replicas else []),
-            ],
+            summary.strip(),
+            _evidence(service, workload),
             brief=state,
             because=[each for each in case.impacts if each.code == "rollout-stalled"] or list(case.findings),
             basis="observed" if listed else "inferred",
-            assumption=""
-            if listed
-            else "No EndpointSlice of it was collected, so this is judged from its pods.",
-            joins=True,
+            assumption="" if listed else "Its endpoints, which were not collected, follow its pods.",
             pods=list(case.unplaced) or [pod.key for pod in pods],
         )
         case.impacts.insert(0, finding)
         case.roots.add(service.ref)
 
-    def _evidence(self, service: Service) -> list[Evidence]:
-        check = show("EndpointSlice", "--selector", f"{_SERVICE_NAME}={service.name}")
-        return [
-            observe(service, "spec.selector", next(iter(service.spec.selector or ()))),
-            Evidence(service.ref, "ready endpoints", "0", "inferred", check),
+    def _note_dead_nodes(self, case: Case, placed: Sequence[Pod]) -> None:
+        hosts = dict.fromkeys(pod.spec.node_name for pod in placed)
+        known = {each.subject for finding in case.findings for each in finding.walk()}
+        dead = [
+            each for name in hosts for each in nodes.failed(self.scene, name) if each.subject not in known
         ]
+        conditions = filter(None, (pod.status.condition("Ready") for pod in placed))
+        # The outage began when the last pod stopped being ready.
+        last = max(filter(None, (each.last_transition_time for each in conditions)), default=None)
+        case.add(dead[:3], [last])
 
     def _state(self, pods: Sequence[Pod], ready: int) -> str:
         """Why there is no endpoint, when no rule about capacity says."""
@@ -123,7 +121,18 @@ class Services:
         statuses = (status for pod in pods for status in pod.status.container_statuses)
         reasons = Counter(status.state.waiting.reason for status in statuses if status.state.waiting)
         state = f"in {reasons.most_common(1)[0][0]}" if reasons else "not ready"
-        return f"Its {'pod is' if len(pods) == 1 else 'pods are'} placed but {state}: this is not about capacity."
+        they = "Its pod is" if len(pods) == 1 else "Its pods are"
+        return f"{they} placed but {state}: this is not about capacity."
+
+
+def _evidence(service: Service, workload: Workload | None) -> list[Evidence]:
+    query = f"{_SERVICE_NAME}={service.name}"
+    check = kubectl("get", "endpointslices", "--selector", query, namespace=service.namespace)
+    return [
+        observe(service, "spec.selector", next(iter(service.spec.selector or ()))),
+        Evidence(service.ref, "ready endpoints", "0", "inferred", check),
+        *([observe(workload, "spec.replicas")] if workload and workload.spec.replicas else []),
+    ]
 
 
 def _meant_to_serve(ref: str, pods: Sequence[Pod]) -> bool:

@@ -161,7 +161,7 @@ def place_of(volume: PersistentVolume) -> tuple[str, Evidence | None]:
 
 
 def zone(subject: Subject, rejection: VolumeElsewhere, outcome: str = "") -> Finding:
-    """`outcome` finishes the sentence if the volume's nodes exist and something other than a blocker rules them out."""
+    """`outcome` says what rules out the volume's nodes, if they exist and it is not a blocker on them."""
     claim, (place, fact) = rejection.claim, place_of(rejection.volume)
     inside = subject.cluster.nodes.present & ~rejection.nodes
     if not inside.any():

@@ -26,7 +26,7 @@ MOST_SHAPES, MOST_PER_WORKLOAD = 300, 6
 _BEYOND_SCALING = frozenset(
     {
         "scheduling-gate", "scheduler-missing", "claim-missing", "storage-class-missing", "claim-unbound",
-        "volume-in-use", "request-typo", "fits-now", "being-deleted", "unexplained",
+        "volume-in-use", "fits-now", "being-deleted", "unexplained",
     }
 )  # fmt: skip
 # These would outlast the autoscaler's repair, so its faults do not tie them to other workloads.
@@ -36,7 +36,7 @@ _OWN_FAULTS = frozenset({"pod-too-large", "resource-not-offered", "node-selector
 def open_cases(
     cases: Cases, shapes: Sequence[Shape], scene: Scene, waste: Waste, autoscaling: Autoscaling
 ) -> Iterator[Gap]:
-    """The largest workloads are traced to their roots; a flood of further shapes only has its blockers named."""
+    """The largest workloads are traced to their roots; further shapes only have their blockers named."""
     sizes = Counter[str]()
     for shape in shapes:
         sizes[shape.workload] += len(shape.pods)
@@ -54,8 +54,8 @@ def open_cases(
     if outlined:
         yield Gap(
             "causes-outlined",
-            f"For {count(outlined, 'pod')} the blockers are named, but not traced to their roots: that is done "
-            f"for {MOST_SHAPES} shapes of pod, and {MOST_PER_WORKLOAD} in one workload.",
+            f"For {count(outlined, 'pod')} the blockers are named, but not traced to their roots: "
+            f"that is done for {MOST_SHAPES} shapes of pod, and {MOST_PER_WORKLOAD} in one workload.",
         )
 
 

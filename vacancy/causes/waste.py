@@ -70,19 +70,20 @@ class Waste:
     def _over_requested(self, load: Load, resource: str, because: list[Finding]) -> Finding:
         reserved, used = (percent(part, load.allocatable) for part in (load.requested, load.used))
         number, floor = int(load.nodes.sum()), "" if self.scene.sees_all_pods else "at least "
-        everywhere = number == self.cluster.nodes.present.sum()
+        first, everywhere = self.scene.nodes(load.nodes, 1)[0], number == self.cluster.nodes.present.sum()
+        few = f"on {number:,} of the nodes" if number > 1 else f"on {first.name}"
         over = f"{resource} over {count(number, 'node')}"
         evidence = [
             derived("Node", f"requested {over}", figure(resource, load.requested)),
             derived("Node", f"used {over}", figure(resource, load.used), verb="top"),
         ]
-        sample = self.scene.snapshot.get(NodeMetrics, self.scene.nodes(load.nodes, 1)[0].name)
+        sample = self.scene.snapshot.get(NodeMetrics, first.name)
         if sample and resource in sample.usage:
             evidence.append(observe(sample, "usage", resource))
         return Finding(
             "over-requested",
             f"Resource/{resource}",
-            f"Pods {'across the cluster' if everywhere else f'on those {number:,} nodes' if number > 1 else 'on that node'} "
+            f"Pods {'across the cluster' if everywhere else few} "
             f"request {floor}{describe(resource, load.requested)} ({reserved} of allocatable) "
             f"and use {figure(resource, load.used)} ({used}).",
             evidence,
@@ -135,7 +136,7 @@ class Waste:
             f"{workloads} ({len(copy.rows):,} pods, such as {short_name(largest[0])}) all request {request}, "
             f"and use {describe(resource, used)} on average ({share}). That looks like one copied default.",
             evidence,
-            brief=f"{workloads} copy a request of {describe(resource, amounts[resource])} and use {share} of it.",
+            brief=f"{workloads} all request {describe(resource, amounts[resource])} and use {share} of it.",
             basis="inferred",
             assumption="The measured usage is typical.",
         )

@@ -1,4 +1,4 @@
-"""Running pods that could not come back if their node failed, because their volume holds them to a full zone."""
+"""Running pods that could not come back if their node failed: their volume holds them to a full zone."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from vacancy.cluster.observe import derived
 from vacancy.cluster.owners import short_name, workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.storage import PersistentVolume
-from vacancy.cluster.wording import count, listed
+from vacancy.cluster.wording import listed
 from vacancy.fit.arrays import Mask
 
 
@@ -30,8 +30,8 @@ def risks(scene: Scene) -> Iterator[Finding]:
             yield Finding(
                 "zone-without-spare-room",
                 pairs[0][1].ref,
-                f"{count(len(pairs), 'pod')} of {listed(names, most=3)} would stay Pending after a node failure, "
-                f"until a node is added: the volume is {place}, where no other node has room.",
+                f"A node failure would leave {listed(names, most=3)} Pending until a node is added: "
+                f"the volume is {place}, where no other node has room.",
                 [fact, derived(pairs[0][0].ref, "other nodes in its zone with room", "0")],
                 basis="simulated",
                 pods=[pod.key for pod, _ in pairs],
