@@ -1,13 +1,15 @@
 """Fixes that let the autoscaler do its work, and the higher limits that would not help."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from msgspec.structs import replace
 
 from vacancy.autoscaler.results import Autoscaling, Controller, Group, Option, Prospect
 from vacancy.remedies.autoscaler_limits import raises
-from vacancy.remedies.autoscaler_nodes import Batch, batches, described
+from vacancy.remedies.autoscaler_nodes import Batch, batches, batches_like, described
 from vacancy.remedies.case import Case
+from vacancy.remedies.crowd import is_crowd
 from vacancy.remedies.remedy import Remedy
 from vacancy.remedies.step import Step, combined
 
@@ -21,7 +23,8 @@ _FAULTS = {
 }
 
 
-def autoscaler_remedy(case: Case) -> Remedy | None:
+def autoscaler_remedy(case: Case, others: Sequence[Remedy] = ()) -> Remedy | None:
+    """`others` are the problem's remedies so far."""
     prospects = _prospects(case)
     if not prospects or case.goal.evictions or "quota-exceeded" in case.codes:
         return None
@@ -29,21 +32,49 @@ def autoscaler_remedy(case: Case) -> Remedy | None:
         return _wait(case, prospects)
     if not case.codes & _FAULTS:
         return None
+    chosen = [option for each in prospects for option in islice(filter(_usable, each.options), 1)]
+    if is_crowd(case.shapes):
+        return _borrowed(case, others) or _unsimulated_repair(case, prospects)
+    return _planned(case, chosen) if len(chosen) == len(prospects) else _unsimulated_repair(case, prospects)
+
+
+def _planned(case: Case, chosen: Sequence[Option]) -> Remedy | None:
     autoscaling = case.shop.autoscaling
-    chosen = [next(filter(_usable, prospect.options), None) for prospect in prospects]
-    if not all(chosen):
-        return _unsimulated_repair(case, prospects)
-    templates = dict.fromkeys(option.template for option in chosen if option)
-    offers = [autoscaling.templates[index] for index in templates if index is not None]
+    indexes = dict.fromkeys(option.template for option in chosen)
+    offers = [autoscaling.templates[index] for index in indexes if index is not None]
     found = batches(case, [(_group(autoscaling, each.group), each) for each in offers])
-    needed = {batch.group.controller for batch in found}
-    down = [each for each in autoscaling.controllers if each.name in needed and each.down]
-    if not all(controller.repairs for controller in down):
+    steps = _steps(case, found)
+    return _proven(case, steps, found, [option.note for option in chosen]) if steps else None
+
+
+def _borrowed(case: Case, others: Sequence[Remedy]) -> Remedy | None:
+    """Placing a crowd again is slow, so clear the way for the nodes that were already shown to hold it."""
+    nodes = next((remedy for remedy in others if remedy.kind == "add-nodes"), None)
+    found = batches_like(case, nodes.add_nodes) if nodes else []
+    if not (nodes and (steps := _steps(case, found))):
         return None
-    steps = [*_repairs(down), *_cloud_faults(found), *raises(found, case.shop.cluster.snapshot)]
-    return (
-        _proven(case, steps, found, [option.note for option in chosen if option]) if found and steps else None
+    remedy = combined(steps)
+    return replace(
+        remedy,
+        problem=nodes.problem,
+        proven=nodes.proven and not remedy.unsimulated,
+        places=nodes.places,
+        outcome=nodes.outcome,
+        tries=nodes.tries,
+        add_nodes=nodes.add_nodes,
+        unsimulated=remedy.unsimulated + nodes.unsimulated,
+        verify=nodes.verify,
+        changes=nodes.changes,
     )
+
+
+def _steps(case: Case, found: Sequence[Batch]) -> list[Step]:
+    """All that stands between the autoscaler and these nodes; none if some of it has no known cure."""
+    needed = {batch.group.controller for batch in found}
+    down = [each for each in case.shop.autoscaling.controllers if each.name in needed and each.down]
+    if not all(controller.repairs for controller in down):
+        return []
+    return [*_repairs(down), *_cloud_faults(found), *raises(found, case.shop.cluster.snapshot)]
 
 
 def futile_raises(case: Case) -> Iterator[Remedy]:

@@ -9,7 +9,9 @@ from vacancy.cluster.wording import count, listed
 from vacancy.remedies.case import Case, Workshop
 from vacancy.remedies.models import Model
 from vacancy.remedies.planning import plan_nodes
+from vacancy.remedies.remedy import NewNodes
 from vacancy.simulate.changes import AddNodes
+from vacancy.simulate.names import find_model
 from vacancy.simulate.nodes import in_zone, node_like
 
 
@@ -46,10 +48,27 @@ def batches(case: Case, offers: Sequence[tuple[Group, Template]]) -> list[Batch]
     fork.put_nodes(list(nodes.values()))
     fork.remove_nodes([fork.nodes.row[name] for name in nodes])
     shop = Workshop(fork, case.shop.autoscaling)
+    shop.prover.effort_per_proof = case.shop.prover.effort_per_proof
     plan = plan_nodes(Case(shop, case.problem, case.causes, case.shapes), [Model(name) for name in nodes])
     case.shop.prover.effort += shop.prover.effort
     order = plan.order.items() if plan else ()
     return [Batch(*kinds[model.like][:2], nodes[model.like], number) for model, number in order]
+
+
+def batches_like(case: Case, orders: Sequence[NewNodes]) -> list[Batch]:
+    """These copies of real nodes, by group; empty unless their groups could add every one."""
+    autoscaling, found = case.shop.autoscaling, []
+    groups = {group.name: group for group in autoscaling.groups}
+    templates = {template.node.pool: template for template in autoscaling.templates if template.node.pool}
+    for order in orders:
+        model = find_model(case.shop.cluster, order.like)
+        node, template = node_like(model, model.name, order.labels), templates.get(model.pool)
+        if template is None or set(order.labels.values()) - {node.zone}:
+            return []
+        if node.zone not in (groups[template.group].zones or [node.zone]):
+            return []
+        found.append(Batch(groups[template.group], template, node, order.count))
+    return found
 
 
 def described(found: Sequence[Batch]) -> str:
