@@ -53,9 +53,11 @@ def _operations(edit: Edit, prefix: str) -> Iterator[dict[str, object]]:
 
 
 def helm_warning(item: Resource) -> str:
-    if release := item.metadata.annotations.helm_release:
-        return f"The next upgrade of Helm release {release} reverts this unless its values change too."
-    return ""
+    release = item.metadata.annotations.helm_release
+    if not release and item.labels.get("app.kubernetes.io/managed-by") != "Helm":
+        return ""
+    which = f"Helm release {release}" if release else "its Helm release"
+    return f"The next upgrade of {which} reverts this unless its values change too."
 
 
 @dataclass

@@ -114,8 +114,7 @@ def _ungate(world: World, change: c.Ungate) -> None:
     for row in members(cluster, find_workload(cluster, change.workload)):
         pod = cluster.pods.items[row]
         if pod.spec.scheduling_gates and cluster.node_of[row] == WAITING:
-            cluster.remove(row)
-            world.population.created.append(cluster.add(replace(pod, spec=edited(pod.spec, change))))
+            world.rewrite(row, replace(pod, spec=edited(pod.spec, change)))
 
 
 def _change_object(world: World, change: c.ObjectChange) -> None:

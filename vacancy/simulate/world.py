@@ -90,6 +90,13 @@ class World:
         spec = WorkloadSpec(replicas, template=template_of(newest))
         return (Deployment if kind == "Deployment" else Workload)("", Metadata(name, namespace), spec)
 
+    def rewrite(self, row: int, pod: Pod) -> None:
+        """Edit a waiting pod in place. It gets a new row, as other forks still see the old one."""
+        self.cluster.remove(row)
+        new_row = self.cluster.add(pod)
+        if controller := self.controllers.get(self.workload(row)):
+            (controller.old if row in controller.old else controller.new).append(new_row)
+
     def ask_to_evict(self, row: int) -> None:
         """Evict a pod now, or as soon as its budget allows."""
         if self.budgets.forbidding(row):

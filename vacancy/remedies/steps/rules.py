@@ -143,9 +143,15 @@ def tolerable(taint: Taint) -> bool:
 
 
 def _obstacles(stuck: Stuck, kind: type[R]) -> tuple[Manifest | None, list[R]]:
-    """The blockers of one kind, if they are a cause, on the node that is closest to taking the pod."""
+    """The blockers of one kind on the node that is closest to taking the pod.
+
+    They must be a cause of the problem, or have come to light through an earlier step.
+    """
+    controller = stuck.trial.world.controllers.get(stuck.workload)
     blockers = [
-        each for each in stuck.verdict.rejections if isinstance(each, kind) and each.code in stuck.case.codes
+        each
+        for each in stuck.verdict.rejections
+        if isinstance(each, kind) and (each.code in stuck.case.codes or (controller and controller.edited))
     ]
     node = _closest(stuck, blockers) if blockers else -1
     here = [each for each in blockers if node >= 0 and each.nodes[node]]

@@ -1,0 +1,126 @@
+import shlex
+
+import pytest
+
+from tests import build
+from tests.build import deployed, running
+from tests.corpus import INCIDENTS, STAGES
+from tests.lab import objects as k
+from vacancy.cluster.snapshot import Coverage
+from vacancy.fit.cluster import Cluster
+from vacancy.intake.read import read
+from vacancy.review.analysis import analyse
+from vacancy.simulate.strategy import shuffled
+from vacancy.simulate.whatif import simulate
+
+A, B, C = k.ZONES
+
+
+def report_of(*manifests, **options):
+    return analyse(build.snapshot(*manifests, **options)).report
+
+
+def kinds(report):
+    return [remedy.kind for remedy in report.remedies]
+
+
+@pytest.mark.parametrize("stage", STAGES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_every_problem_in_the_corpus_gets_up_to_three_remedies_led_by_a_proven_one(stage):
+    report = analyse(read([stage])).report
+    assert {remedy.problem for remedy in report.remedies} == {problem.id for problem in report.problems}
+    for problem in report.problems:
+        remedies = [remedy for remedy in report.remedies if remedy.problem == problem.id]
+        assert remedies[0].proven
+        assert len({remedy.kind for remedy in remedies}) == len(remedies) <= 3
+        assert all(remedy.risk and remedy.verify for remedy in remedies if remedy.proven)
+
+
+def test_a_lost_zone_needs_a_node_there_and_other_zones_are_shown_to_fail():
+    report = analyse(read([INCIDENTS / "idle-but-full" / "2-outage"])).report
+    [order] = report.remedies[0].add_nodes
+    assert (order.count, order.labels[k.ZONE], len(report.remedies[0].places)) == (1, C, 4)
+    assert [len(remedy.places) for remedy in report.rejected_remedies] == [3, 3]
+    assert all("catalog would stay Pending" in remedy.outcome for remedy in report.rejected_remedies)
+
+
+def test_a_bad_release_is_rolled_back_or_mended():
+    report = analyse(read([INCIDENTS / "limitrange-rollout" / "2-stuck"])).report
+    assert kinds(report) == ["roll-back", "restore-requests", "add-nodes"]
+    assert "350m" in report.remedies[1].summary
+    assert '"op":"test"' in report.remedies[1].commands[0]
+
+
+def test_a_patch_warns_that_helm_will_revert_it():
+    web = k.deployment("web", nodeSelector={"disk": "ssd"})
+    web["metadata"]["annotations"] = {"meta.helm.sh/release-name": "storefront"}
+    remedy = report_of(k.node("a"), deployed(web, None)).remedies[0]
+    assert "Helm release storefront reverts this" in remedy.warning
+
+
+def test_a_failure_taint_is_never_tolerated():
+    dead = k.node("a", taints=[k.taint("node.kubernetes.io/unreachable")])
+    assert kinds(report_of(dead, deployed(k.deployment("web"), None))) == ["add-nodes"]
+
+
+def test_a_selector_for_an_architecture_is_never_dropped():
+    web = k.deployment("web", nodeSelector={"kubernetes.io/arch": "arm64"})
+    assert "widen-selector" not in kinds(report_of(k.node("a"), deployed(web, None)))
+
+
+def test_relaxing_anti_affinity_is_not_advised_when_the_old_pods_would_block_the_rollout():
+    web = deployed(k.deployment("web", 3, affinity=k.apart_from("web")), "a", "b", None)
+    assert kinds(report_of(k.node("a"), k.node("b"), web)) == ["add-nodes"]
+
+
+def test_nodes_are_counted_for_the_pods_that_would_compete_for_them():
+    full = [k.node("a", labels={"disk": "ssd"}), running(k.pod("big", cpu="4"), "a")]
+    snapshot = build.snapshot(
+        *full, k.pod("ours", cpu="3", nodeSelector={"disk": "ssd"}), k.pod("rival", cpu="3")
+    )
+    remedy = next(each for each in analyse(snapshot).report.remedies if "shop/ours" in each.places)
+    assert [order.count for order in remedy.add_nodes] == [2]
+
+
+def test_nothing_is_proven_from_a_partial_list_of_pods():
+    manifests = [k.node("a"), running(k.pod("big", cpu="4"), "a"), k.pod("web", cpu="1")]
+    assert report_of(*manifests).remedies[0].proven
+    assert not any(each.proven for each in report_of(*manifests, recorded={"Pod": Coverage.PARTIAL}).remedies)
+
+
+def test_a_missing_claim_gets_advice_that_is_not_called_proven():
+    [remedy] = report_of(k.node("a"), k.claim("other"), k.pod("db", claims=["data"])).remedies
+    assert (remedy.kind, remedy.proven, remedy.places) == ("manual", False, [])
+
+
+def test_cluster_text_stays_one_word_in_a_command():
+    key = "x'; touch owned; echo '$(id)"
+    report = report_of(k.node("a", taints=[k.taint(key)]), deployed(k.deployment("web"), None))
+    words = shlex.split(report.remedies[0].commands[0])
+    assert words[:7] == [
+        "kubectl",
+        "--context",
+        "${VACANCY_CONTEXT:?}",
+        "-n",
+        "shop",
+        "patch",
+        "deployment/web",
+    ]
+    assert len(words) == 10
+    assert key in words[-1]
+
+
+def test_a_crowd_with_volumes_in_a_lost_zone_gets_one_order_that_holds_under_unseen_seeds():
+    manifests = [k.node("a"), k.node("b", zone=B), k.storage_class()]
+    for n in range(20):
+        volume, claim = k.bound_claim(f"data-{n}", C)
+        del volume["spec"]["claimRef"]
+        claim["spec"]["volumeName"] = volume["metadata"]["name"]
+        claim["metadata"]["annotations"] = {"pv.kubernetes.io/bind-completed": "yes"}
+        manifests += [volume, claim, k.pod(f"db-{n}", cpu="1", claims=[f"data-{n}"])]
+        manifests += [deployed(k.deployment(f"web-{n}", 3, cpu="5" if n == 0 else "900m"), None, None, None)]
+    snapshot = build.snapshot(*manifests)
+    remedy = next(each for each in analyse(snapshot).report.remedies if "shop/db-0" in each.places)
+    assert remedy.proven
+    for seed in range(100, 105):
+        waiting = simulate(Cluster.of(snapshot), remedy.changes, shuffled(seed)).cluster.waiting()
+        assert not {pod.key for pod in waiting} & set(remedy.places)
