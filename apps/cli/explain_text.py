@@ -30,6 +30,7 @@ class Explanation:
             self._all_clear()
         self._autoscaler()
         self._risks()
+        self._harmless()
         self._gaps()
         if any(remedy.commands for remedy in self.report.remedies):
             self.out.heading("Name the cluster before running a command: export VACANCY_CONTEXT=NAME", "dim")
@@ -80,7 +81,9 @@ class Explanation:
         total = len(self.report.problems)
         self.out.blank()
         label = f"PROBLEM {number} of {total:,}  " if total > 1 else "PROBLEM  "
-        self.out.say((problem.impact, "bold"), first=(label, "bold red"))
+        self.out.say(
+            (problem.impact, "bold"), first=(label, "bold yellow" if problem.transient else "bold red")
+        )
         if problem.since:
             trigger = f", when {problem.trigger}" if problem.trigger else ""
             self.out.say(f"Since {problem.since:%Y-%m-%d %H:%M %Z}{trigger}.", first=" " * len(label))
@@ -235,6 +238,12 @@ class Explanation:
             self.out.heading("RISKS", "bold yellow")
         for branch in self._first(branches(self.report.risks, len(self.report.risks)), 8, "risk"):
             self._branch(branch, "  ", "  ")
+
+    def _harmless(self) -> None:
+        if self.report.harmless:
+            self.out.heading("HARMLESS")
+        for sentence in self._first(self.report.harmless, 5, "note"):
+            self.out.say(sentence, first=("  • ", "dim"))
 
     def _gaps(self) -> None:
         if self.report.gaps:

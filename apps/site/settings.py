@@ -108,6 +108,7 @@ TEMPLATES = [
         },
     }
 ]
+FORM_RENDERER = "apps.site.forms.Renderer"
 TIME_ZONE = "UTC"
 USE_I18N = False
 

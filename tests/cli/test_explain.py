@@ -39,7 +39,7 @@ def saved(tmp_path):
 def test_the_full_text_says_all_that_the_json_says(stage):
     report, text = json.loads(run(stage, "--json")), run(stage, "--full", columns=110)
     sections = ("causes", "risks", "remedies", "rejected_remedies", "gaps")
-    sentences = [each["summary"] for section in sections for each in report[section]]
+    sentences = [each["summary"] for section in sections for each in report[section]] + report["harmless"]
     squeezed = unwrapped(text).replace(" ", "")
     assert [each for each in sentences if each.replace(" ", "") not in squeezed] == []
     assert all(command in text for remedy in report["remedies"] for command in remedy["commands"])

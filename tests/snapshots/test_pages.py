@@ -78,6 +78,10 @@ def test_choosing_a_pod_chooses_its_problem(load, get):
             assert f"<h2>{problem.impact}</h2>" in unescape(get(snapshot, shape=shape))
 
 
+def test_what_is_harmless_is_said_to_be(load, read):
+    assert "Pending is normal for claim analytics/report-cache" in read(load("one-of-each/1-stuck"))
+
+
 def test_the_autoscaler_table_gives_every_reason_of_every_group(load, read):
     snapshot = load("layered-blockers/1-stuck")
     options = snapshot.report.autoscaler.prospects[0].options

@@ -58,7 +58,9 @@ def _line(groups: list[WellGroup], board: Board, scale: Scale, top: float) -> Dr
     parts, x, bottom = [], 0, top
     for group in groups:
         width = _span(group) * STEP - GAP
-        parts.append(text(x, top + 11, shorten(group.name, width, 12), font_weight="700"))
+        noted = f"{group.name} · {group.note}" if group.wells and group.note else group.name
+        heading = noted if text_width(noted, 12) <= width else shorten(group.name, width, 12)
+        parts.append(text(x, top + 11, heading, font_weight="700"))
         parts.append(element("path", d=f"M{x} {number(top + 17)}h{width}", stroke="line"))
         cells = [_cell(well, board, scale) for well in group.wells] or [_vacant(group, scale)]
         for drawn, height in cells:
