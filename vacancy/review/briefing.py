@@ -28,6 +28,7 @@ class Briefing(Struct, kw_only=True):
     since: str
     why: list[str]
     fix: str  # what ended it, once something has
+    unmended: str  # an autoscaler that is still down, after the pods have recovered
     remedies: list[Remedy]
     warning: str  # against the most tempting fix that fails
     diagnosed_at: datetime
@@ -47,6 +48,7 @@ class Briefing(Struct, kw_only=True):
             self.since,
             f"Why: {' '.join(self.why)}" if self.why else "",
             f"Fix: {self.fix}" if self.fix else "",
+            f"Still open: {self.unmended}" if self.unmended else "",
             f"Next: {best.summary} {best.outcome}".strip() if best else "",
             f"As of {as_of}.",
         )
@@ -66,6 +68,7 @@ def brief(story: Story) -> Briefing:
         since=_since(story),
         why=problem.why if ongoing else why_it_was(problem),
         fix="" if ongoing else " ".join(story.told(row) for row in story.marked("mitigation")[-2:]),
+        unmended="" if ongoing else _unmended(story),
         remedies=moment.remedies if ongoing else [],
         warning=next(
             (warning(each) for each in moment.rejected if ongoing and each.problem == problem.id), ""
@@ -80,6 +83,11 @@ def brief(story: Story) -> Briefing:
 
 def warning(rejected: Remedy) -> str:
     return f"Not this: {clause(rejected.summary[0].lower() + rejected.summary[1:])}. {shortfall(rejected)}"
+
+
+def _unmended(story: Story) -> str:
+    controllers = story.chronicle.latest.controllers if story.chronicle.latest else []
+    return next((controller.summary for controller in controllers if controller.down), "")
 
 
 def _impact(story: Story, moment: Moment, phase: Phase) -> str:

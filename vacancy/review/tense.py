@@ -39,7 +39,7 @@ _QUOTED = r"“[^”]*”|\([^()]*: [^()]*\)"
 _TIMELESS = (
     r"`helm|Sidecars add|[Tt]he scheduler (?:counts|reserves)|Huge pages|That looks|as it gives|It gives only"
     r"|as when|the class binds|Kubernetes re|Pending does not always|An empty list|which is not a claim"
-    r"|[Cc]heck [a-zD]"
+    r"|A tainted node still|[Cc]heck [a-zD]"
 )
 _KEPT = re.compile(rf"({_QUOTED}|(?:{_TIMELESS}).*?(?:\.(?= |$)|$))")
 _WORD = re.compile(r"(?<![\w./:=`-])(?:(would|could)( not)? )?([a-z]+)(?![\w/=`'-]|[.:]\w)")

@@ -5,7 +5,7 @@ import pytest
 
 from apps.export.tree import parse
 from tests.corpus import CANARY
-from tests.review.telling import HEALTHY, RECORDED, RECOVERED, STUCK, at, recorded, series_of, story_of
+from tests.review.telling import HEALTHY, RECORDED, RECOVERED, STUCK, at, node, recorded, series_of, story_of
 from vacancy.review.postmortem.draft import PROSE, draft
 from vacancy.review.timeline.entry import Entry, When
 
@@ -67,11 +67,11 @@ def prose(name):
 
 def statements(nodes):
     """Each paragraph and table of the draft's own, which leaves out prompts, figures and headings."""
-    for node in nodes:
-        if node.kind == "table" or (node.kind == "paragraph" and node.children[0].kind != "image"):
-            yield node
-        elif node.kind != "blockquote":
-            yield from statements(node.children)
+    for part in nodes:
+        if part.kind == "table" or (part.kind == "paragraph" and part.children[0].kind != "image"):
+            yield part
+        elif part.kind != "blockquote":
+            yield from statements(part.children)
 
 
 @pytest.mark.parametrize("name", STORIES)
@@ -85,18 +85,18 @@ def test_the_whole_story_is_told_in_order(name):
 @pytest.mark.parametrize("name", RECORDED)
 def test_every_figure_cites_evidence_that_exists(name):
     exhibits = drafted(name)[0].exhibits.by_id
-    for node in statements(parse(prose(name))):
-        cited = [link.target.removeprefix("#") for link in node.walk() if link.kind == "link"]
-        has_figure = re.search(r"(?<![\w:-])\d+(?![\d:])", node.words)
+    for part in statements(parse(prose(name))):
+        cited = [link.target.removeprefix("#") for link in part.walk() if link.kind == "link"]
+        has_figure = re.search(r"(?<![\w:-])\d+(?![\d:])", part.words)
         assert all(exhibits[each].facts for each in cited)
-        assert cited or not has_figure or node.kind == "table", node.words
+        assert cited or not has_figure or part.kind == "table", part.words
 
 
 @pytest.mark.parametrize("name", RECORDED)
 def test_no_sentence_is_repeated_or_malformed(name):
     text = re.sub(r" \[ref\]\(#\w+\)", "", prose(name))
     sentences = [
-        each for node in statements(parse(text)) if node.kind != "table" for each in node.words.split(". ")
+        each for part in statements(parse(text)) if part.kind != "table" for each in part.words.split(". ")
     ]
     long = [each.removesuffix(".") for each in sentences if len(each) > 50]
     assert len(long) == len(set(long))
@@ -131,3 +131,11 @@ def test_a_recorded_remedy_answers_who_fixed_it_and_hidden_rows_are_left_out():
     assert "To fill in" not in sections["resolution"]
     assert "*By hand*" in sections["timeline"]
     assert "went away" not in "".join(sections.values())
+
+
+def test_churn_that_changed_nothing_is_counted_and_not_retold():
+    spots = [node(f"spot-{n}", f"09:{n}0", cpu="1") for n in range(1, 6)]
+    series = series_of({f"09:{n}5": [*STUCK, *spots[:n]] for n in range(6)})
+    resolution = draft(story_of(series), [])["resolution"]
+    assert resolution.count("joined") == 1
+    assert "4 further changes that did not end it" in resolution

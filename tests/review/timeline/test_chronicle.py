@@ -147,3 +147,14 @@ def test_a_quota_of_another_namespace_stays_off_the_timeline():
 
     story = story_of(series_of({"08:50": [*HEALTHY, quotas("50")], "09:10": [*STUCK, quotas("60")]}))
     assert [row.objects for row in story.rows if row.kind == "setting"] == [["ResourceQuota/shop/compute"]]
+
+
+def test_a_problem_with_many_workloads_keeps_its_root_causes():
+    many = [workload((None, "09:00"), name=f"app-{n}") for n in range(100)]
+    services = [k.service(f"app-{n}") for n in range(100)]
+    story = story_of(series_of({"09:10": [*STUCK, *many, *services]}))
+    assert len(story.chronicle.outages) == 101
+    assert {"service-without-endpoints", "insufficient-resource"} <= {
+        cause.code for cause in story.peak.causes
+    }
+    assert len(story.peak.causes) < 40

@@ -77,6 +77,9 @@ def _action(advice: Advice, cause: Cause, story: Story, today: date) -> Action:
         totals=next(point for point in story.chronicle.points if point.blocked),
         product=controller.product if controller else "",
         deployment=short_name(min(story.chronicle.controllers, default="")),
+        repairs=[
+            repair for each in (story.chronicle.latest or story.peak).controllers for repair in each.repairs
+        ],
     )
     return Action(
         key=title,

@@ -19,7 +19,7 @@ class Advice(NamedTuple):
 
 
 _REVIVE = (
-    Advice("Get {autoscaler} running", "autoscaler-runs"),
+    Advice("Get {autoscaler} running", "autoscaler-runs", material=material.controller_repair),
     Advice(
         "Alert when {autoscaler} is missing or down",
         material=material.controller_alert,

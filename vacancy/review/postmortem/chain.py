@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from vacancy.causes.cause import Cause
 from vacancy.cluster.wording import listed
@@ -13,7 +14,7 @@ from vacancy.review.timeline.chronicle import Moment, Sighting
 from vacancy.review.timeline.entry import clause
 from vacancy.review.timeline.faults import IMPACT_CODES, is_about_autoscaler, is_general
 
-MOST_STRANDS, MOST_FACTORS = 6, 8
+MOST_STRANDS, MOST_FACTORS = 3, 8
 NUMBERS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight", 9: "nine"}
 # Why nodes lack room, when nothing more particular explains it: from the most telling to the least.
 _AMBIENT = ("copied-default-request", "over-requested", "fragmentation", "daemonset-overhead")
@@ -101,10 +102,10 @@ def _constraints(story: Story, strands: list[list[Cause]]) -> list[str]:
 
 
 def _by_kind(story: Story, strands: list[list[Cause]]) -> list[str]:
-    """Blockers of one kind read best together, before what explains them."""
+    """A paragraph for each kind of blocker."""
     kinds = dict.fromkeys(strand[0].code for strand in strands)
     groups = ([strand for strand in strands if strand[0].code == kind][:MOST_STRANDS] for kind in kinds)
-    return [_paragraph(story, [s[0] for s in group], [c for s in group for c in s[1:]]) for group in groups]
+    return [" ".join(_paragraph(story, group)) for group in groups]
 
 
 def _turn(story: Story, turn: Moment) -> str:
@@ -112,24 +113,26 @@ def _turn(story: Story, turn: Moment) -> str:
     return " ".join([lead, *_by_kind(story, Chain(turn).strands)])
 
 
-def _paragraph(story: Story, blockers: list[Cause], deeper: list[Cause]) -> str:
-    said = list(_together(story, blockers))
-    for previous, cause in zip([blockers[-1], *deeper], deeper, strict=False):
-        said.append(story.cite_cause(with_assumption(_following(previous, cause), cause), cause))
-    return " ".join(said)
-
-
-def _together(story: Story, blockers: list[Cause]) -> Iterator[str]:
-    """Sentences that end alike are told as one."""
+def _paragraph(story: Story, strands: list[list[Cause]]) -> Iterator[str]:
+    """Blockers whose sentences end alike are told as one, and each kind of explanation is given once."""
     by_ending = defaultdict(list)
-    for cause in blockers:
-        _, comma, ending = cause.summary.partition(", and ")
-        by_ending[ending if comma else cause.id].append(cause)
-    for first, *others in by_ending.values():
-        opening, comma, ending = past(first.summary).partition(", and ")
-        openings = [opening, *(clause(past(cause.summary).partition(", and ")[0]) for cause in others)]
-        words = f"{listed(openings, MOST_STRANDS)}{', but ' if others else comma}{ending}"
-        yield story.cite_cause(with_assumption(words, first), first, *others)
+    for strand in strands:
+        by_ending[strand[0].summary.partition(", and ")[2] or strand[0].id].append(strand)
+    explained: set[str] = set()
+    for alike in by_ending.values():
+        yield _together(story, [strand[0] for strand in alike])
+        deeper = [cause for strand in alike for cause in strand[1:] if cause.code not in explained]
+        for previous, cause in pairwise([alike[0][0], *deeper]):
+            yield story.cite_cause(with_assumption(_following(previous, cause), cause), cause)
+        explained.update(cause.code for cause in deeper)
+
+
+def _together(story: Story, blockers: list[Cause]) -> str:
+    first, *others = blockers
+    opening, comma, ending = past(first.summary).partition(", and ")
+    openings = [opening, *(clause(past(cause.summary).partition(", and ")[0]) for cause in others)]
+    words = f"{listed(openings)}{', but ' if others else comma}{ending}"
+    return story.cite_cause(with_assumption(words, first), *blockers)
 
 
 def _following(previous: Cause, cause: Cause) -> str:

@@ -14,7 +14,7 @@ from vacancy.review.timeline.faults import IMPACT_CODES
 from vacancy.review.timeline.outages import Outage
 from vacancy.review.timeline.rows import alike, names
 
-MOST_ROWS = 12
+MOST_ROWS, MOST_EFFECTS = 12, 2
 
 
 def worst(story: Story) -> list[Outage]:
@@ -37,7 +37,7 @@ def title(story: Story) -> str:
         "short": "short of replicas",
         "unstarted": "unable to start",
         "stunted": "unable to scale up",
-        "waiting": "unable to add pods",
+        "waiting": "unable to start new pods",
         "held": "holding up a drain",
     }[outages[0].harm]
     if "rollout-stalled" in story.codes and outages[0].harm != "down":
@@ -76,7 +76,7 @@ def _state(outages: list[Outage], story: Story) -> str:
         "short": f"{who} ran short of replicas",
         "unstarted": f"{who} could not start",
         "stunted": f"{who} could not scale up",
-        "waiting": f"{who} could not place {count(sum(each.pending for each in outages), 'new pod')}",
+        "waiting": f"{who} could not start new pods",
         "held": f"{who} held up a node drain",
     }[first.harm]
 
@@ -128,7 +128,10 @@ def impact(story: Story) -> str:
     columns = ("Workload", "Ready at worst", "Pending", "From", "Until", "Duration")
     rows = [_row(story, outage) for outage in outages[:MOST_ROWS]]
     left_out = escape(f"The table leaves out {names(outages[MOST_ROWS:])}.") if outages[MOST_ROWS:] else ""
-    effects = [story.cite_cause(_effect(c), c) for c in story.peak.causes if c.code in IMPACT_CODES][:4]
+    harms = [
+        [cause for cause in story.peak.causes if cause.code == code] for code in sorted(IMPACT_CODES)[::-1]
+    ]
+    effects = [story.cite_cause(_effect(cause), cause) for kind in harms for cause in kind[:MOST_EFFECTS]]
     question = "What did users or customers notice, and was any objective or contract breached?"
     return paragraphs(table(columns, rows), left_out, " ".join(effects), *_stages(story), prompt(question))
 

@@ -2,10 +2,12 @@
 
 import json
 import re
+from textwrap import wrap
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from vacancy.autoscaler.results import Repair
 from vacancy.causes.cause import Cause
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.owners import short_name
@@ -25,6 +27,7 @@ class Setting(NamedTuple):
     totals: Point
     product: str  # the autoscaler's, if there is one
     deployment: str  # the name of its Deployment, if one was seen
+    repairs: list[Repair]  # that it still needs
 
 
 class Material(Struct):
@@ -62,6 +65,19 @@ def controller_alert(setting: Setting) -> Material:
     name = setting.deployment or setting.product
     expression = f"absent(kube_deployment_status_replicas_available{{deployment={json.dumps(name)}}} > 0)"
     return _alert("AutoscalerDown", expression, "10m", "The autoscaler is missing or has no ready pod.")
+
+
+def controller_repair(setting: Setting) -> Material | None:
+    steps = [
+        "\n".join(
+            [
+                *wrap(f"{each.summary}. {each.caution}", 88, initial_indent="# ", subsequent_indent="# "),
+                *each.commands,
+            ]
+        )
+        for each in setting.repairs
+    ]
+    return Material("sh", "\n\n".join(steps)) if steps else None
 
 
 def limit_alert(setting: Setting) -> Material:

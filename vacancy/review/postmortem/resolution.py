@@ -51,11 +51,15 @@ def _question(fixes: list[Entry]) -> str:
 
 def _attempts(story: Story, steps: list[Entry]) -> str:
     """Each step, and after the last of those that one snapshot shows, what became of the pods."""
-    shown, said = steps[:MOST_STEPS], []
+    firsts = {row.kind: row for row in reversed(steps)}
+    shown = [row for row in steps if row.mark or row.kind == "remedy" or row is firsts[row.kind]][:MOST_STEPS]
+    said = []
     for row, following in zip(shown, [*shown[1:], None], strict=False):
         said.append(story.narrate(row))
         if row.kind != "remedy":
             said += _effect(story, row, following)
+    if others := len(steps) - len(shown):
+        said.append(f"The timeline has {count(others, 'further change')} that did not end it.")
     return " ".join(said)
 
 

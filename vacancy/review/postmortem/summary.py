@@ -27,7 +27,9 @@ def summary(story: Story) -> str:
     first = " ".join(filter(None, [opening(story), _beginning(story)]))
     if len(problems) == 1:
         return paragraphs(first, " ".join([_why(story, problems[0]), *_turns(story)]), _ending(story))
-    lead = f"{first} There were {NUMBERS.get(len(problems), 'many')} separate problems:"
+    number = NUMBERS.get(len(problems))
+    several = f"{number} separate problems" if number else "many separate problems. These were the worst"
+    lead = f"{first} There were {several}:"
     return paragraphs(lead, bullets(_briefly(story, problem) for problem in problems), _ending(story))
 
 
@@ -126,7 +128,8 @@ def _no_node(story: Story, line: str, causes: list[Cause]) -> str:
 
 
 def _briefly(story: Story, problem: Problem) -> str:
-    words = " ".join(past(line) for line in problem.why if not _ABOUT_AUTOSCALER.search(line))
+    lines = why_it_was(problem) if problem.workloads[1:] else map(past, problem.why)
+    words = " ".join(line for line in lines if not _ABOUT_AUTOSCALER.search(line))
     cited = story.cite_cause(words, *_causes(story, problem, autoscaler=False)[:1])
     return f"**{escape(listed(map(short_name, problem.workloads), 3))}.** {cited}"
 

@@ -40,10 +40,10 @@ class Transition(Struct, gc=False):
 
 class WorkloadState(State, kw_only=True):
     wanted: int = 0
-    ready: int = 0  # counted from pod conditions
+    ready: int = 0  # counted from pod conditions, if its pods were collected
     unplaced: int = 0
     size: int = 0  # what its pods request, in millicores, with 4Gi of memory counted as one CPU
-    nodes: list[str] = []
+    hosts: list[int] = []  # the nodes of its pods, as positions in `Digest.hosts`
     templates: list[Template] = []  # the latest few, oldest first; none if its controller was not collected
     first_ready: Transition | None = None
     last_ready: Transition | None = None
@@ -73,9 +73,13 @@ class Digest(Struct, kw_only=True):
     known: list[str] = []  # kinds listed in full, as "Kind" or "Kind/namespace"
     selected: list[str] = []  # the keys of node labels that some pod selects by
     nodes: dict[str, NodeState] = {}
+    hosts: list[str] = []
     workloads: dict[str, WorkloadState] = {}
     settings: dict[str, Setting] = {}
     signals: list[Signal] = []
+
+    def hosts_of(self, workload: WorkloadState) -> list[str]:
+        return [self.hosts[position] for position in workload.hosts]
 
     def knows(self, kind: str, namespace: str = "") -> bool:
         return kind in self.known or f"{kind}/{namespace}" in self.known

@@ -49,6 +49,7 @@ def digest(cluster: Cluster, autoscaling: Autoscaling) -> Digest:
         known=list(_known(snapshot)),
         selected=sorted(selected),
         nodes={node.name: _node(node, selected) for node in snapshot.all(Node)},
+        hosts=list(census.hosts),
         workloads=workloads,
         settings=dict(_settings(snapshot, autoscaling)),
         signals=signals(snapshot, census, urgent={ref for ref, state in workloads.items() if state.unplaced}),

@@ -14,7 +14,7 @@ from vacancy.review.timeline.entry import When, stamp
 from vacancy.review.timeline.interval import Interval
 
 # From the worst to the mildest. "unstarted" never ran, and "stunted" lost nothing but could not grow.
-# "waiting" has all that it wants and more pods Pending; "held" has pods that cannot be evicted.
+# "waiting" serves in full but cannot start new pods; "held" has pods that cannot be evicted.
 Harm = Literal["down", "short", "unstarted", "stunted", "waiting", "held"]
 HARMS: tuple[Harm, ...] = ("down", "short", "unstarted", "stunted", "waiting", "held")
 Ending = Literal["ready", "stopped", "gone", "worsened"]
@@ -47,7 +47,7 @@ class Outage(Struct, kw_only=True):
         return short_name(self.workload)
 
 
-def begin(ref: str, problem: Problem, interval: Interval) -> Outage:
+def begin(ref: str, problem: Problem, interval: Interval, held: bool) -> Outage:
     state, before = interval.after.workloads.get(ref, WorkloadState()), interval.before.workloads.get(ref)
     start, facts = _start(ref, state, problem, interval)
     seen_before = (
@@ -55,7 +55,7 @@ def begin(ref: str, problem: Problem, interval: Interval) -> Outage:
     )
     return Outage(
         workload=ref,
-        harm=_harm(ref, state, before, start),
+        harm="held" if held and state.ready >= state.wanted else _harm(ref, state, before, start),
         start=start,
         dated=start != When(interval.end) or bool(facts),
         wanted=state.wanted,
@@ -89,7 +89,7 @@ def _failure_under(
     before: WorkloadState, noticed: datetime, interval: Interval
 ) -> tuple[datetime, Evidence] | None:
     """A pod stops serving when its node fails, not when it is replaced."""
-    for name in before.nodes:
+    for name in interval.before.hosts_of(before):
         node = interval.after.nodes.get(name)
         failed = node.ready_changed if node and not node.ready else None
         if failed and interval.holds(failed) and timedelta(0) < noticed - failed <= EVICTION_DELAY:
@@ -99,12 +99,14 @@ def _failure_under(
 
 def _harm(ref: str, state: WorkloadState, before: WorkloadState | None, start: When) -> Harm:
     if state.ready >= state.wanted:
-        return "waiting" if state.unplaced else "held"
+        return "waiting" if state.wanted else "unstarted"
     is_new = state.created is not None and start.earliest - state.created <= FROM_THE_START
     was_smaller = before is not None and before.wanted <= state.ready
     if is_new or was_smaller or kind_of(ref) in ("Job", "Pod"):
         return "stunted" if state.ready else "unstarted"
-    return "short" if state.ready else "down"
+    # Without its controller or an earlier snapshot, nothing says that it ever ran.
+    has_run = state.created is not None or (before is not None and before.ready > 0)
+    return "short" if state.ready else "down" if has_run else "unstarted"
 
 
 def follow(outage: Outage, interval: Interval, blocked: bool) -> Outage | None:
@@ -142,8 +144,15 @@ def _worsen(outage: Outage, state: WorkloadState, interval: Interval) -> Outage:
 
 def _is_well(outage: Outage, state: WorkloadState, digest: Digest) -> bool:
     if outage.harm == "held" and not (digest.knows("Node") and digest.knows("PodDisruptionBudget")):
-        return all(name in digest.nodes and not digest.nodes[name].cordoned for name in state.nodes)
-    return not state.unplaced and state.ready >= max(state.wanted - outage.missing, min(state.wanted, 1))
+        return all(
+            name in digest.nodes and not digest.nodes[name].cordoned for name in digest.hosts_of(state)
+        )
+    pods_seen = bool(state.hosts) or not state.wanted
+    return (
+        pods_seen
+        and not state.unplaced
+        and state.ready >= max(state.wanted - outage.missing, min(state.wanted, 1))
+    )
 
 
 def _recover(outage: Outage, state: WorkloadState, interval: Interval) -> None:

@@ -1,5 +1,6 @@
 """Adding one snapshot to a chronicle. The work does not grow with the snapshots already in it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import pairwise
@@ -19,8 +20,8 @@ from vacancy.review.wells_packing import MOST_SHAPES
 
 LOOK_BACK = timedelta(minutes=30)  # before the impact, when no earlier snapshot exists
 CHRONIC = timedelta(days=1)
-MOST_TURNS = 3
-MOST_PROBLEMS, MOST_CAUSES, MOST_PODS, MOST_REMEDIES = 12, 80, 5, 6
+MOST_TURNS, MOST_CHAINS, MOST_BRANCHES = 3, 8, 10
+MOST_PROBLEMS, MOST_PODS, MOST_REMEDIES = 12, 5, 6
 
 
 def chronicle_of(series: Sequence[Observation], scope: Scope) -> Chronicle:
@@ -53,7 +54,7 @@ def record(chronicle: Chronicle, previous: Observation | None, current: Observat
     elif blocking and len(chronicle.turns) < MOST_TURNS and (turn := _turn(moment, chronicle)):
         chronicle.turns.append(turn)
     was_impaired = any(outage.end is None for outage in chronicle.outages)
-    _record_outages(chronicle, blocking, interval)
+    _record_outages(chronicle, blocking, current.report.causes, interval)
     chronicle.points.append(_point(chronicle, current, bool(blocking)))
     record_findings(chronicle, previous, current, interval)
     record_changes(chronicle, interval, impaired=was_impaired or bool(blocking))
@@ -83,8 +84,8 @@ def _moment(current: Observation, problems: list[Problem]) -> Moment:
     return Moment(
         snapshot=current.id,
         at=current.at,
-        problems=[replace(p, pods=p.pods[:MOST_PODS], workloads=p.workloads[:MOST_CAUSES]) for p in shown],
-        causes=[replace(c, pods=c.pods[:MOST_PODS]) for c in report.causes if c.problem in ids][:MOST_CAUSES],
+        problems=[replace(p, pods=p.pods[:MOST_PODS]) for p in shown],
+        causes=[replace(c, pods=c.pods[:MOST_PODS]) for c in _whole_chains(report.causes, ids)],
         remedies=remedies[: MOST_REMEDIES * len(shown)],
         rejected=rejected[: MOST_REMEDIES * len(shown)],
         shape=next((shapes[ref] for ref in workloads if shapes.get(ref, MOST_SHAPES) < MOST_SHAPES), None),
@@ -92,6 +93,22 @@ def _moment(current: Observation, problems: list[Problem]) -> Moment:
         prospects=[each for each in report.autoscaler.prospects if each.workload in ours][:MOST_PROBLEMS],
         gaps=report.gaps[:MOST_PROBLEMS],
     )
+
+
+def _whole_chains(causes: list[Cause], problems: set[str]) -> list[Cause]:
+    """The first few chains of each problem, each down to its roots."""
+    by_id = {cause.id: cause for cause in causes if cause.problem in problems}
+    explained = {deeper for cause in by_id.values() for deeper in cause.because}
+    begun: Counter[str | None] = Counter()
+    reached: list[str] = []
+    for cause in by_id.values():
+        if cause.id not in explained and begun[cause.problem] < MOST_CHAINS:
+            begun[cause.problem] += 1
+            reached.append(cause.id)
+    for name in reached:
+        reached += [deeper for deeper in by_id[name].because[:MOST_BRANCHES] if deeper not in reached]
+    kept = set(reached)
+    return [cause for cause in by_id.values() if cause.id in kept]
 
 
 def _deepens(moment: Moment, chronicle: Chronicle) -> bool:
@@ -119,13 +136,20 @@ def _latent(previous: Observation, causes: list[Cause]) -> list[Cause]:
     return [risk for risk in previous.report.risks if sighting_key(risk) in went_on]
 
 
-def _record_outages(chronicle: Chronicle, problems: list[Problem], interval: Interval) -> None:
+def _record_outages(
+    chronicle: Chronicle, problems: list[Problem], causes: list[Cause], interval: Interval
+) -> None:
+    drains = {cause.problem for cause in causes if cause.code == "pdb-blocks-eviction"}
     blocked = {ref: problem for problem in problems for ref in problem.workloads or [problem.key]}
     lasting = {outage.workload: outage for outage in chronicle.outages if outage.end is None}
     chronicle.outages += filter(
         None, [outages.follow(each, interval, ref in blocked) for ref, each in lasting.items()]
     )
-    chronicle.outages += [outages.begin(ref, p, interval) for ref, p in blocked.items() if ref not in lasting]
+    chronicle.outages += [
+        outages.begin(ref, p, interval, held=p.id in drains)
+        for ref, p in blocked.items()
+        if ref not in lasting
+    ]
 
 
 def _point(chronicle: Chronicle, current: Observation, blocked: bool) -> Point:

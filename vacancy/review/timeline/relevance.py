@@ -75,7 +75,7 @@ def _guests(chronicle: Chronicle, interval: Interval) -> dict[str, list[str]]:
     """The incident's workloads, by the node on which they had a pod as the interval began."""
     guests = defaultdict(list)
     for ref in chronicle.scope.workloads & interval.before.workloads.keys():
-        for node in interval.before.workloads[ref].nodes:
+        for node in interval.before.hosts_of(interval.before.workloads[ref]):
             guests[f"Node/{node}"].append(ref)
     return guests
 

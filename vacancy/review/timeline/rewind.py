@@ -26,7 +26,9 @@ def rewind(digest: Digest, moment: datetime) -> Digest:
         for ref, state in _older(digest.workloads, moment).items()
     }
     gone = dict.fromkeys(removed, NodeState())
-    return Digest(nodes=gone | nodes, workloads=workloads, settings=_older(digest.settings, moment))
+    return Digest(
+        nodes=gone | nodes, hosts=digest.hosts, workloads=workloads, settings=_older(digest.settings, moment)
+    )
 
 
 def _older(states: dict[str, S], moment: datetime) -> dict[str, S]:

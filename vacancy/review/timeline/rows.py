@@ -109,7 +109,7 @@ def _impact(outages: list[Outage]) -> Entry:
         "short": f"{names(outages)} {fell}{pending}",
         "unstarted": f"{names(outages)} could not start{pending}",
         "stunted": f"{names(outages)} {stalled}{pending}",
-        "waiting": f"{pods} of {names(outages)} went Pending",
+        "waiting": f"{names(outages)} could not start new pods{pending}",
         "held": f"the pods of {names(outages)} could not be moved",
     }[first.harm]
     facts = [fact for outage in outages[:3] for fact in outage.evidence]

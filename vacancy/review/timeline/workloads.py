@@ -14,7 +14,7 @@ from vacancy.cluster.workloads import DaemonSet, Deployment, Job, ReplicaSet, St
 from vacancy.fit.cluster import Cluster
 from vacancy.review.timeline.digest import Template, Transition, WorkloadState
 
-MOST_NODES, MOST_REVISIONS = 16, 4
+MOST_REVISIONS = 4
 
 _when = attrgetter("at")
 
@@ -28,6 +28,7 @@ class Census:
         self.rows: defaultdict[str, list[int]] = defaultdict(list)
         self.owners: dict[tuple[str, str], str] = {}  # a pod's namespace and controller -> its workload
         self.replica_sets: defaultdict[str, list[ReplicaSet]] = defaultdict(list)
+        self.hosts: dict[str, int] = {}
         self._requests: dict[bytes, Amounts] = {}
         for replica_set in self.snapshot.all(ReplicaSet):
             owner = replica_set.controller
@@ -65,21 +66,28 @@ class Census:
         for kind in (Deployment, StatefulSet, DaemonSet, Job):
             for workload in self.snapshot.all(kind):
                 if workload.wanted or kind is not Job:
-                    state = states.setdefault(workload.ref, WorkloadState())
+                    state = states.setdefault(
+                        workload.ref, WorkloadState(ready=self._claimed_ready(workload))
+                    )
                     state.created, state.wanted = workload.metadata.creation_timestamp, workload.wanted
                     state.templates = self._templates(workload)
         return states
 
+    def _claimed_ready(self, workload: Workload) -> int:
+        """For a workload with no pod in the snapshot."""
+        return 0 if self.snapshot.knows(Pod, workload.namespace) else workload.ready
+
     def _from_pods(self, rows: list[int]) -> WorkloadState:
         pods = [self.pods[row] for row in rows]
         ready, unready, waiting = _by_readiness(pods)
+        names = [pod.spec.node_name for pod in pods]
         came_up = _transitions(ready, "Ready")
         return WorkloadState(
             wanted=sum(pod.metadata.deletion_timestamp is None for pod in pods),
             ready=len(ready),
             unplaced=len(waiting),
             size=sum(self.sizes[row] for row in rows),
-            nodes=sorted({pod.spec.node_name for pod in pods} - {""})[:MOST_NODES],
+            hosts=sorted({self.hosts.setdefault(name, len(self.hosts)) for name in names if name}),
             first_ready=min(came_up, key=_when, default=None),
             last_ready=max(came_up, key=_when, default=None),
             waiting=min(_transitions(waiting, "PodScheduled"), key=_when, default=None),
