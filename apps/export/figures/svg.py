@@ -28,7 +28,9 @@ FONT = "Noto Sans, system-ui, sans-serif"
 
 def escape(words: str) -> str:
     """XML has no way to write a control character."""
-    return html.escape("".join(char if char.isprintable() else " " for char in words))
+    if not words.isprintable():
+        words = "".join(char if char.isprintable() else " " for char in words)
+    return html.escape(words)
 
 
 def number(value: float) -> str:
