@@ -17,6 +17,7 @@ from vacancy.remedies.remedy import Remedy
 from vacancy.remedies.steps.nodes import bulk_order
 
 CROWD_PODS, CROWD_SHAPES = 60, 12
+_MOST_SIMULATIONS = 6
 
 
 def is_crowd(shapes: Sequence[Shape]) -> bool:
@@ -34,6 +35,7 @@ def shared_nodes(shop: Workshop, cases: list[Case]) -> dict[str, Remedy]:
         and all(not shape.verdict.held and bench.suiting(shape.pods[0], SpreadSkew) for shape in case.shapes)
     ]
     shapes = [shape for case in helped for shape in case.shapes]
+    shop.prover.limit = shop.prover.effort + _MOST_SIMULATIONS * len(shop.cluster.waiting_rows())
     order = bulk_order(bench, [shape.pods for shape in shapes])
     plan = (
         plan_nodes(Case(shop, Problem(id="", key="", impact=""), [], shapes), start=order) if helped else None

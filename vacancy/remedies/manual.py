@@ -36,19 +36,25 @@ _ADVICE = {
 }
 
 
+_WHY_NO_ROOM = {"request-typo", "resource-not-offered", "pod-too-large", "terminating-pods"}
+MOST_ADVICE = 3
+
+
 def manual(case: Case) -> list[Remedy]:
-    code = next((code for code in _ADVICE if code in case.codes), None)
-    if code is None:
+    implied = {"insufficient-resource"} if case.codes & _WHY_NO_ROOM else set()
+    implied |= {"pod-too-large"} if "request-typo" in case.codes else set()
+    codes = [code for code in _ADVICE if code in case.codes - implied][:MOST_ADVICE]
+    if not codes:
         return []
-    subject = next(cause.subject for cause in case.causes if cause.code == code).split("/")
+    subject = next(cause.subject for cause in case.causes if cause.code == codes[0]).split("/")
     look = [kubectl("describe", f"{subject[0].lower()}/{subject[-1]}", namespace="".join(subject[1:-1]))]
     remedy = Remedy(
         problem=case.problem.id,
         kind="manual",
         aim="root",
-        summary=_ADVICE[code],
+        summary=" ".join(_ADVICE[code] for code in codes),
         outcome="Not simulated.",
-        unsimulated=["The snapshot does not hold enough to simulate a fix for this."],
+        unsimulated=["This is general advice: no simulation shows that it is enough."],
         verify=(look if subject[0] in KINDS else []) + case.verification(),
     )
     return [remedy]

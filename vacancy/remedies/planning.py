@@ -84,7 +84,9 @@ def plan_nodes(case: Case, models: Sequence[Model] | None = None, start: Order |
         failure = plan.proof.failure
         if failure is None:
             return _trimmed(plan)
-        if not (failure.stuck and (order := nodes.more_nodes(case.stuck(failure), models))):
+        if case.shop.prover.exhausted or not (
+            failure.stuck and (order := nodes.more_nodes(case.stuck(failure), models))
+        ):
             return None
         plan.order += order + order if start else order
     return None

@@ -20,7 +20,7 @@ from vacancy.remedies.remedy import Remedy
 from vacancy.remedies.tempting import tempting
 
 # In verdicts. A crowd has already cost several simulations of every waiting pod.
-EFFORT, CROWD_EFFORT = 6_000, 1_000
+EFFORT, CROWD_EFFORT = 4_000, 600
 
 
 class Remedies(NamedTuple):
