@@ -18,6 +18,7 @@ from tests.lab.large_cluster import CREATED
 Object = dict[str, Any]
 Objects = Iterable[Object]
 _BOUND = {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
+_SURGE_ONLY = {"rollingUpdate": {"maxSurge": 5, "maxUnavailable": 0}}
 
 
 def generated(nodes: int, seed: int) -> Iterator[Object]:
@@ -130,7 +131,10 @@ def controllers(objects: Objects) -> Iterator[Object]:
     newest = {pod["metadata"]["labels"]["app"]: pod for pod in samples.values()}
     yield from (_replica_set(owner, pod, replicas[owner]) for owner, pod in samples.items())
     for app, pod in newest.items():
-        namespace, spec = pod["metadata"]["namespace"], {"replicas": 25, "selector": k.selecting(app)}
+        namespace, spec = (
+            pod["metadata"]["namespace"],
+            {"replicas": 25, "selector": k.selecting(app), "strategy": _SURGE_ONLY},
+        )
         template = {"metadata": {"labels": {"app": app}}, "spec": _template(pod)["spec"]}
         yield k.resource("apps/v1", "Deployment", app, namespace, spec=spec | {"template": template})
         yield from (k.service(app, namespace), k.budget(app, namespace, maxUnavailable=1))

@@ -20,11 +20,11 @@ BUDGETS = [{"minAvailable": 1}, {"minAvailable": "100%"}, {"maxUnavailable": 1},
 class RandomWorkloads:
     def __init__(self, seed):
         self.dice = dice = Dice(seed)
-        self.zones = {f"node-{i:02}": dice.choice(ZONES) for i in range(dice.choice([2, 4, 8, 16, 24]))}
+        self.zones = {f"node-{i:02}": dice.choice(ZONES) for i in range(dice.choice([2, 4, 8, 16, 24, 40]))}
         self.cpu = dice.choice([["2", "3"], ["2", "4"], ["4", "8"], ["1", "16"]])
         self.oddity = dice.choice([0.03, 0.1, 0.2])
         self.priorities = dice.choice([[0], [0], [0, 0, 0, 100], [-10, 0, 0, 100]])
-        self.apps = [f"app-{i}" for i in range(dice.randint(1, 2 + len(self.zones) * 2 // 3))]
+        self.apps = [f"app-{i}" for i in range(dice.randint(1, min(16, 2 + len(self.zones) * 2 // 3)))]
 
     def cluster(self):
         dice = self.dice
@@ -99,15 +99,16 @@ class RandomWorkloads:
     def disturbed(self, objects):
         """Perhaps scaled, resized or rolled out just now, or with a pod that is failing or going."""
         dice, spec = self.dice, objects[0]["spec"]
-        pod = dice.choice([each for each in objects if each["kind"] == "Pod"])
+        pods = [each for each in objects if each["kind"] == "Pod"]
+        pod = dice.choice(pods)
         if self.odd() and "replicas" in spec:
             spec["replicas"] += dice.choice([-1, 1, 2])
         if self.odd():
             resized = {"containers": [k.container(cpu=dice.choice(["10m", "2"]))]}
             spec["template"] = spec["template"] | {"spec": spec["template"]["spec"] | resized}
-        if self.odd():
+        for outdated in dice.some(pods, len(pods)) if self.odd() else ():
             revision = {"pod-template-hash": "r0", "controller-revision-hash": "r0"}
-            pod["metadata"]["labels"] = pod["metadata"]["labels"] | revision
+            outdated["metadata"]["labels"] = outdated["metadata"]["labels"] | revision
         if self.odd():
             pod["status"] = {"phase": dice.choice(["Running", "Pending"])}
         if self.odd():

@@ -16,8 +16,6 @@ from vacancy.simulate.options import parse_change
 from vacancy.simulate.whatif import whatif
 
 SEEDS = int(os.environ.get("VACANCY_READINESS_SEEDS", "200"))
-# Each of these once broke a shortcut.
-HARD_SEEDS = [190, 2347, 2755, 3484, 3889, 4068]
 
 
 def nodes(number, **options):
@@ -55,7 +53,7 @@ def goes_wrong(cluster, option, target):
 
 def test_every_shortcut_agrees_with_the_what_if():
     proven = Counter()
-    for seed in [*range(SEEDS), *HARD_SEEDS]:
+    for seed in range(SEEDS):
         cluster = RandomWorkloads(seed).cluster()
         for option, cases in survey(cluster).proven().items():
             for case in filter(None, cases.values()):
@@ -105,6 +103,32 @@ def test_a_full_cluster_rolls_out_only_by_stopping_a_pod_first(unavailable, answ
     strategy = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": unavailable}}
     web = build.deployed(k.deployment("web", 2, cpu="3", strategy=strategy), "n0", "n1")
     assert ask("restart", nodes(2), web).answer == answer
+
+
+@pytest.mark.parametrize("kind", [k.deployment, k.stateful_set])
+def test_replicas_that_share_a_node_against_their_own_rule_cannot_be_replaced(kind):
+    web = build.deployed(kind("web", 4, affinity=k.apart_from("web")), "n0", "n0", "n1", "n2")
+    assert ask("restart", nodes(3), web).answer == "no"
+
+
+def test_a_stateful_set_recreates_nothing_behind_a_pod_that_is_not_ready():
+    database = build.deployed(k.stateful_set("db", 3), "n0", "n1", "n2")
+    database[2]["status"] = {"phase": "Running"}
+    assert reasons(ask("drain", nodes(9), database)) == {"n2": "db would not get every pod back."}
+
+
+def test_a_stateful_set_with_a_gap_in_its_ordinals_is_not_taken_for_complete():
+    owner, first, _, third = build.deployed(k.stateful_set("db", 2, cpu="5"), None, None, "n0")
+    first["spec"] = first["spec"] | {"containers": [k.container()]}
+    assert ask("drain", nodes(9), owner, first, third).yes == 0
+
+
+def test_a_rollout_under_way_leaves_other_cases_provable():
+    web = build.deployed(k.deployment("web", 2), "n0", "n1", None)
+    for pod in web[2:4]:
+        pod["metadata"]["labels"] = {"app": "web", "pod-template-hash": "r0"}
+    cases = survey(build.cluster(nodes(20), web, build.deployed(k.deployment("api"), "n5"))).proven()
+    assert (cases["drain"]["n5"].answer, cases["drain"]["n0"]) == ("yes", None)
 
 
 def test_a_pod_that_was_pending_already_is_not_held_against_a_node():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vacancy.cluster.owners import workload_ref
+from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.quantity import PODS
 from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.workloads import Deployment, StatefulSet
@@ -13,7 +14,10 @@ from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import alike
 from vacancy.fit.verdict import held
 from vacancy.remedies.readiness_effort import Effort
+from vacancy.remedies.readiness_movers import steady
 from vacancy.remedies.readiness_room import Room
+from vacancy.simulate.admission import refusals
+from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.world import World
 
@@ -50,36 +54,58 @@ class Sleepers:
 class Backlog:
     def __init__(self, cluster: Cluster, effort: Effort) -> None:
         self._world = World(cluster, LEAST)
-        self.shapes = [pods for pods in alike(cluster.waiting()) if not held(pods[0])]
         self.pods = len(cluster.waiting_rows())
-        self.highest_priority = max((pods[0].priority for pods in self.shapes), default=-(2**31))
-        # Whether every pod that might be placed would do no more than take room on its node.
-        self.calm = not cluster.nominated and effort.spend(2 * len(self.shapes))
-        self.restless = 0  # pods that might be placed although none leaves a node that stays open
-        self.stirring: set[str] = set()  # their workloads
+        self.shapes = [pods for pods in alike(cluster.waiting()) if not held(pods[0])]
+        self.highest_priority = max((pods[0].priority for pods in self.shapes), default=-_NEVER)
+        self.restless = 0  # the most nodes that pods may take although the what-if frees no room for them
+        self.stirring: set[str] = set()  # the workloads whose pods or budgets they may affect
+        self.leaving: list[int] = []  # pods that a rollout under way may stop
         self.sleepers, self.disruptive_sleepers = Sleepers(cluster), Sleepers(cluster)
         self.past_cordon = cluster.nodes.everywhere(False)  # where a drain would make room for one
+        # The fewest that any pod has which must not be left without, lest it preempt or stall.
+        self._havens = _NEVER if not cluster.nominated and effort.spend(2 * len(self.shapes)) else 0
         for pods in self.shapes:
-            if self.calm:
+            if self._havens:
                 self._add(Room(pods[0], cluster), len(pods))
+        if self.disruptive_sleepers.woken_by(self.leaving):
+            self._havens = 0
+
+    def calm(self, moving: int) -> bool:
+        """Whether, with this many other pods on the move, these can do no more than take room."""
+        return self._havens > moving + self.restless
 
     def _add(self, room: Room, pods: int) -> None:
         workload = workload_ref(room.pod, room.cluster.snapshot)
-        disruptive = room.may_preempt or not room.local or self._resumes(workload)
+        unfinished, intrusive = self._unfinished(workload), room.may_preempt or not room.local
         if room.pod.spec.tolerates(CORDON):
             self.past_cordon |= room.allowed
         if room.openings.any():
             self.restless += pods
             self.stirring.add(workload)
-            self.calm &= not disruptive
+            self._havens = min(self._havens, room.havens if intrusive else _NEVER)
+            if unfinished:
+                self._resume(unfinished)
             return
         self.sleepers.add(room)
-        if disruptive:
+        if intrusive or unfinished:
             self.disruptive_sleepers.add(room)
 
-    def _resumes(self, workload: str) -> bool:
-        """Whether its controller has more to do once a waiting pod runs."""
+    def _unfinished(self, workload: str) -> Controller | None:
+        """Its controller, if that has more to do once a waiting pod runs."""
         if not isinstance(self._world.cluster.snapshot.find(workload), Deployment | StatefulSet):
-            return False
+            return None
         controller = self._world.controller(workload)
-        return bool(controller.old) or len(controller.new) != controller.replicas
+        return None if steady(controller) else controller
+
+    def _resume(self, controller: Controller) -> None:
+        world, pod, rows = self._world, controller.pod(), controller.old + controller.new
+        snapshot = world.before.snapshot
+        limited = snapshot.within(ResourceQuota, pod.namespace) or any(refusals(pod, snapshot))
+        free_to_go = isinstance(controller.workload, Deployment) and not limited
+        self._havens = min(self._havens, Room(pod, world.before).havens if free_to_go else 0)
+        self.highest_priority = max(self.highest_priority, pod.priority)
+        self.restless += controller.replicas + len(rows)
+        self.leaving += rows
+        for budget in world.budgets.covering(pod):
+            covered = world.before.pods.matching(budget.spec.selector, [pod.namespace])
+            self.stirring.update(map(world.workload, covered.tolist()))

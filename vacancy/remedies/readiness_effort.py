@@ -1,12 +1,8 @@
 """A bound on the work of one readiness analysis. It counts steps, so the same input gets the same answers."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from vacancy.cluster.workloads import DaemonSet, Deployment, scaled
 from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.controllers.deployment import fenceposts
-from vacancy.simulate.world import World
 
 # In verdicts on one pod. At 5,000 nodes this many take about 15 seconds.
 MOST_EFFORT = 60_000
@@ -21,13 +17,6 @@ class Effort:
         if affordable := cost <= self.left - keeping:
             self.left -= cost
         return affordable
-
-
-@contextmanager
-def disposable(world: World) -> Iterator[World]:
-    """A world refers to itself, so thousands would pile up, a megabyte each, before the collector came."""
-    yield world
-    vars(world).clear()
 
 
 def simulation_cost(moving: int, rounds: int, waiting: int, waiting_shapes: int) -> float:

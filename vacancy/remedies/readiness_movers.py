@@ -8,12 +8,14 @@ import numpy as np
 
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.workloads import StatefulSet
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import shape_key
 from vacancy.fit.verdict import held
-from vacancy.remedies.readiness_effort import Effort, disposable
+from vacancy.remedies.readiness_effort import Effort
 from vacancy.remedies.readiness_room import Room
 from vacancy.simulate.admission import pod_resources
+from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.world import World
 
@@ -40,24 +42,37 @@ class Mover:
     @cached_property
     def successor(self) -> Pod | None:
         """The pod that takes an evicted one's place. None unless it is one for one, and of the same size."""
-        pod = self.recreated if self.world.comes_back_changed(self.workload, self.pod) else self.pod
+        if not self.world.comes_back_changed(self.workload, self.pod):
+            pod: Pod | None = self.pod
+        else:
+            pod = self.recreated or (self.pod if self._outlasts_rollout() else None)
         return None if pod is None or held(pod) else pod
+
+    def _outlasts_rollout(self) -> bool:
+        """Whether it is an old pod of a stalled Deployment, which its own ReplicaSet would replace."""
+        if not self.effort.spend(2):
+            return False
+        trial = World(self.world.before, LEAST)
+        controller, population = trial.controller(self.workload), trial.population
+        starting = any(
+            trial.cluster.node_of[row] >= 0 and not population.ready(row) for row in controller.new
+        )
+        return not (
+            controller.renews(self.rows[0]) or starting or controller.reconcile() or population.refused
+        )
 
     @cached_property
     def recreated(self) -> Pod | None:
         """The same, where it is made afresh from the workload's template."""
         if not self.effort.spend(2 + self.world.wanted(self.workload) / 50):
             return None
-        with disposable(World(self.world.before, LEAST)) as trial:
-            return self._recreate(trial)
-
-    def _recreate(self, trial: World) -> Pod | None:
+        trial = World(self.world.before, LEAST)
         controller, population = trial.controller(self.workload), trial.population
-        if controller.old:
+        if not steady(controller):
             return None
         population.delete(self.rows[0])
         controller.reconcile()
-        if len(population.created) != 1 or len(population.deleted) != 1 or not controller.finished:
+        if len(population.created) != 1 or len(population.deleted) != 1:
             return None
         new = trial.cluster.pods.items[population.created[0]]
         same_claims = trial.cluster.volumes.claims_of(new) == self.world.before.volumes.claims_of(self.pod)
@@ -88,6 +103,16 @@ class Mover:
         covered = self.world.before.pods.matching(budgets[0].spec.selector, [self.pod.namespace]).tolist()
         population = self.world.population
         return False if all(map(population.ready, population.alive(covered))) else None
+
+
+def steady(controller: Controller) -> bool:
+    """Whether it has just the pods that it wants, placed or not."""
+    if controller.old or len(controller.new) != controller.replicas:
+        return False
+    ordinals = {f"{controller.workload.name}-{ordinal}" for ordinal in range(controller.replicas)}
+    return not isinstance(controller.workload, StatefulSet) or ordinals == {
+        controller.pods[row].name for row in controller.new
+    }
 
 
 def group_movers(cluster: Cluster, effort: Effort) -> dict[int, Mover]:

@@ -39,7 +39,7 @@ class NodeProofs:
         leaving = self._leaving(node)
         if bare := _bare(name, leaving):
             return bare
-        if not backlog.calm or (draining and backlog.past_cordon[node]):
+        if not backlog.calm(len(leaving)) or (draining and backlog.past_cordon[node]):
             return None
         prospects = {mover: mover.prospect for mover in leaving if mover.prospect}
         if any(mover not in prospects or mover.workload in backlog.stirring for mover in leaving):
@@ -49,7 +49,7 @@ class NodeProofs:
             return None
         for mover, prospect in doubtful.items():
             may_stay = draining and (mover.successor or mover.pod).spec.tolerates(CORDON)
-            if prospect.openings <= {node} and not may_stay:
+            if prospect.openings <= {node} and not may_stay and not backlog.leaving:
                 return Case(name, "no", f"No other node can take a pod of {short_name(mover.workload)}.")
         evictable = {mover.evictable: mover for mover in leaving} if draining else {}
         if blocked := evictable.get(False):

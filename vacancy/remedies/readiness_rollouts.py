@@ -29,7 +29,7 @@ class RolloutProofs:
         self._world = World(cluster, LEAST)  # never settled, so its controllers do nothing
 
     def restart(self, ref: str) -> Case | None:
-        if not self._backlog.calm or not self._effort.spend(3):
+        if not self._backlog.calm(0) or not self._effort.spend(3):
             return None
         controller = self._world.controller(ref)
         controller.roll_out(controller.template)
@@ -40,7 +40,8 @@ class RolloutProofs:
         backlog, pod = self._backlog, controller.pod()
         return (
             isinstance(controller.workload, Deployment)
-            and not backlog.disruptive_sleepers.woken_by(controller.old)
+            and backlog.calm(controller.replicas + len(controller.old))
+            and not backlog.disruptive_sleepers.woken_by(controller.old + backlog.leaving)
             and Room(pod, self._cluster).havens
             >= controller.replicas + len(controller.old) + backlog.restless
             and self._admitted(pod, controller.replicas)

@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal
 
-import numpy as np
 from msgspec import Struct
 
 from vacancy.cluster.owners import short_name
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.verdict import held, judge
-from vacancy.remedies.readiness_effort import disposable
 from vacancy.simulate.changes import AnyChange, Restart
-from vacancy.simulate.members import members
 from vacancy.simulate.whatif import simulate
 from vacancy.simulate.world import World
 
@@ -30,12 +27,7 @@ def yes(target: str) -> Case:
 
 
 def simulated(cluster: Cluster, target: str, change: AnyChange) -> Case:
-    with disposable(simulate(cluster, [change])) as world:
-        return _case(world, target, change)
-
-
-def _case(world: World, target: str, change: AnyChange) -> Case:
-    cluster = world.before
+    world = simulate(cluster, [change])
     stranded = sorted(set(world.cluster.waiting_rows()) - set(cluster.waiting_rows()))
     attempted = [row for row in stranded if not held(cluster.pods.items[row])]
     if harms := list(_harms(world, attempted)):
@@ -47,8 +39,8 @@ def _case(world: World, target: str, change: AnyChange) -> Case:
         )
     if isinstance(change, Restart) and not world.controllers[target].finished:
         return Case(target, "no", "Its rollout would wait for a pod that is not ready now.")
-    if diminished := _diminished(world):
-        return Case(target, "no", f"{listed(map(short_name, diminished), 3)} would not get every pod back.")
+    if short := world.held_back():
+        return Case(target, "no", f"{listed(map(short_name, short), 3)} would not get every pod back.")
     return yes(target)
 
 
@@ -70,16 +62,3 @@ def _harms(world: World, stranded: list[int]) -> Iterator[str]:
 
 def _workloads(world: World, rows: list[int]) -> str:
     return listed(dict.fromkeys(short_name(world.workload(row)) for row in rows), 3)
-
-
-def _diminished(world: World) -> list[str]:
-    """Such as a StatefulSet that recreates nothing while an earlier ordinal is not ready."""
-
-    def placed(cluster: Cluster, ref: str) -> int:
-        return int(np.count_nonzero(cluster.node_of[members(cluster, ref)] >= 0))
-
-    return [
-        ref
-        for ref, controller in world.controllers.items()
-        if placed(world.cluster, ref) < min(controller.replicas, placed(world.before, ref))
-    ]

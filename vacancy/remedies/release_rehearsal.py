@@ -15,7 +15,7 @@ from vacancy.fit.verdict import held, judge
 from vacancy.remedies.release_findings import Flaw
 from vacancy.remedies.release_units import Unit
 from vacancy.simulate.apply import apply
-from vacancy.simulate.changes import Deploy
+from vacancy.simulate.changes import AnyWorkload, Deploy
 from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.strategy import Strategy
 from vacancy.simulate.world import World
@@ -51,8 +51,8 @@ class Rehearsal:
             self._run_once(unit)
 
     def _start(self, unit: Unit) -> Controller:
-        if unit.ref == unit.workload.ref:
-            apply(self.world, Deploy(unit.workload))  # type: ignore[arg-type]
+        if unit.ref == unit.workload.ref and isinstance(unit.workload, AnyWorkload):
+            apply(self.world, Deploy(unit.workload))
         else:  # a CronJob or a bare pod
             self.world.controller(unit.ref, unit.workload).roll_out(unit.template)
         return self.world.controllers[unit.ref]
