@@ -170,3 +170,11 @@ def test_affinity_to_a_pod_in_another_namespace_says_where_it_is():
     redis = build.running(k.pod("redis", namespace="data"), "a")
     found = result(k.node("a"), redis, k.pod("web", affinity=k.near("redis")))
     assert "does not look in data, which has one" in found.causes[0].summary
+
+
+@pytest.mark.parametrize(("succeeded", "codes"), [(0, {"quota-exceeded"}), (1, set())])
+def test_a_job_that_is_winding_down_is_not_short_of_quota(succeeded, codes):
+    job = k.job("queue", 3) | {"status": {"active": 1, "succeeded": succeeded}}
+    job["metadata"]["uid"] = "1"
+    quota = k.quota({"pods": "1"}) | {"status": {"used": {"pods": "1"}}}
+    assert result(job, quota).codes == codes

@@ -66,10 +66,10 @@ def test_a_selector_is_cut_down_to_the_clauses_that_conflict(stage, look):
 
 
 def test_rules_between_pods(stage, look):
-    def listening(port):
-        return {"containers": [k.container(ports=[{"containerPort": 80, "hostPort": port}])]}
+    def listening(port, cpu="100m"):
+        return {"containers": [k.container(cpu=cpu, ports=[{"containerPort": 80, "hostPort": port}])]}
 
-    stage.add(pool("a", 2), k.pod("cache", cpu="3", nodeName="a-0"))
+    stage.add(pool("a", 2), k.pod("cache", nodeName="a-0", **listening(82, "3")), filler("a-1", "1"))
     stage.add(
         k.deployment("ingress", 3, **listening(80)),
         k.deployment("other-port", 2, **listening(81)),
@@ -77,7 +77,7 @@ def test_rules_between_pods(stage, look):
         k.deployment("lonely", affinity=k.near("absent")),
         k.deployment("clingy", cpu="2", affinity=k.near("cache")),
         k.deployment("same-zone", cpu="3950m", affinity=k.near("cache", k.ZONE)),
-        k.deployment("big", cpu="3950m", affinity=k.apart_from("cache"), **listening(82)),
+        k.deployment("big", affinity=k.apart_from("cache"), **listening(82, "3950m")),
     )
     result = look()
     assert result.of("ingress").keys() == {"host-port"}
@@ -86,7 +86,7 @@ def test_rules_between_pods(stage, look):
     assert result.of("lonely").keys() == {"pod-affinity"}
     assert result.of("clingy")["pod-affinity"].because[0] == result.of("clingy")[ROOM].id
     assert not result.of("other-port")
-    assert result.of("same-zone").keys() == result.of("big").keys() <= {ROOM, "fragmentation"}
+    assert result.of("same-zone").keys() == result.of("big").keys() == {ROOM}
 
 
 def test_a_spread_matters_only_while_another_zone_has_room(stage, look):

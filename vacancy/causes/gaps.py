@@ -11,6 +11,7 @@ from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import LimitRange, PodDisruptionBudget, ResourceQuota
 from vacancy.cluster.snapshot import Coverage, Snapshot
+from vacancy.cluster.storage import PersistentVolume, PersistentVolumeClaim
 from vacancy.cluster.usage import NodeMetrics, PodMetrics
 from vacancy.cluster.wording import listed
 from vacancy.cluster.workloads import DaemonSet, Deployment, EndpointSlice, ReplicaSet, Service, StatefulSet
@@ -26,6 +27,8 @@ _NEEDED_FOR: dict[type[Resource], str] = {
     ResourceQuota: "quotas",
     LimitRange: "default requests",
     Event: "triggers",
+    PersistentVolumeClaim: "volumes",
+    PersistentVolume: "volumes",
 }
 
 
@@ -41,7 +44,7 @@ def unseen(snapshot: Snapshot) -> Iterator[Gap]:
     if lacks(Pod):
         summary = "No pods were collected, so what is requested and what is Pending are unknown."
         yield Gap("pods-unseen", summary, _collect([Pod], "pods"))
-    if kinds := [kind for kind in _NEEDED_FOR if lacks(kind)]:
+    if kinds := [kind for kind in _NEEDED_FOR if lacks(kind) and _could_matter(kind, snapshot)]:
         names, topics = [kind.__name__ for kind in kinds], dict.fromkeys(_NEEDED_FOR[kind] for kind in kinds)
         yield Gap(
             "kinds-unseen",
@@ -55,6 +58,14 @@ def unseen(snapshot: Snapshot) -> Iterator[Gap]:
         )
         summary = f"{which} usage was not collected, so requests could not all be compared with it."
         yield Gap("usage-unseen", summary, _collect([NodeMetrics, PodMetrics], "usage"))
+
+
+def _could_matter(kind: type[Resource], snapshot: Snapshot) -> bool:
+    if kind is PersistentVolume:
+        return any(claim.spec.volume_name for claim in snapshot.all(PersistentVolumeClaim))
+    if kind is PersistentVolumeClaim:
+        return any(each.persistent_volume_claim for pod in snapshot.all(Pod) for each in pod.spec.volumes)
+    return True
 
 
 def _collect(kinds: Sequence[type[Resource]], file: str) -> str:

@@ -32,7 +32,8 @@ def note_refusals(cases: Cases, scene: Scene) -> Iterator[Finding]:
         latest = max(pods, key=created)
         finding = _refusal(ref, latest, pods)
         if _replaced(ref, latest, scene):
-            finding.summary += " A replacement runs, so no action is needed."
+            outcome = "A replacement runs" if scene.members(ref) else "The workload wants no pod now"
+            finding.summary += f" {outcome}, so no action is needed."
             yield finding
         else:
             finding.summary += (

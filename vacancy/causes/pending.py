@@ -34,6 +34,8 @@ def _only_recorded(subject: Subject, found: Sequence[Finding]) -> list[Finding]:
     """What the scheduler saw and the simulation could not. Blockers that it judged unimportant stay out."""
     seen = {each.code for finding in found for each in finding.walk()}
     seen |= {rejection.code for rejection in subject.verdict.rejections} if found else set()
+    # The scheduler calls a claim unbound when its class is missing.
+    seen |= {"claim-unbound"} if "storage-class-missing" in seen else set()
     return [finding for finding in recorded.from_message(subject) if finding.code not in seen]
 
 

@@ -84,7 +84,9 @@ def _is_creating(controller: Workload) -> bool:
         return controller.status.observed_generation > 0 and (
             parallel or controller.ready == controller.status.replicas
         )
-    return isinstance(controller, Job | DaemonSet) and bool(controller.metadata.uid)
+    # A Job with no count of completions starts no more pods once one has succeeded.
+    draining = controller.spec.completions is None and controller.status.succeeded > 0
+    return isinstance(controller, Job | DaemonSet) and bool(controller.metadata.uid) and not draining
 
 
 def _recorded(controller: Workload, scene: Scene) -> Iterator[Refusal]:

@@ -36,6 +36,9 @@ def _stall(case: Case, subject: Subject, old: Pod) -> None:
     evidence += (
         [observe(workload, "status.readyReplicas")] if workload and workload.status.ready_replicas else []
     )
+    new = set(waiting)
+    because = [each for each in case.findings if each.pods[0] in new]
+    compared = any(each.comparison for finding in because for each in finding.walk())
     case.suffers(Harm.STALLED, headline)
     case.impacts.append(
         Finding(
@@ -43,8 +46,8 @@ def _stall(case: Case, subject: Subject, old: Pod) -> None:
             case.workload,
             f"{headline} {count(len(waiting), 'new pod')} cannot be placed.{_change(subject, old, grown)}",
             evidence,
-            because=[each for each in case.findings if set(each.pods[:1]) <= {*waiting}],
-            comparison=side_by_side(subject, grown[0]) if grown else None,
+            because=because,
+            comparison=side_by_side(subject, grown[0]) if grown and not compared else None,
             pods=waiting,
         )
     )
