@@ -10,6 +10,7 @@ from vacancy.autoscaler.analysis import examine
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.cluster.events import Event
 from vacancy.cluster.messages import parse
+from vacancy.cluster.pod import Pod
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import judge_waiting
@@ -58,10 +59,12 @@ def test_without_its_events_the_table_gives_the_reasons_that_the_autoscaler_reco
 
 
 @each_stage
-def test_leaving_out_any_kind_adds_no_claim(stage):
-    whole = claims(examined(stage))
+def test_leaving_out_any_kind_adds_no_claim_and_loses_none_silently(stage):
+    whole = examined(stage)
     for kind in {type(item) for item in recorded(stage).objects()}:
-        assert claims(examined(stage, without=kind)) <= whole, kind
+        partial = examined(stage, without=kind)
+        assert claims(partial) <= claims(whole), kind
+        assert claims(partial) == claims(whole) or set(partial.gaps) - set(whole.gaps) or kind is Pod, kind
 
 
 @each_stage

@@ -57,6 +57,13 @@ def test_each_provider_has_its_own_command(group_id, node, labels, start):
     assert remedy("raise-maximum", cluster, waiting()).commands[0].startswith(start)
 
 
+def test_for_a_crowd_the_maximum_makes_room_for_the_nodes_already_proven():
+    crowd = [build.deployed(k.deployment(f"web{n}", 5, cpu="1"), *[None] * 5) for n in range(12)]
+    found = remedy("raise-maximum", at_maximum(), *crowd)
+    (nodes,) = found.add_nodes
+    assert found.summary.endswith(f"from 1 to {1 + nodes.count}.") and len(found.places) == 60
+
+
 def test_a_maximum_that_would_not_help_is_rejected():
     found = report(at_maximum(), waiting(nodeSelector={"disk": "ssd"}))
     assert "raise-maximum" not in [each.kind for each in found.remedies]

@@ -7,6 +7,7 @@ from functools import partial
 from vacancy.autoscaler import choices, pool_health
 from vacancy.autoscaler.catalogue import Catalogue
 from vacancy.autoscaler.flags import Flags
+from vacancy.autoscaler.installation import NAMES
 from vacancy.autoscaler.instances import Sizing
 from vacancy.autoscaler.launcher import Launcher
 from vacancy.autoscaler.pool import Pool, limit_words
@@ -173,6 +174,9 @@ class _Reader:
             kind = pool_health.CLASSES.get(source.spec.template.spec.node_class_ref.kind)
             if kind and not (snapshot.knows(kind) or pool_health.class_of(source, snapshot)):
                 yield _unseen(kind, "the pools' subnets and kubelet settings are assumed")
+        own = self.presence.controllers.get(NAMES["karpenter"])
+        if own and own.down and not snapshot.knows(CustomResourceDefinition):
+            yield _unseen(CustomResourceDefinition, "it is not known whether Karpenter's CRDs are served")
         if sources and self.cluster.waiting_rows() and not snapshot.knows(NodeClaim):
             yield _unseen(NodeClaim, "nodes that are launching, or failing to, would go unnoticed")
 

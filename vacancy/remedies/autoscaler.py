@@ -23,7 +23,7 @@ _FAULTS = {
 }
 
 
-def autoscaler_remedy(case: Case, others: Sequence[Remedy] = ()) -> Remedy | None:
+def autoscaler_remedy(case: Case, others: Sequence[Remedy]) -> Remedy | None:
     """`others` are the problem's remedies so far."""
     prospects = _prospects(case)
     if not prospects or case.goal.evictions or "quota-exceeded" in case.codes:
