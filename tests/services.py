@@ -1,4 +1,4 @@
-"""Real servers on loopback, each in its own process group."""
+"""Real servers on loopback, each in its own session."""
 
 import os
 import shutil
@@ -35,8 +35,11 @@ class Service:
 
     def kill(self):
         if self.process:
-            with suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.kill()
+            while family := self.family():
+                for pid in family:
+                    with suppress(ProcessLookupError):
+                        os.kill(pid, signal.SIGKILL)
             self.process.wait()
             self.process = None
 
@@ -46,9 +49,13 @@ class Service:
 
     def family(self):
         """Process id -> command line, for it and its descendants."""
-        table = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,pgid=,args="], text=True)
+        table = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,stat=,args="], text=True)
         rows = (line.split(maxsplit=2) for line in table.splitlines())
-        return {int(pid): args for pid, group, args in rows if int(group) == self.process.pid}
+        return {int(pid): args for pid, state, args in rows if state[0] != "Z" and self._is_ours(int(pid))}
+
+    def _is_ours(self, pid):
+        with suppress(ProcessLookupError):
+            return os.getsid(pid) == self.process.pid
 
     def _is_up(self):
         assert self.process.poll() is None, self.log.read_text()

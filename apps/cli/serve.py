@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from typing import Annotated
 
 import typer
@@ -39,11 +40,16 @@ def serve(
 def _bind(port: int) -> socket.socket:
     listener = socket.socket()
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        listener.bind(("127.0.0.1", port))
-    except OSError as error:
-        raise InvalidInput(f"Cannot use port {port}: {error.strerror}. Choose another with --port.") from None
-    return listener
+    # The web server of a run that was killed needs a moment to let go of the port.
+    for _ in range(10):
+        try:
+            listener.bind(("127.0.0.1", port))
+        except OSError as error:
+            reason = error.strerror
+            time.sleep(0.2)
+        else:
+            return listener
+    raise InvalidInput(f"Cannot use port {port}: {reason}. Choose another with --port.")
 
 
 def _prepare(demo: bool) -> str:

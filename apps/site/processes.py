@@ -1,5 +1,6 @@
 """Keep a few processes running, and stop them together."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -39,7 +40,7 @@ class Supervisor:
         for process in self._running.values():
             with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
                 process.wait(deadline - time.monotonic())
-            process.kill()
+            _kill_group(process)
 
     def watch(self) -> None:
         """Restart whatever stops, until interrupted."""
@@ -49,15 +50,24 @@ class Supervisor:
                 for name, process in self._running.items():
                     if process.poll() is not None:
                         print(f"The {name} stopped; starting it again.", file=sys.stderr, flush=True)
+                        _kill_group(process)
                         self._start(name)
 
     def _start(self, name: str) -> None:
         self._running[name] = subprocess.Popen(
             self._commands[name],
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
+            # Out of Ctrl-C's reach: a gunicorn worker deadlocks on that and its master's signal together.
+            process_group=0,
             pass_fds=[self._share],
             preexec_fn=_die_with_parent,
         )
+
+
+def _kill_group(leader: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader.pid, signal.SIGKILL)
 
 
 def _die_with_parent() -> None:

@@ -1,6 +1,7 @@
 """The package as users get it, away from the checkout."""
 
 import json
+import os
 import shutil
 import signal
 import site
@@ -49,7 +50,7 @@ def test_the_wheel_explains_and_serves_the_demo_then_stops_cleanly(installed, tm
         assert demo.outcome(demo.push("mine").json()["id"])["state"] == "done"
         for path in ("site/base.css", "clusters/upload.js", "plotly/plotly.min.js"):
             assert demo.owner.get(f"{demo.url}/static/{path}").ok
-        demo.web.process.send_signal(signal.SIGTERM)
+        os.killpg(demo.web.process.pid, signal.SIGTERM)
         assert demo.web.process.wait(60) == 0
         wait_for(lambda: not demo.web.family())
         assert '"level": "error"' not in demo.logs()
@@ -58,6 +59,9 @@ def test_the_wheel_explains_and_serves_the_demo_then_stops_cleanly(installed, tm
         demo.web.start()
         assert "recovered" in Visitor(demo.printed_link()).landing.text.lower()
         assert demo.query("select count(*) from teams_team where is_demo") == [(1,)]
+        if sys.platform == "linux":
+            demo.web.process.kill()
+            wait_for(lambda: not demo.web.family())
 
 
 def test_a_port_in_use_gets_one_clear_line(tmp_path):
