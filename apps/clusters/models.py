@@ -1,8 +1,8 @@
 from __future__ import annotations
 
 import zlib
-from datetime import timedelta
-from functools import cached_property
+from datetime import datetime, timedelta
+from functools import cached_property, lru_cache
 from typing import Self, TypeVar, cast
 from uuid import UUID, uuid4
 
@@ -144,8 +144,8 @@ class Snapshot(models.Model):
 
     @cached_property
     def report(self) -> Report:
-        """Without its list of unplaced pods, which can be huge."""
-        return self.result("report", Report)
+        """Without its list of unplaced pods, which can be huge. Requests share it: do not change it."""
+        return _decoded_report(self, self.analysed_at)
 
     def full_report(self) -> Report:
         return msgspec.structs.replace(self.report, unplaced=self.result("unplaced", list[Unplaced]))
@@ -156,6 +156,11 @@ class Snapshot(models.Model):
     def load(self) -> Content:
         with default_storage.open(self.stored_as) as file:
             return stored.load(file.read())
+
+
+@lru_cache(maxsize=8)
+def _decoded_report(snapshot: Snapshot, analysed_at: datetime | None) -> Report:
+    return snapshot.result("report", Report)
 
 
 class State(models.TextChoices):

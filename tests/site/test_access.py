@@ -1,52 +1,20 @@
-"""Open every URL as every kind of visitor.
+"""Open every URL as every kind of visitor."""
 
-A URL's arguments come from `arguments(snapshot, owner)` in tests/<its app>/walk.py, or an earlier app's.
-"""
-
-from importlib import import_module
-from importlib.util import find_spec
+from itertools import product
 
 import pytest
 from django.db import transaction
 from django.http import HttpResponse
 from django.test import Client
-from django.urls import URLResolver, get_resolver, path, reverse
-from django.urls.resolvers import RoutePattern
+from django.urls import get_resolver, path, reverse
 
 from apps.teams.access import ROLE_NEEDED, Rule, rule_for
 from apps.teams.models import ApiToken, Role, Scope
+from tests.site.walking import address, arguments_of, every_address, every_url
 
 ROLES = {"owner": Role.OWNER, "editor": Role.EDITOR, "viewer": Role.VIEWER}
 SIGNED_IN = {*ROLES, "outsider"}
-LIBRARY_ARGUMENTS = {"key": "none", "uidb36": "0", "provider_id": "sso"}
 WRONG_METHOD = 405
-
-
-def every_url(entries=None, namespace="", arguments=()):
-    for entry in get_resolver().url_patterns if entries is None else entries:
-        names = (*arguments, *entry.pattern.regex.groupindex)
-        if isinstance(entry, URLResolver):
-            yield from every_url(entry.url_patterns, entry.namespace or namespace, names)
-        else:
-            yield namespace, entry, names
-
-
-def address(namespace, pattern, names, values):
-    if not pattern.name:
-        assert isinstance(pattern.pattern, RoutePattern) and not names, f"name {pattern}"
-        return f"/{pattern.pattern}"
-    assert set(names) <= set(values), f"tests/{namespace}/walk.py gives no value for one of {names}"
-    name = f"{namespace}:{pattern.name}" if namespace else pattern.name
-    return reverse(name, kwargs={each: values[each] for each in names})
-
-
-def arguments_of(namespace, snapshot, owner):
-    cluster = snapshot.cluster
-    values = {"team_id": cluster.team_id, "cluster_id": cluster.pk, "snapshot_id": snapshot.pk}
-    module = f"tests.{namespace}.walk"
-    if namespace not in ("", "api") and find_spec(module):
-        values |= import_module(module).arguments(snapshot, owner)
-    return LIBRARY_ARGUMENTS | values
 
 
 def bearer(team):
@@ -105,17 +73,11 @@ def test_every_url_declares_a_rule():
 
 def test_every_url_admits_exactly_those_whom_its_rule_names(visitors, snapshot, owner):
     wrong, tried = [], 0
-    urls, values = list(every_url()), {}
-    for namespace in dict.fromkeys(namespace for namespace, _, _ in urls):
-        values |= arguments_of(namespace, snapshot, owner)
-        for _, pattern, names in (url for url in urls if url[0] == namespace):
-            url = address(namespace, pattern, names, values)
-            for method in ("GET", "POST"):
-                rule = rule_for(pattern.callback, method)
-                for visitor, client in visitors.items():
-                    response, tried = answer(client, method, url), tried + 1
-                    if not is_right(rule, visitor, names, response):
-                        wrong.append(f"{method} {url} ({rule.name}) gave {visitor} {response.status_code}")
+    for view, names, url in every_address(snapshot, owner):
+        for method, (visitor, client) in product(("GET", "POST"), visitors.items()):
+            rule, response, tried = rule_for(view, method), answer(client, method, url), tried + 1
+            if not is_right(rule, visitor, names, response):
+                wrong.append(f"{method} {url} ({rule.name}) gave {visitor} {response.status_code}")
     assert not wrong, "\n".join(wrong)
     assert tried > 1000
 
