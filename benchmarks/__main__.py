@@ -16,6 +16,7 @@ from benchmarks import commands
 from benchmarks.bench import VACANCY, Bench
 from benchmarks.control_plane import control_plane
 from benchmarks.figures import HEADER, Figure
+from benchmarks.history import history
 from benchmarks.shapes import SHAPES
 from benchmarks.web import long_incident, web
 
@@ -26,6 +27,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "web": web,
     "readiness": commands.readiness,
     "rightsize": commands.rightsize,
+    "history": history,
     "shapes": commands.shapes,
     "long-incident": long_incident,
     "alibaba": commands.alibaba,

@@ -5,12 +5,11 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from random import Random
-from statistics import quantiles
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.bench import Bench, apart
-from benchmarks.figures import Figure
+from benchmarks.figures import Figure, percentile_95
 from vacancy.capacity.rollup import RESOURCES, Figures, Rollup, Room
 
 CLUSTERS, DAYS, POOLS, ZONES, NAMESPACES, INCIDENTS = 20, 365, 6, 3, 50, 12
@@ -101,7 +100,8 @@ def _copy_history(source: Any, target: Any) -> None:
         columns = ", ".join(
             field.column for field in model._meta.fields if field.name not in ("id", "cluster")
         )
-        copy = f"INSERT INTO {table} (cluster_id, {columns}) SELECT %s, {columns} FROM {table} WHERE cluster_id = %s"
+        rows = f"SELECT %s, {columns} FROM {table} WHERE cluster_id = %s"
+        copy = f"INSERT INTO {table} (cluster_id, {columns}) {rows}"
         connection.cursor().execute(copy, [target.pk.hex, source.pk.hex])
 
 
@@ -126,5 +126,5 @@ def _visit(team: Any, clock: Any) -> Iterator[tuple[str, tuple[float, int]]]:
                     times.append(clock() - started)
                 yield (
                     f"{kind} {view}{cut}, {days} days",
-                    (quantiles(times, n=20, method="inclusive")[-1], count),
+                    (percentile_95(times), count),
                 )

@@ -1,6 +1,6 @@
 """What was promised against what was used, each chart with its conclusion."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import isnan, nan
 
 import numpy as np
@@ -12,7 +12,7 @@ from vacancy.cluster.quantity import CPU, MEMORY, figure
 from vacancy.fit.arrays import Floats
 
 UNITS = {CPU: ("cores", 1000), MEMORY: ("GiB", 2**30), GPU: ("GPUs", 1)}
-_PROMISE = (("Allocatable", "allocatable"), ("Reserved", "requested"), ("Used", "used"))
+_PROMISE = (("Allocatable", "allocatable"), ("Requested", "requested"), ("Used", "used"))
 
 
 def capacity_charts(history: History) -> Iterator[Chart]:
@@ -46,7 +46,7 @@ def reserved_by_group(history: History) -> Chart:
             series(f"Idle cost ({_money_unit(history)})", (group.monthly_cost for group in groups)),
         ],
         grid=_group_grid(history, groups, links),
-        note="Averages over the range. Reserved is what pods on nodes request.",
+        note="Averages over the range. A pod on a node reserves what it requests, used or not.",
     )
 
 
@@ -66,8 +66,8 @@ def _widest_gap(history: History, groups: Sequence[Group]) -> str:
         return f"No {history.scope.by} with {resource} was recorded in this range."
     if not (measured := [group for group in groups if group.requested > group.used]):
         known = any(not isnan(group.used) for group in groups)
-        ending = "and nothing reserved sits idle" if known else "and usage was not measured"
-        return f"The most {resource} is reserved in {_label(history, groups[0])}, {ending}."
+        ending = "and none of it sits idle" if known else "and usage was not measured"
+        return f"The most {resource} is requested in {_label(history, groups[0])}, {ending}."
     worst = max(measured, key=lambda group: group.requested - group.used)
     idle = _amount(history, worst.requested - worst.used)
     shares = _shares(worst.allocatable, worst.requested, worst.used, prose=True)
@@ -75,11 +75,11 @@ def _widest_gap(history: History, groups: Sequence[Group]) -> str:
 
 
 def _group_grid(history: History, groups: Sequence[Group], links: Sequence[str]) -> Grid:
-    columns = {
+    columns: dict[str, Callable[[Group], str]] = {
         history.scope.by.capitalize(): lambda group: _label(history, group),
         "Nodes": lambda group: _number(group.nodes),
         "Allocatable": lambda group: _figure(history, group.allocatable),
-        "Reserved": lambda group: _figure(history, group.requested),
+        "Requested": lambda group: _figure(history, group.requested),
         "Used": lambda group: _figure(history, group.used),
         "Idle cost, monthly": lambda group: _money(history, group.monthly_cost),
     }
@@ -98,7 +98,7 @@ def reserved_over_time(history: History) -> Chart:
     course, name = history.course, history.scope.resource_name
     allocatable, requested = _average(course["allocatable"]), _average(course["requested"])
     if not (allocatable > 0 or requested > 0):
-        conclusion = f"No {name} reservations were recorded in this range."
+        conclusion = f"No {name} requests were recorded in this range."
     else:
         # Scaled so that the share is of the points at which usage is known.
         used = requested * _ratio(course["used"], course["requested"])
@@ -106,7 +106,7 @@ def reserved_over_time(history: History) -> Chart:
         conclusion = (
             f"On average, of {_amount(history, whole)}, {_shares(allocatable, requested, used, prose=True)}."
         )
-    return _lines(history, "course", f"Reserved and used {name} over time", conclusion, _PROMISE)
+    return _lines(history, "course", f"Requested and used {name} over time", conclusion, _PROMISE)
 
 
 def free_room(history: History) -> Chart:
@@ -140,7 +140,7 @@ def stranded(history: History) -> Chart:
 def daemon_share(history: History) -> Chart:
     daemons, allocatable = history.course["daemons"], history.course["allocatable"]
     share = _ratio(daemons, allocatable)
-    conclusion = f"DaemonSets reserved {share:.0%} of the {history.scope.resource_name} on average."
+    conclusion = f"DaemonSets requested {share:.0%} of the {history.scope.resource_name} on average."
     percent = np.divide(daemons * 100, allocatable, out=np.full(len(daemons), nan), where=allocatable > 0)
     lines = [series("DaemonSets", percent, "used")]
     return over_time(
@@ -166,7 +166,7 @@ def idle_cost(history: History) -> Chart:
     elif isnan(cost := _average(costs)):
         conclusion = "No priced resource had its usage measured, so the cost is unknown."
     else:
-        conclusion = f"What was reserved but not used cost about {_money(history, cost)} a month."
+        conclusion = f"What was requested but not used cost about {_money(history, cost)} a month."
     lines = [series("Idle cost", costs, "stranded")]
     chart = over_time(history, "cost", "Cost of idle reservations", conclusion, _money_unit(history), lines)
     chart.note = "All priced resources, counted only where usage was measured. A month is 730 hours."
@@ -207,9 +207,9 @@ def _shares(allocatable: float, requested: float, used: float, prose: bool = Fal
         return "requests are unknown"
     if not allocatable > 0:
         known = requested > 0 and not isnan(used)
-        return f"{used / requested:.0%} of the reservation{was} used" if known else f"usage{was} not measured"
+        return f"{used / requested:.0%} of the request{was} used" if known else f"usage{was} not measured"
     usage = f"usage{was} not measured" if isnan(used) else f"{used / allocatable:.0%} used"
-    return f"{requested / allocatable:.0%}{was} reserved{then} {usage}"
+    return f"{requested / allocatable:.0%}{was} requested{then} {usage}"
 
 
 def _average(values: Floats) -> float:

@@ -22,6 +22,15 @@ from vacancy.fit.arrays import Floats, Mask
 
 AMOUNTS = ("allocatable", "requested", "used", "daemons", "free", "largest_free", "stranded")
 HOURS_A_MONTH = 730
+_INCIDENT_FIELDS = (
+    "cluster__name",
+    "title",
+    "status",
+    "root_codes",
+    "started_at",
+    "recovered_at",
+    "last_snapshot_at",
+)
 
 
 class Group(NamedTuple):
@@ -114,18 +123,13 @@ class History:
 
     def pending_hours(self, field: str) -> dict[str, Floats]:
         """Pod-hours at each point, longest first."""
-        stacks = {
-            cluster: tables.stack(rows.tables[field], ["seconds"]) for cluster, rows in self._rows.items()
-        }
-        names = sorted({name for found in stacks.values() for name in found.names})
-        row_of = {name: row for row, name in enumerate(names)}
-        hours = np.zeros((len(self.scope.span.starts), len(names)))
-        for cluster, found in stacks.items():
-            places = np.ix_(self._rows[cluster].points, [row_of[name] for name in found.names])
-            hours[places] += np.nan_to_num(found.values[..., 0]) / 3600
-        hours[~self.watched] = np.nan
-        totals = np.nansum(hours, axis=0)
-        return {names[row]: hours[:, row] for row in np.argsort(-totals, kind="stable") if totals[row] > 0}
+        seconds: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(self.watched))
+        for rows in self._rows.values():
+            for point, table in zip(rows.points, rows.tables[field], strict=True):
+                for name, [waited] in zip(table.names, table.array().tolist(), strict=True):
+                    seconds[name][point] += waited
+        names = sorted((name for name in seconds if any(seconds[name])), key=lambda n: (-sum(seconds[n]), n))
+        return {name: np.where(self.watched, seconds[name], np.nan) / 3600 for name in names}
 
     @cached_property
     def watched(self) -> Mask:
@@ -158,7 +162,7 @@ class History:
         span = self.scope.span
         found = Incident.objects.filter(cluster__in=self.scope.clusters, started_at__lt=span.end)
         found = found.exclude(recovered_at__lt=span.start).exclude(last_snapshot_at__lt=span.start)
-        return list(found.select_related("cluster").order_by("started_at"))
+        return list(found.select_related("cluster").only(*_INCIDENT_FIELDS).order_by("started_at"))
 
     @cached_property
     def _columns(self) -> list[str]:

@@ -42,8 +42,9 @@ def incident_times(incident: Incident, history: History) -> tuple[datetime, date
     """Clipped to the range. One that goes on ends at its cluster's last capture."""
     span = history.scope.span
     start = max(incident.started_at, span.start)
-    seen = next((latest.at for latest in history.latest if latest.cluster.pk == incident.cluster_id), start)
-    return start, min(max(incident.recovered_at or incident.last_snapshot_at or seen, start), span.end)
+    captures = (latest.at for latest in history.latest if latest.cluster.pk == incident.cluster_id)
+    end = incident.recovered_at or incident.last_snapshot_at or next(captures, start)
+    return start, min(max(end, start), span.end)
 
 
 def incident_marks(history: History) -> list[dict[str, object]]:

@@ -9,7 +9,7 @@ import numpy as np
 from django.utils import timezone
 
 from apps.history.capacity_charts import over_time
-from apps.history.charts import Chart, Grid, Row, series
+from apps.history.charts import MOST_BARS, Chart, Grid, Row, series
 from apps.history.history import History, Latest
 from apps.history.tables import known_sum
 from apps.postmortems.models import ActionItem
@@ -112,7 +112,7 @@ def time_to_recover(history: History) -> Chart:
         series=[series("Time to recover", (took[item].total_seconds() for item in slowest), "used", 3600)],
         unit="hours",
         captions=[_length(took[item]) for item in slowest],
-        links=[item.get_absolute_url() for item in slowest],
+        links=[item.get_absolute_url() for item in slowest[:MOST_BARS]],
     )
 
 

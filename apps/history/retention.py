@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from itertools import groupby, islice
+from uuid import UUID
 
 from django.db import transaction
 
@@ -31,14 +32,14 @@ def _expendable(cluster: Cluster, cutoff: datetime) -> SnapshotQuerySet:
     return outside_incidents(old)
 
 
-def _surplus(snapshots: SnapshotQuerySet) -> list[object]:
+def _surplus(snapshots: SnapshotQuerySet) -> list[UUID]:
     """All but each day's last."""
     days = groupby(snapshots.values_list("captured_at", "pk"), lambda row: row[0].date())
     return [pk for _, rows in days for _, pk in islice(rows, 1, None)]
 
 
 @transaction.atomic
-def _remove(cluster: Cluster, cutoff: datetime, keys: list[object]) -> None:
+def _remove(cluster: Cluster, cutoff: datetime, keys: list[UUID]) -> None:
     """Asked again under the lock, since an incident may have opened meanwhile."""
     list(Cluster.objects.select_for_update(no_key=True).filter(pk=cluster.pk))
     doomed = list(_expendable(cluster, cutoff).filter(pk__in=keys).values_list("pk", flat=True))

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import msgspec
 import numpy as np
 
-from vacancy.fit.arrays import Floats
+from vacancy.fit.arrays import Floats, Ints
 
 
 class Table(msgspec.Struct, array_like=True):
@@ -65,7 +65,8 @@ def _widened(block: Floats, places: list[int], width: int) -> Floats:
 
 def mean(values: Floats) -> Floats:
     """Over the first axis, of what is known."""
-    return known_sum(values) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+    known: Ints = np.maximum((~np.isnan(values)).sum(axis=0), 1)
+    return known_sum(values) / known
 
 
 def known_sum(values: Floats) -> Floats:

@@ -12,6 +12,7 @@ from tests.lab import objects as k
 from vacancy.capacity.measurements import Sample, take_sample
 from vacancy.capacity.patches import patch_for
 from vacancy.capacity.sizing import Sizer
+from vacancy.cluster.errors import InvalidInput
 
 WEB = "Deployment/shop/web"
 
@@ -172,6 +173,17 @@ def test_an_injected_container_is_not_patched_and_a_native_sidecar_is():
     }
 
 
+def test_usage_in_the_wrong_units_is_not_acted_on():
+    sizing = sized(k.node("a"), web(), steady("web-0", cpu=250_000, memory=300))
+    assert sizing.requests() == {}
+    assert reasons(sizing).count("check the units") == 2
+
+
+def test_times_in_milliseconds_are_refused():
+    with pytest.raises(InvalidInput, match="web-0 needs its times in Unix seconds"):
+        build.snapshot(series("web-0", "cpu", [1]) | {"times": [1773046800000]})
+
+
 def test_a_bare_pod_gets_advice_but_no_patch():
     sizing = sized(build.running(k.pod("solo", cpu="1"), "a"), steady("solo"), ref="Pod/shop/solo")
     assert sizing.requests()["app"]["cpu"] == "115m"
@@ -182,7 +194,7 @@ def test_a_bare_pod_gets_advice_but_no_patch():
 @given(
     request=st.integers(1, 4000),
     slack=st.integers(0, 4000),
-    values=st.lists(st.integers(0, 8000), min_size=1, max_size=5),
+    values=st.lists(st.integers(1, 8000), min_size=1, max_size=5),
 )
 def test_advice_covers_the_peak_and_never_passes_the_limit(request, slack, values):
     limit = (request + slack) * MI

@@ -14,11 +14,11 @@ from tests.lab import objects as k
 from tests.programs import find
 
 
-def test_the_copied_default_shows_92_percent_reserved_against_18_used(load, manager, team, cluster_row):
+def test_the_copied_default_shows_92_percent_requested_against_18_used(load, manager, team, cluster_row):
     load("copied-default/1-stuck")
     for owner in (team, cluster_row):
         page = manager.get(page_of(owner)).text
-        assert "92% was reserved and 18% used" in page
+        assert "92% was requested and 18% used" in page
         assert CANARY not in page
 
 
@@ -72,13 +72,15 @@ def test_idle_reservations_cost_what_the_team_pays(team, cluster_row, manager):
 
 
 def test_pending_time_is_counted_once_in_whatever_order_snapshots_arrive(load, cluster_row, manager):
-    waiting = k.pod("big", cpu="3")
+    waiting = k.pod("big", cpu="3") | {
+        "status": {"conditions": [{"type": "PodScheduled", "status": "False"}]}
+    }
     waiting["metadata"]["creationTimestamp"] = after(minutes=30).isoformat()
     for hours in (3, 1, 2):
         load([*one_node(), waiting], captured_at=after(hours=hours))
     path = page_of(cluster_row, "reliability")
     assert known_rows(manager, path, "pending-namespaces") == [["shop", "2.5"]]
-    assert "100% of them for insufficient-resource" in manager.get(path).text
+    assert csv_rows(manager, path, "pending")[0][1:] == ["insufficient-resource (pod-hours)"]
 
 
 def test_history_follows_a_corrected_time_and_a_deleted_snapshot(load, cluster_row, manager):
@@ -170,6 +172,6 @@ def test_a_month_exports_as_a_pdf_in_which_names_stay_text(team, cluster_row, ma
         [find("pdftotext"), "-", "-"], input=pdf, capture_output=True, check=True
     ).stdout.decode()
     assert "Capacity of Platform, March 2026" in text
-    assert "of 4 cores, 50% was reserved and 25% used" in text
+    assert "of 4 cores, 50% was requested and 25% used" in text
     assert "#read(*a*)<b>" in text
     assert manager.get(page_of(team, "monthly"), {"month": "March"}).status_code == 400

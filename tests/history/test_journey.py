@@ -32,7 +32,7 @@ def test_a_manager_goes_from_the_overview_to_a_pool_an_incident_and_a_csv(
     with page.expect_download() as download:
         page.locator("#course").get_by_role("link", name="CSV").click()
     heading, *rows = Path(download.value.path()).read_text("utf-8-sig").splitlines()
-    assert heading == "Day (UTC),Allocatable (cores),Reserved (cores),Used (cores),Note"
+    assert heading == "Day (UTC),Allocatable (cores),Requested (cores),Used (cores),Note"
     assert len(rows) == 90
     assert rows[0].startswith("2025-12-10,1")
     assert rows[0].endswith("Includes generated demo history")

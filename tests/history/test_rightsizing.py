@@ -18,6 +18,13 @@ def test_the_page_gives_the_node_count_the_formula_and_the_patches(load, cluster
     assert plan_page(manager, cluster_row, download="").text.count("\nkubectl --context") == 45
 
 
+def test_the_teams_list_starts_with_the_most_idle_cluster(load, team, manager):
+    load(one_node(requested="2"))
+    load(one_node(requested="3"), cluster=team.clusters.create(name="staging"))
+    page = manager.get(page_of(team, "rightsizing")).text
+    assert page.index("2 CPU idle") < page.index("1 CPU idle")
+
+
 def test_hourly_point_samples_add_up_to_cpu_advice(load, cluster_row, manager):
     snapshots = [
         load([*one_node(), pod_metrics("web-0", memory="20Mi")], captured_at=after(hours=4 * step))

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 from msgspec import Struct
 
 from vacancy.cluster.owners import workload_ref
@@ -18,6 +19,7 @@ from vacancy.cluster.quantity import CPU, MEMORY, amount
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.usage import PodMetrics, UsageSeries
 from vacancy.cluster.wording import count
+from vacancy.fit.arrays import Floats
 
 PERCENTILE = 95
 # Any three days hold a working day.
@@ -58,7 +60,7 @@ class Sample(Struct, array_like=True):
 
 
 class _Track(NamedTuple):
-    times: Sequence[int]
+    times: Sequence[int]  # ascending
     values: Sequence[int]
 
 
@@ -120,11 +122,10 @@ class Measurements:
         return Measurement(usage[resource == MEMORY], Source.ONE_SAMPLE, flaw=flaw) if usage else None
 
     def _summary(self, tracks: Sequence[_Track], resource: str, source: Source) -> Measurement:
-        hours = {time // HOUR for time in set(chain.from_iterable(track.times for track in tracks))}
-        start = datetime.fromtimestamp(min(min(track.times) for track in tracks), UTC)
-        end = datetime.fromtimestamp(max(max(track.times) for track in tracks), UTC)
+        start = datetime.fromtimestamp(min(track.times[0] for track in tracks), UTC)
+        end = datetime.fromtimestamp(max(track.times[-1] for track in tracks), UTC)
         value = _busy(tracks) if resource == CPU else max(max(track.values) for track in tracks)
-        return Measurement(value, source, start, end, self._flaw(start, end, len(hours)))
+        return Measurement(value, source, start, end, self._flaw(start, end, _hours_sampled(tracks)))
 
     def _flaw(self, start: datetime, end: datetime, hours: int) -> str:
         if end - start < SHORTEST_WINDOW:
@@ -169,11 +170,10 @@ def pods_by_workload(snapshot: Snapshot) -> dict[str, list[Pod]]:
     pods = defaultdict(list)
     for pod in snapshot.all(Pod):
         owner = pod.controller
-        alone = owner is None or owner.kind == "Node"
         key = (
-            (pod.namespace, "Pod", pod.name)
-            if alone or not owner
-            else (pod.namespace, owner.kind, owner.name)
+            (pod.namespace, owner.kind, owner.name)
+            if owner and owner.kind != "Node"
+            else (pod.namespace, "Pod", pod.name)
         )
         if key not in refs:
             refs[key] = workload_ref(pod, snapshot)
@@ -200,12 +200,23 @@ def _busiest(snapshot: Snapshot, pods: Sequence[Pod]) -> dict[str, tuple[int, in
     return busiest
 
 
+def _hours_sampled(tracks: Sequence[_Track]) -> int:
+    """Counted only as far as FEWEST_HOURS."""
+    hours = set()
+    for time in chain.from_iterable(track.times for track in tracks):
+        hours.add(time // HOUR)
+        if len(hours) == FEWEST_HOURS:
+            break
+    return len(hours)
+
+
 def _busy(tracks: Sequence[_Track]) -> int:
     """Pooling alone would hide a leader among its followers; a short-lived replica is mostly start-up."""
-    lasting = (track.values for track in tracks if track.times[-1] - track.times[0] >= DAY)
-    pooled = list(chain.from_iterable(track.values for track in tracks))
-    return max(_percentile(values) for values in (pooled, *lasting))
+    arrays = [np.fromiter(track.values, np.float64, len(track.values)) for track in tracks]
+    lasting = (array for array, (times, _) in zip(arrays, tracks, strict=True) if times[-1] - times[0] >= DAY)
+    return max(map(_percentile, (np.concatenate(arrays), *lasting)))
 
 
-def _percentile(values: Sequence[int]) -> int:
-    return sorted(values)[-(-(len(values) - 1) * PERCENTILE // 100)]
+def _percentile(values: Floats) -> int:
+    rank = -(-(len(values) - 1) * PERCENTILE // 100)
+    return int(np.partition(values, rank)[rank])

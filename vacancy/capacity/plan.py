@@ -32,7 +32,7 @@ _SOURCES = {
 }
 _NO_USAGE = Gap(
     "usage-history",
-    "There is too little usage to size from. Add Prometheus range-query results or VPA recommendations.",
+    "Sizing needs three days of usage: add Prometheus range-query results or VPA recommendations.",
     'vacancy capture --context "${VACANCY_CONTEXT:?}" --prometheus "${PROMETHEUS_URL:?}" -o snapshot.json.gz',
 )
 _NO_REPACK = Gap(
@@ -151,12 +151,15 @@ def _note_minimums(plan: Plan, cluster: Cluster) -> None:
 
 
 def _summary(plan: Plan) -> Iterator[str]:
+    if _NO_USAGE in plan.gaps:
+        yield "There is too little usage to size any request."
     changed = sum(any(each.changes for each in sizing.advice) for sizing in plan.workloads)
     means = f"Right-sizing {count(changed, 'workload')}" if changed else "With no request changed, repacking"
     before, after = plan.nodes.before, plan.nodes.after
     places = f" and places {count(len(plan.unblocked), 'Pending pod')}" if plan.unblocked else ""
     if before is None or after is None:
-        yield f"{count(changed, 'workload')} can be right-sized." if changed else "No request can be changed."
+        sized = f"{count(changed, 'workload')} can be right-sized. " if changed else ""
+        yield f"{sized}The nodes that could be freed are unknown."
     elif after < before:
         yield f"{means} takes {before:,} nodes to {after:,}{places}."
     else:

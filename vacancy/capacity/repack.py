@@ -71,13 +71,14 @@ def repack(before: Cluster, sized: Cluster, progress: Callable[[str], None]) -> 
     world, anchored = sized.fork(), anchors(sized)
     pending = world.waiting_rows()
     outgrown = _lift(world, _overcommitted(before, sized))
+    waiting = _queue(world, outgrown) + _queue(world, pending)
     shedding, pools = Shedding(sized), _pools(sized)
     for attempt in range(ATTEMPTS + 1):
         wanted = [
             shedding.candidates(rows, anchored) if attempt < ATTEMPTS else [] for rows in pools.values()
         ]
         progress(f"Repacking without {count(sum(map(len, wanted)), 'node')}")
-        after, stuck = _drain(world, [row for rows in wanted for row in rows], pending + outgrown)
+        after, stuck = _drain(world, [row for rows in wanted for row in rows], waiting)
         if not stuck:
             break
         anchored |= {
@@ -87,7 +88,7 @@ def repack(before: Cluster, sized: Cluster, progress: Callable[[str], None]) -> 
     for (name, rows), candidates in zip(pools.items(), wanted, strict=True):
         shed = _shed(after, candidates, shedding)
         after.remove_nodes(shed)
-        notes = [*_anchor_notes(after, rows, anchored), *_reuse_notes(after, candidates, pending + outgrown)]
+        notes = [*_anchor_notes(after, rows, anchored), *_reuse_notes(after, candidates, waiting)]
         plans.append(PoolPlan(name, len(rows), len(rows) - len(shed), _names(after, shed), notes))
     return Repacked(
         after,
@@ -127,7 +128,7 @@ def _drain(start: Cluster, nodes: list[int], waiting: list[int]) -> tuple[Cluste
     evicted = _lift(world, nodes)
     smaller = world.fork()
     smaller.remove_nodes(nodes)
-    queue = _queue(world, waiting) + _queue(world, evicted)
+    queue = waiting + _queue(world, evicted)
     for row in place(smaller, queue, LEAST):
         world.bind(row, int(smaller.node_of[row]))
     world.volumes = smaller.volumes

@@ -92,7 +92,7 @@ def _members(cluster: Cluster, resource: str) -> list[str]:
 
 
 def _sum(columns: Sequence[Ints | Floats], length: int) -> Floats:
-    return np.sum([np.zeros(length), *columns], axis=0, dtype=np.float64)
+    return sum(columns, np.zeros(length)).astype(np.float64)
 
 
 def _requests(cluster: Cluster, resource: str) -> Floats:
@@ -117,7 +117,8 @@ def _columns(cluster: Cluster, resource: str) -> _Columns:
 
 def takes_pods(cluster: Cluster) -> Mask:
     down = [node.status.condition("Ready") is not None and not node.ready for node in cluster.nodes.items]
-    return cluster.nodes.present & ~cluster.nodes.cordoned & ~np.array(down, dtype=bool)
+    out: Mask = cluster.nodes.cordoned | np.array(down, dtype=bool)
+    return cluster.nodes.present & ~out
 
 
 def _has_room(cluster: Cluster, resource: str) -> Mask:

@@ -18,9 +18,10 @@ from vacancy.capacity.measurements import (
     pods_by_workload,
 )
 from vacancy.cluster.container import Container
+from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.policy import HorizontalPodAutoscaler, LimitRange
-from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Amounts
+from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Amounts, amounts
 from vacancy.cluster.requests import container_requests, spec_requests
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.usage import UsageSeries
@@ -30,6 +31,7 @@ SIZED = (CPU, MEMORY)
 HEADROOM_PERCENT = {CPU: 15, MEMORY: 20}
 STEP = {CPU: 5, MEMORY: 8 * MEBIBYTE}
 SMALLEST = {CPU: 10, MEMORY: 32 * MEBIBYTE}
+LEAST_PLAUSIBLE = {CPU: 0, MEMORY: 100 * 1024}
 # A change restarts every replica, which a few percent does not repay.
 WORTHWHILE = 0.1
 FORMULA = (
@@ -108,9 +110,17 @@ class Sizer:
                 return f"HPA {hpa.name} scales on it, so a new request would change the replica count."
         if model.spec.resources and (model.spec.resources.requests or model.spec.resources.limits):
             return "The pod sets its resources as a whole."
+        if self._implausible(advice):
+            return "No container on these nodes could use that amount: check the units of its usage."
         if self._injected(ref, advice.container):
             return "The container is injected, so its requests are not in the workload's template."
         return ""
+
+    def _implausible(self, advice: Advice) -> bool:
+        if not advice.measured or advice.measured.source is not Source.PROMETHEUS:
+            return False
+        least, most = LEAST_PLAUSIBLE[advice.resource], self._largest_node.get(advice.resource) or math.inf
+        return not least <= advice.measured.value <= most
 
     def _injected(self, ref: str, name: str) -> bool:
         workload = self._snapshot.find(ref)
@@ -168,6 +178,13 @@ class Sizer:
     @cached_property
     def _measurements(self) -> Measurements:
         return Measurements(self._snapshot, self.pods, self._series, self._samples)
+
+    @cached_property
+    def _largest_node(self) -> Amounts:
+        sizes = [
+            amounts(node.status.capacity or node.status.allocatable) for node in self._snapshot.all(Node)
+        ]
+        return {name: max(size.get(name, 0) for size in sizes) for name in SIZED if sizes}
 
     @cached_property
     def _hpas(self) -> dict[str, list[HorizontalPodAutoscaler]]:

@@ -1,5 +1,6 @@
 """Measured usage: the metrics API's point samples, and series from Prometheus."""
 
+from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.meta import Fields, Resource, Time
 from vacancy.cluster.quantity import ResourceList, validate
 
@@ -31,5 +32,11 @@ class UsageSeries(Resource):
     pod: str = ""
     container: str = ""
     resource: str = ""
-    times: tuple[int, ...] = ()  # Unix seconds
+    times: tuple[int, ...] = ()  # Unix seconds, ascending
     values: tuple[int, ...] = ()  # millicores or bytes
+
+    def __post_init__(self) -> None:
+        if len(self.times) != len(self.values):
+            raise InvalidInput(f"Usage of {self.pod} needs one value for each time.")
+        if self.times and not 0 <= self.times[0] <= self.times[-1] < 2**33:
+            raise InvalidInput(f"Usage of {self.pod} needs its times in Unix seconds, oldest first.")

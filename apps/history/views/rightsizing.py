@@ -12,10 +12,14 @@ from apps.clusters.access import fetch_ready
 from apps.clusters.jobs import job_start
 from apps.clusters.models import Snapshot
 from apps.clusters.views.clusters import fetch_cluster
+from apps.history.records import Record, unpack
 from apps.history.rightsizing import plan_for
 from apps.teams.access import MemberRequest, Rule, access, fetch_team
+from vacancy.capacity.advice import Sizing
 from vacancy.capacity.patches import script
 from vacancy.capacity.plan import Plan
+from vacancy.capacity.rollup import Room
+from vacancy.cluster.quantity import CPU
 
 WORKLOADS_A_PAGE = 25
 
@@ -25,8 +29,15 @@ def team_clusters(request: MemberRequest, team_id: UUID) -> HttpResponse:
     team = fetch_team(request, team_id)
     newest = Snapshot.objects.ready().filter(cluster=OuterRef("pk")).values("pk")[:1]
     keys = team.clusters.annotate(newest=Subquery(newest)).values("newest")
-    snapshots = Snapshot.objects.filter(pk__in=keys).select_related("cluster").order_by("cluster__name")
-    return render(request, "history/rightsizing_clusters.html", {"snapshots": snapshots})
+    snapshots = Snapshot.objects.filter(pk__in=keys).select_related("cluster", "reading")
+    rows = sorted(((snapshot, _cpu(snapshot)) for snapshot in snapshots), key=lambda row: -(row[1].idle or 0))
+    return render(request, "history/rightsizing_clusters.html", {"rows": rows})
+
+
+def _cpu(snapshot: Snapshot) -> Room:
+    if not hasattr(snapshot, "reading"):
+        return Room()
+    return unpack(snapshot.reading.record, Record).capacity.cluster.resources.get(CPU, Room())
 
 
 @access(Rule.VIEWER)
@@ -62,5 +73,10 @@ def _workloads(request: MemberRequest, plan: Plan) -> dict[str, object]:
     )
     matching = [sizing for sizing in plan.workloads if search.lower() in sizing.workload.lower()]
     page = Paginator(matching, WORKLOADS_A_PAGE).get_page(request.GET.get("page"))
-    rows = [(sizing, commands.get(sizing.workload, "")) for sizing in page]
+    rows = [(sizing, _shared_reason(sizing), commands.get(sizing.workload, "")) for sizing in page]
     return {"plan": plan, "search": search, "page": page, "rows": rows}
+
+
+def _shared_reason(sizing: Sizing) -> str:
+    reasons = {advice.reason for advice in sizing.advice}
+    return reasons.pop() if len(reasons) == 1 else ""
