@@ -11,7 +11,7 @@ from apps.site.processes import Supervisor, python
 from vacancy.cluster.errors import InvalidInput
 
 FIRST_USER = "owner@localhost"
-WORKER = python("celery", "--quiet", "--app", "apps.site.celery", "worker")
+CELERY = python("celery", "--quiet", "--app", "apps.site.celery")
 
 
 def serve(
@@ -29,8 +29,9 @@ def serve(
     web = python("gunicorn", "--config", "python:apps.site.gunicorn", "--bind", f"fd://{listener.fileno()}")
     commands = {
         "web server": web,
-        "worker": [*WORKER, "--queues", "small", "--concurrency", "2", "--beat"],
-        "worker for large snapshots": [*WORKER, "--queues", "large", "--concurrency", "1"],
+        "worker": [*CELERY, "worker", "--queues", "small", "--concurrency", "2"],
+        "worker for large snapshots": [*CELERY, "worker", "--queues", "large", "--concurrency", "1"],
+        "scheduler": [*CELERY, "beat"],
     }
     with Supervisor(commands, share=listener.fileno()) as supervisor:
         print(greeting, flush=True)

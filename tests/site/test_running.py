@@ -21,6 +21,7 @@ from tests.deployments import ROOT, Composed, Embedded
 from tests.lab.controlplane import wait_for
 
 SOAK_UPLOADS = int(os.environ.get("VACANCY_TEST_SOAK", 16))
+SOAK_BATCH = 8
 ON_SERVERS = pytest.param(Composed, marks=pytest.mark.needs("redis-server", "postgres"), id="servers")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
 
@@ -235,16 +236,18 @@ def test_the_database_restarts_mid_analysis(running):
     assert_one_report(running, held.id, running.push("while down").json()["id"])
 
 
-def kill_a_pool_process(running, dice):
+def kill_one_process(running, dice):
     pool = [pid for pid, command in running.worker.family().items() if "celery" in command]
     with suppress(ProcessLookupError):
-        os.kill(dice.choice(pool), signal.SIGKILL)
+        os.kill(victim := dice.choice(pool), signal.SIGKILL)
+    if victim == running.worker.process.pid:  # as the container's restart policy would
+        running.worker.restart()
 
 
 def strike(running, dice):
     """One random fault. Returns its name."""
     faults = {
-        "process killed": lambda: kill_a_pool_process(running, dice),
+        "process killed": lambda: kill_one_process(running, dice),
         "worker restarted": running.worker.restart,
     }
     if isinstance(running, Composed):
@@ -269,21 +272,21 @@ def test_a_soak_under_random_faults_loses_and_duplicates_nothing(running):
             )
             return answer.ok and answer.json()["id"]
 
-        time.sleep(0.8)
+        time.sleep(number % SOAK_BATCH / 10)
         return wait_for(attempt)
 
-    dice, struck = random.Random(SOAK_UPLOADS), Counter()
-    with ThreadPoolExecutor(2) as pool:
-        pushes = [pool.submit(push_until_answered, number) for number in range(SOAK_UPLOADS)]
-        while not all(push.done() for push in pushes):
-            time.sleep(dice.uniform(1, 5))
+    dice, struck, ids = random.Random(SOAK_UPLOADS), Counter(), []
+    with ThreadPoolExecutor(SOAK_BATCH) as pool:
+        for first in range(0, SOAK_UPLOADS, SOAK_BATCH):
+            pushes = pool.map(push_until_answered, range(SOAK_UPLOADS)[first : first + SOAK_BATCH])
+            # Strike while these are being pushed and analysed.
+            running.outcome(earliest := next(pushes))
             struck[strike(running, dice)] += 1
-    if running.worker.process.poll() is not None:
-        running.worker.restart()
-    ids = [push.result() for push in pushes]
+            ids += [earliest, *pushes]
     outcomes, counts = {each: running.outcome(each) for each in ids}, reports(running)
     rows = running.query("select label from clusters_snapshot where label like 'soak %'")
-    print(Counter(outcome["state"] for outcome in outcomes.values()), struck)
+    retried = running.query("select count(*) from clusters_job where attempts > 1")
+    print(Counter(outcome["state"] for outcome in outcomes.values()), struck, f"retried: {retried[0][0]}")
     assert sorted(int(label.split()[1]) for (label,) in rows) == list(range(SOAK_UPLOADS))
     assert all(
         (counts[each], bool(end["error"])) in ((1, False), (0, True)) for each, end in outcomes.items()

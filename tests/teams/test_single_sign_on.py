@@ -42,7 +42,10 @@ def arrive(issuer, team, settings):
 
 
 def test_a_member_is_known_by_their_verified_address(arrive, owner):
-    assert arrive("1", owner.email) == owner
+    owner.set_password("chosen by whoever claimed the address first")
+    owner.save()
+    user = arrive("1", owner.email)
+    assert user == owner and not user.has_usable_password()
 
 
 def test_an_unverified_address_opens_nobodys_account(arrive, owner):
