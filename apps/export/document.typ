@@ -24,7 +24,7 @@
 #let picture(node) = layout(page => {
   let svg = image.with(bytes(node.target), format: "svg", alt: node.text)
   let natural = measure(svg())
-  let width = natural.width * calc.min(0.7, page.width / natural.width, 19cm / natural.height)
+  let width = natural.width * calc.min(0.9, page.width / natural.width, 19cm / natural.height)
   block(breakable: false, above: 1.3em, below: 1.5em, {
     block(below: 0.7em, svg(width: width))
     text(8.5pt, muted, node.text)

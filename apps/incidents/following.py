@@ -10,10 +10,11 @@ from django.db.models import F
 
 from apps.clusters.jobs import job_retry
 from apps.clusters.models import Outdated, Snapshot
-from apps.incidents.models import Boards, Incident, Record, Status, packed
+from apps.incidents.models import Boards, Incident, Record, Status
+from apps.incidents.packing import packed
 from apps.incidents.signals import caught_up
 from apps.snapshots.stored import parts_of
-from vacancy.review.postmortem.chain import roots
+from vacancy.review.postmortem.chain import root_codes
 from vacancy.review.postmortem.harm import title
 from vacancy.review.postmortem.story import Story
 from vacancy.review.report import Report
@@ -164,5 +165,5 @@ def _summary(incident: Incident, story: Story) -> dict[str, object]:
         "started_at": story.start.at,
         "recovered_at": recovery.at if recovery else None,
         "impact": story.diagnosis.problems[0].impact,
-        "root_codes": list(dict.fromkeys(cause.code for cause in roots(story.peak.causes))),
+        "root_codes": root_codes(story),
     }

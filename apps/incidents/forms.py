@@ -42,7 +42,7 @@ class PastMoment(forms.DateTimeField):
     widget = MomentInput
 
     def __init__(self) -> None:
-        super().__init__(label="When", required=False, help_text="Leave it empty for now.")
+        super().__init__(label="When", required=False, help_text="Empty means now.")
 
     def clean(self, value: Any) -> datetime:
         moment: datetime = super().clean(value) or timezone.now()

@@ -1,9 +1,8 @@
 from __future__ import annotations
 
-import zlib
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
@@ -14,11 +13,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet
+from apps.incidents.packing import unpacked
 from apps.teams.models import HashedSecret, Team, TeamQuerySet, User
 from vacancy.review.timeline.chronicle import Chronicle, Scope
 from vacancy.review.wells import Board
 
-T = TypeVar("T")
 OPEN_AFTER_MINUTES = 10
 
 
@@ -113,6 +112,18 @@ class Incident(Scoped):
         )
         return found.filter(captured_at__lte=self.last_snapshot_at) if self.last_snapshot_at else found
 
+    def aftermath(self) -> SnapshotQuerySet:
+        """The snapshots that may show follow-up work, unless someone has already said where it ends."""
+        later = Snapshot.objects.ready().filter(cluster=self.cluster_id)
+        if (
+            self.status != Status.RECOVERED
+            or self.extended_until
+            or not (self.recovered_at and self.last_snapshot_at)
+        ):
+            return later.none()
+        day_after = self.recovered_at + timedelta(days=1)
+        return later.filter(captured_at__gt=self.last_snapshot_at, captured_at__lte=day_after)
+
     def touch(self) -> None:
         Incident.objects.filter(pk=self.pk).update(edition=models.F("edition") + 1)
 
@@ -120,14 +131,6 @@ class Incident(Scoped):
 def outside_incidents(snapshots: SnapshotQuerySet) -> SnapshotQuerySet:
     holders = Incident.objects.covering(OuterRef("captured_at")).filter(cluster=OuterRef("cluster"))
     return snapshots.exclude(Exists(holders))
-
-
-def packed(value: object) -> bytes:
-    return zlib.compress(msgspec.json.encode(value), 1)
-
-
-def unpacked(data: bytes | memoryview, kind: type[T]) -> T:
-    return msgspec.json.decode(zlib.decompress(data), type=kind)
 
 
 class Boards(msgspec.Struct):

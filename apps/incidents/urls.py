@@ -7,6 +7,7 @@ app_name = "incidents"
 of_incident = [
     path("", commander.detail, name="detail"),
     path("edit/", managing.edit, name="edit"),
+    path("extend/", managing.extend, name="extend"),
     path("delete/", managing.delete, name="delete"),
     path("note/", managing.add_note, name="note"),
     path("applied/", managing.apply_remedy, name="apply"),

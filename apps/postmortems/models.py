@@ -10,7 +10,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.export.document import Document
-from apps.incidents.models import Incident, OfIncident, unpacked
+from apps.incidents.models import Incident, OfIncident
+from apps.incidents.packing import unpacked
 from apps.teams.models import TeamQuerySet, User
 from vacancy.review.exhibits import Exhibit
 from vacancy.review.postmortem.checks import Check

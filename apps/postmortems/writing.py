@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from apps.export.document import Document, Section
 from apps.export.postmortem import postmortem_document
-from apps.incidents.models import Incident, packed
+from apps.incidents.models import Incident
+from apps.incidents.packing import packed
 from apps.incidents.telling import story_of
 from apps.postmortems.models import Publication, Revision
 from apps.teams.models import User

@@ -7,7 +7,8 @@ from apps.clusters.models import Result
 from apps.incidents import following
 from apps.incidents.models import Incident, Policy, Status, outside_incidents
 from apps.incidents.tasks import catch_up, resend_catch_ups
-from tests.review.telling import HEALTHY, RECOVERED, STUCK, at, node, workload
+from apps.postmortems.demo import SHOWCASE, finish_incident
+from tests.review.telling import HEALTHY, RECORDED, RECOVERED, STUCK, at, node, workload
 
 
 def times(incident):
@@ -144,3 +145,26 @@ def test_a_snapshot_from_before_digests_is_analysed_again(capture, cluster_row):
     Result.objects.filter(name=following.DIGEST).delete()
     capture("09:10", STUCK)
     assert times(cluster_row.incidents.get()) == ["08:50", "09:10"]
+
+
+def test_one_press_extends_it_over_the_whole_recorded_story(load, cluster_row, editor, client_of):
+    for stage in RECORDED["idle-but-full"]:
+        load(stage)
+    incident, client = cluster_row.incidents.get(), client_of(editor)
+    page = client.get(incident.get_absolute_url()).text
+    assert incident.root_codes == ["volume-zone", "over-requested", "autoscaler-controller-missing"]
+    assert "3 snapshots taken within a day of recovery" in page
+    assert "Still open: Karpenter&#x27;s controller is not installed" in page
+    client.post(reverse("incidents:extend", args=[incident.pk]))
+    assert "named the wrong namespace" in client.get(reverse("postmortems:detail", args=[incident.pk])).text
+
+
+def test_the_demo_opens_on_a_finished_incident(load, team, owner, client_of):
+    showcase = team.clusters.create(name=SHOWCASE)
+    for stage in RECORDED[SHOWCASE]:
+        load(stage, cluster=showcase)
+    assert "RECOVERED" in client_of(owner).get(finish_incident(team, owner)).text
+    assert (
+        "Karpenter started running"
+        in showcase.incidents.get().publications.get().document.sections[0].markdown
+    )

@@ -1,19 +1,22 @@
 """What an incident's commander needs to know now."""
 
+import re
 from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
 
-from vacancy.causes.cause import Cause
+from vacancy.causes.cause import Cause, Problem
 from vacancy.cluster.evidence import Gap
+from vacancy.cluster.owners import short_name
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.postmortem.harm import headline
 from vacancy.review.postmortem.signs import shortfall
 from vacancy.review.postmortem.story import Story
-from vacancy.review.postmortem.summary import why_it_was
+from vacancy.review.tense import past
 from vacancy.review.timeline.chronicle import Moment
-from vacancy.review.timeline.entry import Entry, clause
+from vacancy.review.timeline.clock import Clock
+from vacancy.review.timeline.entry import Entry
 
 STALE_AFTER = timedelta(minutes=15)
 MOST_ROWS = 14
@@ -66,12 +69,12 @@ def brief(story: Story) -> Briefing:
         captured_at=point.at,
         impact=_impact(story, moment, phase),
         since=_since(story),
-        why=problem.why if ongoing else why_it_was(problem),
+        why=problem.why if ongoing else _why_it_was(problem),
         fix="" if ongoing else " ".join(story.told(row) for row in story.marked("mitigation")[-2:]),
         unmended="" if ongoing else _unmended(story),
         remedies=moment.remedies if ongoing else [],
         warning=next(
-            (warning(each) for each in moment.rejected if ongoing and each.problem == problem.id), ""
+            (_warning(each) for each in moment.rejected if ongoing and each.problem == problem.id), ""
         ),
         diagnosed_at=moment.at,
         causes=moment.causes,
@@ -81,8 +84,15 @@ def brief(story: Story) -> Briefing:
     )
 
 
-def warning(rejected: Remedy) -> str:
-    return f"Not this: {clause(rejected.summary[0].lower() + rejected.summary[1:])}. {shortfall(rejected)}"
+def _warning(rejected: Remedy) -> str:
+    return f"Not this: {rejected.summary[0].lower()}{rejected.summary[1:]} {shortfall(rejected)}"
+
+
+def _why_it_was(problem: Problem) -> list[str]:
+    """The problem's short reasons, in the past, and naming whom the first is about."""
+    name = short_name(problem.workloads[0]) if problem.workloads else "the pod"
+    named = [re.sub(r"^It(s)?\b", lambda it: name + "'s" * bool(it[1]), line) for line in problem.why[:1]]
+    return [past(line) for line in (*named, *problem.why[1:])]
 
 
 def _unmended(story: Story) -> str:
@@ -101,11 +111,15 @@ def _impact(story: Story, moment: Moment, phase: Phase) -> str:
 
 
 def _since(story: Story) -> str:
-    clock, start, end = story.clock, story.start, story.chronicle.recovery
-    began = f"{clock.time(start.at)} {clock.zone_name}"
-    opening = f"It began {clock.when(start)} {clock.zone_name}" if start.after or end else f"Since {began}"
+    """To a reader of the latest snapshot, a bare time of day means that snapshot's day."""
+    clock = Clock(story.clock.zone, story.chronicle.points[-1].at)
+    start, end = story.start, story.chronicle.recovery
+    opening = f"It began {clock.when(start)}" if start.after or end else f"Since {clock.time(start.at)}"
+    if not story.chronicle.outages[0].dated:
+        opening = f"First seen at {clock.time(start.at)}"
     because = f", {story.trigger_word} {story.trigger.text}" if story.trigger else ""
-    return f"{opening}{because}{f', and ended {clock.when(end)}' if end else ''}."
+    ended = f", and ended {clock.when(end)}" if end else ""
+    return f"{opening} {clock.zone_name}{because}{ended}."
 
 
 def _telling(rows: list[Entry]) -> list[Entry]:

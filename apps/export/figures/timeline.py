@@ -57,8 +57,8 @@ def timeline_svg(story: Story, rows: list[Entry]) -> str:
             for part in _lane(LANES[lane], [r for r in rows if r.lane == lane], x, TOP + LANE * (index + 0.5))
         ),
         *_panel(name, f"{full:.0f}%", top, CAPACITY),
-        *_line(lines.requested, x, top, CAPACITY, full, "accent"),
-        *_line(lines.used, x, top, CAPACITY, full, "surface", "accent"),
+        *_line(lines.used, x, top, CAPACITY, full, "accent"),
+        *_line(lines.requested, x, top, CAPACITY, full, "surface", "accent"),
         *_panel("Pending", f"{most:,.0f}", low, PENDING),
         *_line(lines.pending, x, low, PENDING, most, "bad"),
     )
@@ -70,8 +70,8 @@ def _legend(rows: list[Entry], resource: str) -> Iterator[str]:
         (_SHAPES[mark], label) for mark, label in MARKS.items() if any(row.mark == mark for row in rows)
     ]
     entries += [
-        ((_SHAPES[""][0], "accent"), f"{resource} requested"),
-        ((_SHAPES[""][0], "surface"), f"{resource} used"),
+        ((_SHAPES[""][0], "surface"), f"{resource} requested"),
+        ((_SHAPES[""][0], "accent"), f"{resource} used"),
     ]
     for (shape, colour), label in entries:
         yield element(

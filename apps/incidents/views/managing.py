@@ -46,6 +46,18 @@ def edit(request: MemberRequest, incident: Incident) -> HttpResponse:
     return redirect(incident)
 
 
+@access(Rule.EDITOR)
+@require_POST
+@with_incident
+@transaction.atomic
+def extend(request: MemberRequest, incident: Incident) -> HttpResponse:
+    if last := incident.aftermath().first():
+        row = Incident.objects.filter(pk=incident.pk)
+        row.update(extended_until=last.captured_at)
+        catch_up_soon(row)
+    return redirect(incident)
+
+
 @access(Rule.OWNER)
 @require_POST
 @with_incident

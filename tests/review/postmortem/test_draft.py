@@ -12,6 +12,7 @@ from vacancy.review.timeline.entry import Entry, When
 STORIES = {
     "idle-but-full": [
         "down for 39 minutes, from 09:02 to 09:41 UTC",
+        "no node had enough CPU left for thumbnailer, as 99% of it was reserved",
         "Between 08:00 and 09:20, node ip-10-0-9-77 went away",
         "eu-west-1c, which had no node",
         "thumbnailer needed 500m CPU",
@@ -25,6 +26,7 @@ STORIES = {
     ],
     "limitrange-rollout": [
         "stuck at 9 of 12 replicas for 1 hour 35 minutes",
+        "a LimitRange default had raised its request from 350m to 3 CPU",
         "At 10:15, revision 2 of orders-api was released. It removed the pods' requests",
         "LimitRange shop-prod/defaults gave each of 3 containers 1 CPU",
         "referrals was deployed",

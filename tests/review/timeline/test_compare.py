@@ -58,6 +58,11 @@ def revised(*revisions):
             "PodDisruptionBudget web in shop was changed from minAvailable: 100% to maxUnavailable: 1.",
         ),
         (
+            [node("a"), WEB],
+            [node("a"), workload((None, "09:30"), cpu="1")],
+            "web went from 1 of 1 ready to 0 of 1.",
+        ),
+        (
             revised((1, "01:00", "1")),
             revised((1, "01:00", "1"), (2, "09:30", "2")),
             "Revision 2 of web was released. It changed each pod's requests from 1 CPU to 2 CPU.",

@@ -73,9 +73,7 @@ def _otherwise(cause: Cause, prospect: Prospect | None) -> str:
     if cause.code not in CONTROLLER_FAULTS or not able or not prospect:
         return ""
     name = short_name(prospect.workload)
-    return escape(
-        f"In simulation, a working controller could have added a node for {name} from “{able.group}”."
-    )
+    return escape(f"In simulation, a working controller could have added a node that fit {name}.")
 
 
 def _recorded(story: Story, prospect: Prospect | None) -> str:

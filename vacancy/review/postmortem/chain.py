@@ -1,7 +1,7 @@
 """The root cause and the contributing factors. Each cause is told once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
@@ -18,16 +18,13 @@ MOST_STRANDS, MOST_FACTORS = 3, 8
 NUMBERS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight", 9: "nine"}
 # Why nodes lack room, when nothing more particular explains it: from the most telling to the least.
 _AMBIENT = ("copied-default-request", "over-requested", "fragmentation", "daemonset-overhead")
+_NO_FAULT = ("autoscaler-none", "autoscaler-scaling-up")
 _LEAD_INS = {
     "over-requested": "The nodes were full only on paper",
     "copied-default-request": "Much of that came from one value",
     "limitrange-default": "That request was in no manifest",
     "insufficient-resource": "Where it could run, there was no room",
 }
-
-
-def roots(causes: Sequence[Cause]) -> list[Cause]:
-    return [cause for cause in causes if not cause.because]
 
 
 class Chain:
@@ -60,6 +57,12 @@ class Chain:
                 yield from self._descend(deeper, seen)
 
     @property
+    def roots(self) -> list[Cause]:
+        """Fragmentation is a root only when nothing else explains the lack of room."""
+        ends = [c for strand in self.strands for c in strand if self.causes.keys().isdisjoint(c.because)]
+        return [cause for cause in ends if cause.code != "fragmentation"] or ends
+
+    @property
     def factors(self) -> list[Cause]:
         told = {cause.id for strand in self.strands for cause in strand}
         return list({cause.summary: cause for cause in self.causes.values() if cause.id not in told}.values())
@@ -72,6 +75,14 @@ def _telling(deeper: list[Cause]) -> list[Cause]:
     )
     scattered = [cause for cause in ambient if cause.code == "fragmentation"]
     return [*particular, *scattered] if particular else [*scattered, *ambient[:1]]
+
+
+def root_codes(story: Story) -> list[str]:
+    """What each blocker comes down to, and any fault of an autoscaler that should have helped."""
+    acts = story.chronicle.acts
+    deepest = [cause for act in acts for cause in Chain(act).roots]
+    faults = [c for act in acts for c in act.causes if is_about_autoscaler(c) and c.code not in _NO_FAULT][:1]
+    return list(dict.fromkeys(cause.code for cause in (*deepest, *faults)))
 
 
 def factors(story: Story) -> list[Cause]:

@@ -83,9 +83,7 @@ def controller_repair(setting: Setting) -> Material | None:
 def limit_alert(setting: Setting) -> Material:
     expression = "karpenter_nodepools_usage / karpenter_nodepools_limit > 0.9"
     if setting.product != "karpenter":
-        expression = (
-            f"# Needs --emit-per-nodegroup-metrics.{_NEXT_LINE}{_GROUP}_target_count >= {_GROUP}_max_count"
-        )
+        expression = f"# Needs --emit-per-nodegroup-metrics.{_NEXT_LINE}{_GROUP}_target_count{_NEXT_LINE}>= {_GROUP}_max_count"
     return _alert("AutoscalerNearLimit", expression, "15m", "The autoscaler has little room left to grow.")
 
 

@@ -88,6 +88,9 @@ class Chronicle(Struct, kw_only=True):
     turns: list[Moment] = []  # later moments that brought new blockers, holding those only
     latest: Moment | None = None
 
+    def point_at(self, moment: datetime) -> Point:
+        return next(point for point in self.points if point.at == moment)
+
     def add(self, entries: Iterable[Entry]) -> None:
         """A row with a range is keyed by its turn among its like, since another snapshot may narrow it."""
         for entry in entries:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vacancy.causes.cause import Cause
+from vacancy.cluster.owners import short_name
 from vacancy.cluster.quantity import CPU, MEMORY, figure, resource_name
 from vacancy.review.report import Report
 from vacancy.review.timeline.compare import compare
-from vacancy.review.timeline.digest import Observation
+from vacancy.review.timeline.digest import Observation, namespace_of
 from vacancy.review.timeline.entry import Entry
 from vacancy.review.timeline.faults import sighting_key
 from vacancy.review.timeline.interval import Interval
@@ -27,13 +28,25 @@ def contrast(before: Observation, after: Observation) -> Contrast:
     old, new = (
         {sighting_key(c): c for c in (*each.report.risks, *each.report.causes)} for each in (before, after)
     )
-    changes = compare(Interval(before.digest, after.digest, before.at, after.at))
+    interval = Interval(before.digest, after.digest, before.at, after.at)
+    changes = [*compare(interval), *_readiness(interval)]
     return Contrast(
         figures=[(name, was.get(name, UNKNOWN), now.get(name, UNKNOWN)) for name in was | now],
         appeared=[cause for key, cause in new.items() if key not in old],
         cleared=[cause for key, cause in old.items() if key not in new],
         changes=sorted(changes, key=lambda entry: (entry.lane == "workloads", entry.when.at)),
     )
+
+
+def _readiness(interval: Interval) -> Iterator[Entry]:
+    """Workloads that lack more or fewer of their pods than they did."""
+    for ref, new in interval.after.workloads.items():
+        old = interval.before.workloads.get(ref)
+        seen = all(side.knows("Pod", namespace_of(ref)) for side in (interval.before, interval.after))
+        if old and seen and max(0, old.wanted - old.ready) != max(0, new.wanted - new.ready):
+            was, now = (f"{state.ready:,} of {state.wanted:,}" for state in (old, new))
+            text = f"{short_name(ref)} went from {was} ready to {now}"
+            yield Entry(when=interval.when(), kind="readiness", text=text)
 
 
 def _figures(report: Report) -> Iterator[tuple[str, str]]:

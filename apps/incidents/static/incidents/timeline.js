@@ -37,7 +37,7 @@ function ranges() {
 function line(name, points, axis, tone, symbol, unit = "") {
   return {
     ...points, name, yaxis: axis, mode: "lines+markers", cliponaxis: false, hovertemplate: `%{x|%H:%M} ${name}: %{y}${unit}<extra></extra>`,
-    line: { color: colour(tone), width: 2, shape: unit ? "linear" : "hv" }, marker: { symbol, size: points.x.length > 100 ? 3 : 7 },
+    line: { color: colour(tone), width: 2, dash: symbol.endsWith("open") ? "dot" : "solid", shape: unit ? "linear" : "hv" }, marker: { symbol, size: points.x.length > 100 ? 3 : 7 },
   };
 }
 
@@ -48,16 +48,16 @@ function draw() {
     ranges(),
     dots("", data.rows.filter((row) => !row.mark), "circle", "muted", 8),
     ...marked,
-    line(`${data.resource} requested`, data.requested, "y2", "accent", "circle", "%"),
-    line(`${data.resource} used`, data.used, "y2", "good", "square", "%"),
-    line("Pending pods", data.pending, "y3", "bad", "circle-open"),
+    line(`${data.resource} requested`, data.requested, "y2", "fill", "circle-open", "%"),
+    line(`${data.resource} used`, data.used, "y2", "fill", "square", "%"),
+    line("Pending pods", data.pending, "y3", "bad", "circle"),
   ];
   const [x0, x1] = data.impact;
   const layout = {
     margin: { l: 8, r: 8, t: 4, b: 8 }, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
     font: { color: colour("ink"), family: "system-ui, sans-serif", size: 12 },
     legend: { orientation: "h", xref: "container", x: 0, yref: "container", y: 0 }, hoverlabel: { align: "left" },
-    xaxis: { ...axis, type: "date", anchor: "y3", fixedrange: false },
+    xaxis: { ...axis, type: "date", anchor: "y3", ticks: "outside", tickcolor: "rgba(0,0,0,0)", fixedrange: false },
     yaxis: { ...axis, domain: [0.58, 1], type: "category", categoryarray: data.lanes, range: [data.lanes.length - 0.5, -0.5] },
     yaxis2: { ...axis, domain: [0.25, 0.53], rangemode: "tozero", ticksuffix: "%", title: { text: data.resource } },
     yaxis3: { ...axis, domain: [0, 0.19], rangemode: "tozero", tickformat: ",d", nticks: 3, title: { text: "Pending" } },
