@@ -22,6 +22,11 @@ from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Shift
 
 Held = Literal["", "gated", "other-scheduler", "deleting"]
+HELD_WORDS = {
+    "gated": "A scheduling gate holds it, so the scheduler does not try.",
+    "other-scheduler": "It names another scheduler, whose rules may differ.",
+    "deleting": "It is being deleted.",
+}
 _DEVICES = Gap(
     "dynamic-resources",
     "Dynamic resource claims are not simulated, so a pod that has them may fit fewer nodes than shown.",

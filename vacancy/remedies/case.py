@@ -103,6 +103,10 @@ class Case:
             remedy, proven=not doubts, places=places, outcome=outcome, tries=proof.tries, unsimulated=doubts
         )
 
+    def estimated(self, steps: Sequence[Step]) -> Remedy:
+        doubt = "Too many pods wait for this to be simulated here. Try it as a what-if."
+        return replace(self._remedy(steps), outcome="Estimated from the pods' requests.", unsimulated=[doubt])
+
     def rejected(self, steps: Sequence[Step]) -> Remedy | None:
         """The steps as a tempting remedy, if they fail under every placement tried."""
         trials = []

@@ -95,7 +95,7 @@ class Prover:
         for change in (*changes, *(Evict(pod) for pod in goal.evictions)):
             apply(world, change)
         world.settle()
-        self.effort += _SET_UP_EFFORT + world.scheduler.attempts + len(world.cluster.waiting_rows()) // 20
+        self.effort += _SET_UP_EFFORT + int(world.scheduler.effort) + len(world.cluster.waiting_rows()) // 20
         return Trial(world, self._stuck(world, goal), list(self._faults(world, goal)))
 
     def _stuck(self, world: World, goal: Goal) -> list[int]:

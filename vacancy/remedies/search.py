@@ -12,7 +12,7 @@ from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
 from vacancy.remedies.autoscaler import autoscaler_remedy, futile_raises
 from vacancy.remedies.case import Case, Workshop
-from vacancy.remedies.crowd import is_crowd, shared_nodes
+from vacancy.remedies.crowd import is_crowd, shared_nodes, too_busy
 from vacancy.remedies.manual import manual
 from vacancy.remedies.planning import LAST_RESORTS, OPENINGS, Plan, plan_nodes, plan_with
 from vacancy.remedies.ranking import best, distinct, enough, runnable, with_autoscaler
@@ -34,9 +34,10 @@ def find_remedies(
 ) -> Remedies:
     shop = Workshop(cluster, autoscaling)
     cases = [case for case in _cases(shop, shapes, diagnosis) if not case.problem.transient]
-    crowded = is_crowd(shapes)
-    shared = shared_nodes(shop, cases) if crowded else {}
-    shop.prover.limit = shop.prover.effort + (CROWD_EFFORT if crowded else EFFORT)
+    crowded, busy = is_crowd(shapes), too_busy(shapes)
+    shared = shared_nodes(shop, cases) if crowded and not busy else {}
+    allowance = max(CROWD_EFFORT, len(cluster.waiting_rows()) // 4) if crowded else EFFORT
+    shop.prover.limit = shop.prover.effort + (0 if busy else allowance)
     shop.prover.effort_per_proof //= max(1, len(cases))
     found, skipped = Remedies([], [], []), 0
     for case in cases:
@@ -45,7 +46,7 @@ def find_remedies(
             skipped += 1
         elif len(cluster.nodes) and case.prove([]).failure:
             accepted = best(accepted, case, _plans(case, found.rejected, with_nodes=not crowded))
-            accepted = with_autoscaler(accepted, autoscaler_remedy(case))
+            accepted = with_autoscaler(accepted, autoscaler_remedy(case, accepted))
         found.accepted.extend(accepted or manual(case))
     if skipped:
         summary = (

@@ -9,6 +9,7 @@ from msgspec import Struct
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.fit.arrays import Floats, Ints, Mask
 from vacancy.fit.filters.resources import Insufficient
+from vacancy.fit.verdict import HELD_WORDS
 from vacancy.review import wells_parts as stored
 from vacancy.review.wells_parts import (
     Judgement,
@@ -24,11 +25,6 @@ from vacancy.review.wells_parts import (
 
 GROUPINGS = ("zone", "pool")
 _PODS_UNSEEN = "Not every pod was collected, so nodes may have less room than shown."
-_HELD = {
-    "gated": "A scheduling gate holds it, so the scheduler does not try.",
-    "other-scheduler": "It names another scheduler, whose rules may differ.",
-    "deleting": "It is being deleted.",
-}
 
 
 class Fit(IntEnum):
@@ -169,7 +165,7 @@ class Survey:
     @property
     def caveats(self) -> list[str]:
         """What keeps the picture from being the whole truth."""
-        of_pod = [_HELD.get(self.pod.held, ""), *self.pod.unknowns[:1]] if self.pod else []
+        of_pod = [HELD_WORDS.get(self.pod.held, ""), *self.pod.unknowns[:1]] if self.pod else []
         return list(filter(None, [*of_pod, "" if self.nodes.all_pods_seen else _PODS_UNSEEN]))
 
     def obstacles(self) -> list[str]:

@@ -21,6 +21,7 @@ Evict = Callable[[int, int], None]
 _SAMPLED_NODES = 100
 # Beyond this, replicas keep together when the queue is shuffled, so that they can share one verdict.
 _SHUFFLED_SINGLY = 60
+PREEMPTION_EFFORT, _BINDING_EFFORT = 15, 0.25
 
 
 def place(fork: Cluster, rows: Iterable[int], strategy: Strategy = LEAST) -> list[int]:
@@ -31,7 +32,7 @@ def place(fork: Cluster, rows: Iterable[int], strategy: Strategy = LEAST) -> lis
 class Scheduler:
     def __init__(self, fork: Cluster, chooser: Chooser) -> None:
         self.cluster, self.chooser = fork, chooser
-        self.attempts = 0
+        self.effort = 0.0  # in verdicts
         self._shapes: dict[int, bytes] = fork.pods.remember("shape keys", dict)
 
     def _shape(self, row: int) -> bytes:
@@ -69,7 +70,7 @@ class Scheduler:
         pod = cluster.pods.items[row]
         if held(pod):
             return False
-        self.attempts += 1
+        self.effort += 1
         trial = Trial(pod, cluster)
         feasible = np.flatnonzero(trial.verdict.feasible)
         if (nominated := cluster.nominated.get(row)) is not None and trial.verdict.feasible[nominated]:
@@ -107,6 +108,7 @@ class Scheduler:
         open_to_it = trial.resolvable
         sample = open_to_it & (np.cumsum(open_to_it) <= _SAMPLED_NODES)
         for among in (sample, open_to_it & ~sample):
+            self.effort += PREEMPTION_EFFORT
             preemption = trial.preempt(among)
             if preemption and len(preemption.victims.rows):
                 chosen = preemption.best()
@@ -120,6 +122,7 @@ class Scheduler:
         if pod.spec.volumes:
             bind_volumes(self.cluster, pod, node)
         self.cluster.bind(row, node)
+        self.effort += _BINDING_EFFORT
 
 
 def _age(pod: Pod, row: int) -> tuple[float, int]:

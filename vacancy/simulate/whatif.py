@@ -15,18 +15,13 @@ from vacancy.cluster.quantity import CPU, MEMORY, Amounts
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.fit.shapes import Shape, judge_waiting
+from vacancy.fit.verdict import HELD_WORDS
 from vacancy.simulate.apply import apply
 from vacancy.simulate.changes import AnyChange, Drain, Evict, NodeChange
 from vacancy.simulate.describe import describe
 from vacancy.simulate.members import members
 from vacancy.simulate.strategy import LEAST, Strategy
 from vacancy.simulate.world import World
-
-_HELD = {
-    "gated": "A scheduling gate holds it.",
-    "other-scheduler": "It uses another scheduler.",
-    "deleting": "It is being deleted.",
-}
 
 
 class Standing(Struct):
@@ -91,7 +86,7 @@ def outcome(world: World, changes: Sequence[AnyChange]) -> WhatIf:
         after=_standing(after),
         placed={pods[row].key: after.nodes.names[after.node_of[row]] for row in placed},
         pending={
-            pod.key: s.verdict.message or _HELD.get(s.verdict.held, "") for s in shapes for pod in s.pods
+            pod.key: s.verdict.message or HELD_WORDS.get(s.verdict.held, "") for s in shapes for pod in s.pods
         },
         evicted={pods[eviction.row].key: eviction.why for eviction in world.evictions},
         lost=[pods[row].key for row in world.lost],
