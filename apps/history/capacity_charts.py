@@ -20,6 +20,8 @@ def capacity_charts(history: History) -> Iterator[Chart]:
     if not scope.name:
         yield reserved_by_group(history)
     yield reserved_over_time(history)
+    if scope.resource == GPU and not _average(history.course["allocatable"]) > 0:
+        return
     if not (scope.name and scope.by == "namespace"):
         yield from (free_room(history), stranded(history), daemon_share(history), node_count(history))
     yield idle_cost(history)
@@ -46,7 +48,7 @@ def reserved_by_group(history: History) -> Chart:
             series(f"Idle cost ({_money_unit(history)})", (group.monthly_cost for group in groups)),
         ],
         grid=_group_grid(history, groups, links),
-        note="Averages over the range. A pod on a node reserves what it requests, used or not.",
+        note="Averages over the range. A pod reserves what it requests. Costs cover every priced resource.",
     )
 
 
@@ -98,7 +100,7 @@ def reserved_over_time(history: History) -> Chart:
     course, name = history.course, history.scope.resource_name
     allocatable, requested = _average(course["allocatable"]), _average(course["requested"])
     if not (allocatable > 0 or requested > 0):
-        conclusion = f"No {name} requests were recorded in this range."
+        conclusion = f"No requests for {name} were recorded in this range."
     else:
         # Scaled so that the share is of the points at which usage is known.
         used = requested * _ratio(course["used"], course["requested"])

@@ -1,3 +1,5 @@
+import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -11,8 +13,10 @@ from apps.history.digest import send_digests
 from apps.history.models import Delivery, Topic
 from apps.history.notifications import RETRY_AFTER, deliver, notify, resend_due
 from tests.capacity.usage import vpa
+from tests.deployments import Embedded
 from tests.history.made_up import MONDAY, after, one_node
 from tests.lab import objects as k
+from tests.lab.controlplane import wait_for
 from tests.receiver import Receiver
 
 
@@ -165,3 +169,14 @@ def test_an_owner_adds_tests_and_removes_a_webhook_whose_secret_is_never_shown(
     assert "hush" not in page
     client.post(reverse("history:remove_channel", args=[channel.pk]))
     assert not team.channels.exists()
+
+
+def test_a_real_worker_tells_a_webhook_of_an_incident(tmp_path):
+    with Receiver() as receiver, Embedded(tmp_path, VACANCY_WEBHOOK_HOSTS="127.0.0.1") as server:
+        server.owner.submit(
+            f"{server.team_url}capacity/notifications/", address=receiver.url, topics="incident"
+        )
+        server.push("first")
+        [message] = wait_for(lambda: receiver.received)
+        link = re.search(r"<(http[^|]+)\|", json.loads(message.body)["text"])[1]
+        assert "orders-api" in server.owner.get(link).text
