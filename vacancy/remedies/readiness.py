@@ -1,36 +1,22 @@
-"""Can the cluster lose any one node or zone, drain each node, and roll out each workload?
-
-Every answer is the what-if's. A large cluster has too many to simulate, so most are proven from one verdict
-for each workload, the rest are simulated while the effort lasts, and any left over are unknown.
-"""
+"""Can the cluster lose any one node or zone, drain each node, and roll out each workload?"""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 from msgspec import Struct
 
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.wording import count
-from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet, Workload
 from vacancy.fit.cluster import Cluster
-from vacancy.remedies.readiness_backlog import Backlog
-from vacancy.remedies.readiness_effort import MOST_EFFORT, Effort, rollout_rounds, simulation_cost
-from vacancy.remedies.readiness_movers import group_movers
-from vacancy.remedies.readiness_proofs import NodeProofs
-from vacancy.remedies.readiness_rollouts import RolloutProofs
-from vacancy.remedies.readiness_trials import Answer, Case, simulated
+from vacancy.remedies.readiness_survey import MOST_CASES, Survey
+from vacancy.remedies.readiness_trials import Answer, Case
 from vacancy.simulate.changes import Drain, Restart
-from vacancy.simulate.members import by_workload, members
-from vacancy.simulate.options import parse_change
 from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.whatif import assumptions
 from vacancy.simulate.world import World
 
-MOST_CASES = 20
-_TOO_COSTLY = "The cluster is too large to simulate every case. Its what-if has the answer."
 _FIXED_NODES = Gap("no-new-nodes", "The answers are for today's nodes: no autoscaler is assumed to add any.")
 
 
@@ -83,106 +69,11 @@ def readiness(cluster: Cluster, progress: Callable[[str], None] = lambda _: None
     return Readiness(summary=_summary(questions), questions=questions, gaps=[_FIXED_NODES, *assumed])
 
 
-class Survey:
-    def __init__(
-        self, cluster: Cluster, progress: Callable[[str], None], effort: float = MOST_EFFORT
-    ) -> None:
-        self._cluster, self._progress, self._effort = cluster, progress, Effort(effort)
-        self._world = World(cluster, LEAST)
-        progress("Studying each workload")
-        self._backlog = Backlog(cluster, self._effort)
-        movers = group_movers(cluster, self._effort)
-        nodes = NodeProofs(cluster, self._backlog, movers)
-        self._proofs: dict[str, Callable[[str], Case | None]] = {
-            "lose-zone": nodes.lose_zone,
-            "remove-node": nodes.lose,
-            "drain": nodes.drain,
-            "restart": RolloutProofs(cluster, self._backlog, movers, self._effort).restart,
-        }
-
-    def proven(self) -> dict[str, dict[str, Case | None]]:
-        """By what-if option and target."""
-        names = sorted(self._cluster.nodes.names)
-        zones = sorted({node.zone for node in self._cluster.nodes.items} - {""})
-        targets = {
-            "lose-zone": zones,
-            "remove-node": names,
-            "drain": names,
-            "restart": _workloads(self._cluster),
-        }
-        return {
-            option: {target: prove(target) for target in self._counted(option, targets[option])}
-            for option, prove in self._proofs.items()
-        }
-
-    def answers(self) -> dict[str, dict[str, Case]]:
-        proven, found = self.proven(), {}
-        for place, (option, cases) in enumerate(proven.items()):
-            # Each question that still has open cases gets an equal share of what is left.
-            rivals = sum(None in later.values() for later in list(proven.values())[place + 1 :])
-            keeping = self._effort.left * rivals / (rivals + 1)
-            found[option] = {
-                target: cases[target]
-                or self._simulate(option, target, keeping)
-                or Case(target, "unknown", _TOO_COSTLY)
-                for target in self._counted(option, list(cases))
-            }
-        for option, cases in proven.items():
-            # A proof finds one thing that goes wrong; the cases that are shown deserve all of it.
-            for target in [target for target, case in found[option].items() if case.answer == "no"][
-                :MOST_CASES
-            ]:
-                if cases[target]:
-                    found[option][target] = self._simulate(option, target, 0) or found[option][target]
-        return found
-
-    def _counted(self, option: str, targets: list[str]) -> Iterator[str]:
-        for done, target in enumerate(targets):
-            if done % 250 == 0:
-                self._progress(f"{_WORDINGS[option].title} {done:,} of {len(targets):,}")
-            yield target
-
-    def _simulate(self, option: str, target: str, keeping: float) -> Case | None:
-        if self._effort.left <= keeping:
-            return None
-        cost = simulation_cost(*self._size(option, target), self._backlog.pods, len(self._backlog.shapes))
-        affordable = self._effort.spend(cost, keeping)
-        return simulated(self._cluster, target, parse_change(option, target)) if affordable else None
-
-    def _size(self, option: str, target: str) -> tuple[int, int]:
-        """About how many pods move, and in how many rounds."""
-        cluster = self._cluster
-        if option == "restart":
-            controller = self._world.controller(target)
-            return max(controller.replicas, len(controller.new)), rollout_rounds(controller)
-        if option == "lose-zone":
-            lost = np.array([node.zone == target for node in cluster.nodes.items])
-            return int(cluster.requested("pods")[lost].sum()), 3
-        return int(cluster.requested("pods")[cluster.nodes.row[target]]), 4 if option == "drain" else 2
-
-
-def _workloads(cluster: Cluster) -> list[str]:
-    """Those with pods that a new release would replace. A Deployment can be read from its pods alone."""
-
-    def rolls_out(ref: str) -> bool:
-        found = cluster.snapshot.find(ref)
-        if not isinstance(found, Deployment | StatefulSet | DaemonSet):
-            return ref.startswith("Deployment/")
-        return _automatic(found)
-
-    return sorted(ref for ref in by_workload(cluster)() if rolls_out(ref) and members(cluster, ref))
-
-
-def _automatic(workload: Workload) -> bool:
-    return not workload.spec.paused and workload.spec.update_strategy.type != "OnDelete"
-
-
 def _question(option: str, cases: list[Case]) -> Question:
     wording, tally = _WORDINGS[option], Counter(case.answer for case in cases)
     answer: Answer = "no" if tally["no"] else "unknown" if tally["unknown"] or not cases else "yes"
-    shown = sorted((case for case in cases if case.answer != "yes"), key=lambda case: case.answer)[
-        :MOST_CASES
-    ]
+    shown = sorted((case for case in cases if case.answer != "yes"), key=lambda case: case.answer)
+    del shown[MOST_CASES:]
     summary = _tally(wording, tally) if cases else wording.nothing_to_try
     return Question(
         option, wording.title, answer, summary, tally["yes"], tally["no"], tally["unknown"], shown

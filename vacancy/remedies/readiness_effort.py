@@ -4,24 +4,32 @@ from vacancy.cluster.workloads import DaemonSet, Deployment, scaled
 from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.controllers.deployment import fenceposts
 
-# In verdicts on one pod. At 5,000 nodes this many take about 15 seconds.
-MOST_EFFORT = 60_000
+# In verdicts on one pod: up to about 20 seconds at 5,000 nodes.
+MOST_EFFORT = 70_000
 
 
 class Effort:
     def __init__(self, allowance: float) -> None:
         self.left = allowance
+        self._reserved = 0.0
 
-    def spend(self, cost: float, keeping: float = 0) -> bool:
+    def share(self, fraction: float) -> None:
+        """Let what follows use only this much of what is left."""
+        self._reserved = self.left * (1 - fraction)
+
+    def affords(self, cost: float) -> bool:
+        return cost <= self.left - self._reserved
+
+    def spend(self, cost: float) -> bool:
         """Whether it could be afforded."""
-        if affordable := cost <= self.left - keeping:
+        if affordable := self.affords(cost):
             self.left -= cost
         return affordable
 
 
-def simulation_cost(moving: int, rounds: int, waiting: int, waiting_shapes: int) -> float:
-    """Every round queues all the waiting pods again, and looks for room for each shape."""
-    return 10 + moving * 0.8 + rounds * (1 + moving / 100 + waiting / 100 + waiting_shapes / 8)
+def overhead(moving: int, rounds: int, waiting: int, waiting_shapes: int) -> float:
+    """A simulation's work apart from placing pods: every round looks over all that wait."""
+    return 5 + moving / 3 + rounds * (1 + moving / 100 + waiting / 500 + waiting_shapes / 15)
 
 
 def rollout_rounds(controller: Controller) -> int:

@@ -1,4 +1,4 @@
-"""Answers from the what-if itself, and what each costs."""
+"""What a what-if's outcome means for readiness."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -7,10 +7,8 @@ from msgspec import Struct
 
 from vacancy.cluster.owners import short_name
 from vacancy.cluster.wording import count, listed
-from vacancy.fit.cluster import Cluster
 from vacancy.fit.verdict import held, judge
 from vacancy.simulate.changes import AnyChange, Restart
-from vacancy.simulate.whatif import simulate
 from vacancy.simulate.world import World
 
 Answer = Literal["yes", "no", "unknown"]
@@ -26,8 +24,8 @@ def yes(target: str) -> Case:
     return Case(target, "yes", "")
 
 
-def simulated(cluster: Cluster, target: str, change: AnyChange) -> Case:
-    world = simulate(cluster, [change])
+def case_of(world: World, target: str, change: AnyChange) -> Case:
+    cluster = world.before
     stranded = sorted(set(world.cluster.waiting_rows()) - set(cluster.waiting_rows()))
     attempted = [row for row in stranded if not held(cluster.pods.items[row])]
     if harms := list(_harms(world, attempted)):
