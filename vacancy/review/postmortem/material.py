@@ -83,7 +83,8 @@ def controller_repair(setting: Setting) -> Material | None:
 def limit_alert(setting: Setting) -> Material:
     expression = "karpenter_nodepools_usage / karpenter_nodepools_limit > 0.9"
     if setting.product != "karpenter":
-        expression = f"# Needs --emit-per-nodegroup-metrics.{_NEXT_LINE}{_GROUP}_target_count{_NEXT_LINE}>= {_GROUP}_max_count"
+        lines = "# Needs --emit-per-nodegroup-metrics.", f"{_GROUP}_target_count", f">= {_GROUP}_max_count"
+        expression = _NEXT_LINE.join(lines)
     return _alert("AutoscalerNearLimit", expression, "15m", "The autoscaler has little room left to grow.")
 
 

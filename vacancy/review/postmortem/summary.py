@@ -11,6 +11,7 @@ from vacancy.review.postmortem.gist import gist, opening_clause
 from vacancy.review.postmortem.harm import opening, worst
 from vacancy.review.postmortem.resolution import follow_up_rows
 from vacancy.review.postmortem.story import Story
+from vacancy.review.tense import past
 from vacancy.review.timeline.chronicle import Moment
 from vacancy.review.timeline.entry import Entry, clause, sentence
 from vacancy.review.timeline.faults import is_about_autoscaler
@@ -108,9 +109,9 @@ def _no_node(story: Story) -> list[str]:
 
 
 def _briefly(story: Story, problem: Problem) -> str:
-    strands, who = _strands(story.peak, problem), escape(listed(map(short_name, problem.workloads), 3))
-    said = _cited(story, "", strands[:1]) if strands else ""
-    return said if who in said else f"**{who}.** {said}".strip()
+    who = escape(listed(map(short_name, problem.workloads), 3))
+    blockers = [strand[0] for strand in _strands(story.peak, problem)]
+    return f"**{who}.** {story.cite_cause(past(''.join(problem.why[:1])), *blockers[:1])}".strip()
 
 
 def _ending(story: Story) -> str:
