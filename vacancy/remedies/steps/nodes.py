@@ -108,7 +108,9 @@ def _words(node: Node, model: Model, number: int) -> str:
     labels = dict(model.labels)
     zone = labels.get(ZONE, node.zone)
     others = listed(f"{key}={value}" for key, value in labels.items() if value != zone)
-    where, labelled = f" in {zone}" if zone else "", f" but labelled {others}" if others else ""
+    where, labelled = f" in {zone}" if zone else "", f", labelled {others}" if others else ""
+    if node.pool and node.instance_type:
+        return f"{count(number, f'{node.instance_type} node')} to {node.pool}{where}{labelled}"
     return f"{count(number, 'node')}{where} like {node.name}{labelled}"
 
 
