@@ -6,11 +6,13 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 # Without bytecode, each of the app's processes takes a second longer to start.
 unexport PYTHONDONTWRITEBYTECODE
+COMPILE := $(BIN)/python -m compileall -q vacancy apps
 
 .PHONY: run test check bench environment
 
 run: $(UV)
-	$(UV) sync --quiet --frozen --inexact --no-dev
+	$(UV) sync --quiet --compile-bytecode --frozen --inexact --no-dev
+	$(COMPILE)
 	$(BIN)/vacancy serve --demo --port $(PORT)
 
 # Tests that need a program which this machine lacks are skipped, and listed. .ci/install fetches them all.
@@ -28,7 +30,8 @@ bench: environment
 	$(BIN)/python -m benchmarks $(ARGS)
 
 environment: $(UV)
-	$(UV) sync --quiet --frozen --inexact --all-extras
+	$(UV) sync --quiet --compile-bytecode --frozen --inexact --all-extras
+	$(COMPILE)
 
 $(UV):
 	$(PYTHON) -m venv .tools

@@ -65,6 +65,7 @@ def _prepare(demo: bool) -> str:
         django.setup()
     except OSError as error:
         raise InvalidInput(f"Cannot keep data in {error.filename}: {error.strerror}.") from None
+    os.environ["VACANCY_DATA_DIR"] = str(settings.DATA_DIR)  # absolute, for processes that start elsewhere
     call_command("migrate", verbosity=0, skip_checks=True)
     link = _first_sign_in_link(demo)
     connections.close_all()

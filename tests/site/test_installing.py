@@ -45,6 +45,8 @@ def test_the_wheel_explains_and_serves_the_demo_then_stops_cleanly(installed, tm
     class Demo(Embedded):
         program, options = installed, ("--demo",)
 
+    (tmp_path / "demo/apps").mkdir(parents=True)
+    (tmp_path / "demo/apps/__init__.py").write_text("'Another project, in whose folder it is started.'")
     with Demo(tmp_path / "demo") as demo:
         assert demo.query("select count(analysed_at) from clusters_snapshot")[0][0] >= 18
         assert demo.outcome(demo.push("mine").json()["id"])["state"] == "done"
@@ -71,3 +73,11 @@ def test_a_port_in_use_gets_one_clear_line(tmp_path):
         refused = subprocess.run(command, env=env, capture_output=True, text=True)
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
     assert "--port" in refused.stderr
+
+
+def test_a_process_that_cannot_start_ends_the_run_rather_than_looping(tmp_path):
+    env = outside_environment() | {"VACANCY_DATA_DIR": str(tmp_path), "VACANCY_WEB_PROCESSES": "many"}
+    ended = subprocess.run(
+        [BIN / "vacancy", "serve", "--port", "0"], env=env, capture_output=True, timeout=300
+    )
+    assert ended.returncode == 2 and b"The web server cannot start" in ended.stderr
