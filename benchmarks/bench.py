@@ -34,7 +34,7 @@ class Bench:
     real_large: bool
     snapshots: int
     alibaba: Path | None
-    _costs: dict[tuple[object, ...], Cost] = field(default_factory=dict)
+    _costs: dict[tuple[object, ...], Cost] = field(default_factory=dict, init=False)
 
     @property
     def clock(self) -> Callable[[], float]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 from http.client import HTTPConnection
 from statistics import median
@@ -23,6 +24,7 @@ _CHANGES = ("add-nodes:node-00001=10", "drain:node-00002", "remove-node:node-000
 
 
 def web(bench: Bench) -> Iterator[Figure]:
+    bench = replace(bench, cpu_time=False)
     explain = {nodes: bench.explain(bench.cluster(nodes)).seconds for nodes in (bench.small, bench.large)}
     with serving() as site:
         for nodes, whatif_at_most in ((bench.small, 1.5), (bench.large, 4)):

@@ -5,7 +5,7 @@ from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.controllers.deployment import fenceposts
 
 # In verdicts on one pod: up to about 20 seconds at 5,000 nodes.
-MOST_EFFORT = 70_000
+MOST_EFFORT = 60_000
 
 
 class Effort:
