@@ -280,3 +280,16 @@ def test_a_snapshot_without_nodes_cannot_pass_a_release():
 def test_a_release_rendered_for_the_wrong_namespace_is_pointed_out():
     result = check(k.deployment("web", namespace="default"), live=[k.deployment("web")])
     assert "run only in shop" in result.gaps[0].summary
+
+
+@pytest.mark.parametrize(
+    ("manifest", "complaint"),
+    [
+        (k.deployment("web", 2_000_000_000), "takes 0 to 20,000"),
+        (k.deployment("web", -3), "takes 0 to 20,000"),
+        (k.deployment("web", containers=[]), "has no containers"),
+    ],
+)
+def test_a_workload_that_cannot_be_rehearsed_is_refused(manifest, complaint):
+    with pytest.raises(InvalidInput, match=complaint):
+        check(manifest)

@@ -5,11 +5,13 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod, PodTemplate
 from vacancy.cluster.policy import HorizontalPodAutoscaler
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import CronJob, Job, Workload, WorkloadSpec
+from vacancy.simulate.options import MOST_REPLICAS
 
 # When its pods run: to completion before or after the rollout, as part of it, or not in a release at all.
 Stage = Literal["before", "rollout", "after", "never"]
@@ -35,7 +37,15 @@ def unit_of(item: Resource, snapshot: Snapshot) -> Unit | None:
     autoscaler = _autoscaler(item, snapshot)
     if autoscaler:
         workload = _autoscaled(workload, autoscaler, snapshot)
+    _validate(item.ref, workload)
     return Unit(item.ref, workload, _stage(workload, hooks), autoscaler)
+
+
+def _validate(ref: str, workload: Workload) -> None:
+    if not workload.spec.template.spec.containers:
+        raise InvalidInput(f"{ref} has no containers; check its indentation")
+    if not 0 <= workload.wanted <= MOST_REPLICAS:
+        raise InvalidInput(f"{ref} wants {workload.wanted:,} pods; a check takes 0 to {MOST_REPLICAS:,}")
 
 
 def _as_workload(item: Resource) -> Workload | None:
