@@ -27,8 +27,8 @@ VIEWS = [
 def history(bench: Bench) -> Iterator[Figure]:
     pages = apart(_measure, bench.cpu_time)
     worst = max(pages, key=lambda page: pages[page][0])
-    yield Figure(f"history, p95 of the slowest page ({worst})", pages[worst][0], "s", at_most=0.2)
-    yield Figure("history, most queries on a page", max(queries for _, queries in pages.values()), "")
+    yield Figure("History, p95 of the slowest page", pages[worst][0], "s", at_most=0.2, note=worst)
+    yield Figure("  most queries on a page", max(queries for _, queries in pages.values()), "")
 
 
 def _measure(cpu_time: bool) -> dict[str, tuple[float, int]]:
@@ -98,7 +98,7 @@ def _copy_history(source: Any, target: Any) -> None:
     for model in (Reading, Period):
         table = model._meta.db_table
         columns = ", ".join(
-            field.column for field in model._meta.fields if field.name not in ("id", "cluster")
+            str(field.column) for field in model._meta.fields if field.name not in ("id", "cluster")
         )
         rows = f"SELECT %s, {columns} FROM {table} WHERE cluster_id = %s"
         copy = f"INSERT INTO {table} (cluster_id, {columns}) {rows}"
