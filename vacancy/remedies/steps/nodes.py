@@ -110,7 +110,9 @@ def _words(node: Node, model: Model, number: int) -> str:
     others = listed(f"{key}={value}" for key, value in labels.items() if value != zone)
     where, labelled = f" in {zone}" if zone else "", f", labelled {others}" if others else ""
     if node.pool and node.instance_type:
-        return f"{count(number, f'{node.instance_type} node')} to {node.pool}{where}{labelled}"
+        # The pool itself may not reach the other zone.
+        pool = "" if labels else f" to {node.pool}"
+        return f"{count(number, f'{node.instance_type} node')}{pool}{where}{labelled}"
     return f"{count(number, 'node')}{where} like {node.name}{labelled}"
 
 
