@@ -293,3 +293,11 @@ def test_a_release_rendered_for_the_wrong_namespace_is_pointed_out():
 def test_a_workload_that_cannot_be_rehearsed_is_refused(manifest, complaint):
     with pytest.raises(InvalidInput, match=complaint):
         check(manifest)
+
+
+def test_a_wide_daemon_set_stops_at_the_first_node_without_room():
+    names = [f"n{i:03}" for i in range(200)]
+    nodes = [k.node(name, "1" if name in names[130:140] else "4") for name in names]
+    live = build.deployed(k.daemon_set("agent"), *"abc", *names)
+    (rollout,) = check(k.daemon_set("agent", cpu="2"), live=[nodes, live]).rollouts
+    assert (rollout.new, rollout.pending, rollout.old) == (133, 1, 69)

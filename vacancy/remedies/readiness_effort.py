@@ -6,6 +6,7 @@ from vacancy.simulate.controllers.deployment import fenceposts
 
 # In verdicts on one pod: up to about 20 seconds at 5,000 nodes.
 MOST_EFFORT = 60_000
+PREEMPTION = 60  # one pod's search for victims, at that size
 
 
 class Effort:

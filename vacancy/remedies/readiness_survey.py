@@ -13,14 +13,13 @@ from vacancy.cluster.quantity import PODS
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.cluster import Cluster
 from vacancy.remedies.readiness_backlog import Backlog
-from vacancy.remedies.readiness_effort import MOST_EFFORT, Effort, overhead, rollout_rounds
+from vacancy.remedies.readiness_effort import MOST_EFFORT, PREEMPTION, Effort, overhead, rollout_rounds
 from vacancy.remedies.readiness_movers import group_movers
 from vacancy.remedies.readiness_proofs import NodeProofs
 from vacancy.remedies.readiness_rollouts import RolloutProofs
 from vacancy.remedies.readiness_trials import Case, case_of
 from vacancy.simulate.members import by_workload, members
 from vacancy.simulate.options import parse_change
-from vacancy.simulate.placing import PREEMPTION_EFFORT
 from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.whatif import simulate
 from vacancy.simulate.world import World
@@ -97,16 +96,15 @@ class Survey:
             return None
         change = parse_change(option, target)
         world = simulate(self._cluster, [change])
-        self._effort.left -= cost + world.scheduler.effort
+        preemptors = {eviction.preemptor for eviction in world.evictions} - {None}
+        self._effort.left -= cost + world.scheduler.effort + PREEMPTION * len(preemptors)
         return case_of(world, target, change)
 
     @cached_property
     def _preempting(self) -> float:
         """What the waiting pods' search for victims could add to every simulation."""
         lowest = self._cluster.pods.lowest_priority
-        return PREEMPTION_EFFORT * sum(
-            len(pods) for pods in self._backlog.shapes if pods[0].priority > lowest
-        )
+        return PREEMPTION * sum(len(pods) for pods in self._backlog.shapes if pods[0].priority > lowest)
 
     def _size(self, option: str, target: str) -> tuple[int, int]:
         """About how many pods move, and in how many rounds."""
