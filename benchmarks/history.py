@@ -11,6 +11,7 @@ from typing import Any
 from benchmarks.bench import Bench, apart
 from benchmarks.figures import Figure, percentile_95
 from vacancy.capacity.rollup import RESOURCES, Figures, Rollup, Room
+from vacancy.review.codecs import BINARY
 
 CLUSTERS, DAYS, POOLS, ZONES, NAMESPACES, INCIDENTS = 20, 365, 6, 3, 50, 12
 END = datetime(2026, 3, 9, tzinfo=UTC)
@@ -65,11 +66,11 @@ def _team() -> Any:
 def _record_a_year(cluster: Any) -> None:
     from apps.history.models import Reading
     from apps.history.periods import refresh
-    from apps.history.records import Record, Wait, pack
+    from apps.history.records import Record, Wait
 
     dice = Random(1)
     waits = ([Wait(f"team-{index}", "fragmentation", 300, 2)] for index in range(NAMESPACES))
-    records = [pack(Record(_rollup(dice), each, "v1.34.3")) for each in waits]
+    records = [BINARY.encode(Record(_rollup(dice), each, "v1.34.3")) for each in waits]
     Reading.objects.bulk_create(Reading(cluster=cluster, at=at, record=dice.choice(records)) for at in TIMES)
     refresh(cluster.pk, TIMES[0], TIMES[-1])
 

@@ -6,8 +6,8 @@ from vacancy.cluster.quantity import describe_all
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.shapes import Shape
 from vacancy.review.analysis import Analysis
-from vacancy.review.wells_packing import pack
-from vacancy.review.wells_survey import Survey
+from vacancy.review.wells.packing import pack
+from vacancy.review.wells.survey import Survey
 
 MOST_NODES = 30
 

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import zlib
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 from typing import Self, TypeVar, cast
@@ -15,6 +14,7 @@ from django.utils import timezone
 from apps.teams.models import Team, TeamQuerySet
 from vacancy.cluster.snapshot import Snapshot as Content
 from vacancy.intake import stored
+from vacancy.review.codecs import JSON
 from vacancy.review.report import ENGINE, Report, Unplaced
 
 T = TypeVar("T")
@@ -248,10 +248,10 @@ class Result(models.Model):
 
     @classmethod
     def of(cls, job: Job, name: str, value: object) -> Self:
-        data = value if isinstance(value, bytes) else zlib.compress(msgspec.json.encode(value), 1)
+        data = value if isinstance(value, bytes) else JSON.encode(value)
         return cls(job=job, name=name, data=data)
 
     def value(self, kind: type[T]) -> T:
         if kind is bytes:
             return cast(T, bytes(self.data))
-        return msgspec.json.decode(zlib.decompress(self.data), type=kind)
+        return JSON.decode(self.data, kind)

@@ -14,7 +14,7 @@ from vacancy.review.postmortem.draft import TITLES, draft, reported_rows
 from vacancy.review.postmortem.story import Story
 from vacancy.review.timeline.clock import elapsed
 from vacancy.review.timeline.entry import Entry
-from vacancy.review.wells import Board
+from vacancy.review.wells.view import Board
 
 
 def postmortem_document(

@@ -13,10 +13,11 @@ from apps.capture.prometheus import Prometheus
 from apps.clusters.models import Cluster
 from apps.history.models import Grain, Origin, Reading
 from apps.history.periods import refresh
-from apps.history.records import Record, pack
+from apps.history.records import Record
 from vacancy.capacity.rollup import GPU, NO_POOL, RESOURCES, Figures, Rollup, Room
 from vacancy.cluster.node import POOL_LABELS
 from vacancy.cluster.quantity import CPU, MEMORY
+from vacancy.review.codecs import BINARY
 
 # kube-state-metrics' spelling of labels and resources.
 _POOL_LABELS = [f"label_{re.sub(r'[^a-z0-9]', '_', label)}" for label in POOL_LABELS]
@@ -48,7 +49,7 @@ def _store(cluster: Cluster, hours: dict[int, Pools], first: datetime, last: dat
     taken = {Grain.HOUR.floor(at.timestamp()) for at in within.values_list("at", flat=True)}
     fresh = {datetime.fromtimestamp(hour, UTC): _rollup(hours[hour]) for hour in hours.keys() - taken}
     Reading.objects.bulk_create(
-        Reading(cluster=cluster, at=at, origin=Origin.BACKFILLED, record=pack(Record(rollup)))
+        Reading(cluster=cluster, at=at, origin=Origin.BACKFILLED, record=BINARY.encode(Record(rollup)))
         for at, rollup in fresh.items()
     )
     refresh(cluster.pk, first, last)

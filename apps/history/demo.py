@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from apps.history.models import Origin, Preferences, Reading
 from apps.history.periods import refresh
-from apps.history.records import Record, Wait, pack, unpack
+from apps.history.records import Record, Wait
 from apps.teams.models import Team, User
 from vacancy.capacity.rollup import Figures, Rollup, Room
 from vacancy.cluster.quantity import CPU
+from vacancy.review.codecs import BINARY
 
 DAYS = 90
 # Hourly readings for every cluster would slow the demo's first start by seconds.
@@ -43,14 +44,16 @@ def generate_history(team: Team, _: User) -> None:
 
 
 def _leading_up_to(first: Reading, name: str) -> Iterator[Reading]:
-    model, dice = unpack(first.record, Record), Random(name)
+    model, dice = BINARY.decode(first.record, Record), Random(name)
     midnight = first.at.replace(hour=0, minute=0, second=0, microsecond=0)
     for ago in (day for day in range(DAYS, -1, -1) if day not in OUTAGE):
         hours = range(24) if name in HOURLY_CLUSTERS and ago <= HOURLY_DAYS else (3, 15)
         times = (midnight + timedelta(days=-ago, hours=hour) for hour in hours)
         for at in (time for time in times if time < first.at - timedelta(hours=1)):
             record = _record(model, _trend(at, ago / DAYS, dice), dice)
-            yield Reading(cluster_id=first.cluster_id, at=at, origin=Origin.GENERATED, record=pack(record))
+            yield Reading(
+                cluster_id=first.cluster_id, at=at, origin=Origin.GENERATED, record=BINARY.encode(record)
+            )
 
 
 def _trend(at: datetime, age: float, dice: Random) -> _Trend:

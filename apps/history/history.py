@@ -13,12 +13,13 @@ from apps.clusters.models import Cluster
 from apps.history import tables
 from apps.history.models import Origin, Period, Preferences, Reading
 from apps.history.periods import WHOLE
-from apps.history.records import Record, unpack
+from apps.history.records import Record
 from apps.history.scope import Scope
 from apps.history.tables import Stack, Table
 from apps.incidents.models import Incident
 from vacancy.capacity.rollup import MEASURED_ENOUGH, RESOURCES
 from vacancy.fit.arrays import Floats, Mask
+from vacancy.review.codecs import BINARY
 
 AMOUNTS = ("allocatable", "requested", "used", "daemons", "free", "largest_free", "stranded")
 HOURS_A_MONTH = 730
@@ -154,7 +155,7 @@ class History:
         by_id = {cluster.pk: cluster for cluster in self.scope.clusters}
         keys = Cluster.objects.filter(pk__in=by_id).annotate(last=Subquery(newest)).values("last")
         found = Reading.objects.filter(pk__in=keys).values_list("cluster", "at", "record")
-        latest = (Latest(by_id[cluster], at, unpack(record, Record)) for cluster, at, record in found)
+        latest = (Latest(by_id[cluster], at, BINARY.decode(record, Record)) for cluster, at, record in found)
         return sorted(latest, key=lambda each: each.cluster.name)
 
     @cached_property

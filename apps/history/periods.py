@@ -11,10 +11,11 @@ from msgspec.structs import asdict
 
 from apps.history import tables
 from apps.history.models import Grain, Origin, Period, Reading
-from apps.history.records import LONGEST_WAIT, Record, unpack
+from apps.history.records import LONGEST_WAIT, Record
 from apps.history.tables import Table
 from vacancy.capacity.rollup import CUTS, Figures
 from vacancy.fit.arrays import Floats
+from vacancy.review.codecs import BINARY
 
 WHOLE = ""  # the one row of a `whole` table
 AVERAGED = ("whole", *CUTS)
@@ -96,7 +97,7 @@ def _readings(cluster_id: UUID, start: int, end: int) -> Iterator[_Part]:
     earlier = readings.filter(at__gt=first - LONGEST_WAIT, at__lt=first).exclude(origin=Origin.BACKFILLED)
     previous = earlier.values_list("at", flat=True).last() or first - LONGEST_WAIT
     for at, origin, data in readings.filter(at__gte=first, at__lt=last).values_list("at", "origin", "record"):
-        held = _tables(unpack(data, Record), (at - previous).total_seconds())
+        held = _tables(BINARY.decode(data, Record), (at - previous).total_seconds())
         yield _Part(at.timestamp(), origin == Origin.BACKFILLED, origin == Origin.GENERATED, held)
         previous = previous if origin == Origin.BACKFILLED else at
 

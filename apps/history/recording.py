@@ -9,13 +9,14 @@ from django.dispatch import receiver
 from apps.clusters.models import Cluster, Snapshot
 from apps.history.models import Reading
 from apps.history.periods import refresh_around
-from apps.history.records import pack, record_of
+from apps.history.records import record_of
 from vacancy.cluster.usage import UsageSeries
 from vacancy.review.analysis import Analysis
+from vacancy.review.codecs import BINARY
 
 
 def measure(snapshot: Snapshot, analysis: Analysis) -> dict[str, object]:
-    return {"history": pack(record_of(analysis, snapshot.captured_at))}
+    return {"history": BINARY.encode(record_of(analysis, snapshot.captured_at))}
 
 
 def record(snapshot: Snapshot, analysis: Analysis) -> None:

@@ -1,11 +1,9 @@
 """What history keeps of an analysis, for good."""
 
-import zlib
 from collections import Counter
 from datetime import datetime, timedelta
 from typing import TypeVar
 
-import msgspec
 from msgspec import Struct
 
 from vacancy.capacity.rollup import Rollup, rollup
@@ -49,14 +47,6 @@ def record_of(analysis: Analysis, at: datetime) -> Record:
     ]
     waits = None if report.cluster.pods is None else _waits(analysis, at)
     return Record(rollup(analysis.cluster), waits, analysis.cluster.snapshot.server_version, autoscalers)
-
-
-def pack(value: Struct) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(value))
-
-
-def unpack(data: bytes | memoryview, kind: type[T]) -> T:
-    return msgspec.msgpack.decode(zlib.decompress(data), type=kind)
 
 
 def _waits(analysis: Analysis, at: datetime) -> list[Wait]:

@@ -8,13 +8,13 @@ from apps.clusters.jobs import Progress, job_start
 from apps.clusters.loaded import cluster_of
 from apps.clusters.models import Snapshot
 from apps.history.models import PrometheusServer, Reading
-from apps.history.records import pack, unpack
 from vacancy.capacity.measurements import STALE_AFTER, Sample, take_sample
 from vacancy.capacity.plan import rightsize
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.usage import PodMetrics, UsageSeries
 from vacancy.review.analysis import Analysis
+from vacancy.review.codecs import BINARY
 
 SAMPLES_KEPT = timedelta(days=14)
 SAMPLE_EVERY = timedelta(minutes=50)
@@ -49,7 +49,7 @@ def _from_earlier_snapshot(snapshot: Snapshot) -> Sequence[UsageSeries]:
 def _samples(snapshot: Snapshot) -> list[Sample]:
     recent = (snapshot.captured_at - SAMPLES_KEPT, snapshot.captured_at)
     readings = Reading.objects.filter(cluster=snapshot.cluster_id, at__range=recent).order_by("at")
-    return [unpack(data, Sample) for data in readings.values_list("usage_sample", flat=True) if data]
+    return [BINARY.decode(data, Sample) for data in readings.values_list("usage_sample", flat=True) if data]
 
 
 def sample_when_due(snapshot: Snapshot, analysis: Analysis) -> None:
@@ -62,5 +62,5 @@ def sample_when_due(snapshot: Snapshot, analysis: Analysis) -> None:
 
 def sample_usage(snapshot: Snapshot, _: str, progress: Progress) -> dict[str, object]:
     sample = take_sample(cluster_of(snapshot).snapshot, snapshot.captured_at)
-    Reading.objects.filter(snapshot=snapshot).update(usage_sample=pack(sample))
+    Reading.objects.filter(snapshot=snapshot).update(usage_sample=BINARY.encode(sample))
     return {}

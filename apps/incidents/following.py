@@ -11,9 +11,9 @@ from django.db.models import F
 from apps.clusters.jobs import job_retry
 from apps.clusters.models import Outdated, Snapshot
 from apps.incidents.models import Boards, Incident, Record, Status
-from apps.incidents.packing import packed
 from apps.incidents.signals import caught_up
 from apps.snapshots.stored import parts_of
+from vacancy.review.codecs import JSON
 from vacancy.review.postmortem.chain import root_codes
 from vacancy.review.postmortem.harm import title
 from vacancy.review.postmortem.story import Story
@@ -21,7 +21,7 @@ from vacancy.review.report import Report
 from vacancy.review.timeline.chronicle import Chronicle, Moment
 from vacancy.review.timeline.digest import Digest, Observation
 from vacancy.review.timeline.recording import record
-from vacancy.review.wells import Board, board
+from vacancy.review.wells.view import Board, board
 
 DIGEST = "digest"
 FURTHEST_BACK = 300  # snapshots searched for the last healthy one
@@ -141,9 +141,9 @@ def _store(incident: Incident, progress: Progress, story: Story, boards: Boards)
     row.filter(title_is_own=False).update(title=title(story)[:200])
     Record(
         incident=incident,
-        chronicle_data=packed(progress.chronicle),
-        boards_data=packed(boards),
-        seen_data=packed(progress.workloads_seen),
+        chronicle_data=JSON.encode(progress.chronicle),
+        boards_data=JSON.encode(boards),
+        seen_data=JSON.encode(progress.workloads_seen),
         stamps=progress.stamps,
     ).save()
     caught_up.send(Incident, incident=incident, story=story)

@@ -13,10 +13,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet
-from apps.incidents.packing import unpacked
 from apps.teams.models import HashedSecret, Team, TeamQuerySet, User
+from vacancy.review.codecs import JSON
 from vacancy.review.timeline.chronicle import Chronicle, Scope
-from vacancy.review.wells import Board
+from vacancy.review.wells.view import Board
 
 OPEN_AFTER_MINUTES = 10
 
@@ -155,15 +155,15 @@ class Record(models.Model):
 
     @cached_property
     def chronicle(self) -> Chronicle:
-        return unpacked(self.chronicle_data, Chronicle)
+        return JSON.decode(self.chronicle_data, Chronicle)
 
     @cached_property
     def boards(self) -> Boards:
-        return unpacked(self.boards_data, Boards)
+        return JSON.decode(self.boards_data, Boards)
 
     @cached_property
     def workloads_seen(self) -> set[str]:
-        return unpacked(self.seen_data, set[str])
+        return JSON.decode(self.seen_data, set[str])
 
 
 class OfIncident(models.Model):

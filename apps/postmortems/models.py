@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from apps.export.document import Document
 from apps.incidents.models import Incident, OfIncident
-from apps.incidents.packing import unpacked
 from apps.teams.models import TeamQuerySet, User
+from vacancy.review.codecs import JSON
 from vacancy.review.exhibits import Exhibit
 from vacancy.review.postmortem.checks import Check
 from vacancy.review.postmortem.material import Material
@@ -72,7 +72,7 @@ class Publication(OfIncident):
 
     @cached_property
     def document(self) -> Document:
-        return unpacked(self.data, Document)
+        return JSON.decode(self.data, Document)
 
 
 class State(models.TextChoices):

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from apps.export.document import Document, Section
 from apps.export.postmortem import postmortem_document
 from apps.incidents.models import Incident
-from apps.incidents.packing import packed
 from apps.incidents.telling import story_of
 from apps.postmortems.models import Publication, Revision
 from apps.teams.models import User
+from vacancy.review.codecs import JSON
 from vacancy.review.postmortem.actions import Action
 from vacancy.review.postmortem.checks import State
 
@@ -88,7 +88,7 @@ class WorkingCopy:
         publication = Publication(incident=self.incident, number=number, author=str(author))
         day = publication.created_at.astimezone(self.incident.zone)
         version = f"{number}, published by {author} on {day.day} {day:%B %Y}"
-        publication.data = packed(replace(self.document, facts=self.draft.facts | {"Version": version}))
+        publication.data = JSON.encode(replace(self.document, facts=self.draft.facts | {"Version": version}))
         publication.save()
         return publication
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.http import QueryDict
 
 from apps.snapshots.focus import Focus
-from vacancy.review.wells_survey import Survey
+from vacancy.review.wells.survey import Survey
 from vacancy.simulate.options import OPTIONS
 
 MOST_SUGGESTIONS = 150

@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from apps.clusters.models import Snapshot
 from apps.export.figures.tetris import tetris_svg
-from vacancy.review.wells import Board
+from vacancy.review.wells.view import Board
 
 T = TypeVar("T")
 TABS = {

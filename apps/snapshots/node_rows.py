@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
-from vacancy.review.wells_survey import Reason, Survey
+from vacancy.review.wells.survey import Reason, Survey
 
 USUAL = (CPU, MEMORY, PODS)
 

@@ -12,7 +12,7 @@ from apps.snapshots.focus import index_in
 from vacancy.cluster.errors import InvalidInput
 from vacancy.fit.shapes import alike, shape_of
 from vacancy.review.report import Report
-from vacancy.review.wells_packing import MOST_SHAPES, pack
+from vacancy.review.wells.packing import MOST_SHAPES, pack
 from vacancy.simulate.changes import AnyChange
 from vacancy.simulate.describe import describe
 from vacancy.simulate.options import parse_change

@@ -9,8 +9,9 @@ from apps.clusters.models import Job, Outdated, Snapshot
 from vacancy.cluster.pod import Pod
 from vacancy.fit.shapes import shape_of
 from vacancy.review.analysis import Analysis
-from vacancy.review.wells_packing import MOST_SHAPES, judgement, pack
-from vacancy.review.wells_parts import encode, judgement_name
+from vacancy.review.codecs import BINARY
+from vacancy.review.wells.packing import MOST_SHAPES, judgement, pack
+from vacancy.review.wells.parts import judgement_name
 
 
 class StoredParts:
@@ -45,4 +46,4 @@ def pack_shape(snapshot: Snapshot, argument: str, progress: Callable[[str], None
     cluster = cluster_of(snapshot)
     pod = cluster.snapshot.get(Pod, next(each.pod for each in report.unplaced if each.shape == index))
     assert pod
-    return {judgement_name(index): encode(judgement(shape_of([pod], cluster), cluster))}
+    return {judgement_name(index): BINARY.encode(judgement(shape_of([pod], cluster), cluster))}

@@ -7,9 +7,9 @@ from django.core.paginator import Page, Paginator
 from django.http import QueryDict
 
 from apps.clusters.models import Snapshot
-from vacancy.review.wells import Board, View, board_of
-from vacancy.review.wells_heat import Patch, heat_map
-from vacancy.review.wells_survey import GROUPINGS, Survey
+from vacancy.review.wells.heat import Patch, heat_map
+from vacancy.review.wells.survey import GROUPINGS, Survey
+from vacancy.review.wells.view import Board, View, board_of
 
 MOST_WELLS = 24
 WELLS_A_PAGE = 12

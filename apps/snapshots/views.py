@@ -17,7 +17,7 @@ from apps.snapshots.tetris import Slider, Tetris
 from apps.teams.access import MemberRequest, Rule, access
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.review.branches import branches
-from vacancy.review.wells_survey import Survey
+from vacancy.review.wells.survey import Survey
 
 
 @access(Rule.VIEWER)

@@ -18,9 +18,9 @@ from apps.snapshots.stored import parts_of
 from apps.snapshots.tetris import Tetris
 from apps.teams.access import MemberRequest, Rule, access
 from vacancy.cluster.errors import InvalidInput
-from vacancy.review.wells import Board, board_of
-from vacancy.review.wells_packing import MOST_SHAPES
-from vacancy.review.wells_survey import Survey
+from vacancy.review.wells.packing import MOST_SHAPES
+from vacancy.review.wells.survey import Survey
+from vacancy.review.wells.view import Board, board_of
 
 
 class BeforeAndAfter:

@@ -8,11 +8,12 @@ from django.urls import reverse
 
 from apps.history.models import Reading
 from apps.history.periods import refresh
-from apps.history.records import Record, pack
+from apps.history.records import Record
 from tests import build
 from tests.capacity.usage import node_metrics
 from tests.lab import objects as k
 from vacancy.capacity.rollup import rollup
+from vacancy.review.codecs import BINARY
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -30,7 +31,7 @@ def one_node(requested="2", used="1", pool="general", cpu="4"):
 
 
 def add_readings(cluster, times, manifests):
-    record = pack(Record(rollup(build.cluster(manifests)), waits=[]))
+    record = BINARY.encode(Record(rollup(build.cluster(manifests)), waits=[]))
     Reading.objects.bulk_create(Reading(cluster=cluster, at=at, record=record) for at in times)
     refresh(cluster.pk, min(times), max(times))
 

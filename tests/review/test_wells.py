@@ -7,11 +7,11 @@ from tests.lab import objects as k
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import judge_waiting
 from vacancy.intake.read import read
-from vacancy.review.wells import Board, View, board
-from vacancy.review.wells_heat import heat_map
-from vacancy.review.wells_packing import pack
-from vacancy.review.wells_parts import NODES_PER_SHELF, shelf_name
-from vacancy.review.wells_survey import Fit, Survey
+from vacancy.review.wells.heat import heat_map
+from vacancy.review.wells.packing import pack
+from vacancy.review.wells.parts import NODES_PER_SHELF, shelf_name
+from vacancy.review.wells.survey import Fit, Survey
+from vacancy.review.wells.view import Board, View, board
 
 
 def packed(cluster):

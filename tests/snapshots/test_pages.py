@@ -123,7 +123,7 @@ def test_nodes_are_paged_and_can_be_searched(load, read):
 
 
 def test_a_shape_that_was_not_packed_is_judged_when_asked_for(load, read, monkeypatch):
-    for module in ("vacancy.review.wells_packing", stored.__name__):
+    for module in ("vacancy.review.wells.packing", stored.__name__):
         monkeypatch.setattr(f"{module}.MOST_SHAPES", 1)
     snapshot = load([k.node("a"), k.pod("first", cpu="5"), k.pod("second", cpu="7")])
     assert "second needs 7 CPU and overshoots the only node by 3." in read(snapshot, shape=1)

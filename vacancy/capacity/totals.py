@@ -29,7 +29,8 @@ class Totals(Struct):
 def totals(cluster: Cluster) -> Totals:
     snapshot = cluster.snapshot
     nodes, pods = (
-        len(snapshot.all(kind)) if snapshot.all(kind) or snapshot.knows(kind) else None for kind in (Node, Pod)
+        len(snapshot.all(kind)) if snapshot.all(kind) or snapshot.knows(kind) else None
+        for kind in (Node, Pod)
     )
     resources = {resource: _totals(cluster, resource, nodes, pods) for resource in cluster.resources}
     return Totals(nodes, pods, resources, partial=snapshot.coverage(Pod) is Coverage.PARTIAL)

@@ -10,7 +10,7 @@ from vacancy.cluster.evidence import Gap
 from vacancy.cluster.wording import count
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
-from vacancy.remedies.autoscaler import autoscaler_remedy, futile_raises
+from vacancy.remedies.autoscaler.fixes import autoscaler_remedy, futile_raises
 from vacancy.remedies.case import Case, Workshop
 from vacancy.remedies.crowd import is_crowd, shared_nodes, too_busy
 from vacancy.remedies.manual import manual

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from apps.export.figures.svg import element, inline
-from vacancy.review.wells_heat import LEVELS, Patch
+from vacancy.review.wells.heat import LEVELS, Patch
 
 WIDTH = 300
 # Colour and strength.

@@ -3,7 +3,7 @@
 from apps.export.figures.svg import element
 from apps.export.figures.well import COLOURS, hatching
 from vacancy.cluster.quantity import CPU, MEMORY
-from vacancy.review.wells import Board, Kind
+from vacancy.review.wells.view import Board, Kind
 
 SWATCH = 12
 _MEANINGS: dict[Kind, str] = {

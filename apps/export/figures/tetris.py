@@ -6,8 +6,8 @@ from apps.export.figures.legend import SWATCH, legend
 from apps.export.figures.svg import document, element, moved, number, paragraph, shorten, text, text_width
 from apps.export.figures.well import WIDTH, Scale, draw_well, room
 from vacancy.cluster.wording import count
-from vacancy.review.wells import Board, Well, WellGroup
-from vacancy.review.wells_survey import Fit
+from vacancy.review.wells.survey import Fit
+from vacancy.review.wells.view import Board, Well, WellGroup
 
 MARGIN, GAP = 16, 16
 STEP = WIDTH + GAP

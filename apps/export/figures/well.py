@@ -7,8 +7,8 @@ from itertools import groupby
 from apps.export.figures.svg import element, number, shorten, text, title
 from vacancy.cluster.quantity import figure
 from vacancy.cluster.wording import count
-from vacancy.review.wells import Block, Board, Kind, Well
-from vacancy.review.wells_survey import Fit
+from vacancy.review.wells.survey import Fit
+from vacancy.review.wells.view import Block, Board, Kind, Well
 
 WIDTH = 112
 INSET = 3  # between the walls and the blocks

@@ -12,7 +12,7 @@ from apps.clusters.access import fetch_ready
 from apps.clusters.jobs import job_start
 from apps.clusters.models import Snapshot
 from apps.clusters.views.clusters import fetch_cluster
-from apps.history.records import Record, unpack
+from apps.history.records import Record
 from apps.history.rightsizing import plan_for
 from apps.teams.access import MemberRequest, Rule, access, fetch_team
 from vacancy.capacity.advice import Sizing
@@ -20,6 +20,7 @@ from vacancy.capacity.patches import script
 from vacancy.capacity.plan import Plan
 from vacancy.capacity.rollup import Room
 from vacancy.cluster.quantity import CPU
+from vacancy.review.codecs import BINARY
 
 WORKLOADS_A_PAGE = 25
 
@@ -37,7 +38,7 @@ def team_clusters(request: MemberRequest, team_id: UUID) -> HttpResponse:
 def _cpu(snapshot: Snapshot) -> Room:
     if not hasattr(snapshot, "reading"):
         return Room()
-    return unpack(snapshot.reading.record, Record).capacity.cluster.resources.get(CPU, Room())
+    return BINARY.decode(snapshot.reading.record, Record).capacity.cluster.resources.get(CPU, Room())
 
 
 @access(Rule.VIEWER)

@@ -15,8 +15,8 @@ from vacancy.causes.cause import Cause
 from vacancy.cluster import owners, quantity
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.branches import branches, size
-from vacancy.review.wells import Board, Well
-from vacancy.review.wells_heat import LEVELS, Patch
+from vacancy.review.wells.heat import LEVELS, Patch
+from vacancy.review.wells.view import Board, Well
 
 register = template.Library()
 register.filter(owners.short_name)

@@ -10,9 +10,9 @@ from apps.export.figures.svg import shorten, text_width, wrap
 from apps.export.figures.tetris import tetris_svg
 from apps.export.figures.well import Scale, draw_well
 from vacancy.causes.cause import Cause
-from vacancy.review.wells import Block, Board, Well, WellGroup
-from vacancy.review.wells_heat import Patch
-from vacancy.review.wells_survey import Fit
+from vacancy.review.wells.heat import Patch
+from vacancy.review.wells.survey import Fit
+from vacancy.review.wells.view import Block, Board, Well, WellGroup
 
 MARKUP = '</text><script>alert("x")</script> & 節點 \x1b[31m'
 

@@ -15,8 +15,8 @@ from vacancy.review.timeline.chronicle import Chronicle, Scope
 from vacancy.review.timeline.digest import Observation
 from vacancy.review.timeline.digesting import digest
 from vacancy.review.timeline.recording import chronicle_of, scope_of
-from vacancy.review.wells import Board, board
-from vacancy.review.wells_packing import pack
+from vacancy.review.wells.packing import pack
+from vacancy.review.wells.view import Board, board
 
 
 class Series:

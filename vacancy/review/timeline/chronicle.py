@@ -13,7 +13,7 @@ from vacancy.cluster.evidence import Gap
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.timeline.entry import Entry, When, entry_key
 from vacancy.review.timeline.outages import HARMS, Outage
-from vacancy.review.wells import View
+from vacancy.review.wells.view import View
 
 MOST_WELLS = 12
 

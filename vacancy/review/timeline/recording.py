@@ -16,7 +16,7 @@ from vacancy.review.timeline.faults import is_obstacle, record_findings, sightin
 from vacancy.review.timeline.interval import Interval
 from vacancy.review.timeline.relevance import record_changes, record_signals
 from vacancy.review.timeline.rewind import rewind
-from vacancy.review.wells_packing import MOST_SHAPES
+from vacancy.review.wells.packing import MOST_SHAPES
 
 LOOK_BACK = timedelta(minutes=30)  # before the impact, when no earlier snapshot exists
 CHRONIC = timedelta(days=1)

@@ -6,8 +6,8 @@ from itertools import islice
 from msgspec.structs import replace
 
 from vacancy.autoscaler.results import Autoscaling, Controller, Group, Option, Prospect
-from vacancy.remedies.autoscaler_limits import raises
-from vacancy.remedies.autoscaler_nodes import Batch, batches, batches_like, described
+from vacancy.remedies.autoscaler.limits import raises
+from vacancy.remedies.autoscaler.nodes import Batch, batches, batches_like, described
 from vacancy.remedies.case import Case
 from vacancy.remedies.crowd import is_crowd
 from vacancy.remedies.remedy import Remedy

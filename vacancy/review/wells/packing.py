@@ -17,7 +17,8 @@ from vacancy.fit.filters.volume_binding import VolumeElsewhere
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shapes import Shape
 from vacancy.fit.usage import node_usage, pod_usage
-from vacancy.review.wells_parts import (
+from vacancy.review.codecs import BINARY
+from vacancy.review.wells.parts import (
     NODES,
     NODES_PER_SHELF,
     Judgement,
@@ -28,7 +29,6 @@ from vacancy.review.wells_parts import (
     Shelf,
     Shortage,
     bits,
-    encode,
     judgement_name,
     shelf_name,
 )
@@ -41,11 +41,11 @@ def pack(cluster: Cluster, shapes: Sequence[Shape], before: Cluster | None = Non
     """Given the cluster `before` a what-if, leave out the pod lists that its parts already hold."""
     arrived, changed = _differences(cluster, before or cluster)
     wanted = np.flatnonzero(changed) if before else np.arange(len(changed))
-    parts = {NODES: encode(_node_list(cluster, changed))}
+    parts = {NODES: BINARY.encode(_node_list(cluster, changed))}
     for index, shelf in _shelves(cluster, np.unique(wanted // NODES_PER_SHELF).tolist(), arrived):
-        parts[shelf_name(index)] = encode(shelf)
+        parts[shelf_name(index)] = BINARY.encode(shelf)
     for index, shape in enumerate(shapes[:MOST_SHAPES]):
-        parts[judgement_name(index)] = encode(judgement(shape, cluster))
+        parts[judgement_name(index)] = BINARY.encode(judgement(shape, cluster))
     return parts
 
 

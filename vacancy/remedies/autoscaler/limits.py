@@ -17,7 +17,7 @@ from vacancy.cluster.node import Node
 from vacancy.cluster.quantity import MEMORY, canonical
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import listed
-from vacancy.remedies.autoscaler_nodes import Batch
+from vacancy.remedies.autoscaler.nodes import Batch
 from vacancy.remedies.manifest import Edit, helm_warning, patch_command, pointer
 from vacancy.remedies.step import Step
 

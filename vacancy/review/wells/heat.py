@@ -7,8 +7,8 @@ import numpy as np
 
 from vacancy.cluster.quantity import describe
 from vacancy.fit.arrays import Ints
-from vacancy.review.wells import verdict
-from vacancy.review.wells_survey import Fit, Survey
+from vacancy.review.wells.survey import Fit, Survey
+from vacancy.review.wells.view import verdict
 
 # From the nearest to the furthest, and from the fullest to the emptiest.
 LEVELS = {

@@ -10,8 +10,9 @@ from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.fit.arrays import Floats, Ints, Mask
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.verdict import HELD_WORDS
-from vacancy.review import wells_parts as stored
-from vacancy.review.wells_parts import (
+from vacancy.review.codecs import BINARY
+from vacancy.review.wells import parts as stored
+from vacancy.review.wells.parts import (
     Judgement,
     Mark,
     NodeList,
@@ -19,7 +20,6 @@ from vacancy.review.wells_parts import (
     Refusal,
     Shelf,
     Shortage,
-    decode,
     unbits,
 )
 
@@ -64,8 +64,8 @@ class Survey:
         """Without a known `resource`, the view is of the one that the pod most often lacks."""
         self._parts = parts
         self._shelves: dict[int, Shelf] = {}
-        self.nodes = decode(parts[stored.NODES], NodeList)
-        self.pod = None if shape is None else decode(parts[stored.judgement_name(shape)], Judgement)
+        self.nodes = BINARY.decode(parts[stored.NODES], NodeList)
+        self.pod = None if shape is None else BINARY.decode(parts[stored.judgement_name(shape)], Judgement)
         self.present, self.changed = self._mask(self.nodes.present), self._mask(self.nodes.changed)
         self._blockers = [(each, self._mask(each.nodes)) for each in (self.pod.blockers if self.pod else ())]
         self.resource = resource if resource in self.resources else self._scarcest()
@@ -189,7 +189,7 @@ class Survey:
     def tenants(self, row: int) -> list[Tenant]:
         index, place = divmod(row, stored.NODES_PER_SHELF)
         if index not in self._shelves:
-            self._shelves[index] = decode(self._parts[stored.shelf_name(index)], Shelf)
+            self._shelves[index] = BINARY.decode(self._parts[stored.shelf_name(index)], Shelf)
         shelf = self._shelves[index]
         return [_tenant(shelf, at) for at in range(shelf.starts[place], shelf.starts[place + 1])]
 

@@ -1,10 +1,8 @@
 """The stored form of the node views: small parts, so that a page reads only what it draws."""
 
-import zlib
 from enum import IntFlag
 from typing import Protocol, TypeVar
 
-import msgspec
 import numpy as np
 from msgspec import Struct
 
@@ -97,14 +95,6 @@ def shelf_name(index: int) -> str:
 
 def judgement_name(shape: int) -> str:
     return f"{FORMAT}/shape/{shape}"
-
-
-def encode(part: Struct) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(part), 1)
-
-
-def decode(data: bytes, kind: type[T]) -> T:
-    return msgspec.msgpack.decode(zlib.decompress(data), type=kind)
 
 
 def bits(mask: Mask) -> bytes:

@@ -11,8 +11,8 @@ from vacancy.cluster.owners import short_name
 from vacancy.cluster.quantity import PODS, describe, figure, resource_name
 from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.wording import count, listed
-from vacancy.review.wells_parts import Mark, Parts
-from vacancy.review.wells_survey import Fit, Survey, Tenant
+from vacancy.review.wells.parts import Mark, Parts
+from vacancy.review.wells.survey import Fit, Survey, Tenant
 
 # In the order in which they are stacked. "own" pods belong to the chosen workload.
 Kind = Literal["daemon", "pod", "own", "leaving", "victim", "arrived", "promised"]

@@ -1,0 +1,1 @@
+"""Fixes that let the autoscaler do its work."""
