@@ -40,7 +40,9 @@ def deployed(workload, *nodes):
         template = template | {"metadata": {"labels": labels}}
         metadata = {"annotations": {"deployment.kubernetes.io/revision": "1"}}
         spec = {"replicas": len(nodes), "template": template}
-        owner = owned(k.resource("apps/v1", "ReplicaSet", f"{name}-r1", namespace, metadata, spec=spec), owner)
+        owner = owned(
+            k.resource("apps/v1", "ReplicaSet", f"{name}-r1", namespace, metadata, spec=spec), owner
+        )
         found.append(owner)
     for index, node in enumerate(nodes):
         pod = owned(k.resource("v1", "Pod", f"{name}-{index}", namespace, **template), owner)

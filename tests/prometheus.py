@@ -20,7 +20,14 @@ class PrometheusServer(Service):
     def __init__(self, folder, metrics, times):
         (folder / "samples.txt").write_text("".join(exposition(metrics, times)))
         (folder / "config.yml").write_text("{}")
-        load = ["tsdb", "create-blocks-from", "openmetrics", "--max-block-duration=480h", "samples.txt", "data"]
+        load = [
+            "tsdb",
+            "create-blocks-from",
+            "openmetrics",
+            "--max-block-duration=480h",
+            "samples.txt",
+            "data",
+        ]
         subprocess.run([find("promtool"), *load], cwd=folder, check=True, capture_output=True)
         [port] = free_ports(1)
         flags = ["--config.file=config.yml", "--storage.tsdb.path=data", "--storage.tsdb.retention.time=50y"]

@@ -30,7 +30,9 @@ def server(tmp_path_factory):
         *container(3, lambda _: 3000 * MI, cluster="staging"),
         *container(0.5, lambda _: MI, namespace="media", pod="encoder-0"),
     ]
-    with PrometheusServer(tmp_path_factory.mktemp("tsdb"), metrics, range(END - 4 * 86400, END + 1, 120)) as server:
+    with PrometheusServer(
+        tmp_path_factory.mktemp("tsdb"), metrics, range(END - 4 * 86400, END + 1, 120)
+    ) as server:
         yield server
 
 
@@ -41,7 +43,9 @@ def test_usage_from_a_real_server_sizes_a_workload_and_keeps_a_brief_peak(server
         ("media", "encoder-0", "app"),
         ("shop", "web-0", "app"),
     }
-    snapshot = build.snapshot(build.deployed(k.deployment("web", cpu="1", memory="2Gi"), "a"), captured_at=NOW)
+    snapshot = build.snapshot(
+        build.deployed(k.deployment("web", cpu="1", memory="2Gi"), "a"), captured_at=NOW
+    )
     sizing = Sizer(snapshot, series=series).workload("Deployment/shop/web")
     assert sizing.requests() == {"app": {"cpu": "230m", "memory": "600Mi"}}
 

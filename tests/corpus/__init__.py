@@ -1,4 +1,4 @@
-"""Recorded clusters with the right answers. The incidents double as demo data, so they live in the package."""
+"""Recorded clusters with the right answers. The incidents double as demo data, so the package has them."""
 
 from pathlib import Path
 

@@ -148,10 +148,13 @@ def _obstacles(stuck: Stuck, kind: type[R]) -> tuple[Manifest | None, list[R]]:
     They must be a cause of the problem, or have come to light through an earlier step.
     """
     controller = stuck.trial.world.controllers.get(stuck.workload)
+    later = bool(controller and controller.edited) or len(stuck.cluster.nodes) > len(
+        stuck.case.shop.cluster.nodes
+    )
     blockers = [
         each
         for each in stuck.verdict.rejections
-        if isinstance(each, kind) and (each.code in stuck.case.codes or (controller and controller.edited))
+        if isinstance(each, kind) and (each.code in stuck.case.codes or later)
     ]
     node = _closest(stuck, blockers) if blockers else -1
     here = [each for each in blockers if node >= 0 and each.nodes[node]]
