@@ -4,9 +4,15 @@ from vacancy.cluster.workloads import DaemonSet, Deployment, scaled
 from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.controllers.deployment import fenceposts
 
-# In verdicts on one pod: up to about 20 seconds at 5,000 nodes.
-MOST_EFFORT = 60_000
-PREEMPTION = 60  # one pod's search for victims, at that size
+
+def allowance(nodes: int) -> float:
+    """In verdicts on one pod, which cost more on more nodes: up to about 20 seconds."""
+    return 600_000_000 / (5_000 + nodes)
+
+
+def preemption_extra(nodes: int) -> float:
+    """What one pod's search for victims costs, beyond what the scheduler counts for it."""
+    return nodes / 100
 
 
 class Effort:

@@ -13,13 +13,14 @@ from vacancy.cluster.quantity import PODS
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.cluster import Cluster
 from vacancy.remedies.readiness_backlog import Backlog
-from vacancy.remedies.readiness_effort import MOST_EFFORT, PREEMPTION, Effort, overhead, rollout_rounds
+from vacancy.remedies.readiness_effort import Effort, allowance, overhead, preemption_extra, rollout_rounds
 from vacancy.remedies.readiness_movers import group_movers
 from vacancy.remedies.readiness_proofs import NodeProofs
 from vacancy.remedies.readiness_rollouts import RolloutProofs
 from vacancy.remedies.readiness_trials import Case, case_of
 from vacancy.simulate.members import by_workload, members
 from vacancy.simulate.options import parse_change
+from vacancy.simulate.placing import PREEMPTION_EFFORT
 from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.whatif import simulate
 from vacancy.simulate.world import World
@@ -37,10 +38,13 @@ _TRYING = {
 class Survey:
     """Its results are by what-if option, and then by target."""
 
-    def __init__(
-        self, cluster: Cluster, progress: Callable[[str], None], effort: float = MOST_EFFORT
-    ) -> None:
-        self._cluster, self._progress, self._effort = cluster, progress, Effort(effort)
+    def __init__(self, cluster: Cluster, progress: Callable[[str], None], effort: float = 0) -> None:
+        self._cluster, self._progress, self._effort = (
+            cluster,
+            progress,
+            Effort(effort or allowance(len(cluster.nodes))),
+        )
+        self._extra = preemption_extra(len(cluster.nodes))
         self._world = World(cluster, LEAST)
         progress("Studying each workload")
         self._backlog = Backlog(cluster, self._effort)
@@ -97,14 +101,16 @@ class Survey:
         change = parse_change(option, target)
         world = simulate(self._cluster, [change])
         preemptors = {eviction.preemptor for eviction in world.evictions} - {None}
-        self._effort.left -= cost + world.scheduler.effort + PREEMPTION * len(preemptors)
+        self._effort.left -= cost + world.scheduler.effort + self._extra * len(preemptors)
         return case_of(world, target, change)
 
     @cached_property
     def _preempting(self) -> float:
         """What the waiting pods' search for victims could add to every simulation."""
         lowest = self._cluster.pods.lowest_priority
-        return PREEMPTION * sum(len(pods) for pods in self._backlog.shapes if pods[0].priority > lowest)
+        return (PREEMPTION_EFFORT + self._extra) * sum(
+            len(pods) for pods in self._backlog.shapes if pods[0].priority > lowest
+        )
 
     def _size(self, option: str, target: str) -> tuple[int, int]:
         """About how many pods move, and in how many rounds."""
