@@ -103,12 +103,3 @@ def load(cluster_row):
 @pytest.fixture
 def snapshot(load):
     return load("limitrange-rollout/2-stuck")
-
-
-@pytest.fixture
-def served(tmp_path):
-    """A real `vacancy serve`: see `tests.deployments`."""
-    from tests.deployments import Embedded
-
-    with Embedded(tmp_path) as deployment:
-        yield deployment

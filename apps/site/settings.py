@@ -185,6 +185,8 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 10, "max_retries": 0}
+    # The sweep resends lost work. Celery's own attempt makes a busy worker exit when Redis goes away.
+    CELERY_BROKER_TRANSPORT_OPTIONS["ack_emulation"] = False
     # A busy worker must not sit on work that an idle one could take.
     CELERY_TASK_ACKS_LATE = True
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1

@@ -65,7 +65,7 @@ class Held:
         self._switch = running.folder / f"held-{uuid4()}"
         self._switch.touch()
         self.id = accepted(running, label=self._switch.name)
-        self.pid = int(wait_for(self._switch.with_suffix(".pid").read_text))
+        wait_for(self._switch.with_suffix(".reached").exists)
 
     def release(self):
         self._switch.unlink()
@@ -212,15 +212,18 @@ def test_flushing_redis_loses_no_upload(running):
 
 
 @pytest.mark.parametrize("running", [ON_SERVERS], indirect=True)
-def test_an_upload_is_accepted_while_redis_is_down(running):
+def test_while_redis_is_down_uploads_are_accepted_and_a_busy_worker_lives(running):
+    held = Held(running)
     running.redis.kill()
     try:
         snapshot_id = accepted(running)
         readiness = requests.get(f"{running.url}/readyz")
     finally:
         running.redis.start()
+        held.release()
     assert (readiness.status_code, readiness.json()["broker"]) == (200, False)
-    assert_one_report(running, snapshot_id)
+    assert_one_report(running, held.id, snapshot_id)
+    assert running.worker.process.poll() is None
 
 
 @pytest.mark.parametrize("running", [ON_SERVERS], indirect=True)

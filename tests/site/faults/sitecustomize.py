@@ -12,7 +12,7 @@ def misbehave(snapshot, analysis):
     """`held` and `poison` apply while a file of that name, and the snapshot's label, say so."""
     switch = Path(os.environ["FAULTS"], snapshot.label or "none")
     if snapshot.label.startswith("held") and switch.exists():
-        switch.with_suffix(".pid").write_text(str(os.getpid()))
+        switch.with_suffix(".reached").touch()
         while switch.exists():
             time.sleep(0.05)
     elif snapshot.label == "poison" and switch.exists():
