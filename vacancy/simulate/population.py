@@ -1,5 +1,7 @@
 """Creating and deleting pods in a simulation, and the record of what became of each."""
 
+from collections import Counter
+
 from msgspec.structs import replace
 
 from vacancy.cluster.meta import Owner
@@ -52,7 +54,12 @@ class Population:
         self.cluster.remove(row)
         self.deleted.append(row)
 
-    def least_valued(self, rows: list[int]) -> list[int]:
-        """The order in which a ReplicaSet gives up pods: those with no node, then those not ready."""
+    def least_valued(self, rows: list[int], related: list[int]) -> list[int]:
+        """The order in which a ReplicaSet gives up pods: unplaced, unready, most crowded by `related`."""
         node_of = self.cluster.node_of
-        return sorted(self.chooser.order(rows[::-1]), key=lambda row: (node_of[row] >= 0, self.ready(row)))
+        crowding = Counter(node_of[related].tolist())
+
+        def value(row: int) -> tuple[bool, bool, int]:
+            return node_of[row] >= 0, self.ready(row), -crowding[node_of[row]]
+
+        return sorted(self.chooser.order(rows[::-1]), key=value)

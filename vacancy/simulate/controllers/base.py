@@ -87,7 +87,7 @@ class Controller(ABC):
 
     def scale_new(self, wanted: int) -> None:
         if (surplus := len(self.new) - wanted) > 0:
-            self.stop(self.population.least_valued(self.new)[:surplus])
+            self.stop(self.population.least_valued(self.new, self.new + self.old)[:surplus])
         first: Pod | None = None
         while len(self.new) < wanted:
             first = self._twin(first) if first else self.pod()

@@ -42,4 +42,4 @@ class DeploymentController(Controller):
         # A pod that a quota refuses still counts as wanted and unavailable, hence `ready` and not `len`.
         ready = sum(map(self.population.ready, self.new))
         if self.old and (surplus := len(self.old) + ready - (self.replicas - spare)) > 0:
-            self.stop(self.population.least_valued(self.old)[:surplus])
+            self.stop(self.population.least_valued(self.old, self.new + self.old)[:surplus])
