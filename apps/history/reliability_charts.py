@@ -60,9 +60,9 @@ def pending_by_namespace(history: History) -> Chart:
 
 def _waited(history: History, totals: dict[str, float], preposition: str) -> str:
     if not totals:
-        return (
-            "No capture found a pod waiting." if history.watched.any() else "No capture falls in this range."
-        )
+        if history.watched.any():
+            return "No capture found a pod that had waited as long as a minute."
+        return "No capture falls in this range."
     (name, most), total = next(iter(totals.items())), sum(totals.values())
     return f"Pods waited {total:,.1f} pod-hours, {most / total:.0%} of them {preposition} {name}."
 
@@ -144,7 +144,7 @@ def action_items(history: History) -> Chart:
     return Chart(
         slug="actions",
         title="Action items",
-        conclusion=conclusion if items else "No action item is open.",
+        conclusion=conclusion if items else "None is open. Suggestions count once assigned or published.",
         kind="table",
         grid=Grid(["Action", "Incident", "Owner", "Due", "State"], rows),
     )

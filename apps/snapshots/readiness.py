@@ -23,7 +23,7 @@ def rehearse(snapshot: Snapshot, _: str, progress: Callable[[str], None]) -> Map
 def page(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     snapshot = fetch_ready(request, snapshot_id)
     job = job_start(snapshot, rehearse)
-    return render_tab(request, snapshot, "readiness", job=job, readiness=_result(job))
+    return render_tab(request, snapshot, "readiness", **_context(job))
 
 
 @access(Rule.VIEWER)
@@ -31,9 +31,11 @@ def panel(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     """A large snapshot is rehearsed only when asked, since that would hold up its what-ifs."""
     snapshot = fetch_ready(request, snapshot_id)
     job = job_find(snapshot, rehearse) if snapshot.is_large else job_start(snapshot, rehearse)
-    context = {"snapshot": snapshot, "job": job, "readiness": _result(job)}
+    context = {"snapshot": snapshot, **_context(job)}
     return render(request, "snapshots/parts/readiness_panel.html", context)
 
 
-def _result(job: Job | None) -> Readiness | None:
-    return job.result("readiness", Readiness) if job and job.is_done else None
+def _context(job: Job | None) -> dict[str, object]:
+    result = job.result("readiness", Readiness) if job and job.is_done else None
+    pods_unseen = result is not None and any(gap.code == "pods-partial" for gap in result.gaps)
+    return {"job": job, "readiness": result, "pods_unseen": pods_unseen}

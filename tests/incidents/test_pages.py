@@ -115,7 +115,9 @@ def test_times_are_typed_and_shown_in_the_chosen_zone(incident, member):
     )
     member.post(url("note", incident), {"text": "Paged.", "at": "2026-03-09T18:03"})
     assert incident.notes.get().at == at("09:03")
-    assert "Since 18:00 JST" in member.get(incident.get_absolute_url()).text
+    overview = member.get(incident.get_absolute_url()).text
+    assert "Since 18:00 JST" in overview
+    assert "As of 9 March 2026, 18:" in overview
     assert "<td>05:03</td>" in member.get(url("timeline", incident), {"zone": "America/New_York"}).text
 
 

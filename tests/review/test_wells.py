@@ -129,3 +129,9 @@ def test_a_pod_that_fits_but_is_gated_says_so():
 
 def test_a_pod_with_no_cluster_around_it_still_has_a_board():
     assert board_for(k.pod("web")).headline == "This snapshot has no nodes."
+
+
+def test_a_pod_that_lacks_both_cpu_and_a_slot_is_drawn_by_its_cpu():
+    full = k.node("a")
+    full["status"]["allocatable"]["pods"] = "1"
+    assert board_for(full, on("a", "tenant"), k.pod("web", cpu="9")).resource == "cpu"

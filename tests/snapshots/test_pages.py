@@ -244,8 +244,21 @@ class TestReadiness:
         assert "?change=remove-node:a" in get(tight, "readiness")
         assert "1 of 2 placed, 1 Pending" in read(tight, "whatif", change="remove-node:a")
 
+    def test_a_yes_is_plain_only_when_every_pod_was_collected(self, load, read):
+        elsewhere = build.deployed(k.deployment("dns", 1, "kube-system"), "a")
+        objects = [k.node("a"), k.node("b"), *build.deployed(k.deployment("web", 1), "a")]
+        whole, partial = load([*objects, *elsewhere]), load(objects)
+        for tab in ("readiness", "readiness_panel"):
+            assert "any one node? Yes" in read(whole, tab)
+            assert "any one node? Only for the pods collected" in read(partial, tab)
+
     def test_a_large_snapshot_waits_to_be_asked(self, tight, read):
         type(tight).objects.update(is_large=True)
         assert "Find out whether" in read(tight, "readiness_panel")
         read(tight, "readiness")
         assert "Can we lose any one node? No" in read(tight, "readiness_panel")
+
+
+@pytest.mark.parametrize("objects", [[k.node("a")], [k.node("a"), k.pod("web", cpu="9")]])
+def test_a_page_with_commands_says_once_how_to_name_the_cluster(load, read, objects):
+    assert read(load(objects)).count("export VACANCY_CONTEXT=NAME") == 1

@@ -43,7 +43,7 @@ class Briefing(Struct, kw_only=True):
     def is_stale(self, now: datetime) -> bool:
         return self.phase != "recovered" and now - self.captured_at > STALE_AFTER
 
-    def status_update(self, place: str, as_of: str) -> str:
+    def status_update(self, place: str, as_of: str, now: datetime) -> str:
         """For a chat channel."""
         best = self.remedies[0] if self.remedies else None
         lines = (
@@ -54,6 +54,7 @@ class Briefing(Struct, kw_only=True):
             f"Still open: {self.unmended}" if self.unmended else "",
             f"Next: {best.summary} {best.outcome}".strip() if best else "",
             f"As of {as_of}.",
+            "This data is stale: recapture before acting." if self.is_stale(now) else "",
         )
         return "\n".join(filter(None, lines))
 

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.db.models import OuterRef, Subquery
+from django.db.models import Exists, OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -30,7 +30,8 @@ def cluster_list(request: MemberRequest, team_id: UUID) -> HttpResponse:
     if request.session.get(LAST_TEAM) != str(team.pk):
         request.session[LAST_TEAM] = str(team.pk)
     newest = Snapshot.objects.ready().filter(cluster=OuterRef("pk")).values("pk")[:1]
-    clusters = list(team.clusters.annotate(newest=Subquery(newest)))
+    has_snapshots = Exists(Snapshot.objects.filter(cluster=OuterRef("pk")))
+    clusters = list(team.clusters.annotate(newest=Subquery(newest), has_snapshots=has_snapshots))
     snapshots = Snapshot.objects.in_bulk([cluster.newest for cluster in clusters])
     rows = [(cluster, snapshots.get(cluster.newest)) for cluster in clusters]
     return render(request, "clusters/list.html", {"rows": rows, "form": form})

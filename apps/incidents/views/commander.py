@@ -22,6 +22,7 @@ from vacancy.review.anonymity import Veil
 from vacancy.review.briefing import Briefing, brief
 from vacancy.review.postmortem.story import Story
 from vacancy.review.timeline.attempts import outcome_of
+from vacancy.review.timeline.clock import Clock
 
 _rendering = threading.Lock()
 
@@ -72,12 +73,13 @@ def _shared_page(incident_id: UUID, _edition: int, _period: int) -> str:
 
 
 def _context(incident: Incident, story: Story, briefing: Briefing) -> dict[str, Any]:
-    as_of = f"{story.clock.time(briefing.captured_at)} {story.clock.zone_name}"
+    now, clock = timezone.now(), Clock(story.clock.zone, briefing.captured_at)
+    as_of = f"{clock.date(briefing.captured_at)}, {clock.time(briefing.captured_at)} {clock.zone_name}"
     return {
         "incident": incident,
         "briefing": briefing,
-        "is_stale": briefing.is_stale(timezone.now()),
-        "update": briefing.status_update(incident.cluster.name, as_of),
+        "is_stale": briefing.is_stale(now),
+        "update": briefing.status_update(incident.cluster.name, as_of, now),
         "rows": [(story.clock.cell(row.when), row) for row in briefing.rows],
         "zone_name": story.clock.zone_name,
     }

@@ -5,6 +5,7 @@ import pytest
 
 from apps.export.tree import parse
 from tests.corpus import CANARY
+from tests.lab import objects as k
 from tests.review.telling import HEALTHY, RECORDED, RECOVERED, STUCK, at, node, recorded, series_of, story_of
 from vacancy.review.postmortem.draft import PROSE, draft
 from vacancy.review.timeline.entry import Entry, When
@@ -141,3 +142,13 @@ def test_churn_that_changed_nothing_is_counted_and_not_retold():
     resolution = draft(story_of(series), [])["resolution"]
     assert resolution.count("joined") == 1
     assert "4 further changes that did not end it" in resolution
+
+
+def test_snapshots_without_nodes_get_no_figure_of_them():
+    pod = k.pod("web", cpu="3")
+    refused = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    pod["status"] = {"conditions": [refused | {"message": "0/1 nodes are available: 1 Insufficient cpu."}]}
+    series = series_of({"09:10": [pod]})
+    written = "".join(draft(story_of(series), []).values())
+    assert "figure:chain" in written
+    assert "figure:nodes" not in written

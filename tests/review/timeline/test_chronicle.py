@@ -158,3 +158,17 @@ def test_a_problem_with_many_workloads_keeps_its_root_causes():
         cause.code for cause in story.peak.causes
     }
     assert len(story.peak.causes) < 40
+
+
+@pytest.mark.parametrize(("early", "late"), [("api", "web"), ("web", "api")])
+def test_an_impact_shared_by_two_workloads_is_dated_by_the_earlier(early, late):
+    starts = {early: "09:00:05", late: "09:00:20"}
+    workloads = [workload((None, since), name=name, cpu="9") for name, since in starts.items()]
+    story = story_of(series_of({"09:10": [node("a"), *workloads]}))
+    assert [row.when.at for row in story.marked("impact")] == [at("09:00:05")]
+
+
+def test_a_status_update_from_old_data_says_so():
+    briefing = brief(story_of(series_of({"09:10": STUCK})))
+    assert "stale" not in briefing.status_update("prod", "09:10 UTC", at("09:20"))
+    assert "stale" in briefing.status_update("prod", "09:10 UTC", at("09:30"))

@@ -100,7 +100,8 @@ def root_cause(story: Story) -> str:
     compared = next(
         filter(None, (_comparison(story, cause) for strand in chain.strands for cause in strand)), ""
     )
-    figures = figure("chain"), figure("nodes") if story.peak.shape is not None else ""
+    has_wells = story.peak.shape is not None and story.chronicle.point_at(story.peak.at).nodes
+    figures = figure("chain"), figure("nodes") if has_wells else ""
     return paragraphs(*told, compared, *(_turn(story, turn) for turn in story.chronicle.turns), *figures)
 
 
@@ -151,7 +152,8 @@ def _following(previous: Cause, cause: Cause) -> str:
     if cause.code == "fragmentation":
         return f"In total {clause(words.partition(', but ')[0])}, but in pieces too small to use."
     stands_alone = cause.code == "copied-default-request" and previous.code != "over-requested"
-    lead_in = None if stands_alone or ": " in words else _LEAD_INS.get(cause.code)
+    repeats = cause.code == previous.code
+    lead_in = None if stands_alone or repeats or ": " in words else _LEAD_INS.get(cause.code)
     return f"{lead_in}: {clause(words)}." if lead_in else words
 
 

@@ -115,7 +115,8 @@ def _impact(outages: list[Outage]) -> Entry:
     facts = [fact for outage in outages[:3] for fact in outage.evidence]
     key = entry_key("impact", first.workload, first.start.at.timestamp())
     detail = "" if first.dated else "It is not known since when."
-    return Entry(key=key, when=first.start, kind="impact", text=text, detail=detail, evidence=facts)
+    began = min((outage.start for outage in outages), key=lambda when: when.at)
+    return Entry(key=key, when=began, kind="impact", text=text, detail=detail, evidence=facts)
 
 
 def _recovery(outages: list[Outage]) -> Entry:

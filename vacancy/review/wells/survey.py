@@ -89,9 +89,12 @@ class Survey:
         return self.present & ~np.any(refusals, axis=0)
 
     def _scarcest(self) -> str:
-        """A shortage on a few nodes that would refuse the pod anyway is beside the point."""
+        """A shortage on a few nodes that would refuse the pod anyway is beside the point.
+
+        Pod slots lose a tie: their picture hides how large the pod is.
+        """
         lacking = {
-            each.resource: ((mask & self._usable).sum(), mask.sum())
+            each.resource: ((mask & self._usable).sum(), mask.sum(), each.resource != PODS)
             for each, mask in self._blockers
             if isinstance(each, Shortage)
             and ((mask & self._usable).any() or 2 * mask.sum() >= self.present.sum())
