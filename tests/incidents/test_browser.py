@@ -39,7 +39,7 @@ def test_the_commander_gets_everything_on_a_phone_s_first_screen(outage, visit):
         "09:02",
         "ip-10-0-9-77",
         "Karpenter",
-        "eu-west-1c like",
+        "node in eu-west-1c",
         "Simulated",
     ):
         assert words in text

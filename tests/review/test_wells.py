@@ -135,3 +135,11 @@ def test_a_pod_that_lacks_both_cpu_and_a_slot_is_drawn_by_its_cpu():
     full = k.node("a")
     full["status"]["allocatable"]["pods"] = "1"
     assert board_for(full, on("a", "tenant"), k.pod("web", cpu="9")).resource == "cpu"
+
+
+def test_with_no_pod_waiting_the_headline_still_tells_of_a_failed_node():
+    failed = k.node("b")
+    failed["status"]["conditions"] = [{"type": "Ready", "status": "Unknown"}]
+    assert board_for(k.node("a"), failed, on("a", "web"), shape=None).headline.endswith(
+        "1 node is not ready."
+    )

@@ -4,6 +4,7 @@ import numpy as np
 
 from vacancy.cluster.events import Event
 from vacancy.cluster.messages import Message, parse
+from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.snapshot import Coverage, Snapshot
@@ -17,7 +18,7 @@ from vacancy.review.report import Blocker, ShapeSummary, Unplaced
 
 MOST_BLOCKERS = 30
 _HIDDEN = "The snapshot lacks something that the scheduler saw (see the gaps). Trust the record."
-_STORAGE = (CSINode, CSIDriver, CSIStorageCapacity, VolumeAttachment)
+_STORAGE: tuple[type[Resource], ...] = (CSINode, CSIDriver, CSIStorageCapacity, VolumeAttachment)
 
 
 def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplaced], list[ShapeSummary]]:
@@ -118,7 +119,7 @@ def _incomplete(verdict: Verdict, snapshot: Snapshot) -> bool:
         bool(verdict.unknowns)
         or not (snapshot.knows(Pod) and snapshot.knows(Node))
         or any(gap.code == "described-pods" for gap in snapshot.gaps)
-        or (attaches and Coverage.FORBIDDEN in map(snapshot.coverage, _STORAGE))
+        or (attaches and any(snapshot.coverage(kind) is Coverage.FORBIDDEN for kind in _STORAGE))
     )
 
 

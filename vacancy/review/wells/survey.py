@@ -86,7 +86,8 @@ class Survey:
     def _usable(self) -> Mask:
         """The nodes that would take the pod if they had the room."""
         refusals = [mask for each, mask in self._blockers if isinstance(each, Refusal)]
-        return self.present & ~np.any(refusals, axis=0)
+        usable: Mask = self.present & ~np.array(np.any(refusals, axis=0))
+        return usable
 
     def _scarcest(self) -> str:
         """A shortage on a few nodes that would refuse the pod anyway is beside the point.
@@ -144,12 +145,16 @@ class Survey:
 
     @cached_property
     def _blocker_counts(self) -> Ints:
-        return sum((mask for _, mask in self._blockers), np.zeros(len(self.present), np.int64))
+        counts = np.zeros(len(self.present), np.int64)
+        for _, mask in self._blockers:
+            counts += mask
+        return counts
 
     @cached_property
     def fullness(self) -> Floats:
         loads = self.loads(self.resource)
-        return np.array(loads.requested, float) / np.maximum(np.array(loads.allocatable, float), 1)
+        shares: Floats = np.array(loads.requested, float) / np.maximum(loads.allocatable, 1.0)
+        return shares
 
     @cached_property
     def nearest(self) -> list[int]:

@@ -81,7 +81,7 @@ def board_of(survey: Survey, rows: Sequence[int], view: View) -> Board:
     groups = _groups(survey, ordered, view)
     if not omitted:
         groups.sort(key=lambda group: group.name)
-    pod = survey.pod and _name(survey.pod.workload, view)
+    pod = _name(survey.pod.workload, view) if survey.pod else None
     headline = " ".join([_headline(survey, pod), *survey.caveats])
     return Board(survey.resource, pod, survey.needs, headline, groups, omitted)
 
@@ -184,8 +184,13 @@ def _occupancy(survey: Survey) -> str:
     largest = figure(survey.resource, max(survey.free[rows].max(), 0))
     return (
         f"{figure(survey.resource, requested)} of {describe(survey.resource, whole)} requested on "
-        f"{count(len(rows), 'node')}. The most free on any node is {largest}."
+        f"{count(len(rows), 'node')}. The most free on any node is {largest}.{_out_of_service(survey)}"
     )
+
+
+def _out_of_service(survey: Survey) -> str:
+    notes = Counter(filter(None, (survey.nodes.notes[row] for row in survey.nearest)))
+    return "".join(f" {count(nodes, 'node is', 'nodes are')} {note}." for note, nodes in notes.items())
 
 
 def _outcome(survey: Survey) -> str:
