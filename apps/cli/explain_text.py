@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from apps.cli.terminal import Terminal
+from apps.cli.terminal import Terminal, Words
 from vacancy.autoscaler.results import OUTCOME_LABELS, Prospect
 from vacancy.causes.cause import Cause, Problem
 from vacancy.cluster.quantity import describe_all, figure, resource_name
@@ -165,7 +165,7 @@ class Explanation:
 
     def _prospect(self, prospect: Prospect) -> None:
         self.out.say(prospect.summary, first=("    Autoscaler ", "dim"))
-        rows = [
+        rows: list[list[Words]] = [
             [
                 option.group,
                 (OUTCOME_LABELS[option.outcome], "green" if option.fits else "yellow"),

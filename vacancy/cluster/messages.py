@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,7 +29,8 @@ _POOL = re.compile(
 )
 
 
-class Reason(NamedTuple):
+@dataclass(frozen=True)
+class Reason:
     name: str  # the same for every wording of it
     code: str  # a cause code, or "" if none applies
     text: str
@@ -114,7 +116,7 @@ def _author(reason: Reason) -> Form:
 def _pool_reason(part: str) -> Reason:
     found = _POOL.match(part)
     reason = _reason(part[found.end() :] if found and found[1] else part)
-    return reason._replace(text=part, pool=found[1] or found[2] or "") if found else reason
+    return replace(reason, text=part, pool=found[1] or found[2] or "") if found else reason
 
 
 def _reason(text: str, count: int | None = None) -> Reason:

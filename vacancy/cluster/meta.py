@@ -1,7 +1,7 @@
 """What every Kubernetes object shares. A field that no struct names is never decoded or stored."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, dataclass_transform
 
 import msgspec
 from msgspec import field
@@ -10,6 +10,8 @@ Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Labels = dict[str, str]
 
 
+# Subclasses inherit `frozen` at run time; the decorator tells type checkers so.
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Fields(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
     """Base of all Kubernetes-shaped structs. Instances are shared freely, so never mutate their dicts."""
 
