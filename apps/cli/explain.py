@@ -6,7 +6,7 @@ import typer
 
 from apps.cli.inputs import AsJson, Paths, load, print_json, progress
 from vacancy.cluster.errors import InvalidInput
-from vacancy.review.analysis import analyse
+from vacancy.review.analysis import Analysis, analyse
 
 Full = Annotated[bool, typer.Option("--full", help="Show the evidence, and cut no list short.")]
 PodName = Annotated[
@@ -14,14 +14,19 @@ PodName = Annotated[
 ]
 
 
-def explain(paths: Paths, as_json: AsJson = False, full: Full = False, pod: PodName = "") -> None:
+def explain(paths: Paths, as_json: AsJson = False, full: Full = False, pod: PodName = "") -> Analysis:
     """Say why pods are Pending, why no node came, and what will fix it."""
     if as_json and pod:
         raise InvalidInput("--pod has no JSON form. Leave it out: the JSON report covers every waiting pod.")
     analysis = analyse(load(paths), progress)
     if as_json:
         print_json(analysis.report)
-        return
+    else:
+        _show(analysis, pod, full)
+    return analysis
+
+
+def _show(analysis: Analysis, pod: str, full: bool) -> None:
     # Imported late: scripts should not wait for rich.
     from apps.cli.explain_pod import show_pod
     from apps.cli.explain_text import Explanation

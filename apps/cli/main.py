@@ -23,15 +23,23 @@ def main() -> None:
     if chosen and chosen[0] not in LONG_RUNNING:
         gc.disable()
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback()(_program)
+    app.callback(result_callback=_leave)(_program)
     for name in chosen or COMMANDS:
         app.command(name)(getattr(import_module(f"apps.cli.{name}"), name))
     try:
         app(prog_name="vacancy")
-    except InvalidInput as error:
+    except (InvalidInput, OSError) as error:
         line = "".join(each if each.isprintable() else " " for each in str(error))
         print("\r\x1b[K" * sys.stderr.isatty() + f"vacancy: {line}", file=sys.stderr)
         sys.exit(2)
+
+
+def _leave(held: object, **_: object) -> None:
+    """A command that returns its data ends here: freeing a large cluster takes half a second."""
+    if held is not None:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
 
 
 def _print_version(asked: bool) -> None:

@@ -12,7 +12,7 @@ from vacancy.simulate.options import OPTIONS, parse_change
 from vacancy.simulate.whatif import whatif as simulate
 
 
-def whatif(paths: Paths, as_json: AsJson = False, **asked: list[str] | None) -> None:
+def whatif(paths: Paths, as_json: AsJson = False, **asked: list[str] | None) -> Cluster:
     """Simulate changes, then place every waiting pod. Each option can be repeated."""
     changes = [parse_change(name, text) for name in OPTIONS for text in asked[_parameter(name)] or ()]
     if not changes:
@@ -22,11 +22,12 @@ def whatif(paths: Paths, as_json: AsJson = False, **asked: list[str] | None) -> 
     result = simulate(cluster, changes)
     if as_json:
         print_json(result)
-        return
+        return cluster
     from apps.cli.whatif_text import show  # rich takes a tenth of a second to import
 
     progress("")
     show(result)
+    return cluster
 
 
 def _parameter(option: str) -> str:

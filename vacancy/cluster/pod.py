@@ -132,10 +132,10 @@ class Pod(Resource):
     @property
     def daemon(self) -> bool:
         """Tied to its node: a DaemonSet's pod or a static pod."""
-        owner = self.controller
-        return self.metadata.annotations.mirror is not None or (
-            owner is not None and owner.kind in ("DaemonSet", "Node")
-        )
+        for owner in self.metadata.owner_references:
+            if owner.kind in ("DaemonSet", "Node") and owner.controller:
+                return True
+        return self.metadata.annotations.mirror is not None
 
     @property
     def unscheduled(self) -> Condition | None:

@@ -21,6 +21,7 @@ _SYNTAX = re.compile(
 )
 # Far above any real node, and low enough that sums stay within numpy's 64 bits.
 _CEILING = 2**56
+_VALID: set[Quantity] = set()
 
 
 @lru_cache(maxsize=2**16)
@@ -55,8 +56,12 @@ def amounts(resources: Mapping[str, Quantity]) -> Amounts:
 def validate(*lists: Mapping[str, Quantity]) -> None:
     """Raise ValueError for a bad quantity, which msgspec reports with the field's path."""
     for resources in lists:
-        for quantity in resources.values():
-            milli(quantity)
+        # This runs for every container, and nearly always on quantities that it has seen.
+        if resources and not _VALID.issuperset(resources.values()):
+            for quantity in resources.values():
+                milli(quantity)
+            if len(_VALID) < 2**16:
+                _VALID.update(resources.values())
 
 
 def in_bytes(resource: str) -> bool:
