@@ -223,9 +223,9 @@ def test_without_claims_a_nomination_shows_the_node_on_its_way():
     assert codes(prospect(base(), pool(), nominated, gone, waiting())) == []
 
 
-def test_no_pool_at_all_is_claimed_only_if_the_log_says_so():
-    assert codes(prospect(base(), waiting())) == []
-    assert codes(prospect(base(), m.logged("no-pools", "no nodepools found"), waiting())) == [NO_GROUP]
+def test_no_pool_at_all_is_claimed_if_the_log_says_so():
+    assert codes(prospect(m.karpenter(), waiting())) == []
+    assert codes(prospect(m.karpenter(), m.logged("no-pools", "no nodepools found"), waiting())) == [NO_GROUP]
 
 
 def test_a_claim_in_another_zone_is_not_for_this_pod():

@@ -113,7 +113,10 @@ def _no_group(
     elif running := [each for each in presence.controllers.values() if not each.down and each.evidence]:
         noun = "NodePool" if running[0].product == "karpenter" else "node group"
         summary = f"{running[0].name} has no {noun}, so it has nothing to add."
-        yield Finding(NO_GROUP, summary, tuple(running[0].evidence), "inferred", brief=summary)
+        assumption = f"The input would have listed a {noun}, had there been one."
+        yield Finding(
+            NO_GROUP, summary, tuple(running[0].evidence), "inferred", assumption=assumption, brief=summary
+        )
 
 
 def _all_refuse(workload: str, rows: Sequence[Row]) -> Finding:

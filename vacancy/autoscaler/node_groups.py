@@ -179,7 +179,7 @@ class _Reader:
 
     def _reported_coming(self, state: GroupStatus, own: Sequence[Node]) -> Iterator[tuple[int, Evidence]]:
         if state.target is not None and not self.stale:
-            unregistered = max(0, state.target - (len(own) if state.registered is None else state.registered))
+            unregistered = _awaited(state, len(own))
             # The nodes may have been listed after the status was written.
             coming = min(unregistered + state.starting, state.target - sum(node.ready for node in own))
             yield coming, self._fact(state, "cloudProviderTarget", state.target)
@@ -221,7 +221,14 @@ def _trouble(state: GroupStatus) -> tuple[str, str]:
         return lost if state.never_joined else "has too many unready nodes to grow", "not ready for scale-up"
     if state.scale_up == "Backoff":
         return "is in backoff after a failed scale-up", "in backoff after failed scale-up"
-    return lost if state.never_joined and state.scale_up != "InProgress" else "", ""
+    retrying = state.scale_up == "InProgress" and (_awaited(state, 0) or state.starting)
+    return lost if state.never_joined and not retrying else "", ""
+
+
+def _awaited(state: GroupStatus, seen: int) -> int:
+    """The nodes that were asked for and may yet register. `seen` stands in for a count that it omits."""
+    registered = seen if state.registered is None else state.registered
+    return max(0, (state.target or 0) - registered - state.never_joined)
 
 
 def _finding(code: str, group: str, words: str, evidence: tuple[Evidence, ...]) -> Finding:

@@ -17,7 +17,7 @@ from vacancy.autoscaler.results import Finding, Group
 from vacancy.autoscaler.supply import Arrival, capacity_of, distinct
 from vacancy.cluster.autoscaling import CustomResourceDefinition
 from vacancy.cluster.evidence import Gap
-from vacancy.cluster.karpenter import NODEPOOL, Kubelet, NodeClaim, NodeClassSpec, NodePool
+from vacancy.cluster.karpenter import NODEPOOL, EC2NodeClass, Kubelet, NodeClaim, NodeClassSpec, NodePool
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.logs import LogSignal
@@ -25,6 +25,7 @@ from vacancy.cluster.meta import Resource, fingerprint
 from vacancy.cluster.node import ZONE, Node
 from vacancy.cluster.observe import observe
 from vacancy.cluster.quantity import Amounts, amounts, figure
+from vacancy.cluster.snapshot import Coverage, Snapshot
 from vacancy.cluster.wording import count
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.nodes import daemon_pods
@@ -35,7 +36,7 @@ def pools(presence: Presence, cluster: Cluster) -> list[Pool]:
         return []
     reader = _Reader(presence, cluster)
     logged_none = any(signal.sign == "no-pools" for signal in cluster.snapshot.all(LogSignal))
-    if not (cluster.snapshot.knows(NodePool) or logged_none):
+    if not (cluster.snapshot.knows(NodePool) or logged_none or _seems_poolless(cluster.snapshot)):
         presence.unlisted |= {
             each.name for each in presence.controllers.values() if each.product == "karpenter"
         }
@@ -43,6 +44,14 @@ def pools(presence: Presence, cluster: Cluster) -> list[Pool]:
     # The order in which Karpenter tries them.
     ordered = sorted(cluster.snapshot.all(NodePool), key=lambda p: (p.spec.weight, p.name), reverse=True)
     return [reader.pool(source) for source in ordered]
+
+
+def _seems_poolless(snapshot: Snapshot) -> bool:
+    """kubectl prints nothing for an empty kind, and whoever lists node classes lists pools too."""
+    in_use = snapshot.all(NodeClaim) or any(NODEPOOL in node.labels for node in snapshot.all(Node))
+    old_api = snapshot.get(CustomResourceDefinition, "provisioners.karpenter.sh")
+    unseen = snapshot.coverage(NodePool) is Coverage.UNSEEN
+    return unseen and bool(snapshot.all(EC2NodeClass)) and not (in_use or old_api)
 
 
 def daemon_requests(cluster: Cluster, node: Node) -> Amounts:

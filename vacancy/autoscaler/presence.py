@@ -8,7 +8,7 @@ from vacancy.autoscaler.clock import ago, older
 from vacancy.autoscaler.definitions import missing_definitions
 from vacancy.autoscaler.health import health
 from vacancy.autoscaler.installation import NAMES, Installation, installations, named_for, workloads_listed
-from vacancy.autoscaler.records import AUTO_MODE_REPORTER, Records
+from vacancy.autoscaler.records import AUTO_MODE_REPORTER, CURRENT, Records
 from vacancy.autoscaler.repairs import repairs
 from vacancy.autoscaler.results import Controller, Finding, Product, State
 from vacancy.autoscaler.status import Status, statuses
@@ -180,7 +180,9 @@ def _unseen_autoscaler(presence: Presence) -> Controller | None:
         return _beating(presence, product, beat)
     if own or not (presence.statuses or presence.records.by(product)):
         return None
-    if presence.statuses and workloads_listed(presence.snapshot) and _self_hosted(presence):
+    # One that runs outside the cluster may only be slow, or its status collected earlier than the rest.
+    silent = presence.statuses and all(older(s.time, CURRENT, presence.snapshot) for s in presence.statuses)
+    if silent and workloads_listed(presence.snapshot) and _self_hosted(presence):
         return _missing(presence, product, [status.source for status in presence.statuses])
     return _invisible(presence, product)
 

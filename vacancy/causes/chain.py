@@ -27,7 +27,7 @@ def diagnose(cluster: Cluster, shapes: Sequence[Shape], autoscaling: Autoscaling
     scene, cases = Scene(cluster), Cases()
     waste, scaling = Waste(scene), autoscaler_risks(autoscaling)
     diagnosis = Diagnosis(gaps=list(gaps.unseen(cluster.snapshot)))
-    diagnosis.gaps += unplaced.open_cases(cases, shapes, scene, waste, autoscaling)
+    diagnosis.gaps += dict.fromkeys(unplaced.open_cases(cases, shapes, scene, waste, autoscaling))
     for case in cases.values():
         rollouts.note_stall(case)
     quotas.note_refusals(cases, scene)

@@ -94,13 +94,18 @@ def fits(subject: Subject) -> Finding:
         )
     else:
         outlook = "The scheduler has not tried it yet."
+    whole = subject.scene.sees_all_pods
+    when = "now" if whole else "beside the pods that were collected"
     return Finding(
         "fits-now",
-        subject.workload,
-        f"{subject.name} fits on {subject.where(feasible)} now. {outlook}",
+        subject.workload if pod.controller else "",
+        f"{subject.name} fits on {subject.where(feasible)} {when}. {outlook}",
         [derived(pod.ref, "nodes that pass every filter", f"{feasible.sum():,}"), *subject.record],
-        brief=f"Nothing blocks it now: it fits on {count(int(feasible.sum()), 'node')}.",
-        basis="simulated",
+        brief=f"Nothing {'' if whole else 'in the input '}blocks it now: "
+        f"it fits on {count(int(feasible.sum()), 'node')}.",
+        basis="simulated" if whole else "inferred",
+        assumption="" if whole else "The pods that were not collected leave it room.",
+        joins=pod.controller is None,
         passing=True,
     )
 

@@ -71,10 +71,11 @@ def _refusal(ref: str, latest: Pod, pods: Sequence[Pod]) -> Finding:
     fields = [
         field for field, value in (("status.reason", status.reason), ("status.message", detail)) if value
     ]
+    what = f"{count(len(pods), 'pod')} of" if latest.controller else "pod"
     return Finding(
         "kubelet-rejected",
         ref,
-        f"The kubelet on {hosts} refused {count(len(pods), 'pod')} of {short_name(ref)} "
+        f"The kubelet on {hosts} refused {what} {short_name(ref)} "
         f"({': '.join(filter(None, (status.reason, detail)))}).",
         [observe(latest, field) for field in (*fields, "spec.nodeName")],
         brief=f"The kubelet on {latest.spec.node_name} refused it: {status.reason}.",

@@ -97,7 +97,7 @@ def _leaving_pods(subject: Subject, freed: Mask) -> Finding:
     overdue = [pod for pod in pods if scene.older_than(pod.metadata.deletion_timestamp, timedelta(minutes=1))]
     owners = listed(dict.fromkeys(short_name(workload_ref(pod, subject.snapshot)) for pod in pods), most=3)
     leaving = count(len(rows), "terminating pod")
-    summary = f"{subject.name} would fit on {subject.where(freed)} but for {leaving} of {owners}."
+    summary = f"{subject.name} would fit on {subject.where(freed)} but for {leaving} ({owners})."
     if overdue:
         summary += " The grace period is over, so a finalizer or a silent kubelet is holding on."
     return Finding(

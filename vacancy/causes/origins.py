@@ -11,13 +11,14 @@ from vacancy.causes.finding import Finding
 from vacancy.causes.revisions import predecessor, source_of
 from vacancy.causes.subject import Subject
 from vacancy.cluster.container import Container
-from vacancy.cluster.evidence import Evidence
+from vacancy.cluster.evidence import Evidence, Gap
 from vacancy.cluster.observe import observe
 from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.policy import LimitRange
 from vacancy.cluster.quantity import CPU, MEMORY, amount, describe, figure, resource_name
 from vacancy.cluster.requests import container_requests, spec_requests
 from vacancy.cluster.wording import count, listed
+from vacancy.fit.filters.resources import Insufficient
 
 _DEFAULTED = re.compile(r"([^:;]+) request for (?:init )?container ([^\s;]+)")
 
@@ -173,6 +174,24 @@ def _limit_only(subject: Subject, resource: str) -> set[str]:
     }
 
 
+def untraced(subject: Subject) -> Iterator[Gap]:
+    """Without a template, a request that equals its limit may have been written or copied."""
+    short = {each.resource for each in subject.verdict.rejections if isinstance(each, Insufficient)}
+    if subject.verdict.feasible.any() or source_of(subject.pod, subject.snapshot):
+        return
+    if any(_at_limit(c, name) for name in short & {CPU, MEMORY} for *_, c in subject.pod.spec.indexed()):
+        yield Gap(
+            "request-origin-unknown",
+            "A request that does not fit equals its limit, and its pod has no template in the input. "
+            "Check its manifest: if that sets only the limit, Kubernetes copied it into the request.",
+        )
+
+
+def _at_limit(container: Container, resource: str) -> bool:
+    written = container.resources.requests.get(resource)
+    return written is not None and written == container.resources.limits.get(resource)
+
+
 def _limit_as_request(subject: Subject, resource: str, names: set[str]) -> Finding:
     source = source_of(subject.pod, subject.snapshot)
     spec, path = (source.spec.template.spec, "spec.template.spec") if source else (subject.pod.spec, "spec")
@@ -185,8 +204,8 @@ def _limit_as_request(subject: Subject, resource: str, names: set[str]) -> Findi
     return Finding(
         "limit-as-request",
         subject.workload,
-        f"{subject.name} sets a limit of {limit} and no request for {listed(sorted(names))}, "
-        "so Kubernetes reserves the whole limit.",
+        f"{subject.name} sets a limit of {limit} and no request for "
+        f"container{'s' * (len(names) > 1)} {listed(sorted(names))}, so Kubernetes reserves the whole limit.",
         evidence + requests_of(subject.pod, resource, names),
         brief=f"It sets no request, so its limit of {limit} became one.",
         comparison=side_by_side(subject, resource),

@@ -37,10 +37,10 @@ _WORDS = {
 def outline(subject: Subject) -> list[Finding]:
     codes = sorted(_codes(subject), key=lambda code: (rank(code), code))
     evidence = [derived(subject.pod.ref, "held back by", listed(codes))]
-    return [_finding(code, evidence) for code in codes]
+    return [_finding(code, evidence, subject.scene.sees_all_pods) for code in codes]
 
 
-def _finding(code: str, evidence: list[Evidence]) -> Finding:
+def _finding(code: str, evidence: list[Evidence], whole: bool) -> Finding:
     words = _WORDS.get(code, "are unplaced for a reason that the input does not show")
     summary = f"These pods {words}. They were too many to trace one by one."
     return Finding(
@@ -49,7 +49,8 @@ def _finding(code: str, evidence: list[Evidence]) -> Finding:
         summary,
         evidence,
         brief=f"Pods {words}.",
-        basis="simulated",
+        basis="simulated" if whole else "inferred",
+        assumption="" if whole else "What was not collected does not change that.",
         joins=True,
         passing=code == "fits-now",
     )
@@ -64,4 +65,4 @@ def _codes(subject: Subject) -> set[str]:
     rejections = [*blockers.claims, *(each.rejection for each in blockers.dead_ends + blockers.on_nodes)]
     if rejections:
         return {rejection.code for rejection in rejections}
-    return {"fits-now"} if subject.fully_known else parse(subject.recorded).codes or {"unexplained"}
+    return {"fits-now"} if subject.fits else parse(subject.recorded).codes or {"unexplained"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from vacancy.causes import held, obstacles, recorded, room, selector, storage
+from vacancy.causes import held, obstacles, recorded, room, selector, storage, typos
 from vacancy.causes.blockers import Blocker, Blockers
 from vacancy.causes.finding import Finding
 from vacancy.causes.subject import Subject
@@ -25,9 +25,7 @@ def explain(subject: Subject, waste: Waste) -> list[Finding]:
         found += _only_recorded(subject, found)
     if holds or found:
         return holds + found
-    modelled = subject.fully_known or (subject.verdict.held and not subject.recorded)
-    fits = modelled and subject.verdict.feasible.any()
-    return [held.fits(subject) if fits else held.unexplained(subject)]
+    return [held.fits(subject) if subject.fits else held.unexplained(subject)]
 
 
 def _only_recorded(subject: Subject, found: Sequence[Finding]) -> list[Finding]:
@@ -51,6 +49,7 @@ def _simulated(subject: Subject, waste: Waste) -> list[Finding]:
             cause for dead_end in blockers.dead_ends[:3] for cause in _dead_end(subject, blockers, dead_end)
         ]
         found += room.not_offered(subject, blockers.shortages)
+        found += (slip for each in blockers.shortages for slip in typos.oversized(subject, each.resource))
     elif blockers.on_nodes:
         found += _within_volumes(subject, blockers, obstacles.of(subject, blockers, waste))
     return found if subject.scene.sees_all_nodes else [_assuming_nodes(each) for each in found]

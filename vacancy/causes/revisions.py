@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from vacancy.causes.scene import Scene, created
-from vacancy.cluster.pod import Pod
+from vacancy.cluster.owners import workload_of
+from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import ReplicaSet, StatefulSet, Workload
 
@@ -20,7 +21,15 @@ def source_of(pod: Pod, snapshot: Snapshot) -> Workload | None:
     found = snapshot.find(f"{owner.kind}/{pod.namespace}/{owner.name}") if owner else None
     if isinstance(found, StatefulSet) and found.status.update_revision not in ("", revision_of(pod)):
         return None
-    return found if isinstance(found, Workload) else None
+    if isinstance(found, Workload):
+        return found
+    # `kubectl get deployments,pods` leaves out the ReplicaSet between them.
+    deployment = workload_of(pod, snapshot)
+    return deployment if deployment and _images(deployment.spec.template.spec) <= _images(pod.spec) else None
+
+
+def _images(spec: PodSpec) -> set[tuple[str, str]]:
+    return {(container.name, container.image) for container in spec.containers}
 
 
 def predecessor(pod: Pod, workload: str, scene: Scene) -> Pod | None:

@@ -248,13 +248,13 @@ def pod_limit(subject: Subject, found: Sequence[Blocker]) -> Finding:
     nodes = found[0].nodes
     ceilings = subject.cluster.nodes.allocatable(PODS)[nodes]
     low, high = int(ceilings.min()), int(ceilings.max())
-    ceiling = f"{low}" if low == high else f"{low} to {high}"
+    ceiling = count(low, "pod") if low == high else f"{low} to {high} pods"
     evidence = []
     for node in subject.scene.nodes(nodes, 2):
         placed = subject.cluster.requested(PODS)[subject.cluster.nodes.row[node.name]]
         evidence += [observe(node, "status.allocatable", PODS)] if PODS in node.status.allocatable else []
         evidence.append(derived(node.ref, "unfinished pods", str(placed)))
     verb = "is at its" if nodes.sum() == 1 else "are at their"
-    brief = f"{subject.where(nodes)} {verb} limit of {ceiling} pods."
+    brief = f"{subject.where(nodes)} {verb} limit of {ceiling}."
     summary = f"{brief[:-1]}, so {subject.name} cannot join however little it requests."
     return Finding("pod-limit", subject.workload, summary, evidence, brief=brief, contended={PODS: nodes})

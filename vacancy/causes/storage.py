@@ -1,6 +1,7 @@
 """Claims that cannot bind, and volumes that hold a pod to the wrong nodes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from vacancy.causes.blockers import Blocker
 from vacancy.causes.finding import Finding
@@ -9,7 +10,8 @@ from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.node import HOSTNAME
 from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.quantity import figure
-from vacancy.cluster.storage import PersistentVolume, PersistentVolumeClaim, StorageClass
+from vacancy.cluster.snapshot import Coverage
+from vacancy.cluster.storage import CSINode, PersistentVolume, PersistentVolumeClaim, StorageClass
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.arrays import Mask
 from vacancy.fit.filters.claims import UNBOUND, ClaimRefused
@@ -54,6 +56,9 @@ def refused(subject: Subject, refusal: ClaimRefused) -> Finding:
         evidence.append(derived(ref, "", "not found", "inferred", verb="get"))
     elif refusal.code == "storage-class-missing" or _class_reported_missing(subject, claim):
         return _class_missing(subject, claim)
+    elif refusal.message == UNBOUND and _seems_classless(subject, claim):
+        assumption = "The input, which lists CSINodes and no StorageClass, asked for both."
+        return replace(_class_missing(subject, claim), basis="inferred", assumption=assumption)
     else:
         evidence += _state(subject, claim)
         fact += f": {_why_unbound(subject, claim)}" if refusal.message == UNBOUND else ""
@@ -68,6 +73,16 @@ def _class_reported_missing(subject: Subject, claim: PersistentVolumeClaim) -> b
         return False
     latest = subject.scene.events(claim.ref, *_BINDING_FAILURES)[:1]
     return any(f'"{claim.class_name}" not found' in event.message for event in latest)
+
+
+def _seems_classless(subject: Subject, claim: PersistentVolumeClaim) -> bool:
+    """kubectl prints nothing for an empty kind. Nobody asks for CSINodes and claims but not for classes."""
+    snapshot = subject.snapshot
+    if snapshot.coverage(StorageClass) is not Coverage.UNSEEN or not snapshot.knows(CSINode):
+        return False
+    provisioned = any(each.spec.storage_class_name for each in snapshot.all(PersistentVolume))
+    attended = subject.scene.events(claim.ref, *_BINDING_FAILURES)
+    return bool(claim.class_name) and not (claim.spec.volume_name or provisioned or attended)
 
 
 def _class_missing(subject: Subject, claim: PersistentVolumeClaim) -> Finding:

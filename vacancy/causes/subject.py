@@ -59,6 +59,15 @@ class Subject:
         needed = (kind for reason in message.reasons for kind in _RESTS_ON.get(reason.name, ()))
         return not message.unparsed and all(map(self.snapshot.knows, needed))
 
+    @property
+    def fits(self) -> bool:
+        """Whether some node would take it, and nothing that the simulation lacks is known to object."""
+        unopposed = not (
+            self.recorded or self.pod.unscheduled or self.verdict.unknowns or self.scene.sketched
+        )
+        modelled = self.fully_known or unopposed or (self.verdict.held and not self.recorded)
+        return bool(modelled and self.verdict.feasible.any())
+
     @cached_property
     def record(self) -> list[Evidence]:
         """The scheduler's last message, if there is one. An event's text can be stale, so it comes second."""

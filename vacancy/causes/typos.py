@@ -38,7 +38,7 @@ def oversized(subject: Subject, resource: str) -> Iterator[Finding]:
                 [observe(pod, f"spec.{group}", index, "resources", "requests", resource)],
                 brief=f"It requests {resource}: {written}, probably a slip for {likely}.",
                 basis="inferred",
-                assumption="Nobody meant to ask for several times the largest node.",
+                assumption="Nobody meant to ask for so much more than the largest node.",
             )
             return
 
@@ -46,7 +46,7 @@ def oversized(subject: Subject, resource: str) -> Iterator[Finding]:
 def meant(resource: str, written: Quantity, largest: int) -> str:
     """The quantity in the next smaller unit, or "" if `written` does not look like a slip."""
     value = amount(resource, written)
-    if resource == CPU and value > 2 * largest:
+    if resource == CPU and (value > 2 * largest or (value > largest and value % 100_000 == 0)):
         # The API server prints 500M for a slip of the shift key, and 1k for 1000.
         cores = value // 10**9 if value % 10**9 == 0 else value // 1000
         return f"{cores}m" if value % 1000 == 0 and (cores % 50 == 0 or cores >= 200) else ""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from vacancy.autoscaler.results import Autoscaling
-from vacancy.causes import pending
+from vacancy.causes import origins, pending
 from vacancy.causes.autoscaler import why_no_node
 from vacancy.causes.case import Case, Cases, Harm
 from vacancy.causes.finding import Finding
@@ -47,6 +47,7 @@ def open_cases(
             findings = _traced(subject, waste, autoscaling)
             case.subjects.append(subject)
             traced += 1
+            yield from origins.untraced(subject)
         else:
             findings = outline(subject)
             outlined += len(shape.pods)
