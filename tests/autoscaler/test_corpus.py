@@ -48,7 +48,8 @@ def test_without_its_events_the_table_gives_the_reasons_that_the_autoscaler_reco
     stage = INCIDENTS / "layered-blockers" / "1-stuck"
     (event,) = (each for each in recorded(stage).all(Event) if each.reason == "NotTriggerScaleUp")
     (prospect,) = examined(stage, without=Event).prospects
-    firsts = Counter(parse(option.reasons[0].wording).reasons[0][:2] for option in prospect.options)
+    reasons = (parse(option.reasons[0].wording).reasons[0] for option in prospect.options)
+    firsts = Counter((reason.name, reason.code) for reason in reasons)
     assert firsts == {(reason.name, reason.code): reason.count for reason in parse(event.message).reasons}
     assert {option.group: option.outcome for option in prospect.options} == {
         "general-2a": "at-limit",

@@ -86,3 +86,11 @@ def test_an_unseen_autoscaler_is_missed_only_after_a_long_silence(age, missing):
     status, nodes = m.status(m.group("web", maximum=1), age=age), m.full_node("a", {m.GROUP: "web"})
     codes = scaling_codes(m.system(), status, nodes, m.waiting())
     assert ("autoscaler-controller-missing" in codes) is missing
+
+
+@pytest.mark.parametrize(("ready", "risks"), [("Unknown", {"node-unhealthy"}), ("True", set())])
+def test_a_failed_node_that_blocks_nothing_is_a_risk(ready, risks):
+    node = k.node("b")
+    node["status"]["conditions"] = [{"type": "Ready", "status": ready}]
+    found = result(crowded(), node)
+    assert (found.codes, found.risk_codes) == (set(), risks)

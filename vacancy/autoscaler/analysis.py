@@ -17,7 +17,11 @@ def examine(cluster: Cluster, shapes: Sequence[Shape]) -> Autoscaling:
     presence = survey(cluster.snapshot)
     if not presence.controllers:
         absent = absence(presence)
-        summary = "No autoscaler was detected." if absent else "The snapshot cannot show an autoscaler."
+        summary = (
+            "No autoscaler was detected."
+            if absent
+            else "Too little was collected to tell whether there is an autoscaler."
+        )
         return Autoscaling(summary=summary, absent=absent, gaps=presence.gaps)
     suppliers: list[Supplier] = [*pools(presence, cluster), *node_groups(presence)]
     prospector = Prospector(cluster, presence, suppliers)

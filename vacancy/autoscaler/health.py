@@ -47,7 +47,7 @@ def health(installation: Installation, snapshot: Snapshot) -> tuple[Controller, 
     if installation.product == "karpenter" and installation.deployment is None:
         command = kubectl("get", "deployments", "-o", "json", namespace=installation.namespace)
         summary = "Without Karpenter's Deployment, its image cannot be compared with its chart."
-        gaps.append(Gap("autoscaler-chart-unseen", summary, command))
+        gaps.append(Gap("autoscaler-chart-unseen", summary, f"{command} > karpenter.json"))
     faults = [fault for fault in (denied, image_drift(installation)) if fault]
     if not controller.down:
         controller.findings = faults

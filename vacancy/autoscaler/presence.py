@@ -38,7 +38,9 @@ _HOSTS = {
     "kubernetes.azure.com/agentpool": "AKS",
     "doks.digitalocean.com/node-pool": "DigitalOcean",
 }
-_LIST_WORKLOADS = kubectl("get", "deployments,pods,leases", "--all-namespaces", "-o", "json")
+_LIST_WORKLOADS = (
+    kubectl("get", "deployments,pods,leases", "--all-namespaces", "-o", "json") + " > workloads.json"
+)
 
 
 @dataclass
@@ -117,7 +119,7 @@ def absence(presence: Presence) -> Finding | None:
 
 def status_gap(summary: str, namespace: str = "kube-system", name: str = "cluster-autoscaler-status") -> Gap:
     command = kubectl("get", "configmap", name, "-o", "json", namespace=namespace)
-    return Gap("autoscaler-status-unseen", summary, command)
+    return Gap("autoscaler-status-unseen", summary, f"{command} > autoscaler-status.json")
 
 
 def _managed(presence: Presence) -> Iterator[Controller]:

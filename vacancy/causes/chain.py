@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from itertools import count
 
 from vacancy.autoscaler.results import Autoscaling
-from vacancy.causes import budgets, gaps, kubelet, problems, quotas, rollouts, typos, unplaced, zones
+from vacancy.causes import budgets, gaps, kubelet, nodes, problems, quotas, rollouts, typos, unplaced, zones
 from vacancy.causes.autoscaler import autoscaler_risks
 from vacancy.causes.case import Case, Cases, Harm
 from vacancy.causes.cause import Cause, Diagnosis, Problem
@@ -44,6 +44,7 @@ def diagnose(cluster: Cluster, shapes: Sequence[Shape], autoscaling: Autoscaling
         diagnosis.causes += _causes(findings, f"p{number}", ids)
     latent = [
         *scaling,
+        *nodes.risks(scene),
         *budgets.risks(scene),
         *zones.risks(scene),
         *typos.undersized(scene),

@@ -1,6 +1,6 @@
 """Nodes that are closed to a pod: tainted, cordoned or unhealthy."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -70,6 +70,14 @@ def failed(scene: Scene, name: str) -> list[Finding]:
         return []
     state = f"{node.name} is {_ailment(taint for taint in node.spec.taints if taint.marks_failure)}."
     return [_unhealthy([node], state, state)]
+
+
+def risks(scene: Scene) -> Iterator[Finding]:
+    """While pods wait, their chains say which failed nodes matter, and the rest would mislead."""
+    for node in () if scene.cluster.waiting_rows() else scene.snapshot.all(Node):
+        for finding in failed(scene, node.name):
+            finding.summary += " No pod waits for its room yet."
+            yield finding
 
 
 def _unhealthy(sample: Sequence[Node], summary: str, brief: str) -> Finding:
