@@ -1,9 +1,9 @@
 """A release check's result, for a terminal."""
 
 from apps.cli.terminal import Terminal
-from vacancy.remedies.release import ReleaseCheck
-from vacancy.remedies.release_findings import Flaw
-from vacancy.remedies.release_rehearsal import Rollout
+from vacancy.remedies.release.check import ReleaseCheck
+from vacancy.remedies.release.findings import Flaw
+from vacancy.remedies.release.rehearsal import Rollout
 
 _STYLES = {"completes": "green", "stalls": "red", "refused": "red", "unknown": "yellow"}
 

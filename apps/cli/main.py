@@ -4,7 +4,6 @@ import gc
 import os
 import sys
 from importlib import import_module
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -44,6 +43,8 @@ def _leave(held: object, **_: object) -> None:
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version  # a tenth of a cold start
+
         print(version("vacancy"))
         raise typer.Exit
 

@@ -20,6 +20,8 @@ import pytest
 
 RELEASES = ("1.29", "1.30", "1.31", "1.32", "1.33", "1.34")
 BINARIES = Path.home() / ".cache" / "k8s"
+# The API server drops an idle connection, in some cases after a few seconds.
+KEEP_ALIVE_SECONDS = 2
 
 
 class ApiError(Exception):
@@ -89,7 +91,7 @@ class ControlPlane:
         self.stopped = False
         self._flags = apiserver_flags
         self._processes = []
-        self._connections = {}
+        self._connections, self._used = {}, {}
 
     def __enter__(self):
         try:
@@ -197,6 +199,9 @@ class ControlPlane:
     def request(self, method, path, body=None):
         thread = threading.get_ident()
         connection = self._connections.pop(thread, None) or self._connect()
+        if time.monotonic() - self._used.get(thread, 0) > KEEP_ALIVE_SECONDS:
+            connection.close()  # it opens again by itself
+        self._used[thread] = time.monotonic()
         try:
             answer = json.load(self._send(connection, method, path, body))
         except BaseException:

@@ -11,8 +11,8 @@ from tests.remedies.random_workloads import RandomWorkloads
 from vacancy.cluster.errors import InvalidInput
 from vacancy.fit.cluster import Cluster
 from vacancy.intake.read import read
-from vacancy.remedies.readiness import Readiness, readiness
-from vacancy.remedies.readiness_survey import MOST_CASES, Survey
+from vacancy.remedies.readiness.questions import Readiness, readiness
+from vacancy.remedies.readiness.survey import MOST_CASES, Survey
 from vacancy.simulate.options import parse_change
 from vacancy.simulate.whatif import whatif
 

@@ -6,8 +6,8 @@ from tests import build
 from tests.lab import objects as k
 from vacancy.cluster.errors import InvalidInput
 from vacancy.intake.files import File
-from vacancy.remedies.release import Policy, check_release
-from vacancy.remedies.release_manifests import read_manifests
+from vacancy.remedies.release.check import Policy, check_release
+from vacancy.remedies.release.manifests import read_manifests
 
 NODES = [k.node(name, zone=zone) for name, zone in zip("abc", k.ZONES, strict=True)]
 NO_SPARE = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}

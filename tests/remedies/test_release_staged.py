@@ -8,8 +8,8 @@ from tests.lab import objects as k
 from tests.lab.stage import Stage
 from vacancy.intake.files import File
 from vacancy.intake.read import read
-from vacancy.remedies.release import Policy, check_release
-from vacancy.remedies.release_manifests import read_manifests
+from vacancy.remedies.release.check import Policy, check_release
+from vacancy.remedies.release.manifests import read_manifests
 
 pytestmark = pytest.mark.needs("kubernetes")
 

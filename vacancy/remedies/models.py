@@ -118,10 +118,13 @@ class Bench:
             )
             for index, model in enumerate(models)
         ]
+        self._verdicts: dict[int, Verdict] = {}
         self._rows = dict(zip(models, add_nodes(self.cluster, nodes), strict=True))
 
     def suiting(self, pod: Pod, *ignored: type[Rejection]) -> list[Model]:
-        feasible = judge(pod, self.cluster, preempt=False).passing(*ignored)
+        if id(pod) not in self._verdicts:
+            self._verdicts[id(pod)] = judge(pod, self.cluster, preempt=False)
+        feasible = self._verdicts[id(pod)].passing(*ignored)
         return [model for model, row in self._rows.items() if feasible[row]]
 
     def room(self, model: Model, resources: Iterable[str]) -> Amounts:

@@ -167,7 +167,7 @@ def _replicas(cluster: Cluster, ref: str, wanted: int) -> Replicas:
 def assumptions(world: World, changes: Sequence[AnyChange], shapes: list[Shape]) -> list[Gap]:
     snapshot = world.cluster.snapshot
     gaps = [*snapshot.gaps, *(gap for shape in shapes for gap in shape.verdict.unknowns)]
-    if not snapshot.knows(Pod):
+    if not snapshot.knows(Pod) and not any(gap.code == "pods-partial" for gap in gaps):
         gaps.append(
             Gap("pods-partial", "Not every pod was collected, so nodes may have less room than shown.")
         )

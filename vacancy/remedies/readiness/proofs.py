@@ -11,9 +11,9 @@ from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.wording import listed
 from vacancy.fit.arrays import Ints
 from vacancy.fit.cluster import Cluster
-from vacancy.remedies.readiness_backlog import Backlog
-from vacancy.remedies.readiness_movers import Mover
-from vacancy.remedies.readiness_trials import Case, yes
+from vacancy.remedies.readiness.backlog import Backlog
+from vacancy.remedies.readiness.movers import Mover
+from vacancy.remedies.readiness.trials import Case, yes
 
 
 class NodeProofs:

@@ -13,9 +13,9 @@ from vacancy.fit.arrays import Ints
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import alike
 from vacancy.fit.verdict import held
-from vacancy.remedies.readiness_effort import Effort
-from vacancy.remedies.readiness_movers import steady
-from vacancy.remedies.readiness_room import Room
+from vacancy.remedies.readiness.effort import Effort
+from vacancy.remedies.readiness.movers import steady
+from vacancy.remedies.readiness.room import Room
 from vacancy.simulate.admission import refusals
 from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.strategy import LEAST

@@ -12,8 +12,8 @@ from vacancy.cluster.workloads import StatefulSet
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import shape_key
 from vacancy.fit.verdict import held
-from vacancy.remedies.readiness_effort import Effort
-from vacancy.remedies.readiness_room import Room
+from vacancy.remedies.readiness.effort import Effort
+from vacancy.remedies.readiness.room import Room
 from vacancy.simulate.admission import pod_resources
 from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.strategy import LEAST

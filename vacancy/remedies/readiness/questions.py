@@ -8,10 +8,11 @@ from msgspec import Struct
 
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.evidence import Gap
+from vacancy.cluster.pod import Pod
 from vacancy.cluster.wording import count
 from vacancy.fit.cluster import Cluster
-from vacancy.remedies.readiness_survey import MOST_CASES, Survey
-from vacancy.remedies.readiness_trials import Answer, Case
+from vacancy.remedies.readiness.survey import MOST_CASES, Survey
+from vacancy.remedies.readiness.trials import Answer, Case
 from vacancy.simulate.changes import Drain, Restart
 from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.whatif import assumptions
@@ -66,7 +67,8 @@ def readiness(cluster: Cluster, progress: Callable[[str], None] = lambda _: None
     answers = Survey(cluster, progress).answers()
     questions = [_question(option, list(answers[option].values())) for option in _WORDINGS]
     assumed = assumptions(World(cluster, LEAST), [Drain(""), Restart("")], [])
-    return Readiness(summary=_summary(questions), questions=questions, gaps=[_FIXED_NODES, *assumed])
+    caveat = "" if cluster.snapshot.knows(Pod) else " This counts only the pods that were collected."
+    return Readiness(summary=_summary(questions) + caveat, questions=questions, gaps=[_FIXED_NODES, *assumed])
 
 
 def _question(option: str, cases: list[Case]) -> Question:

@@ -12,8 +12,8 @@ from vacancy.cluster.wording import count, listed
 from vacancy.cluster.workloads import Job
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.fit.verdict import held, judge
-from vacancy.remedies.release_findings import Flaw
-from vacancy.remedies.release_units import Unit
+from vacancy.remedies.release.findings import Flaw
+from vacancy.remedies.release.units import Unit
 from vacancy.simulate.apply import apply
 from vacancy.simulate.changes import AnyWorkload, Deploy
 from vacancy.simulate.controllers.base import Controller

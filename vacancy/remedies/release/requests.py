@@ -9,8 +9,8 @@ from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Amounts, amounts, de
 from vacancy.cluster.requests import container_requests
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import listed
-from vacancy.remedies.release_findings import Flaw
-from vacancy.remedies.release_units import Unit
+from vacancy.remedies.release.findings import Flaw
+from vacancy.remedies.release.units import Unit
 from vacancy.simulate.admission import limit_items, with_default_resources
 
 REASON = "vacancy/request-reason"

@@ -12,12 +12,12 @@ import numpy as np
 from vacancy.cluster.quantity import PODS
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.cluster import Cluster
-from vacancy.remedies.readiness_backlog import Backlog
-from vacancy.remedies.readiness_effort import Effort, allowance, overhead, preemption_extra, rollout_rounds
-from vacancy.remedies.readiness_movers import group_movers
-from vacancy.remedies.readiness_proofs import NodeProofs
-from vacancy.remedies.readiness_rollouts import RolloutProofs
-from vacancy.remedies.readiness_trials import Case, case_of
+from vacancy.remedies.readiness.backlog import Backlog
+from vacancy.remedies.readiness.effort import Effort, allowance, overhead, preemption_extra, rollout_rounds
+from vacancy.remedies.readiness.movers import group_movers
+from vacancy.remedies.readiness.proofs import NodeProofs
+from vacancy.remedies.readiness.rollouts import RolloutProofs
+from vacancy.remedies.readiness.trials import Case, case_of
 from vacancy.simulate.members import by_workload, members
 from vacancy.simulate.options import parse_change
 from vacancy.simulate.placing import PREEMPTION_EFFORT

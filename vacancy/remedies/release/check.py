@@ -14,13 +14,13 @@ from vacancy.cluster.quantity import CPU, MEMORY, Amounts, amounts
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
-from vacancy.remedies.release_budgets import budget_flaws
-from vacancy.remedies.release_findings import RULES, Flaw
-from vacancy.remedies.release_manifests import Manifest, Rendered, Source
-from vacancy.remedies.release_rehearsal import Rehearsal, Rollout, standing
-from vacancy.remedies.release_requests import request_flaws
-from vacancy.remedies.release_target import in_namespace, infer_namespace, misplaced, target_cluster
-from vacancy.remedies.release_units import Unit, unit_of
+from vacancy.remedies.release.budgets import budget_flaws
+from vacancy.remedies.release.findings import RULES, Flaw
+from vacancy.remedies.release.manifests import Manifest, Rendered, Source
+from vacancy.remedies.release.rehearsal import Rehearsal, Rollout, standing
+from vacancy.remedies.release.requests import request_flaws
+from vacancy.remedies.release.target import in_namespace, infer_namespace, misplaced, target_cluster
+from vacancy.remedies.release.units import Unit, unit_of
 from vacancy.simulate.strategy import LEAST, MOST, shuffled
 
 THRESHOLDS = {CPU: "2", MEMORY: "4Gi"}

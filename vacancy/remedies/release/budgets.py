@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 from vacancy.cluster.policy import BudgetSpec, PodDisruptionBudget
 from vacancy.cluster.wording import count, listed
-from vacancy.remedies.release_findings import Flaw
-from vacancy.remedies.release_units import Unit
+from vacancy.remedies.release.findings import Flaw
+from vacancy.remedies.release.units import Unit
 from vacancy.simulate.budgets import desired_healthy
 from vacancy.simulate.world import World
 

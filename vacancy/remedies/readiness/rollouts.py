@@ -9,11 +9,11 @@ from vacancy.cluster.workloads import DaemonSet, Deployment
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.ports import host_ports
 from vacancy.fit.verdict import held
-from vacancy.remedies.readiness_backlog import Backlog
-from vacancy.remedies.readiness_effort import Effort
-from vacancy.remedies.readiness_movers import Mover
-from vacancy.remedies.readiness_room import Room
-from vacancy.remedies.readiness_trials import Case, yes
+from vacancy.remedies.readiness.backlog import Backlog
+from vacancy.remedies.readiness.effort import Effort
+from vacancy.remedies.readiness.movers import Mover
+from vacancy.remedies.readiness.room import Room
+from vacancy.remedies.readiness.trials import Case, yes
 from vacancy.simulate.admission import refusals
 from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.controllers.deployment import fenceposts

@@ -1,0 +1,1 @@
+"""Testing rendered manifests against a snapshot, before they are released."""
