@@ -1,6 +1,6 @@
 """The simulator against a real kube-scheduler, on random clusters.
 
-$VACANCY_SEEDS sets how many clusters each installed release judges.
+$VACANCY_TEST_SEEDS sets how many clusters each installed release judges.
 """
 
 import json
@@ -17,7 +17,7 @@ from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import judge_waiting
 from vacancy.intake.read import read
 
-SEEDS = range(1000, 1000 + int(os.environ.get("VACANCY_SEEDS", "1")))
+SEEDS = range(1000, 1000 + int(os.environ.get("VACANCY_TEST_SEEDS", "1")))
 
 
 def simulated(snapshot):

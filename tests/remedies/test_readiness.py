@@ -16,7 +16,7 @@ from vacancy.remedies.readiness.survey import MOST_CASES, Survey
 from vacancy.simulate.options import parse_change
 from vacancy.simulate.whatif import whatif
 
-SEEDS = int(os.environ.get("VACANCY_READINESS_SEEDS", "200"))
+SEEDS = int(os.environ.get("VACANCY_TEST_READINESS_SEEDS", "200"))
 
 
 def nodes(number, **options):
