@@ -58,10 +58,6 @@ def mute_of(problem: Problem, mutes: Iterable[Mute]) -> Mute | None:
     )
 
 
-def is_muted(cluster: Cluster, problem: Problem) -> bool:
-    return mute_of(problem, cluster.mutes.in_force()) is not None
-
-
 def _later_than(snapshot: Snapshot) -> SnapshotQuerySet:
     return snapshot.cluster.snapshots.ready().filter(captured_at__gt=snapshot.captured_at)
 
