@@ -67,9 +67,12 @@ def test_a_selector_for_an_architecture_is_never_dropped():
     assert "widen-selector" not in kinds(report_of(k.node("a"), deployed(web, None)))
 
 
-def test_relaxing_anti_affinity_is_not_advised_when_the_old_pods_would_block_the_rollout():
-    web = deployed(k.deployment("web", 3, affinity=k.apart_from("web")), "a", "b", None)
-    assert kinds(report_of(k.node("a"), k.node("b"), web)) == ["add-nodes"]
+def test_relaxing_anti_affinity_also_frees_the_rollout_and_admits_to_a_wait():
+    web = deployed(k.deployment("web", 3, affinity=k.apart_from("web", k.ZONE)), "a", "b", None)
+    web[0]["status"] = {"readyReplicas": 2}
+    [remedy] = report_of(k.node("a"), k.node("b", zone=B), web).remedies
+    assert (remedy.kind, remedy.proven, len(remedy.places)) == ("relax-affinity + free-rollout", False, 1)
+    assert "five minutes" in remedy.unsimulated[0]
 
 
 def test_nodes_are_counted_for_the_pods_that_would_compete_for_them():

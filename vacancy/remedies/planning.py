@@ -29,6 +29,7 @@ OPENINGS: tuple[Offer, ...] = (
     rules.widen_selector,
     rules.relax_spread,
     rules.relax_anti_affinity,
+    rules.free_the_rollout,
     rules.relax_affinity,
     rules.tolerate,
     objects.lift_pod_limit,

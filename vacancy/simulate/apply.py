@@ -125,6 +125,8 @@ def _change_object(world: World, change: c.ObjectChange) -> None:
             if controller.ref.startswith(("Pod/", "DaemonSet/")):
                 raise InvalidInput(f"{controller.ref} has no replica count to change")
             controller.replicas = change.replicas
+        case c.SetUnavailable():
+            _set_unavailable(_editable(world, change.workload), change.pods)
         case c.RollBack():
             _roll_back(world, find_workload(cluster, change.workload))
         case c.Deploy():
@@ -143,6 +145,14 @@ def _change_object(world: World, change: c.ObjectChange) -> None:
         case c.CopyStorageClass():
             model = find_object(cluster, StorageClass, change.like)
             cluster.volumes.put(replace(model, metadata=Metadata(change.name)))
+
+
+def _set_unavailable(controller: Controller, pods: int) -> None:
+    spec = controller.workload.spec
+    strategy = replace(
+        spec.strategy, rolling_update=replace(spec.strategy.rolling_update, max_unavailable=pods)
+    )
+    controller.workload = replace(controller.workload, spec=replace(spec, strategy=strategy))
 
 
 def previous_revision(ref: str, snapshot: Snapshot) -> ReplicaSet | None:

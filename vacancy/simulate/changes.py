@@ -97,6 +97,13 @@ class Restart(Change, tag="restart"):
     workload: str
 
 
+class SetUnavailable(Change, tag="max-unavailable"):
+    """How many pods a Deployment's rollout may do without."""
+
+    workload: str
+    pods: int
+
+
 class Evict(Change, tag="evict"):
     pod: str
 
@@ -135,5 +142,7 @@ NodeChange = AddNodes | RemoveNode | LoseZone | Drain | Cordon | Uncordon | Edit
 TemplateChange = (
     SetRequests | Tolerate | SetSelector | SetSpread | RelaxAffinity | UseDefaultScheduler | Ungate | Restart
 )
-ObjectChange = SetReplicas | RollBack | Deploy | Evict | SetBudget | SetQuota | CopyStorageClass
+ObjectChange = (
+    SetReplicas | SetUnavailable | RollBack | Deploy | Evict | SetBudget | SetQuota | CopyStorageClass
+)
 AnyChange = NodeChange | TemplateChange | ObjectChange

@@ -75,6 +75,8 @@ def _about_object(change: c.ObjectChange) -> str:
     match change:
         case c.SetReplicas():
             return f"Scale {short_name(change.workload)} to {change.replicas}"
+        case c.SetUnavailable():
+            return f"Set maxUnavailable of {short_name(change.workload)} to {change.pods}"
         case c.RollBack():
             return f"Roll back {short_name(change.workload)}"
         case c.Deploy():

@@ -8,6 +8,7 @@ import numpy as np
 from vacancy.cluster.placement import PREFERRED, REQUIRED, PreferredPods
 from vacancy.cluster.pod import DEFAULT_SCHEDULER
 from vacancy.cluster.selectors import Taint, Toleration
+from vacancy.cluster.workloads import Deployment
 from vacancy.fit.filters.node_affinity import SelectorMismatch
 from vacancy.fit.filters.pod_affinity import AffinityUnmet, AntiAffinity, RepelledByOthers
 from vacancy.fit.filters.resources import Insufficient
@@ -16,7 +17,7 @@ from vacancy.fit.filters.taints import UntoleratedTaint
 from vacancy.fit.profile import passing
 from vacancy.fit.rejection import Rejection
 from vacancy.remedies.case import Stuck
-from vacancy.remedies.manifest import Edit, Manifest, pointer
+from vacancy.remedies.manifest import Edit, Manifest, patch_command, pointer
 from vacancy.remedies.step import Step
 from vacancy.simulate import changes as c
 from vacancy.simulate.describe import describe
@@ -100,7 +101,44 @@ def relax_spread(stuck: Stuck) -> Step | None:
 
 def relax_anti_affinity(stuck: Stuck) -> Step | None:
     risk = "Replicas may share a node or a zone, and fail together."
-    return _relax_affinity(stuck, risk, anti=True) if _obstacles(stuck, AntiAffinity)[1] else None
+    step = _relax_affinity(stuck, risk, anti=True) if _obstacles(stuck, AntiAffinity)[1] else None
+    deployment = stuck.cluster.snapshot.find(stuck.workload)
+    rolling = isinstance(deployment, Deployment) and deployment.spec.strategy.type != "Recreate"
+    if step and rolling and any(isinstance(each, RepelledByOthers) for each in stuck.verdict.rejections):
+        # Seen on 1.34: a pod refused for another's anti-affinity is not requeued when that one goes.
+        step.unsimulated.append(
+            "The scheduler can take five minutes to retry the new pods once an old one has gone."
+        )
+    return step
+
+
+def free_the_rollout(stuck: Stuck) -> Step | None:
+    """Old pods keep their anti-affinity, so one more must go before any new one can land."""
+    world, deployment = stuck.trial.world, stuck.cluster.snapshot.find(stuck.workload)
+    controller = world.controllers.get(stuck.workload)
+    repelled = any(isinstance(each, RepelledByOthers) for each in stuck.verdict.rejections)
+    if not (
+        isinstance(deployment, Deployment)
+        and controller
+        and controller.edited
+        and controller.old
+        and repelled
+    ):
+        return None
+    change = c.SetUnavailable(deployment.ref, deployment.wanted - deployment.ready + 1)
+    old = deployment.spec.strategy.rolling_update.max_unavailable
+    edit = Edit("/spec/strategy/rollingUpdate/maxUnavailable", old, change.pods)
+    return Step(
+        kind="free-rollout",
+        aim="root",
+        rank=5,
+        summary=describe(change),
+        changes=[change],
+        commands=[patch_command(deployment, [edit])],
+        undo=[patch_command(deployment, [edit.reversed()])],
+        risk="One running pod stops before its replacement starts. Put maxUnavailable back afterwards.",
+        temporary=True,
+    )
 
 
 def relax_affinity(stuck: Stuck) -> Step | None:
