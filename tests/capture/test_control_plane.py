@@ -190,9 +190,7 @@ def test_each_missing_permission_gives_a_gap_and_no_false_claim(as_agent, revoke
         report = analyse(revoke(kind)).report
         assert any(kind.resource in gap.summary for gap in report.gaps)
         claims = {cause.code for cause in report.causes + report.risks} - true
-        claims |= {
-            f"{each.pod} fits" for each in report.unplaced if each.feasible_nodes and not each.cross_check
-        }
+        claims |= {f"{each.pod} fits" for each in report.unplaced if each.feasible_nodes}
         false_claims |= {kind.name: claims} if claims else {}
     assert false_claims == {}
 
