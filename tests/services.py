@@ -9,6 +9,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from tests.lab.controlplane import free_ports, wait_for
 from tests.programs import find
 
@@ -49,9 +51,11 @@ class Service:
 
     def family(self):
         """Process id -> command line, for it and its descendants."""
-        table = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,stat=,args="], text=True)
-        rows = (line.split(maxsplit=2) for line in table.splitlines())
-        return {int(pid): args for pid, state, args in rows if state[0] != "Z" and self._is_ours(int(pid))}
+        return {
+            each.pid: " ".join(each.info["cmdline"] or ())
+            for each in psutil.process_iter(["status", "cmdline"])
+            if each.info["status"] != psutil.STATUS_ZOMBIE and self._is_ours(each.pid)
+        }
 
     def _is_ours(self, pid):
         with suppress(ProcessLookupError):
