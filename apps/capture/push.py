@@ -9,6 +9,7 @@ from urllib.parse import urlsplit, urlunsplit
 
 import msgspec
 
+from apps.capture.redirects import StayPut
 from vacancy.cluster.errors import InvalidInput
 
 TIMEOUT_SECONDS = 60
@@ -28,13 +29,6 @@ class _Answer(msgspec.Struct):
     detail: object = ""
 
 
-class _StayPut(urllib.request.HTTPRedirectHandler):
-    """A redirect would take the token to another address, and turn the POST into a GET."""
-
-    def redirect_request(self, *_: object) -> None:
-        return None
-
-
 class Server:
     def __init__(self, url: str, token: str, *, agent: bool = False) -> None:
         self.url = _endpoint(url, agent)
@@ -51,7 +45,7 @@ class Server:
         }
         request = urllib.request.Request(self.url, snapshot, headers)
         try:
-            with urllib.request.build_opener(_StayPut).open(request, timeout=TIMEOUT_SECONDS) as response:
+            with urllib.request.build_opener(StayPut).open(request, timeout=TIMEOUT_SECONDS) as response:
                 page = _answer(response.read(2**16)).url
         except urllib.error.HTTPError as error:
             raise self._refusal(error) from error

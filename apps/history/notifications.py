@@ -7,7 +7,7 @@ from datetime import timedelta
 from html import escape
 from http.client import HTTPException
 from urllib.error import HTTPError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.request import Request, build_opener
 from uuid import UUID
 
 from celery import shared_task
@@ -17,6 +17,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from apps.capture.redirects import StayPut
 from apps.history.models import Channel, Delivery, Notice, Topic
 from apps.site.celery import send_on_commit
 
@@ -27,11 +28,6 @@ RETRY_AFTER = [timedelta(minutes=minutes) for minutes in (1, 2, 5, 15, 60, 240, 
 _WEBHOOK = re.compile(
     r"https?://(?P<place>(?P<host>[a-z0-9._-]+)(:\d{1,5})?)(/[!-~]*)?", re.ASCII | re.IGNORECASE
 )
-
-
-class _StayPut(HTTPRedirectHandler):
-    def redirect_request(self, *_: object) -> None:
-        """A redirect could lead to a host that the operator has not allowed."""
 
 
 def refusal(address: str) -> str:
@@ -110,7 +106,7 @@ def _attempt(channel: Channel, notice: Notice) -> str:
 
 def _post(url: str, text: str) -> None:
     request = Request(url, json.dumps({"text": text}).encode(), {"Content-Type": "application/json"})
-    build_opener(_StayPut).open(request, timeout=TIMEOUT_SECONDS).close()
+    build_opener(StayPut).open(request, timeout=TIMEOUT_SECONDS).close()
 
 
 def _literal(text: str) -> str:

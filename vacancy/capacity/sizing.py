@@ -18,6 +18,7 @@ from vacancy.capacity.measurements import (
     pods_by_workload,
 )
 from vacancy.cluster.container import Container
+from vacancy.cluster.meta import created
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.policy import HorizontalPodAutoscaler, LimitRange
@@ -65,7 +66,7 @@ class Sizer:
     def workload(self, ref: str) -> Sizing | None:
         if not (live := self._live(ref)):
             return None
-        model = max(live, key=_created)
+        model = max(live, key=created)
         advice = self._guard_pod(list(self._advise_containers(ref, model)), model, len(live))
         freed = _freed(model.spec, resized(model.spec, requests_of(advice)), len(live))
         return Sizing(ref, len(live), advice, freed, list(self._notes(ref)) if requests_of(advice) else [])
@@ -224,11 +225,6 @@ def _withdrawn(advice: list[Advice], reason: str, resources: Sequence[str]) -> l
 def _freed(before: PodSpec, after: PodSpec, replicas: int) -> Amounts:
     old, new = spec_requests(before), spec_requests(after)
     return {resource: (old.get(resource, 0) - new.get(resource, 0)) * replicas for resource in SIZED}
-
-
-def _created(pod: Pod) -> float:
-    created = pod.metadata.creation_timestamp
-    return created.timestamp() if created else 0
 
 
 def _value(bound: guards.Bound) -> int:

@@ -11,12 +11,13 @@ from vacancy.causes.autoscaler import autoscaler_risks
 from vacancy.causes.case import Case, Cases, Harm
 from vacancy.causes.cause import Cause, Diagnosis, Problem
 from vacancy.causes.finding import Finding
-from vacancy.causes.scene import EPOCH, Scene
+from vacancy.causes.scene import Scene
 from vacancy.causes.services import Services
 from vacancy.causes.signals import Signals
 from vacancy.causes.triggers import Triggers
 from vacancy.causes.waste import Waste
 from vacancy.cluster.evidence import Gap
+from vacancy.cluster.meta import EPOCH
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from vacancy.causes.finding import Finding
-from vacancy.causes.scene import created
 from vacancy.causes.subject import Subject
 from vacancy.cluster.autoscaling import Lease
+from vacancy.cluster.meta import created
 from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod
 from vacancy.cluster.wording import count, listed

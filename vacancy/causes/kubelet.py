@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 from vacancy.causes import nodes
 from vacancy.causes.case import Cases
 from vacancy.causes.finding import Finding
-from vacancy.causes.scene import Scene, created
+from vacancy.causes.scene import Scene
 from vacancy.causes.unplaced import fall_short
 from vacancy.cluster.evidence import Evidence
+from vacancy.cluster.meta import created
 from vacancy.cluster.observe import observe
 from vacancy.cluster.owners import short_name
 from vacancy.cluster.pod import Pod

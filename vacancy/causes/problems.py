@@ -6,8 +6,8 @@ import numpy as np
 
 from vacancy.causes.case import Case, Harm
 from vacancy.causes.finding import Finding
-from vacancy.causes.scene import EPOCH
 from vacancy.causes.triggers import CAPACITY
+from vacancy.cluster.meta import EPOCH
 from vacancy.cluster.wording import count
 from vacancy.fit.arrays import Ints
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from vacancy.causes.scene import Scene, created
+from vacancy.causes.scene import Scene
+from vacancy.cluster.meta import created
 from vacancy.cluster.owners import workload_of
 from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.snapshot import Snapshot

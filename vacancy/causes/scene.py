@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 
 import numpy as np
 
 from vacancy.cluster.events import Event
-from vacancy.cluster.meta import Resource
+from vacancy.cluster.meta import EPOCH
 from vacancy.cluster.node import Node
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
@@ -17,12 +17,6 @@ from vacancy.cluster.workloads import Workload
 from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.members import members
-
-EPOCH = datetime.min.replace(tzinfo=UTC)
-
-
-def created(item: Resource) -> datetime:
-    return item.metadata.creation_timestamp or EPOCH
 
 
 class Scene:

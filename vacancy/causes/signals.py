@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from vacancy.causes.case import Case
-from vacancy.causes.scene import Scene, created
+from vacancy.causes.scene import Scene
 from vacancy.causes.waste import Waste
 from vacancy.cluster.messages import parse
+from vacancy.cluster.meta import created
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import describe, resource_name
 from vacancy.cluster.storage import PersistentVolumeClaim

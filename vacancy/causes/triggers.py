@@ -8,8 +8,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from vacancy.causes.case import Case
-from vacancy.causes.scene import EPOCH, Scene
+from vacancy.causes.scene import Scene
 from vacancy.cluster.events import scaled_up
+from vacancy.cluster.meta import EPOCH
 from vacancy.cluster.node import Node
 from vacancy.cluster.owners import revisions, short_name
 from vacancy.cluster.workloads import Deployment

@@ -1,6 +1,6 @@
 """What every Kubernetes object shares. A field that no struct names is never decoded or stored."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, dataclass_transform
 
 import msgspec
@@ -8,6 +8,7 @@ from msgspec import field
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Labels = dict[str, str]
+EPOCH = datetime.min.replace(tzinfo=UTC)
 
 
 # Subclasses inherit `frozen` at run time; the decorator tells type checkers so.
@@ -155,3 +156,8 @@ class Resource(Fields, tag_field="kind", tag=True):
             if owner.controller:
                 return owner
         return None
+
+
+def created(item: Resource) -> datetime:
+    """For ordering by age; an object that does not say counts as the oldest."""
+    return item.metadata.creation_timestamp or EPOCH

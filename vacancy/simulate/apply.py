@@ -99,12 +99,8 @@ def _cordon(world: World, name: str, *, closed: bool) -> None:
 
 
 def _edited_node(node: Node, change: c.EditNode) -> Node:
-    taints = tuple(taint for taint in node.spec.taints if taint.key not in change.without_taints)
     return replace(
-        node,
-        metadata=replace(node.metadata, labels=node.labels | change.labels),
-        spec=replace(node.spec, taints=taints),
-        status=replace(node.status, allocatable=node.status.allocatable | change.allocatable),
+        node, status=replace(node.status, allocatable=node.status.allocatable | change.allocatable)
     )
 
 

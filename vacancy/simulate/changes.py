@@ -45,9 +45,7 @@ class Uncordon(Change, tag="uncordon"):
 
 class EditNode(Change, tag="edit-node"):
     node: str
-    labels: Labels = {}
     allocatable: dict[str, str] = {}
-    without_taints: tuple[str, ...] = ()  # keys
 
 
 class SetRequests(Change, tag="requests"):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from msgspec.structs import replace
 
-from vacancy.cluster.meta import Labels, Owner
+from vacancy.cluster.meta import Labels, Owner, created
 from vacancy.cluster.pod import Pod, PodTemplate
 from vacancy.cluster.workloads import Workload
 from vacancy.simulate.blueprint import as_admitted
@@ -27,7 +27,7 @@ class Controller(ABC):
         self._revisions = self._serial = 0
 
     def current_revision(self, rows: list[int]) -> str:
-        newest = max((self.pods[row] for row in rows), key=_created, default=None)
+        newest = max((self.pods[row] for row in rows), key=created, default=None)
         return newest.labels.get(self.revision_label, "") if newest else ""
 
     def roll_out(self, template: PodTemplate, revision: str = "") -> None:
@@ -109,7 +109,3 @@ class Replacer(Controller):
     def step(self) -> None:
         self.stop(self.old)
         self.scale_new(self.replicas)
-
-
-def _created(pod: Pod) -> float:
-    return pod.metadata.creation_timestamp.timestamp() if pod.metadata.creation_timestamp else 0
