@@ -12,7 +12,7 @@ from benchmarks.shapes import SHAPES, write_json
 from tests.corpus import STAGES
 from vacancy.fit.cluster import Cluster
 from vacancy.intake.read import read
-from vacancy.remedies.readiness.questions import readiness as assess
+from vacancy.readiness.questions import readiness as assess
 
 
 def explain(bench: Bench) -> Iterator[Figure]:

@@ -14,6 +14,7 @@ import ryaml
 from tests.lab import large_cluster
 from tests.lab import objects as k
 from tests.lab.large_cluster import CREATED
+from vacancy.cluster import serial
 
 Object = dict[str, Any]
 Objects = Iterable[Object]
@@ -216,7 +217,7 @@ def write_json(path: Path, objects: Objects) -> None:
     with path.open("wb") as file:
         file.write(b'{"apiVersion": "v1", "items": [')
         for place, item in enumerate(objects):
-            text = b"\n" + msgspec.json.format(msgspec.json.encode(item), indent=4)
+            text = b"\n" + msgspec.json.format(serial.to_json(item), indent=4)
             file.write(b"," * bool(place) + text.replace(b"\n", b"\n        "))
         file.write(b'], "kind": "List"}\n')
 

@@ -3,6 +3,7 @@
 import msgspec
 
 from tests.lab import objects as k
+from vacancy.cluster import serial
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.cluster import Cluster
@@ -13,7 +14,7 @@ STARTED = "2026-03-01T08:00:00Z"
 def snapshot(*manifests, version="v1.34.3", **options):
     """Each argument is a manifest or a list of them."""
     flat = [each for item in manifests for each in (item if isinstance(item, list) else [item])]
-    decoded = [msgspec.json.decode(msgspec.json.encode(each), type=KINDS[each["kind"]].type) for each in flat]
+    decoded = [msgspec.json.decode(serial.to_json(each), type=KINDS[each["kind"]].type) for each in flat]
     return Snapshot(decoded, server_version=version, **options)
 
 

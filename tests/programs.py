@@ -13,6 +13,8 @@ _KNOWN = {
     "kubernetes": (["kube-scheduler"], [f"{TOOLS}/k8s/*/bin"]),
     "kubectl": (["kubectl"], [f"{TOOLS}/k8s/*/bin"]),
     "rclone": (["rclone"], [f"{TOOLS}/rclone/bin"]),
+    "helm3": ([f"{TOOLS}/helm/3/bin/helm"], []),
+    "helm4": ([f"{TOOLS}/helm/4/bin/helm"], []),
 }
 
 

@@ -13,9 +13,9 @@ from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.quantity import CPU, MEMORY, amount
 from vacancy.cluster.wording import listed
 from vacancy.intake.files import File, Walk
-from vacancy.remedies.release.check import THRESHOLDS, Policy, ReleaseCheck, check_release
-from vacancy.remedies.release.findings import RULES
-from vacancy.remedies.release.manifests import STANDARD_INPUT, read_manifests
+from vacancy.release.check import THRESHOLDS, Policy, ReleaseCheck, check_release
+from vacancy.release.findings import RULES
+from vacancy.release.manifests import STANDARD_INPUT, read_manifests
 
 PIPE = Path("-")
 

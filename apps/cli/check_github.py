@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from vacancy.remedies.release.check import ReleaseCheck
-from vacancy.remedies.release.findings import Flaw
-from vacancy.remedies.release.manifests import STANDARD_INPUT
+from vacancy.release.check import ReleaseCheck
+from vacancy.release.findings import Flaw
+from vacancy.release.manifests import STANDARD_INPUT
 
 _IN_MESSAGE = {ord(each): f"%{ord(each):02X}" for each in "%\r\n"}
 _IN_PROPERTY = _IN_MESSAGE | {ord(each): f"%{ord(each):02X}" for each in ":,"}

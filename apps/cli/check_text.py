@@ -1,9 +1,9 @@
 """A release check's result, for a terminal."""
 
 from apps.cli.terminal import Terminal
-from vacancy.remedies.release.check import ReleaseCheck
-from vacancy.remedies.release.findings import Flaw
-from vacancy.remedies.release.rehearsal import Rollout
+from vacancy.release.check import ReleaseCheck
+from vacancy.release.findings import Flaw
+from vacancy.release.rehearsal import Rollout
 
 _STYLES = {"completes": "green", "stalls": "red", "refused": "red", "unknown": "yellow"}
 

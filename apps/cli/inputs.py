@@ -7,9 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-import msgspec
 import typer
 
+from vacancy.cluster import serial
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.intake.read import read
 
@@ -41,5 +41,5 @@ def progress(text: str) -> None:
 
 def print_json(result: object) -> None:
     progress("")
-    sys.stdout.buffer.write(msgspec.json.encode(result))
+    sys.stdout.buffer.write(serial.to_json(result))
     sys.stdout.buffer.write(b"\n")

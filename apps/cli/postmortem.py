@@ -17,9 +17,9 @@ from apps.export.formats import FORMATS
 from apps.export.postmortem import postmortem_document
 from apps.export.tree import Node
 from vacancy.cluster.errors import InvalidInput
-from vacancy.review.postmortem import harm
-from vacancy.review.postmortem.series import Series
-from vacancy.review.postmortem.story import Story
+from vacancy.postmortem import harm
+from vacancy.postmortem.series import Series
+from vacancy.postmortem.story import Story
 
 
 def postmortem(

@@ -8,6 +8,7 @@ import msgspec
 from apps.export import html, markdown, pdf, word
 from apps.export.document import Document
 from apps.export.layout import Layout
+from vacancy.cluster import serial
 
 
 class Format(NamedTuple):
@@ -19,7 +20,7 @@ class Format(NamedTuple):
 def as_json(document: Document) -> bytes:
     """Exhibits come in the order in which the other formats number them."""
     cited = {name: document.exhibits[name] for name in Layout(document).cited}
-    return msgspec.json.format(msgspec.json.encode(msgspec.structs.replace(document, exhibits=cited))) + b"\n"
+    return msgspec.json.format(serial.to_json(msgspec.structs.replace(document, exhibits=cited))) + b"\n"
 
 
 FORMATS = {

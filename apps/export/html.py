@@ -3,8 +3,8 @@
 from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
-from importlib.resources import files
 
+from apps.assets import STATIC_DIR
 from apps.export.document import Document
 from apps.export.layout import Layout
 from apps.export.tree import Node
@@ -31,8 +31,9 @@ _WRAPPERS = {
 
 
 def render(document: Document) -> bytes:
-    folder = files("apps.export")
-    style = "".join((folder / name).read_text("utf-8") for name in ("page.css", "static/export/document.css"))
+    style = "".join(
+        (STATIC_DIR / "export" / name).read_text("utf-8") for name in ("page.css", "document.css")
+    )
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -4,11 +4,11 @@ from functools import cache
 from importlib.resources import files
 from typing import Literal
 
-import msgspec
 import typst
 
 from apps.export.document import Document
 from apps.export.layout import Layout
+from vacancy.cluster import serial
 
 _FONT_PACKAGES = ("manimgx_fonts", "noto_cjk_sans_jp_regular")
 _PICTURE = b"""
@@ -20,7 +20,7 @@ _PICTURE = b"""
 
 def render(document: Document) -> bytes:
     template = (files("apps.export") / "document.typ").read_bytes()
-    nodes = msgspec.json.encode(Layout(document).nodes()).decode()
+    nodes = serial.to_json(Layout(document).nodes()).decode()
     return _compile(
         template,
         "pdf",

@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-import msgspec
-
 from apps.export.document import Document, Figure, Section
 from apps.export.figures.chain import chain_svg
 from apps.export.figures.tetris import tetris_svg
 from apps.export.figures.timeline import CAPTION, timeline_svg
+from vacancy.cluster import serial
 from vacancy.cluster.wording import count
-from vacancy.review.postmortem.actions import Action
-from vacancy.review.postmortem.draft import TITLES, draft, reported_rows
-from vacancy.review.postmortem.story import Story
-from vacancy.review.timeline.clock import elapsed
-from vacancy.review.timeline.entry import Entry
+from vacancy.postmortem.actions import Action
+from vacancy.postmortem.draft import TITLES, draft, reported_rows
+from vacancy.postmortem.story import Story
 from vacancy.review.wells.view import Board
+from vacancy.timeline.clock import elapsed
+from vacancy.timeline.entry import Entry
 
 
 def postmortem_document(
@@ -32,7 +31,7 @@ def postmortem_document(
             "timeline": Figure(timeline_svg(story, rows), CAPTION),
         },
         exhibits=story.exhibits.by_id,
-        data={"timeline": list(map(_row, rows)), "actions": msgspec.to_builtins(actions)},
+        data={"timeline": list(map(_row, rows)), "actions": serial.to_builtins(actions)},
     )
 
 
@@ -56,7 +55,7 @@ def _row(row: Entry) -> object:
         "kind": row.kind,
         "mark": row.mark or None,
     }
-    return msgspec.to_builtins(
+    return serial.to_builtins(
         fields
         | {"text": row.sentence, "times": row.times, "author": row.author, "annotation": row.annotation}
     )

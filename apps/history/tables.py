@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import msgspec
 import numpy as np
 
+from vacancy.cluster import serial
 from vacancy.fit.arrays import Floats, Ints
 
 
@@ -31,7 +32,7 @@ class Table(msgspec.Struct, array_like=True):
         return np.frombuffer(self.values, "<f4").reshape(len(self.names), len(self.columns))
 
 
-encode = msgspec.msgpack.Encoder().encode
+encode = serial.to_msgpack
 decode = msgspec.msgpack.Decoder(Table).decode
 
 

@@ -13,15 +13,15 @@ from apps.clusters.models import Outdated, Snapshot
 from apps.incidents.models import Boards, Incident, Record, Status
 from apps.incidents.signals import caught_up
 from apps.snapshots.stored import parts_of
+from vacancy.postmortem.chain import root_codes
+from vacancy.postmortem.harm import title
+from vacancy.postmortem.story import Story
 from vacancy.review.codecs import JSON
-from vacancy.review.postmortem.chain import root_codes
-from vacancy.review.postmortem.harm import title
-from vacancy.review.postmortem.story import Story
 from vacancy.review.report import Report
-from vacancy.review.timeline.chronicle import Chronicle, Moment
-from vacancy.review.timeline.digest import Digest, Observation
-from vacancy.review.timeline.recording import record
 from vacancy.review.wells.view import Board, board
+from vacancy.timeline.chronicle import Chronicle, Moment
+from vacancy.timeline.digest import Digest, Observation
+from vacancy.timeline.recording import record
 
 DIGEST = "digest"
 FURTHEST_BACK = 300  # snapshots searched for the last healthy one

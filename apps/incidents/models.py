@@ -15,8 +15,8 @@ from django.utils import timezone
 from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet
 from apps.teams.models import HashedSecret, Team, TeamQuerySet, User
 from vacancy.review.codecs import JSON
-from vacancy.review.timeline.chronicle import Chronicle, Scope
 from vacancy.review.wells.view import Board
+from vacancy.timeline.chronicle import Chronicle, Scope
 
 OPEN_AFTER_MINUTES = 10
 

@@ -15,8 +15,8 @@ from apps.incidents.tasks import catch_up_soon
 from vacancy.causes.cause import Problem
 from vacancy.review.analysis import Analysis
 from vacancy.review.report import Report
-from vacancy.review.timeline.chronicle import Scope
-from vacancy.review.timeline.digesting import digest
+from vacancy.timeline.chronicle import Scope
+from vacancy.timeline.digesting import digest
 
 # A cluster with hundreds of problems must not bury its team in incidents. More can be opened by hand.
 MOST_AT_ONCE, MOST_ONGOING = 3, 10

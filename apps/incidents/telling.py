@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import tzinfo
 
 from apps.incidents.models import AppliedRemedy, Incident, Note
-from vacancy.review.postmortem.story import Story
-from vacancy.review.timeline.attempts import outcome_of
-from vacancy.review.timeline.chronicle import Chronicle
-from vacancy.review.timeline.clock import Clock
-from vacancy.review.timeline.entry import Entry, When
+from vacancy.postmortem.story import Story
+from vacancy.timeline.attempts import outcome_of
+from vacancy.timeline.chronicle import Chronicle
+from vacancy.timeline.clock import Clock
+from vacancy.timeline.entry import Entry, When
 
 
 def story_of(incident: Incident, zone: tzinfo | None = None) -> Story:

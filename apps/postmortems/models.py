@@ -3,7 +3,6 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Self
 
-import msgspec
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
@@ -12,10 +11,11 @@ from django.utils import timezone
 from apps.export.document import Document
 from apps.incidents.models import Incident, OfIncident
 from apps.teams.models import TeamQuerySet, User
+from vacancy.cluster import serial
+from vacancy.postmortem.checks import Check
+from vacancy.postmortem.material import Material
 from vacancy.review.codecs import JSON
 from vacancy.review.exhibits import Exhibit
-from vacancy.review.postmortem.checks import Check
-from vacancy.review.postmortem.material import Material
 
 LONGEST_SECTION = 50_000
 
@@ -46,7 +46,7 @@ class Revision(OfIncident):
 
     @property
     def exhibits(self) -> dict[str, Exhibit]:
-        return msgspec.convert(self.cited, dict[str, Exhibit])
+        return serial.convert(self.cited, dict[str, Exhibit])
 
 
 class Publication(OfIncident):
@@ -118,11 +118,11 @@ class ActionItem(OfIncident):
 
     @property
     def material(self) -> Material | None:
-        return msgspec.convert(self.material_data, Material) if self.material_data else None
+        return serial.convert(self.material_data, Material) if self.material_data else None
 
     @property
     def snapshot_check(self) -> Check | None:
-        return msgspec.convert(self.check_data, Check) if self.check_data else None
+        return serial.convert(self.check_data, Check) if self.check_data else None
 
     @property
     def is_overdue(self) -> bool:

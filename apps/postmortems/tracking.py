@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import cast
 
-import msgspec
 from django.db.models import Q
 from django.utils import timezone
 
@@ -12,11 +11,12 @@ from apps.clusters.models import Outdated, Snapshot
 from apps.incidents.following import observation_of
 from apps.incidents.models import Incident
 from apps.postmortems.models import ActionItem, ActionQuerySet, State
+from vacancy.cluster import serial
+from vacancy.postmortem import checks
+from vacancy.postmortem.actions import Action, suggested_actions
+from vacancy.postmortem.story import Story
 from vacancy.review.analysis import Analysis
-from vacancy.review.postmortem import checks
-from vacancy.review.postmortem.actions import Action, suggested_actions
-from vacancy.review.postmortem.story import Story
-from vacancy.review.timeline.digest import Observation
+from vacancy.timeline.digest import Observation
 
 
 def suggest_actions(incident: Incident, story: Story) -> None:
@@ -46,7 +46,7 @@ def suggest_actions(incident: Incident, story: Story) -> None:
 
 
 def _fields(action: Action) -> dict[str, object]:
-    ready, check = msgspec.to_builtins((action.material, action.check))
+    ready, check = serial.to_builtins((action.material, action.check))
     return {
         "title": action.title[:500],
         "why": action.why,

@@ -25,7 +25,7 @@ from apps.postmortems.models import LONGEST_SECTION, ActionItem, Publication
 from apps.postmortems.writing import Conflict, WorkingCopy
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
-from vacancy.review.postmortem.draft import PROSE, TITLES
+from vacancy.postmortem.draft import PROSE, TITLES
 
 
 def _html(nodes: list[Node]) -> SafeString:

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Iterator
 from typing import cast
 
-import msgspec
 from django.db import IntegrityError, transaction
 from django.db.models import Max, OuterRef, Subquery
 from msgspec.structs import replace
@@ -15,9 +14,10 @@ from apps.incidents.models import Incident
 from apps.incidents.telling import story_of
 from apps.postmortems.models import Publication, Revision
 from apps.teams.models import User
+from vacancy.cluster import serial
+from vacancy.postmortem.actions import Action
+from vacancy.postmortem.checks import State
 from vacancy.review.codecs import JSON
-from vacancy.review.postmortem.actions import Action
-from vacancy.review.postmortem.checks import State
 
 
 class Conflict(Exception):
@@ -52,7 +52,7 @@ class WorkingCopy:
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(msgspec.json.encode([self.draft.title, self.document.sections])).hexdigest()
+        return hashlib.sha256(serial.to_json([self.draft.title, self.document.sections])).hexdigest()
 
     def save(self, section: str, markdown: str | None, base: int, author: User) -> None:
         """None goes back to the draft. `base` is the revision that the author started from."""
@@ -74,7 +74,7 @@ class WorkingCopy:
                     incident=self.incident,
                     section=section,
                     number=base + 1,
-                    cited=msgspec.to_builtins(cited),
+                    cited=serial.to_builtins(cited),
                     author=str(author),
                     **fields,
                 )

@@ -1,7 +1,7 @@
 """How every form's fields are drawn."""
 
-from django.forms.renderers import DjangoTemplates
+from django.forms.renderers import TemplatesSetting
 
 
-class Renderer(DjangoTemplates):
+class Renderer(TemplatesSetting):
     field_template_name = "ui/field.html"

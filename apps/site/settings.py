@@ -9,6 +9,7 @@ import django_stubs_ext
 import environ
 from platformdirs import user_data_dir
 
+from apps.assets import STATIC_DIR, TEMPLATES_DIR
 from apps.site.secret import secret_key_in
 from apps.site.single_sign_on import provider_settings
 from vacancy.intake.limits import MAX_BYTES
@@ -71,6 +72,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django.forms",
 ]
 MIDDLEWARE = [
     "apps.site.probes.probe_middleware",
@@ -96,6 +98,7 @@ ROOT_URLCONF = "apps.site.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [TEMPLATES_DIR],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -120,7 +123,7 @@ _plotly = find_spec("plotly")
 assert _plotly and _plotly.origin
 STATICFILES_DIRS = [
     ("plotly", Path(_plotly.origin).parent / "package_data"),
-    Path(__file__).parents[1] / "export" / "static",
+    STATIC_DIR,
 ]
 
 # Database and stored files

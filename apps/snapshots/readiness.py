@@ -12,7 +12,7 @@ from apps.clusters.loaded import cluster_of
 from apps.clusters.models import Job, Snapshot
 from apps.snapshots.frame import render_tab
 from apps.teams.access import MemberRequest, Rule, access
-from vacancy.remedies.readiness.questions import Readiness, readiness
+from vacancy.readiness.questions import Readiness, readiness
 
 
 def rehearse(snapshot: Snapshot, _: str, progress: Callable[[str], None]) -> Mapping[str, object]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
-import msgspec
 from msgspec import Struct
 
 from apps.clusters.jobs import job_start
 from apps.clusters.loaded import cluster_of
 from apps.clusters.models import Job, Snapshot
 from apps.snapshots.focus import index_in
+from vacancy.cluster import serial
 from vacancy.cluster.errors import InvalidInput
 from vacancy.fit.shapes import alike, shape_of
 from vacancy.review.report import Report
@@ -64,7 +64,7 @@ def simulation_start(snapshot: Snapshot, steps: list[Step]) -> Job:
     if len(steps) > MOST_STEPS:
         raise InvalidInput(f"A what-if takes at most {MOST_STEPS} changes.")
     changes = [change for step in steps for change in step.changes]
-    job = job_start(snapshot, run_simulation, msgspec.json.encode(changes).decode())
+    job = job_start(snapshot, run_simulation, serial.to_json(changes).decode())
     others = snapshot.jobs.filter(function=job.function).exclude(pk=job.pk)
     if stale := list(others.order_by("-queued_at").values_list("pk", flat=True)[MOST_KEPT - 1 :]):
         others.filter(pk__in=stale).delete()
@@ -74,7 +74,7 @@ def simulation_start(snapshot: Snapshot, steps: list[Step]) -> Job:
 def run_simulation(
     snapshot: Snapshot, argument: str, progress: Callable[[str], None]
 ) -> Mapping[str, object]:
-    changes = msgspec.json.decode(argument, type=list[AnyChange])
+    changes = serial.from_json(argument, list[AnyChange])
     progress("Simulating")
     before = cluster_of(snapshot)
     world = simulate(before, changes)

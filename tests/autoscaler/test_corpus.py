@@ -8,6 +8,7 @@ from tests.causes.checks import manifests, resolve
 from tests.corpus import INCIDENTS, STAGES
 from vacancy.autoscaler.analysis import examine
 from vacancy.autoscaler.results import Autoscaling
+from vacancy.cluster import serial
 from vacancy.cluster.events import Event
 from vacancy.cluster.messages import parse
 from vacancy.cluster.pod import Pod
@@ -80,5 +81,5 @@ def test_observed_evidence_resolves_in_the_files(stage):
 @each_stage
 def test_the_result_survives_storage_and_agrees_with_the_record(stage):
     found = examined(stage)
-    assert msgspec.json.decode(msgspec.json.encode(found), type=Autoscaling) == found
+    assert msgspec.json.decode(serial.to_json(found), type=Autoscaling) == found
     assert all(prospect.agrees for prospect in found.prospects if prospect.recorded)

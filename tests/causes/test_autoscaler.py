@@ -3,13 +3,13 @@
 import json
 from datetime import UTC, datetime
 
-import msgspec
 import pytest
 
 from tests.autoscaler import manifests as m
 from tests.autoscaler.manifests import GROUP, A, B, C, group
 from tests.causes.checks import diagnosed
 from tests.lab import objects as k
+from vacancy.cluster import serial
 from vacancy.intake.read import read
 from vacancy.review.analysis import analyse
 
@@ -37,7 +37,7 @@ def scaling_codes(folder, workload):
 
 
 def launch(stage, template):
-    node = msgspec.to_builtins(template.node) | {"apiVersion": "v1"}
+    node = serial.to_builtins(template.node) | {"apiVersion": "v1"}
     node["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
     stage.add(json.loads(json.dumps(node)))
 

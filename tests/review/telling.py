@@ -8,8 +8,8 @@ from tests import build
 from tests.corpus import INCIDENTS
 from tests.lab import objects as k
 from vacancy.intake.read import read
-from vacancy.review.postmortem.series import Series
-from vacancy.review.postmortem.story import Story
+from vacancy.postmortem.series import Series
+from vacancy.postmortem.story import Story
 
 STAGED = Path(__file__).parents[1] / "corpus" / "series"
 WITHOUT_IMPACT = {"healthy-auto-mode", "helm-image-drift", "kubelet-rejection"}

@@ -1,10 +1,10 @@
-import msgspec
 import pytest
 
 from tests.review.telling import recorded, story_of
+from vacancy.cluster import serial
 from vacancy.cluster.owners import short_name
-from vacancy.review.anonymity import Veil
-from vacancy.review.briefing import brief
+from vacancy.postmortem.anonymity import Veil
+from vacancy.postmortem.briefing import brief
 
 STRANGERS = {"Deployment/hr/payroll", "StatefulSet/hr/db", "Deployment/hr/web", "Deployment/ops/controller"}
 
@@ -32,7 +32,7 @@ def test_a_briefing_names_nothing_outside_its_incident(name):
     involved = story.chronicle.involved
     strangers = {ref for seen in recorded(name).observations for ref in seen.digest.workloads} - involved
     plain, veiled = (
-        msgspec.json.encode(b).decode() for b in (brief(story), Veil(strangers, involved).over(brief(story)))
+        serial.to_json(b).decode() for b in (brief(story), Veil(strangers, involved).over(brief(story)))
     )
     assert [ref for ref in strangers if short_name(ref) in plain]
     assert not [ref for ref in strangers if short_name(ref) in veiled]

@@ -4,6 +4,7 @@ import pytest
 from tests import build
 from tests.corpus import INCIDENTS, VERDICTS
 from tests.lab import objects as k
+from vacancy.cluster import serial
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import judge_waiting
 from vacancy.intake.read import read
@@ -54,7 +55,7 @@ def test_the_three_cpu_pod_overshoots_all_five_nodes():
     shown = board(staged("limitrange-rollout/2-stuck"), View(shape=0))
     assert shown.headline == "orders-api needs 3 CPU and overshoots all 5 nodes, by at least 1.1."
     assert sorted(well.short for well in shown.wells) == [1100, 1200, 1600, 1750, 1780]
-    assert msgspec.json.decode(msgspec.json.encode(shown), type=Board) == shown
+    assert msgspec.json.decode(serial.to_json(shown), type=Board) == shown
 
 
 def test_the_zone_of_a_volume_is_drawn_although_it_has_no_node():
@@ -91,7 +92,7 @@ def test_room_held_for_a_nominated_pod_is_not_drawn_as_free():
 def test_workloads_that_are_not_revealed_leave_no_name():
     ours = build.deployed(k.deployment("web", cpu="3"), "a", None)
     shown = board_for(k.node("a"), ours, on("a", "secret-project"), reveal={"Deployment/shop/web"})
-    assert b"secret" not in msgspec.json.encode(shown)
+    assert b"secret" not in serial.to_json(shown)
     assert [block.label for block in shown.wells[0].blocks] == ["", "web"]
 
 

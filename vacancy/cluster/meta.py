@@ -6,6 +6,9 @@ from typing import Annotated, dataclass_transform
 import msgspec
 from msgspec import field
 
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.serial import to_msgpack
+
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Labels = dict[str, str]
 EPOCH = datetime.min.replace(tzinfo=UTC)
@@ -19,10 +22,7 @@ class Fields(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True, gc
 
 def fingerprint(value: object) -> bytes:
     """A hashable stand-in for structs that hold dicts."""
-    return _encode(value)
-
-
-_encode = msgspec.msgpack.Encoder().encode
+    return to_msgpack(value)
 
 
 def _note(key: str) -> str | None:
@@ -68,6 +68,7 @@ class Owner(Fields):
     name: str = ""
     uid: str = ""
     controller: bool = False
+    api_version: str = ""  # empty in snapshots stored without it, where the kind's usual group is meant
 
 
 class Metadata(Fields):
@@ -142,9 +143,8 @@ class Resource(Fields, tag_field="kind", tag=True):
         return f"{meta.namespace}/{meta.name}" if meta.namespace else meta.name
 
     @property
-    def ref(self) -> str:
-        """`Kind/namespace/name`: how reports point to an object."""
-        return f"{type(self).__name__}/{self.key}"
+    def ref(self) -> ObjectRef:
+        return ObjectRef(f"{type(self).__name__}/{self.key}")
 
     @property
     def terminating(self) -> bool:

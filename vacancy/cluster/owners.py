@@ -2,11 +2,12 @@
 
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import Deployment, ReplicaSet, Workload
 
 
-def workload_ref(pod: Pod, snapshot: Snapshot) -> str:
+def workload_ref(pod: Pod, snapshot: Snapshot) -> ObjectRef:
     """The `ref` of the pod's top controller, collected or not; a bare pod stands for itself."""
     owner = pod.controller
     if owner is None or owner.kind == "Node":
@@ -15,8 +16,8 @@ def workload_ref(pod: Pod, snapshot: Snapshot) -> str:
         if replica_set := snapshot.get(ReplicaSet, owner.name, pod.namespace):
             owner = replica_set.controller or owner
         elif (suffix := pod.labels.get("pod-template-hash")) and owner.name.endswith(f"-{suffix}"):
-            return f"Deployment/{pod.namespace}/{owner.name.removesuffix(f'-{suffix}')}"
-    return f"{owner.kind}/{pod.namespace}/{owner.name}"
+            return ObjectRef.of("Deployment", owner.name.removesuffix(f"-{suffix}"), pod.namespace)
+    return ObjectRef.of(owner.kind, owner.name, pod.namespace)
 
 
 def workload_of(pod: Pod, snapshot: Snapshot) -> Workload | None:

@@ -1,24 +1,25 @@
 """Results as they are stored. Each column keeps its codec for good, as old rows must go on opening."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from types import ModuleType
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
-import msgspec
+from vacancy.cluster import serial
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Codec:
-    format: ModuleType
+    write: Callable[[object], bytes]
+    read: Callable[[bytes, type[Any]], Any]
 
     def encode(self, value: object) -> bytes:
-        return zlib.compress(self.format.encode(value), 1)
+        return zlib.compress(self.write(value), 1)
 
     def decode(self, data: bytes | memoryview, kind: type[T]) -> T:
-        return cast(T, self.format.decode(zlib.decompress(data), type=kind))
+        return cast(T, self.read(zlib.decompress(data), kind))
 
 
-JSON, BINARY = Codec(msgspec.json), Codec(msgspec.msgpack)
+JSON, BINARY = Codec(serial.to_json, serial.from_json), Codec(serial.to_msgpack, serial.from_msgpack)

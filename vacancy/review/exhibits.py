@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from vacancy.cluster import serial
 from vacancy.cluster.evidence import Evidence
 from vacancy.review.markup import citation, escape
 
@@ -29,6 +30,6 @@ class Exhibits:
         exhibit = Exhibit(title, list(dict.fromkeys(facts))[:MOST_FACTS])
         if not exhibit.facts:
             return escape(words)
-        name = "e" + hashlib.sha256(msgspec.json.encode(exhibit.facts)).hexdigest()[:6]
+        name = "e" + hashlib.sha256(serial.to_json(exhibit.facts)).hexdigest()[:6]
         self.by_id.setdefault(name, exhibit)
         return f"{escape(words)} {citation(name)}"

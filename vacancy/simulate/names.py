@@ -45,7 +45,7 @@ def find_workload(cluster: Cluster, name: str) -> str:
 def find_object(cluster: Cluster, kind: type[R], name: str) -> R:
     found = cluster.snapshot.get(kind, name)
     if found is None:
-        by_ref = {item.ref: item for item in cluster.snapshot.all(kind)}
+        by_ref: dict[str, R] = {item.ref: item for item in cluster.snapshot.all(kind)}
         found = by_ref[_only(kind.__name__, name, by_ref)]
     return found
 

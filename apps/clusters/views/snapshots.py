@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-import msgspec
 from django.contrib import messages
 from django.core.files.storage import default_storage
 from django.db import transaction
@@ -16,6 +15,7 @@ from apps.clusters.jobs import analysis_start, job_retry
 from apps.clusters.models import Snapshot
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
+from vacancy.cluster import serial
 
 
 @access(Rule.VIEWER)
@@ -80,6 +80,6 @@ def report(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
 
 
 def report_export(snapshot: Snapshot, actor: str) -> HttpResponse:
-    body = msgspec.json.encode(snapshot.full_report())
+    body = serial.to_json(snapshot.full_report())
     audit(snapshot.cluster.team, actor, "report.exported", snapshot)
     return HttpResponse(body, content_type="application/json")

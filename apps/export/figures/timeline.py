@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 
 from apps.export.figures.svg import document, element, number, text, text_width
 from vacancy.cluster.quantity import resource_name
-from vacancy.review.postmortem.story import Story
-from vacancy.review.timeline.entry import LANES, MARKS, Entry
-from vacancy.review.timeline.plot import Run, plot
+from vacancy.postmortem.story import Story
+from vacancy.timeline.entry import LANES, MARKS, Entry
+from vacancy.timeline.plot import Run, plot
 
 WIDTH, LEFT, RIGHT, TOP, LANE = 720, 96, 700, 34, 22
 CAPACITY, PENDING, GAP = 84, 44, 20

@@ -9,7 +9,7 @@ from apps.incidents.models import Incident, Status
 from apps.incidents.opening import incident_of, incidents_at, mute_of
 from apps.teams.models import Team
 from vacancy.causes.cause import Problem
-from vacancy.review.timeline.entry import LANES, MARKS, Entry
+from vacancy.timeline.entry import LANES, MARKS, Entry
 
 register = template.Library()
 MOST_LISTED = 5

@@ -18,11 +18,11 @@ from apps.incidents.models import Incident, SharedLink
 from apps.incidents.telling import story_of
 from apps.teams.access import MemberRequest, Rule, access
 from apps.teams.models import secret_digest
-from vacancy.review.anonymity import Veil
-from vacancy.review.briefing import Briefing, brief
-from vacancy.review.postmortem.story import Story
-from vacancy.review.timeline.attempts import outcome_of
-from vacancy.review.timeline.clock import Clock
+from vacancy.postmortem.anonymity import Veil
+from vacancy.postmortem.briefing import Briefing, brief
+from vacancy.postmortem.story import Story
+from vacancy.timeline.attempts import outcome_of
+from vacancy.timeline.clock import Clock
 
 _rendering = threading.Lock()
 

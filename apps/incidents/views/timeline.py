@@ -19,10 +19,10 @@ from apps.incidents.telling import story_of
 from apps.incidents.views.managing import form_page
 from apps.teams.access import MemberRequest, Rule, access, fetch, submitted
 from vacancy.cluster.quantity import resource_name
-from vacancy.review.postmortem.story import Story
-from vacancy.review.timeline.contrast import contrast
-from vacancy.review.timeline.entry import LANES, MARKS
-from vacancy.review.timeline.plot import Run, plot
+from vacancy.postmortem.story import Story
+from vacancy.timeline.contrast import contrast
+from vacancy.timeline.entry import LANES, MARKS
+from vacancy.timeline.plot import Run, plot
 
 PER_PAGE, MOST_PLOTTED, LONGEST_LABEL = 100, 600, 140
 

@@ -1,0 +1,116 @@
+"""Whether a snapshot shows that an action item has been carried out: None if it cannot tell."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from vacancy.timeline.digest import Observation, kind_of
+
+Test = Literal[
+    "autoscaler-runs",
+    "autoscaler-added",
+    "group-has-room",
+    "requests-stated",
+    "node-usable",
+    "zone-has-room",
+    "finding-gone",
+    "pods-run",
+    "no-relapse",
+]
+State = Literal["open", "done", "verified", "regressed", "dropped"]
+
+
+class Check(Struct, frozen=True):
+    test: Test
+    code: str  # of the cause that the item answers
+    subject: str
+    workload: str
+
+
+def passes(check: Check, seen: Observation) -> bool | None:
+    return _TESTS[check.test](check, seen)
+
+
+def advanced(state: State, passed: bool | None) -> State:
+    """An item that was never done cannot regress."""
+    if passed is None or state == "dropped":
+        return state
+    return "verified" if passed else "open" if state == "open" else "regressed"
+
+
+def _autoscaler_runs(_: Check, seen: Observation) -> bool | None:
+    states = {controller.state for controller in seen.report.autoscaler.controllers} - {"unknown"}
+    return bool(states & {"running", "managed"}) if states or seen.report.autoscaler.absent else None
+
+
+def _autoscaler_added(check: Check, seen: Observation) -> bool | None:
+    """To plan headroom instead is as good an answer, and no snapshot shows it."""
+    return _autoscaler_runs(check, seen) or None
+
+
+def _group_has_room(check: Check, seen: Observation) -> bool | None:
+    name = check.subject.partition("/")[2]
+    group = next((each for each in seen.report.autoscaler.groups if each.name == name), None)
+    if group is None or (group.maximum is None and kind_of(check.subject) != "NodePool"):
+        return None
+    return not (_is_found(check, seen) or any(finding.code == check.code for finding in group.findings))
+
+
+def _requests_stated(check: Check, seen: Observation) -> bool | None:
+    state = seen.digest.workloads.get(check.workload)
+    return not state.templates[-1].unsized if state and state.templates else None
+
+
+def _node_usable(check: Check, seen: Observation) -> bool | None:
+    node = seen.digest.nodes.get(check.subject.removeprefix("Node/"))
+    return node.ready and not node.cordoned if node else seen.digest.knows("Node") or None
+
+
+def _zone_has_room(check: Check, seen: Observation) -> bool | None:
+    exposed = (
+        pod for risk in seen.report.risks if risk.code == "zone-without-spare-room" for pod in risk.pods
+    )
+    if any(pod.startswith(f"{check.workload.partition('/')[2]}-") for pod in exposed):
+        return False
+    return _pods_run(check, seen) if seen.digest.knows("PersistentVolume") else None
+
+
+def _finding_gone(check: Check, seen: Observation) -> bool | None:
+    """For what the analysis reports as a risk whether or not any pod waits."""
+    if _is_found(check, seen):
+        return False
+    if kind_of(check.subject) != "Resource":
+        return seen.digest.would_list(check.subject) or None
+    totals = seen.report.cluster.resources.get(check.subject.partition("/")[2])
+    return (totals is not None and totals.used is not None and seen.digest.knows("Pod")) or None
+
+
+def _pods_run(check: Check, seen: Observation) -> bool | None:
+    """For what would keep every pod of the workload from running."""
+    state = seen.digest.workloads.get(check.workload)
+    runs = state is not None and state.ready >= state.wanted > 0 and not state.unplaced
+    return False if _is_found(check, seen) else runs or None
+
+
+def _no_relapse(check: Check, seen: Observation) -> bool | None:
+    """That the pods run today does not show that they have room to spare."""
+    return False if _is_found(check, seen) else None
+
+
+def _is_found(check: Check, seen: Observation) -> bool:
+    findings = (*seen.report.causes, *seen.report.risks)
+    return any((finding.code, finding.subject) == (check.code, check.subject) for finding in findings)
+
+
+_TESTS: dict[Test, Callable[[Check, Observation], bool | None]] = {
+    "autoscaler-runs": _autoscaler_runs,
+    "autoscaler-added": _autoscaler_added,
+    "group-has-room": _group_has_room,
+    "requests-stated": _requests_stated,
+    "node-usable": _node_usable,
+    "zone-has-room": _zone_has_room,
+    "finding-gone": _finding_gone,
+    "pods-run": _pods_run,
+    "no-relapse": _no_relapse,
+}
