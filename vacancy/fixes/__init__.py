@@ -1,0 +1,1 @@
+"""What a fix is, and how it is written as commands. `remedies` searches for fixes and proves them."""
