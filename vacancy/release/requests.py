@@ -11,7 +11,8 @@ from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import listed
 from vacancy.release.findings import Flaw
 from vacancy.release.units import Unit
-from vacancy.simulate.admission import limit_items, with_default_resources
+from vacancy.simulate.admission import with_default_resources
+from vacancy.simulate.limit_ranges import limit_items
 
 REASON = "vacancy/request-reason"
 

@@ -8,10 +8,11 @@ from vacancy.cluster.container import Container, Resources
 from vacancy.cluster.meta import Labels, Metadata
 from vacancy.cluster.placement import PodAffinity, PodAffinityTerm
 from vacancy.cluster.pod import Pod, PodSpec, PodStatus, PodTemplate
-from vacancy.cluster.policy import LimitItem, LimitRange, PriorityClass, RuntimeClass
-from vacancy.cluster.quantity import ResourceList, amount, amounts, canonical, milli
+from vacancy.cluster.policy import PriorityClass, RuntimeClass
+from vacancy.cluster.quantity import ResourceList, canonical, milli
 from vacancy.cluster.requests import spec_requests
 from vacancy.cluster.snapshot import Snapshot
+from vacancy.simulate.limit_ranges import broken_bounds, limit_items
 
 _SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
@@ -43,11 +44,6 @@ def with_default_resources(spec: PodSpec, namespace: str, snapshot: Snapshot) ->
         containers=tuple(map(filled, spec.containers)),
         init_containers=tuple(map(filled, spec.init_containers)),
     )
-
-
-def limit_items(snapshot: Snapshot, namespace: str, kind: str) -> list[tuple[LimitRange, LimitItem]]:
-    ranges = snapshot.within(LimitRange, namespace)
-    return [(each, item) for each in ranges for item in each.spec.limits if item.type == kind]
 
 
 def _with_priority(spec: PodSpec, snapshot: Snapshot) -> PodSpec:
@@ -107,10 +103,11 @@ def refusals(pod: Pod, snapshot: Snapshot) -> Iterator[str]:
         for resource, limit in own.limits.items():
             if milli(request := own.requests.get(resource, 0)) > milli(limit):
                 yield f"container {container.name} requests {request} {resource}, above its limit of {limit}"
-        for limit_range, item in limit_items(snapshot, pod.namespace, "Container"):
-            yield from _out_of_range(limit_range, item, own, f"container {container.name}")
-    for limit_range, item in limit_items(snapshot, pod.namespace, "Pod"):
-        yield from _out_of_range(limit_range, item, pod_resources(spec), "the pod")
+        for bound in broken_bounds(snapshot, pod.namespace, "Container", own):
+            yield bound.demand(f"container {container.name}")
+    if limit_items(snapshot, pod.namespace, "Pod"):
+        for bound in broken_bounds(snapshot, pod.namespace, "Pod", pod_resources(spec)):
+            yield bound.demand("the pod")
 
 
 def pod_resources(spec: PodSpec) -> Resources:
@@ -129,17 +126,3 @@ def pod_resources(spec: PodSpec) -> Resources:
         for each in (spec, limited)
     )
     return Resources(dict(requests), dict(limits))
-
-
-def _out_of_range(limit_range: LimitRange, item: LimitItem, own: Resources, what: str) -> Iterator[str]:
-    requests, limits = amounts(own.requests), amounts(own.limits)
-    source = f"LimitRange {limit_range.key}"
-    for resource, least in item.min.items():
-        if requests.get(resource, 0) < amount(resource, least):
-            yield f"{source} needs {what} to request at least {least} {resource}"
-    for resource, most in item.max.items():
-        if resource not in limits or limits[resource] > amount(resource, most):
-            yield f"{source} needs {what} to have a {resource} limit of at most {most}"
-    for resource, ratio in item.max_limit_request_ratio.items():
-        if not 0 < limits.get(resource, 0) * 1000 <= requests.get(resource, 0) * milli(ratio):
-            yield f"{source} needs the {resource} limit of {what} to be at most {ratio} times its request"

@@ -3,7 +3,6 @@
 from itertools import count as count_from
 from itertools import islice
 
-import numpy as np
 from msgspec.structs import replace
 
 from vacancy.cluster.errors import InvalidInput
@@ -12,7 +11,6 @@ from vacancy.cluster.node import ZONE, Node
 from vacancy.cluster.owners import revisions, short_name
 from vacancy.cluster.pod import Pod, PodTemplate
 from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
-from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.storage import StorageClass
 from vacancy.cluster.workloads import Deployment, ReplicaSet, StatefulSet, Workload
@@ -57,22 +55,19 @@ def _change_nodes(world: World, change: c.NodeChange) -> None:
         case c.AddNodes():
             _add_nodes(world, change)
         case c.RemoveNode():
-            _remove_nodes(world, [find_node(cluster, change.node)])
+            world.remove_nodes([find_node(cluster, change.node)])
         case c.LoseZone():
             zones = [node.zone for node in cluster.nodes.items]
             if change.zone not in set(zones) - {""}:
                 raise unknown("zone", change.zone, set(zones))
-            _remove_nodes(world, [row for row, zone in enumerate(zones) if zone == change.zone])
+            world.remove_nodes([row for row, zone in enumerate(zones) if zone == change.zone])
         case c.Cordon():
-            _cordon(world, change.node, closed=True)
+            world.cordon(find_node(cluster, change.node))
         case c.Uncordon():
             world.settle()
-            _cordon(world, change.node, closed=False)
+            world.cordon(find_node(cluster, change.node), closed=False)
         case c.Drain():
-            _cordon(world, change.node, closed=True)
-            rows = cluster.rows_on(find_node(cluster, change.node))
-            world.unevicted |= {row: "drained" for row in rows if not cluster.pods.items[row].daemon}
-            world.settle()
+            world.drain(find_node(cluster, change.node))
         case c.EditNode():
             cluster.put_nodes([_edited_node(cluster.nodes.items[find_node(cluster, change.node)], change)])
 
@@ -83,19 +78,6 @@ def _add_nodes(world: World, change: c.AddNodes) -> None:
     names = (name for number in count_from(1) if (name := f"new-node-{number}") not in cluster.nodes.row)
     labels = (in_zone(model, change.labels[ZONE]) if ZONE in change.labels else {}) | change.labels
     add_nodes(cluster, [node_like(model, name, labels) for name in islice(names, change.count)])
-
-
-def _remove_nodes(world: World, nodes: list[int]) -> None:
-    cluster = world.cluster
-    for row in np.flatnonzero(np.isin(cluster.node_of, nodes)).tolist():
-        world.evict(row, "its node is gone")
-    cluster.remove_nodes(nodes)
-
-
-def _cordon(world: World, name: str, *, closed: bool) -> None:
-    node = world.cluster.nodes.items[find_node(world.cluster, name)]
-    taints = tuple(taint for taint in node.spec.taints if closed or taint != CORDON)
-    world.cluster.put_nodes([replace(node, spec=replace(node.spec, unschedulable=closed, taints=taints))])
 
 
 def _edited_node(node: Node, change: c.EditNode) -> Node:

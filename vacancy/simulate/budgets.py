@@ -1,10 +1,13 @@
-"""The eviction API's answer, from the simulated state of a budget's pods."""
+"""Whether a PodDisruptionBudget allows an eviction: the eviction API's answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
 
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.policy import BudgetSpec, PodDisruptionBudget
+from vacancy.cluster.policy import BudgetSpec, BudgetStatus, PodDisruptionBudget
+from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import scaled
 from vacancy.fit.cluster import GONE, Cluster
 
@@ -15,23 +18,51 @@ def desired_healthy(spec: BudgetSpec, expected: int) -> int:
     return scaled(spec.min_available or 0, expected, round_up=True)
 
 
+def covering(pod: Pod, snapshot: Snapshot) -> list[PodDisruptionBudget]:
+    budgets = snapshot.within(PodDisruptionBudget, pod.namespace)
+    return [each for each in budgets if each.spec.selector and each.spec.selector.matches(pod.labels)]
+
+
+def exhausted(budget: PodDisruptionBudget) -> bool:
+    return budget.status.disruptions_allowed < 1
+
+
+def refusing(
+    pod: Pod, budgets: Sequence[PodDisruptionBudget], *, ready: bool | None = None
+) -> list[PodDisruptionBudget]:
+    """Of the budgets that cover a pod, those that refuse its eviction. Two refuse it whatever they allow.
+
+    `ready` overrides the pod's own status, for a pod that a simulation has started.
+    """
+    ready = pod.ready if ready is None else ready
+    if pod.terminating or (pod.status.phase == "Pending" and not ready):
+        return []
+    if len(budgets) > 1:
+        return list(budgets)
+    return [each for each in budgets if exhausted(each) and (ready or not _lets_unready_go(each))]
+
+
+def _lets_unready_go(budget: PodDisruptionBudget) -> bool:
+    always = budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+    return always or budget.status.current_healthy >= budget.status.desired_healthy > 0
+
+
 class Budgets:
+    """The disruption controller: each budget's status, from the simulated state of its pods."""
+
     def __init__(self, fork: Cluster, ready: Callable[[int], bool], wanted: Callable[[str], int]) -> None:
         self._cluster, self._ready, self._wanted = fork, ready, wanted
         self.edited: dict[str, BudgetSpec] = {}
 
     def covering(self, pod: Pod) -> list[PodDisruptionBudget]:
-        budgets = self._cluster.snapshot.within(PodDisruptionBudget, pod.namespace)
-        return [each for each in budgets if each.spec.selector and each.spec.selector.matches(pod.labels)]
+        return covering(pod, self._cluster.snapshot)
 
     def forbidding(self, row: int) -> list[PodDisruptionBudget]:
-        """The budgets that refuse this eviction now. Two that overlap refuse it whatever they allow."""
+        """The budgets that refuse this eviction now."""
         pod = self._cluster.pods.items[row]
-        starting = pod.status.phase == "Pending" and not self._ready(row)
-        budgets = [] if starting or pod.terminating else self.covering(pod)
-        return budgets if len(budgets) > 1 else [each for each in budgets if not self._allows(each, row)]
+        return refusing(pod, [self._current(each) for each in self.covering(pod)], ready=self._ready(row))
 
-    def _allows(self, budget: PodDisruptionBudget, row: int) -> bool:
+    def _current(self, budget: PodDisruptionBudget) -> PodDisruptionBudget:
         cluster, spec = self._cluster, self.edited.get(budget.key, budget.spec)
         matched = cluster.pods.matching(spec.selector, [budget.namespace])
         rows = matched[cluster.node_of[matched] != GONE].tolist()
@@ -40,6 +71,6 @@ class Budgets:
         workloads = {workload_ref(pod, cluster.snapshot) for owner, pod in owners.items() if owner}
         expected = len(rows) if isinstance(spec.min_available, int) else sum(map(self._wanted, workloads))
         desired = desired_healthy(spec, expected)
-        if not self._ready(row):
-            return spec.unhealthy_pod_eviction_policy == "AlwaysAllow" or healthy >= desired > 0
-        return expected > 0 and healthy > desired
+        allowed = max(0, healthy - desired) if expected else 0
+        status = BudgetStatus(disruptions_allowed=allowed, current_healthy=healthy, desired_healthy=desired)
+        return replace(budget, spec=spec, status=status)

@@ -1,8 +1,12 @@
 """The pods of each workload."""
 
+from collections.abc import Callable, Iterable
+
 from vacancy.cluster.meta import Owner
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.arrays import LazyIndex
 from vacancy.fit.cluster import GONE, Cluster
 
@@ -10,19 +14,34 @@ from vacancy.fit.cluster import GONE, Cluster
 def members(cluster: Cluster, workload: str) -> list[int]:
     """Rows of the workload's pods that are placed or waiting, and not being deleted."""
     index, node_of, pods = by_workload(cluster), cluster.node_of, cluster.pods.items
-    return [row for row in index.get(workload) if node_of[row] != GONE and not pods[row].terminating]
+    rows = index.get(ObjectRef(workload))
+    return [row for row in rows if node_of[row] != GONE and not pods[row].terminating]
 
 
-def by_workload(cluster: Cluster) -> LazyIndex[Pod, str]:
-    refs: dict[tuple[str, tuple[Owner, ...]], tuple[str]] = {}
-    snapshot = cluster.snapshot
+def by_workload(cluster: Cluster) -> LazyIndex[Pod, ObjectRef]:
+    """Rows of every unfinished pod. It is built once, and shared by all forks."""
+    workload = _workload_finder(cluster.snapshot)
+    return cluster.pods.index("workload", lambda pod: (workload(pod),))
 
-    def workload(pod: Pod) -> tuple[str]:
+
+def group_by_workload(pods: Iterable[Pod], snapshot: Snapshot) -> dict[ObjectRef, list[Pod]]:
+    """For a chosen few pods, or where there is no Cluster."""
+    workload, groups = _workload_finder(snapshot), dict[ObjectRef, list[Pod]]()
+    for pod in pods:
+        groups.setdefault(workload(pod), []).append(pod)
+    return groups
+
+
+def _workload_finder(snapshot: Snapshot) -> Callable[[Pod], ObjectRef]:
+    """`workload_ref`, looked up once for each owner."""
+    refs: dict[tuple[str, tuple[Owner, ...]], ObjectRef] = {}
+
+    def workload(pod: Pod) -> ObjectRef:
         key = (pod.metadata.namespace, pod.metadata.owner_references)
         if (found := refs.get(key)) is None:
-            found = (workload_ref(pod, snapshot),)
-            if found != (pod.ref,):
+            found = workload_ref(pod, snapshot)
+            if found != pod.ref:
                 refs[key] = found
         return found
 
-    return cluster.pods.index("workload", workload)
+    return workload

@@ -12,6 +12,7 @@ from vacancy.cluster.owners import short_name
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import LimitRange, PodDisruptionBudget
 from vacancy.cluster.quantity import CPU, MEMORY, Amounts
+from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.fit.shapes import Shape, judge_waiting
@@ -59,6 +60,14 @@ class WhatIf(Struct, kw_only=True):
     gaps: list[Gap]
 
 
+def require_nodes(snapshot: Snapshot) -> None:
+    """A cluster that is known to have no nodes can be simulated; one whose nodes were not listed cannot."""
+    if not snapshot.all(Node) and not snapshot.knows(Node):
+        raise InvalidInput(
+            "the snapshot has no nodes, so nothing can be simulated: add `kubectl get nodes -o json`"
+        )
+
+
 def simulate(cluster: Cluster, changes: Sequence[AnyChange], strategy: Strategy = LEAST) -> World:
     world = World(cluster, strategy)
     for change in changes:
@@ -68,10 +77,7 @@ def simulate(cluster: Cluster, changes: Sequence[AnyChange], strategy: Strategy 
 
 
 def whatif(cluster: Cluster, changes: Sequence[AnyChange], strategy: Strategy = LEAST) -> WhatIf:
-    if not len(cluster.nodes) and not cluster.snapshot.knows(Node):
-        raise InvalidInput(
-            "the snapshot has no nodes, so nothing can be simulated: add `kubectl get nodes -o json`"
-        )
+    require_nodes(cluster.snapshot)
     return outcome(simulate(cluster, changes, strategy), changes)
 
 

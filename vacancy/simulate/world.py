@@ -1,15 +1,18 @@
 """A cluster left to run: the scheduler, the controllers and any drains, until nothing more happens."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from vacancy.cluster.meta import Metadata
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import LimitRange
+from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet, Workload, WorkloadSpec
 from vacancy.fit.cluster import GONE, WAITING, Cluster
 from vacancy.simulate.blueprint import template_of
@@ -97,6 +100,23 @@ class World:
         if controller := self.controllers.get(self.workload(row)):
             (controller.old if row in controller.old else controller.new).append(new_row)
 
+    def cordon(self, node: int, *, closed: bool = True) -> None:
+        old = self.cluster.nodes.items[node]
+        taints = tuple(taint for taint in old.spec.taints if closed or taint != CORDON)
+        self.cluster.put_nodes([replace(old, spec=replace(old.spec, unschedulable=closed, taints=taints))])
+
+    def drain(self, node: int) -> None:
+        """As `kubectl drain`: the pods that a budget keeps are left in `unevicted`."""
+        self.cordon(node)
+        pods = self.cluster.pods.items
+        self.unevicted |= {row: "drained" for row in self.cluster.rows_on(node) if not pods[row].daemon}
+        self.settle()
+
+    def remove_nodes(self, nodes: Sequence[int]) -> None:
+        for row in np.flatnonzero(np.isin(self.cluster.node_of, nodes)).tolist():
+            self.evict(row, "its node is gone")
+        self.cluster.remove_nodes(nodes)
+
     def ask_to_evict(self, row: int) -> None:
         """Evict a pod now, or as soon as its budget allows."""
         if self.budgets.forbidding(row):
@@ -136,13 +156,13 @@ class World:
         self.evict(victim, f"preempted by {self.cluster.pods.items[preemptor].key}", preemptor)
 
     def settle(self) -> None:
-        while self._reconcile() | self._drain() | self._schedule():
+        while self._reconcile() | self._retry_evictions() | self._schedule():
             pass
 
     def _reconcile(self) -> bool:
         return sum(controller.reconcile() for controller in self.controllers.values()) > 0
 
-    def _drain(self) -> bool:
+    def _retry_evictions(self) -> bool:
         before = len(self.unevicted)
         for row, why in list(self.unevicted.items()):
             if self.cluster.node_of[row] == GONE:
