@@ -12,7 +12,7 @@ from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.arrays import Ints, ints, padded, sum_by
 from vacancy.fit.nodes import Nodes
-from vacancy.fit.pods import PodTable
+from vacancy.fit.pods import Pods
 from vacancy.fit.release import Release
 from vacancy.fit.volumes import Volumes
 
@@ -26,7 +26,7 @@ class Cluster:
         self.release = Release.of(snapshot)
         self.nodes = Nodes(snapshot.all(Node))
         unfinished = (pod for pod in snapshot.all(Pod) if not pod.finished)
-        self.pods = PodTable(unfinished, resizes=self.release.resizes_in_place)
+        self.pods = Pods(unfinished, resizes=self.release.resizes_in_place)
         self.volumes = Volumes(snapshot)
         rows = self.nodes.row | {"": WAITING}
         self._node_of = ints([rows.get(pod.spec.node_name, GONE) for pod in self.pods.items])

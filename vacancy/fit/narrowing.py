@@ -20,6 +20,7 @@ class NotNamed(Rejection):
     code = "volume-zone"
     reason = ""
     label = "Volume is on another node"
+    depends_on_pods = False
 
     def explain(self, node: int) -> str:
         return f"the pod's local volumes limit it to {listed(sorted(self.names)) or 'no node'}"

@@ -32,6 +32,11 @@ class Column(Generic[Key]):
     def present(self) -> Mask:
         return self.codes >= 0
 
+    @cached_property
+    def unique(self) -> bool:
+        """Whether no two nodes share a value, as with a hostname."""
+        return len(self.code_of) == int(np.count_nonzero(self.present))
+
     def at(self, row: int) -> Key | None:
         return self.values[self.codes[row]] if self.codes[row] >= 0 else None
 

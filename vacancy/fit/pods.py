@@ -20,7 +20,7 @@ Namespaces = frozenset[str] | None  # None means all
 _NO_ROWS = ints([])
 
 
-class PodTable:
+class Pods:
     def __init__(self, pods: Iterable[Pod], *, resizes: bool) -> None:
         self._resizes = resizes
         self.items: list[Pod] = []

@@ -7,34 +7,35 @@ from typing import NamedTuple
 
 from numpy import count_nonzero
 
-from vacancy.cluster.pod import PodSpec
+from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.selectors import CORDON
 from vacancy.fit.arrays import Mask, ints
 from vacancy.fit.attempt import Attempt
 from vacancy.fit.cluster import Cluster
-from vacancy.fit.filters.node_affinity import node_affinity, selected_by
-from vacancy.fit.filters.pod_affinity import inter_pod_affinity
-from vacancy.fit.filters.ports import node_ports
-from vacancy.fit.filters.resources import node_resources_fit
-from vacancy.fit.filters.spread import pod_topology_spread
-from vacancy.fit.filters.taints import node_unschedulable, taint_toleration, untolerated
-from vacancy.fit.filters.volume_binding import volume_binding, volume_zone
-from vacancy.fit.filters.volume_limits import node_volume_limits
-from vacancy.fit.filters.volume_restrictions import volume_restrictions
+from vacancy.fit.filters.node_affinity import NODE_AFFINITY, selected_by
+from vacancy.fit.filters.pod_affinity import INTER_POD_AFFINITY
+from vacancy.fit.filters.ports import NODE_PORTS
+from vacancy.fit.filters.resources import NODE_RESOURCES_FIT
+from vacancy.fit.filters.spread import POD_TOPOLOGY_SPREAD
+from vacancy.fit.filters.taints import NODE_UNSCHEDULABLE, TAINT_TOLERATION, untolerated
+from vacancy.fit.filters.volume_binding import VOLUME_BINDING, VOLUME_ZONE
+from vacancy.fit.filters.volume_limits import NODE_VOLUME_LIMITS
+from vacancy.fit.filters.volume_restrictions import VOLUME_RESTRICTIONS
+from vacancy.fit.plugin import Dependence, Plugin
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Shift
 
-VOLUME_PLUGINS = (volume_restrictions, node_volume_limits, volume_binding, volume_zone)
+VOLUME_PLUGINS = (VOLUME_RESTRICTIONS, NODE_VOLUME_LIMITS, VOLUME_BINDING, VOLUME_ZONE)
 # In upstream's order, which decides the reason that each node reports.
 PLUGINS = (
-    node_unschedulable,
-    taint_toleration,
-    node_affinity,
-    node_ports,
-    node_resources_fit,
+    NODE_UNSCHEDULABLE,
+    TAINT_TOLERATION,
+    NODE_AFFINITY,
+    NODE_PORTS,
+    NODE_RESOURCES_FIT,
     *VOLUME_PLUGINS,
-    pod_topology_spread,
-    inter_pod_affinity,
+    POD_TOPOLOGY_SPREAD,
+    INTER_POD_AFFINITY,
 )
 _WITHOUT_VOLUMES = tuple(plugin for plugin in PLUGINS if plugin not in VOLUME_PLUGINS)
 
@@ -43,7 +44,7 @@ class Profile:
     def __init__(self, attempt: Attempt) -> None:
         self.attempt = attempt
         plugins = PLUGINS if attempt.has_volumes else _WITHOUT_VOLUMES
-        self._filters = [check for plugin in plugins if (check := plugin(attempt))]
+        self._filters = [check for plugin in plugins if (check := plugin.prepare(attempt))]
         pod, cluster = attempt.pod, attempt.cluster
         rows = [
             row
@@ -74,6 +75,11 @@ def passing(rejections: Iterable[Rejection], among: Mask) -> Mask:
     for rejection in rejections:
         among = among > rejection.nodes
     return among
+
+
+def dependence(pod: Pod, cluster: Cluster, *ignored: Plugin) -> Dependence:
+    """How far other pods matter to this one, under the plugins that the caller does not model itself."""
+    return max(plugin.dependence(pod, cluster) for plugin in PLUGINS if plugin not in ignored)
 
 
 def open_to(spec: PodSpec, cluster: Cluster) -> Mask:

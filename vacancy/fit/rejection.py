@@ -17,6 +17,8 @@ class Rejection(ABC):
     jointly: ClassVar[str] = ""
     # False is upstream's UnschedulableAndUnresolvable: preemption is not tried.
     resolvable: ClassVar[bool] = False
+    # False if it stands wherever other pods go.
+    depends_on_pods: ClassVar[bool] = True
 
     @property
     @abstractmethod

@@ -11,7 +11,7 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.arrays import Ints
 from vacancy.fit.attempt import Attempt
-from vacancy.fit.pods import Namespaces, PodTable
+from vacancy.fit.pods import Namespaces, Pods
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
@@ -69,7 +69,7 @@ class Repulsion(NamedTuple):
 class Repulsions:
     """Every pod's anti-affinity terms, filed under a label that a pod must have to match them."""
 
-    def __init__(self, pods: PodTable) -> None:
+    def __init__(self, pods: Pods) -> None:
         self._pods, self._done = pods, 0
         self._known: dict[bytes, list[Repulsion]] = {}
         self._by_label: defaultdict[tuple[str, str] | None, list[Repulsion]] = defaultdict(list)

@@ -53,6 +53,11 @@ class Verdict:
     def on(self, node: int) -> list[Rejection]:
         return [rejection for rejection in self.rejections if rejection.nodes[node]]
 
+    @property
+    def eligible(self) -> Mask:
+        """The nodes that would take the pod if other pods were in the right places."""
+        return passing((each for each in self.rejections if not each.depends_on_pods), self.present)
+
     def passing(self, *ignored: type[Rejection]) -> Mask:
         """The nodes that would take the pod but for rejections of these types."""
         return passing((each for each in self.rejections if not isinstance(each, ignored)), self.present)
@@ -60,10 +65,10 @@ class Verdict:
 
 def judge(pod: Pod, cluster: Cluster, *, preempt: bool = True) -> Verdict:
     """Without `preempt`, the message and victims are left out."""
-    trial = Trial(pod, cluster)
-    if preempt and not trial.verdict.held and not trial.verdict.feasible.any():
-        trial.verdict.message = trial.fail()
-    return trial.verdict
+    cycle = SchedulingCycle(pod, cluster)
+    if preempt and not cycle.verdict.held and not cycle.verdict.feasible.any():
+        cycle.verdict.message = cycle.fail()
+    return cycle.verdict
 
 
 def held(pod: Pod) -> Held:
@@ -74,7 +79,7 @@ def held(pod: Pod) -> Held:
     return "" if pod.spec.scheduler_name in ("", DEFAULT_SCHEDULER) else "other-scheduler"
 
 
-class Trial:
+class SchedulingCycle:
     """One scheduling cycle: PreFilter and Filter on construction, then PostFilter."""
 
     def __init__(self, pod: Pod, cluster: Cluster) -> None:

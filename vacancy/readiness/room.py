@@ -15,27 +15,14 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import PODS
 from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.cluster import Cluster
-from vacancy.fit.filters.claims import ClaimRefused
-from vacancy.fit.filters.node_affinity import SelectorMismatch, selected_by
+from vacancy.fit.filters.node_affinity import selected_by
 from vacancy.fit.filters.pod_affinity import AntiAffinity, RepelledByOthers
 from vacancy.fit.filters.ports import PortConflict
-from vacancy.fit.filters.spread import MissingTopologyKey, SpreadSkew, spread_selector
-from vacancy.fit.filters.taints import Cordoned, UntoleratedTaint
-from vacancy.fit.filters.volume_binding import VolumeElsewhere
-from vacancy.fit.narrowing import NotNamed
-from vacancy.fit.profile import passing
+from vacancy.fit.filters.spread import POD_TOPOLOGY_SPREAD, SpreadSkew, spread_selector
+from vacancy.fit.plugin import Dependence
+from vacancy.fit.profile import dependence, passing
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.verdict import Verdict, held, judge
-
-_FIXED = (
-    Cordoned,
-    UntoleratedTaint,
-    SelectorMismatch,
-    NotNamed,
-    VolumeElsewhere,
-    ClaimRefused,
-    MissingTopologyKey,
-)
 
 
 @dataclass
@@ -57,11 +44,7 @@ class Room:
     @property
     def local(self) -> bool:
         """Whether placing it can close no node but its own to other pods."""
-        claims = self.cluster.volumes.claims_of(self.pod)
-        terms = self.pod.spec.affinity.pod_anti_affinity.required
-        return all(self._per_node(term.topology_key) for term in terms) and all(
-            claim.bound and "ReadWriteOncePod" not in claim.spec.access_modes for claim in claims
-        )
+        return dependence(self.pod, self.cluster, POD_TOPOLOGY_SPREAD) <= Dependence.SAME_NODE
 
     @property
     def hard_spreads(self) -> list[SpreadConstraint]:
@@ -70,8 +53,7 @@ class Room:
     @property
     def allowed(self) -> Mask:
         """The nodes that do not refuse it whatever other pods do."""
-        fixed = (each for each in self.verdict.rejections if isinstance(each, _FIXED))
-        return passing(fixed, self.verdict.present)
+        return self.verdict.eligible
 
     @property
     def contested(self) -> Mask:
@@ -97,13 +79,7 @@ class Room:
         spec = self.pod.spec
         wide = [each for each in self.hard_spreads if not self._per_node(each.topology_key)]
         ephemeral = any(volume.ephemeral for volume in spec.volumes)
-        if (
-            held(self.pod)
-            or not self.local
-            or spec.affinity.pod_affinity.required
-            or len(wide) > 1
-            or ephemeral
-        ):
+        if held(self.pod) or not self.local or len(wide) > 1 or ephemeral:
             return 0
         nodes = self.verdict.passing(SpreadSkew)
         for constraint in (each for each in self.hard_spreads if each not in wide):
@@ -126,8 +102,7 @@ class Room:
         )
 
     def _per_node(self, topology_key: str) -> bool:
-        domains = self.cluster.nodes.column(topology_key)
-        return len(domains.code_of) == np.count_nonzero(domains.present)
+        return self.cluster.nodes.column(topology_key).unique
 
     def _by_neighbour(self, rejection: Rejection) -> bool:
         if isinstance(rejection, AntiAffinity | RepelledByOthers):

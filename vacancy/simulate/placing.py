@@ -9,10 +9,11 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import PODS
 from vacancy.fit.arrays import Ints
 from vacancy.fit.cluster import Cluster
-from vacancy.fit.filters.ports import host_ports
-from vacancy.fit.profile import open_to
+from vacancy.fit.filters.resources import NODE_RESOURCES_FIT
+from vacancy.fit.plugin import Dependence
+from vacancy.fit.profile import dependence, open_to
 from vacancy.fit.shapes import shape_key
-from vacancy.fit.verdict import Trial, held
+from vacancy.fit.verdict import SchedulingCycle, held
 from vacancy.simulate.binding import bind_volumes
 from vacancy.simulate.strategy import LEAST, Chooser, Strategy
 
@@ -71,17 +72,17 @@ class Scheduler:
         if held(pod):
             return False
         self.effort += 1
-        trial = Trial(pod, cluster)
-        feasible = np.flatnonzero(trial.verdict.feasible)
-        if (nominated := cluster.nominated.get(row)) is not None and trial.verdict.feasible[nominated]:
+        cycle = SchedulingCycle(pod, cluster)
+        feasible = np.flatnonzero(cycle.verdict.feasible)
+        if (nominated := cluster.nominated.get(row)) is not None and cycle.verdict.feasible[nominated]:
             feasible = np.array([nominated])
         if not len(feasible) and evict and self._may_preempt(pod):
-            feasible = self._preempt(trial, row, evict)
+            feasible = self._preempt(cycle, row, evict)
         if not len(feasible):
             return False
         shares_verdict = len(waiting) > 1 and not cluster.nominated and _independent(pod, cluster)
         while waiting and len(feasible):
-            node = self.chooser.node(cluster, trial.verdict.requests, feasible)
+            node = self.chooser.node(cluster, cycle.verdict.requests, feasible)
             self._bind(waiting[-1], node)
             placed.append(waiting.pop())
             if not shares_verdict:
@@ -104,12 +105,12 @@ class Scheduler:
                 fits &= cluster.free(resource) >= need
         return bool(fits.any()) and not held(pod)
 
-    def _preempt(self, trial: Trial, row: int, evict: Evict) -> Ints:
-        open_to_it = trial.resolvable
+    def _preempt(self, cycle: SchedulingCycle, row: int, evict: Evict) -> Ints:
+        open_to_it = cycle.resolvable
         sample = open_to_it & (np.cumsum(open_to_it) <= _SAMPLED_NODES)
         for among in (sample, open_to_it & ~sample):
             self.effort += PREEMPTION_EFFORT
-            preemption = trial.preempt(among)
+            preemption = cycle.preempt(among)
             if preemption and len(preemption.victims.rows):
                 chosen = preemption.best()
                 for victim in chosen.rows.tolist():
@@ -132,11 +133,4 @@ def _age(pod: Pod, row: int) -> tuple[float, int]:
 
 def _independent(pod: Pod, cluster: Cluster) -> bool:
     """Whether placing one replica changes nothing for the next but a node's free resources."""
-    spec = pod.spec
-    return not (
-        spec.affinity.pod_affinity.required
-        or spec.affinity.pod_anti_affinity.required
-        or any(constraint.hard for constraint in spec.topology_spread_constraints)
-        or any(volume.attaches for volume in spec.volumes)
-        or host_ports(pod, cluster.release.sidecars_hold_ports)
-    )
+    return dependence(pod, cluster, NODE_RESOURCES_FIT) == Dependence.NONE

@@ -18,6 +18,8 @@ class ClaimRefused(Rejection):
     message: str
     fact: str
 
+    depends_on_pods = False
+
     @property
     def code(self) -> str:
         return self.cause

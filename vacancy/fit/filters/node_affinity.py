@@ -9,6 +9,7 @@ from vacancy.cluster.wording import listed
 from vacancy.fit.arrays import Ints, Mask, combined
 from vacancy.fit.attempt import Attempt, Filter, fixed
 from vacancy.fit.nodes import Nodes
+from vacancy.fit.plugin import Plugin, independent
 from vacancy.fit.rejection import Rejection
 
 
@@ -25,6 +26,7 @@ class SelectorMismatch(Rejection):
     code = "node-selector"
     reason = "node(s) didn't match Pod's node affinity/selector"
     label = "Node selector not met"
+    depends_on_pods = False
 
     def explain(self, node: int) -> str:
         unmet = ([str(c.requirement) for c in clauses if not c.nodes[node]] for clauses in self.alternatives)
@@ -74,3 +76,6 @@ def _mismatch(spec: PodSpec, nodes: Nodes) -> list[SelectorMismatch]:
         if term.match_expressions or term.match_fields
     ]
     return [SelectorMismatch(~selected, alternatives)]
+
+
+NODE_AFFINITY = Plugin(node_affinity, independent)

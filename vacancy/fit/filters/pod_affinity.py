@@ -7,11 +7,14 @@ from functools import reduce
 import numpy as np
 
 from vacancy.cluster.placement import PodAffinityTerm
+from vacancy.cluster.pod import Pod
 from vacancy.cluster.wording import listed
 from vacancy.fit.arrays import Ints, Mask, combined
 from vacancy.fit.attempt import Attempt, Filter
+from vacancy.fit.cluster import Cluster
 from vacancy.fit.holders import Holders
 from vacancy.fit.nodes import Column
+from vacancy.fit.plugin import Dependence, Plugin
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Shift
 from vacancy.fit.terms import Repulsions, matched_rows, term_matches
@@ -120,3 +123,17 @@ def _attraction(attempt: Attempt) -> Filter | None:
         yield AffinityUnmet(~met, terms, columns, holders)
 
     return check
+
+
+def _dependence(pod: Pod, cluster: Cluster) -> Dependence:
+    affinity = pod.spec.affinity
+    # Whatever its topology, affinity asks whether a matching pod runs anywhere.
+    if affinity.pod_affinity.required:
+        return Dependence.OTHER_NODES
+    keys = {term.topology_key for term in affinity.pod_anti_affinity.required}
+    if any(not cluster.nodes.column(key).unique for key in keys):
+        return Dependence.OTHER_NODES
+    return Dependence.SAME_NODE if keys else Dependence.NONE
+
+
+INTER_POD_AFFINITY = Plugin(inter_pod_affinity, _dependence)

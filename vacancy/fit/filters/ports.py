@@ -10,6 +10,7 @@ from vacancy.fit.arrays import Ints
 from vacancy.fit.attempt import Attempt, Filter
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.holders import Holders
+from vacancy.fit.plugin import Dependence, Plugin
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Shift
 
@@ -78,3 +79,10 @@ def _conflicts(clashing: list[tuple[HostPort, Holders]], shift: Shift) -> Iterat
         added, removed = shift.moved(holders.meter)
         # Upstream keeps used ports in a set, so removing one holder frees a port that another still has.
         yield PortConflict((holders.per_node > 0) & (removed == 0) | (added > 0), port, holders)
+
+
+def _dependence(pod: Pod, cluster: Cluster) -> Dependence:
+    return Dependence.SAME_NODE if host_ports(pod, cluster.release.sidecars_hold_ports) else Dependence.NONE
+
+
+NODE_PORTS = Plugin(node_ports, _dependence)

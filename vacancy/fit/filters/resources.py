@@ -9,6 +9,7 @@ import numpy as np
 from vacancy.cluster.quantity import PODS, canonical, describe, figure, resource_name
 from vacancy.fit.arrays import Ints, Mask, combined
 from vacancy.fit.attempt import Attempt, Filter
+from vacancy.fit.plugin import Dependence, Plugin
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Meter, Shift
 
@@ -70,3 +71,6 @@ def node_resources_fit(attempt: Attempt) -> Filter:
             yield Insufficient(free < value, resource, value, free, allocatable, oversize)
 
     return check
+
+
+NODE_RESOURCES_FIT = Plugin(node_resources_fit, lambda pod, cluster: Dependence.SAME_NODE)

@@ -10,10 +10,12 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.fit.arrays import Ints, Mask, sum_by
 from vacancy.fit.attempt import Attempt, Filter
+from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.node_affinity import selected_by
 from vacancy.fit.filters.taints import untolerated
 from vacancy.fit.holders import Holders
 from vacancy.fit.nodes import Column
+from vacancy.fit.plugin import Dependence, Plugin
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Shift
 
@@ -26,6 +28,7 @@ class MissingTopologyKey(Rejection):
 
     code = "topology-spread"
     reason = "node(s) didn't match pod topology spread constraints (missing required label)"
+    depends_on_pods = False
 
     @property
     def label(self) -> str:
@@ -144,3 +147,11 @@ def pod_topology_spread(attempt: Attempt) -> Filter | None:
             yield SpreadSkew(spread.exceeded(shift), spread)
 
     return check
+
+
+def _dependence(pod: Pod, cluster: Cluster) -> Dependence:
+    hard = any(constraint.hard for constraint in pod.spec.topology_spread_constraints)
+    return Dependence.OTHER_NODES if hard else Dependence.NONE
+
+
+POD_TOPOLOGY_SPREAD = Plugin(pod_topology_spread, _dependence)

@@ -8,6 +8,7 @@ from vacancy.cluster.pod import PodSpec
 from vacancy.cluster.selectors import CORDON, Taint
 from vacancy.fit.attempt import Attempt, Filter, fixed
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.plugin import Plugin, independent
 from vacancy.fit.rejection import Rejection
 
 
@@ -15,6 +16,7 @@ class Cordoned(Rejection):
     code = "node-cordoned"
     reason = "node(s) were unschedulable"
     label = "Cordoned"
+    depends_on_pods = False
 
     def explain(self, node: int) -> str:
         return "is cordoned"
@@ -24,6 +26,8 @@ class Cordoned(Rejection):
 class UntoleratedTaint(Rejection):
     taint: Taint
     named: bool
+
+    depends_on_pods = False
 
     @property
     def code(self) -> str:
@@ -68,3 +72,7 @@ def _untolerated(spec: PodSpec, cluster: Cluster) -> list[UntoleratedTaint]:
         UntoleratedTaint(nodes.tainted[taint], taint, cluster.release.names_taints, reported=first == index)
         for taint, index in position.items()
     ]
+
+
+NODE_UNSCHEDULABLE = Plugin(node_unschedulable, independent)
+TAINT_TOLERATION = Plugin(taint_toleration, independent)

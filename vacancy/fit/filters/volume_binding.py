@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from vacancy.cluster.node import BETA_REGION, BETA_ZONE, REGION, ZONE
+from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import figure
 from vacancy.cluster.selectors import Requirement
 from vacancy.cluster.storage import PersistentVolume, PersistentVolumeClaim
@@ -11,6 +12,7 @@ from vacancy.fit.arrays import Mask
 from vacancy.fit.attempt import Attempt, Filter, fixed
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.nodes import Nodes
+from vacancy.fit.plugin import Dependence, Plugin, independent
 from vacancy.fit.provisioning import delayed_claims, has_capacity, match_volumes, provisionable
 from vacancy.fit.rejection import Rejection
 
@@ -26,6 +28,7 @@ class VolumeElsewhere(Rejection):
 
     code = "volume-zone"
     jointly = "VolumeBinding"
+    depends_on_pods = False
 
     @property
     def requirements(self) -> tuple[Requirement, ...]:
@@ -160,3 +163,13 @@ def _outside(nodes: Nodes, needs: Requirement) -> Mask:
     unzoned = nodes.meeting_all(Requirement(key, "DoesNotExist") for key in _GA_LABEL)
     by_ga_label = nodes.meeting(Requirement(_GA_LABEL[needs.key], "In", needs.values))
     return ~(unzoned | nodes.meeting(needs) | (~nodes.column(needs.key).present & by_ga_label))
+
+
+def _dependence(pod: Pod, cluster: Cluster) -> Dependence:
+    """An unbound claim may take the free volume that a pod on another node was counting on."""
+    unbound = any(not claim.bound for claim in cluster.volumes.claims_of(pod))
+    return Dependence.OTHER_NODES if unbound else Dependence.NONE
+
+
+VOLUME_BINDING = Plugin(volume_binding, _dependence)
+VOLUME_ZONE = Plugin(volume_zone, independent)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from vacancy.cluster.node import Node
+from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import amount
 from vacancy.cluster.storage import CSINode
 from vacancy.fit.arrays import Ints, combined, ints
 from vacancy.fit.attachments import Attachments
 from vacancy.fit.attempt import Attempt, Filter
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.plugin import Dependence, Plugin
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Meter, Shift
 
@@ -82,3 +84,10 @@ def _limit(cluster: Cluster, node: Node, driver: str) -> int:
     if cluster.release.reads_volume_limits_from_nodes and resource in node.status.allocatable:
         return amount(resource, node.status.allocatable[resource])
     return UNLIMITED
+
+
+def _dependence(pod: Pod, cluster: Cluster) -> Dependence:
+    return Dependence.SAME_NODE if any(volume.attaches for volume in pod.spec.volumes) else Dependence.NONE
+
+
+NODE_VOLUME_LIMITS = Plugin(node_volume_limits, _dependence)

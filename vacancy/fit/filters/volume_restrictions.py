@@ -9,7 +9,9 @@ import numpy as np
 from vacancy.cluster.pod import Pod
 from vacancy.fit.arrays import Ints
 from vacancy.fit.attempt import Attempt, Filter
+from vacancy.fit.cluster import Cluster
 from vacancy.fit.holders import Holders
+from vacancy.fit.plugin import Dependence, Plugin
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Meter, Shift
 
@@ -114,3 +116,12 @@ def _inline_disks(pod: Pod) -> Iterator[InlineDisk]:
         elif disk := volume.rbd:
             for monitor in disk.monitors:
                 yield InlineDisk(("rbd", disk.pool, disk.image, monitor), disk.read_only)
+
+
+def _dependence(pod: Pod, cluster: Cluster) -> Dependence:
+    if any("ReadWriteOncePod" in claim.spec.access_modes for claim in cluster.volumes.claims_of(pod)):
+        return Dependence.OTHER_NODES
+    return Dependence.SAME_NODE if any(_inline_disks(pod)) else Dependence.NONE
+
+
+VOLUME_RESTRICTIONS = Plugin(volume_restrictions, _dependence)
