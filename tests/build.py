@@ -4,7 +4,7 @@ import msgspec
 
 from tests.lab import objects as k
 from vacancy.cluster import serial
-from vacancy.cluster.kinds import KINDS
+from vacancy.cluster.kinds import KINDS, qualify
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.cluster import Cluster
 
@@ -14,8 +14,12 @@ STARTED = "2026-03-01T08:00:00Z"
 def snapshot(*manifests, version="v1.34.3", **options):
     """Each argument is a manifest or a list of them."""
     flat = [each for item in manifests for each in (item if isinstance(item, list) else [item])]
-    decoded = [msgspec.json.decode(serial.to_json(each), type=KINDS[each["kind"]].type) for each in flat]
-    return Snapshot(decoded, server_version=version, **options)
+    return Snapshot(map(decoded, flat), server_version=version, **options)
+
+
+def decoded(manifest):
+    kind = KINDS[qualify(manifest["kind"], manifest.get("apiVersion", ""))]
+    return msgspec.json.decode(serial.to_json(manifest | {"kind": kind.name}), type=kind.type)
 
 
 def cluster(*manifests, **options):

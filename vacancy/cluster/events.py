@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec.structs import force_setattr
 
 from vacancy.cluster.meta import Fields, Reference, Resource, Time
+from vacancy.cluster.reference import ObjectRef
 
 # Other events can quote a probe's output or a command line, so their text is dropped.
 _REASONS_WITH_TEXT = frozenset(
@@ -25,11 +26,11 @@ _REASONS_WITH_TEXT = frozenset(
 )
 
 
-class Source(Fields):
+class EventSource(Fields):
     component: str = ""
 
 
-class Series(Fields):
+class EventSeries(Fields):
     count: int = 1
     last_observed_time: Time | None = None
 
@@ -41,18 +42,18 @@ class Event(Resource):
     reason: str = ""
     message: str = ""
     involved_object: Reference = Reference()
-    source: Source = Source()
+    source: EventSource = EventSource()
     reporting_component: str = ""
     count: int | None = None
     first_timestamp: Time | None = None
     last_timestamp: Time | None = None
     event_time: Time | None = None
-    series: Series | None = None
+    series: EventSeries | None = None
 
     note: str | None = None
     regarding: Reference | None = None
     reporting_controller: str | None = None
-    deprecated_source: Source | None = None
+    deprecated_source: EventSource | None = None
     deprecated_count: int | None = None
     deprecated_first_timestamp: Time | None = None
     deprecated_last_timestamp: Time | None = None
@@ -66,11 +67,8 @@ class Event(Resource):
             force_setattr(self, "message", "")
 
     @property
-    def about(self) -> str:
-        """The `ref` of the object concerned."""
-        subject = self.involved_object
-        namespace = "" if subject.kind == "Node" else subject.namespace
-        return "/".join(part for part in (subject.kind, namespace, subject.name) if part)
+    def about(self) -> ObjectRef:
+        return self.involved_object.ref()
 
     @property
     def reporter(self) -> str:

@@ -4,11 +4,13 @@ from typing import Literal
 
 import msgspec
 
+from vacancy.cluster.reference import ObjectRef
+
 Basis = Literal["observed", "simulated", "inferred"]
 
 
 class Evidence(msgspec.Struct, frozen=True):
-    object: str  # a Resource's `ref`
+    object: ObjectRef
     field: str  # for an observed fact, the path to `value` in that object
     value: str
     basis: Basis = "observed"

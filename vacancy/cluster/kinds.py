@@ -14,7 +14,13 @@ class Kind(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.type.__name__
+        """Its key in `KINDS`: the kind, with its group if the kind alone is ambiguous."""
+        return self.type.qualified_kind
+
+    @property
+    def kind(self) -> str:
+        """As a manifest writes it."""
+        return self.name.partition(".")[0]
 
     @property
     def group(self) -> str:
@@ -75,3 +81,19 @@ KINDS = {
         Kind(autoscaling.IamRole, "vacancy/v1", "", False),
     )
 }
+
+# Groups that serve, or once served, the same objects.
+_ALSO_IN = {
+    "Event": "events.k8s.io",
+    "Deployment": "extensions",
+    "DaemonSet": "extensions",
+    "ReplicaSet": "extensions",
+}
+_NAMES = frozenset(kind.kind for kind in KINDS.values())
+
+
+def qualify(kind: str, api_version: str) -> str:
+    """The kind as an `ObjectRef` writes it: with its group if the bare name could mean one in `KINDS`."""
+    group = api_version.rpartition("/")[0]
+    usual = (KINDS[kind].group, _ALSO_IN.get(kind)) if kind in KINDS else ()
+    return f"{kind}.{group}" if group and kind in _NAMES and group not in usual else kind

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from vacancy.cluster.message_patterns import PATTERNS, Form
 from vacancy.cluster.selectors import CORDON, Taint
-from vacancy.cluster.wordings import WORDINGS, Form
 
 _LONGEST = 16_000
 _COMBINED = "(combined from similar events): "
@@ -110,7 +110,7 @@ def _prose(text: str, body: str) -> Message:
 
 
 def _author(reason: Reason) -> Form:
-    return next((wording.form for wording in WORDINGS if wording.pattern.search(reason.text)), "other")
+    return next((wording.form for wording in PATTERNS if wording.pattern.search(reason.text)), "other")
 
 
 def _pool_reason(part: str) -> Reason:
@@ -120,7 +120,7 @@ def _pool_reason(part: str) -> Reason:
 
 
 def _reason(text: str, count: int | None = None) -> Reason:
-    for wording in WORDINGS:
+    for wording in PATTERNS:
         if found := wording.pattern.search(text):
             subject = next(filter(None, found.groups()), "")
             code = _taint_code(subject) if wording.name == "taint" else wording.code

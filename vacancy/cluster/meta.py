@@ -1,6 +1,7 @@
 """What every Kubernetes object shares. A field that no struct names is never decoded or stored."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Annotated, dataclass_transform
 
 import msgspec
@@ -70,6 +71,15 @@ class Owner(Fields):
     controller: bool = False
     api_version: str = ""  # empty in snapshots stored without it, where the kind's usual group is meant
 
+    @property
+    def qualified_kind(self) -> str:
+        """Compare this, not `kind`: OpenKruise has a StatefulSet, and Volcano a Job."""
+        return _resolve(self.kind, self.api_version)[0]
+
+    def ref(self, namespace: str) -> ObjectRef:
+        """`namespace` is that of the owned object."""
+        return _ref(self.kind, self.api_version, self.name, namespace)
+
 
 class Metadata(Fields):
     name: str = ""
@@ -116,10 +126,46 @@ class Reference(Fields):
     namespace: str = ""
     name: str = ""
     uid: str = ""
+    api_version: str = ""
+
+    @property
+    def qualified_kind(self) -> str:
+        return _resolve(self.kind, self.api_version)[0]
+
+    def ref(self, namespace: str = "") -> ObjectRef:
+        """`namespace` applies where the reference states none, as in an autoscaler's target."""
+        return _ref(self.kind, self.api_version, self.name, self.namespace or namespace)
+
+
+def _ref(kind: str, api_version: str, name: str, namespace: str) -> ObjectRef:
+    qualified, namespaced = _resolve(kind, api_version)
+    return ObjectRef.of(qualified, name, namespace if namespaced else "")
+
+
+@lru_cache(maxsize=1024)
+def _resolve(kind: str, api_version: str) -> tuple[str, bool]:
+    # The table of kinds imports every struct, so it cannot be imported before them.
+    from vacancy.cluster.kinds import KINDS, qualify
+
+    qualified = qualify(kind, api_version)
+    return qualified, qualified not in KINDS or KINDS[qualified].namespaced
+
+
+class _Tag:
+    """A struct's tag, read from its class or from an instance."""
+
+    def __get__(self, _: object, struct: type[msgspec.Struct]) -> str:
+        return str(struct.__struct_config__.tag)
 
 
 class Resource(Fields, tag_field="kind", tag=True):
-    """A top-level object. Each subclass is named after its kind."""
+    """A top-level object.
+
+    A subclass is named after its kind. Where groups share that name, its tag gives both:
+    `class VolcanoJob(Resource, tag="Job.batch.volcano.sh")`.
+    """
+
+    qualified_kind = _Tag()  # its key in `KINDS`, and the start of its `ref`
 
     api_version: str = ""
     metadata: Metadata = Metadata()
@@ -144,7 +190,12 @@ class Resource(Fields, tag_field="kind", tag=True):
 
     @property
     def ref(self) -> ObjectRef:
-        return ObjectRef(f"{type(self).__name__}/{self.key}")
+        return ObjectRef(f"{self.qualified_kind}/{self.key}")
+
+    @property
+    def controller_ref(self) -> ObjectRef | None:
+        owner = self.controller
+        return owner.ref(self.metadata.namespace) if owner else None
 
     @property
     def terminating(self) -> bool:

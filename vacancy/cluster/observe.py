@@ -10,6 +10,7 @@ from vacancy.cluster.evidence import Basis, Evidence
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.meta import Resource
+from vacancy.cluster.reference import ObjectRef
 
 Step = str | int
 _PLAIN = re.compile(r"[\w-]+")
@@ -28,7 +29,9 @@ def observe(item: Resource, field: str, *further: Step) -> Evidence:
     return Evidence(item.ref, path, _text(value), "observed", show(item.ref, "-o", f"jsonpath={{{query}}}"))
 
 
-def derived(ref: str, what: str, value: str, basis: Basis = "simulated", verb: str = "describe") -> Evidence:
+def derived(
+    ref: ObjectRef, what: str, value: str, basis: Basis = "simulated", verb: str = "describe"
+) -> Evidence:
     """A figure that no single field holds, such as a node's free CPU."""
     return Evidence(ref, what, value, basis, show(ref, verb=verb))
 

@@ -11,6 +11,7 @@ from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import Namespace
+from vacancy.cluster.reference import ObjectRef
 
 R = TypeVar("R", bound=Resource)
 
@@ -80,16 +81,15 @@ class Snapshot:
                 self._by_namespace[kind][item.namespace].append(item)
         return cast(list[R], self._by_namespace[kind].get(namespace, []))
 
-    def find(self, ref: str) -> Resource | None:
-        """Look up `Kind/namespace/name`."""
+    def find(self, ref: ObjectRef) -> Resource | None:
         kind, _, key = ref.partition("/")
         return self.get(KINDS[kind].type, key) if kind in KINDS else None
 
     def coverage(self, kind: type[Resource]) -> Coverage:
         """In a bare kubectl List, a kind counts as collected if one object of it appears."""
-        return self.recorded.get(kind.__name__, Coverage.COLLECTED if self.all(kind) else Coverage.UNSEEN)
+        return self.recorded.get(kind.qualified_kind, Coverage.COLLECTED if self.all(kind) else Coverage.UNSEEN)
 
     def knows(self, kind: type[Resource], namespace: str = "") -> bool:
         """Whether the snapshot can support a claim that an object of this kind does not exist."""
         complete = self.coverage(kind) in (Coverage.COLLECTED, Coverage.ABSENT)
-        return complete or namespace in self.listed_in.get(kind.__name__, ())
+        return complete or namespace in self.listed_in.get(kind.qualified_kind, ())

@@ -30,7 +30,7 @@ class RollingUpdate(Fields):
         validate_counts(self.max_surge, self.max_unavailable)
 
 
-class Strategy(Fields):
+class UpdateStrategy(Fields):
     type: str = ""
     rolling_update: RollingUpdate = RollingUpdate()
 
@@ -41,8 +41,8 @@ class WorkloadSpec(Fields):
     replicas: int | None = None
     selector: LabelSelector | None = None
     template: PodTemplate = PodTemplate()
-    strategy: Strategy = Strategy()
-    update_strategy: Strategy = Strategy()
+    strategy: UpdateStrategy = UpdateStrategy()
+    update_strategy: UpdateStrategy = UpdateStrategy()
     paused: bool = False
     pod_management_policy: str = ""
     volume_claim_templates: tuple[ClaimTemplate, ...] = ()

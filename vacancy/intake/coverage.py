@@ -36,7 +36,7 @@ class _Inference:
         self._snapshot, self._files = snapshot, files
         self._listings = [listing for found in files for listing in found.listings]
         self._seen = {name for listing in self._listings for name in listing.by_kind}
-        self._seen |= {type(item).__name__ for found in files for item in found.loose + found.described}
+        self._seen |= {item.qualified_kind for found in files for item in found.loose + found.described}
         self._seen |= {"Pod" for found in files if found.tables}
         self._pooled = _pooled(files)
         self._all_namespaces = self._lists_every_pod()

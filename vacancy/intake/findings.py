@@ -24,7 +24,7 @@ class Listing:
     def by_kind(self) -> dict[str, list[Resource]]:
         groups: dict[str, list[Resource]] = {self.kind: []} if self.kind else {}
         for kind, items in groupby(self.items, type):
-            groups.setdefault(kind.__name__, []).extend(items)
+            groups.setdefault(kind.qualified_kind, []).extend(items)
         return groups
 
     @cached_property
@@ -33,7 +33,7 @@ class Listing:
 
 
 @dataclass
-class PodTable:
+class NonTerminatedPods:
     """What `kubectl describe node` says a node holds."""
 
     node: str
@@ -54,18 +54,18 @@ class Findings:
     gaps: list[Gap] = field(default_factory=list)
     # Rebuilt from text meant for people, so the real object wins where another file has it.
     described: list[Resource] = field(default_factory=list)
-    tables: list[PodTable] = field(default_factory=list)
+    tables: list[NonTerminatedPods] = field(default_factory=list)
 
     @property
     def real(self) -> list[Resource]:
         return [item for listing in self.listings for item in listing.items] + self.loose
 
     def all(self, kind: type[R]) -> list[R]:
-        listed = [item for listing in self.listings for item in listing.by_kind.get(kind.__name__, ())]
+        listed = [item for listing in self.listings for item in listing.by_kind.get(kind.qualified_kind, ())]
         return [item for item in listed + self.loose + self.described if isinstance(item, kind)]
 
     def lists(self, kind: type[Resource]) -> bool:
-        return any(kind.__name__ in listing.by_kind for listing in self.listings)
+        return any(kind.qualified_kind in listing.by_kind for listing in self.listings)
 
     def __bool__(self) -> bool:
         return bool(self.listings or self.loose or self.described or self.declared or self.server_version)

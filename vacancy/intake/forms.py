@@ -20,7 +20,8 @@ from vacancy.intake.yaml import YamlConverter
 _HEAD = 2**16
 _JSON = re.compile(rb'\A\s*(?:\{\s*(?:["}]|\Z)|\[\s*(?:[{\]]|\Z))')
 _YAML = re.compile(rb"^[ -]{0,8}[\"']?(?:apiVersion|kind|items|serverVersion)[\"']?:\s", re.MULTILINE)
-_KUBERNETES = re.compile(rb"""kind["']?: *["']?(?:(?:%b)(?:List)?|List)\b""" % "|".join(KINDS).encode())
+_KIND_NAMES = "|".join(kind.kind for kind in KINDS.values())
+_KUBERNETES = re.compile(rb"""kind["']?: *["']?(?:(?:%b)(?:List)?|List)\b""" % _KIND_NAMES.encode())
 _DESCRIPTION = re.compile(rb"^[ \t\xc2\xa0]*Name:[ \t\xc2]", re.MULTILINE)
 _TOP = re.compile(rb"\dm[ \t]+(?:\d+%[ \t]+)?\d+Mi")
 _VERSION = re.compile(rb'^Server Version: (?:.{0,80}GitVersion:")?(v\d[\w.+-]*)', re.MULTILINE)
@@ -37,7 +38,7 @@ def read_file(file: File, yaml: YamlConverter) -> Findings:
         _read_log(data, transcript.Log(0, len(data), *owner), found)
     elif _worth_reading(file, data[:_HEAD]):
         try:
-            _Reader(data, found, yaml).read()
+            _FileReader(data, found, yaml).read()
         except Unparsable:
             if not file.bundled or _KUBERNETES.search(data[:_HEAD]):
                 raise
@@ -67,7 +68,7 @@ def _read_log(data: Data, log: transcript.Log, found: Findings) -> None:
         found.loose += recognise(data[log.start : log.end].decode(errors="replace"), log.pod)
 
 
-class _Reader:
+class _FileReader:
     def __init__(self, data: Data, found: Findings, yaml: YamlConverter) -> None:
         self._data, self._found, self._yaml = data, found, yaml
         self._asked: Kind | None = None

@@ -12,7 +12,7 @@ from msgspec import Raw
 from msgspec.structs import force_setattr
 
 from vacancy.cluster.autoscaling import ConfigMap
-from vacancy.cluster.kinds import KINDS, Kind
+from vacancy.cluster.kinds import KINDS, Kind, qualify
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.snapshot import R
 
@@ -22,7 +22,6 @@ else:
     AnyResource = Union[tuple(kind.type for kind in KINDS.values())]  # noqa: UP007
 
 _BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
-_OTHER_GROUPS = {"Event": "events.k8s.io", "Deployment": "extensions", "DaemonSet": "extensions"}
 
 
 class Malformed(Exception):
@@ -53,10 +52,8 @@ def collection_paused() -> Iterator[None]:
 @cache
 def kind_of(name: str, api_version: str) -> Kind | None:
     """Names are reused across API groups: Longhorn has a Node, and Knative a Service."""
-    kind = KINDS.get(name)
-    if kind and api_version and api_version.rpartition("/")[0] not in (kind.group, _OTHER_GROUPS.get(name)):
-        return None
-    return kind
+    kind = KINDS.get(qualify(name, api_version))
+    return None if kind and kind.group and api_version and "/" not in api_version else kind
 
 
 def decode(raw: Raw | bytes, listed: Kind | None = None) -> Resource | None:
@@ -65,23 +62,33 @@ def decode(raw: Raw | bytes, listed: Kind | None = None) -> Resource | None:
         item: Resource | None = _decoder(listed).decode(raw)
     except msgspec.ValidationError:
         item = None
-    if item is None or not item.metadata.name:
+    if item is None or not item.metadata.name or not in_its_group(item):
         item = _decode_with_care(raw, listed)
     if item and listed and not item.api_version:
         force_setattr(item, "api_version", listed.api_version)
     return item if item and kept(item) else None
 
 
+def in_its_group(item: Resource) -> bool:
+    """One pass chooses the struct by `kind` alone, so another group's namesake gets the wrong one."""
+    return _serves(type(item), item.api_version)
+
+
+@cache
+def _serves(struct: type[Resource], api_version: str) -> bool:
+    kind = kind_of(struct.qualified_kind, api_version)
+    return kind is not None and kind.type is struct
+
+
 def kept(item: Resource) -> bool:
-    kind = kind_of(type(item).__name__, item.api_version)
-    if kind and not item.api_version:
-        force_setattr(item, "api_version", kind.api_version)
-    return kind is not None and (type(item) is not ConfigMap or bool(item.data.status))
+    if not item.api_version:
+        force_setattr(item, "api_version", KINDS[item.qualified_kind].api_version)
+    return type(item) is not ConfigMap or bool(item.data.status)
 
 
 def build(kind: type[R], fields: dict[str, Any]) -> R:
     """An object from Kubernetes-shaped fields, checked and redacted like any other."""
-    fields = {"apiVersion": KINDS[kind.__name__].api_version, "kind": kind.__name__, **fields}
+    fields = {"apiVersion": KINDS[kind.qualified_kind].api_version, "kind": kind.qualified_kind, **fields}
     return cast(R, _decode_with_care(msgspec.json.encode(fields), None))
 
 
@@ -100,6 +107,7 @@ def _decode_with_care(raw: Raw | bytes, listed: Kind | None) -> Resource | None:
         return None
     fields = _without_nulls(msgspec.json.decode(raw))
     label = _name(fields, kind)
+    fields["kind"] = kind.name
     try:
         return _decoder(kind).decode(msgspec.json.encode(fields))
     except msgspec.ValidationError as error:

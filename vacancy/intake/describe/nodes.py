@@ -6,7 +6,7 @@ from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import amounts
 from vacancy.intake.describe.outline import Section, timestamp
-from vacancy.intake.findings import PodTable
+from vacancy.intake.findings import NonTerminatedPods
 from vacancy.intake.objects import Malformed, build
 
 
@@ -31,17 +31,17 @@ def read(node: Section) -> Node:
     return build(Node, {"metadata": metadata, "spec": spec, "status": status})
 
 
-def pod_table(node: Section) -> PodTable:
+def pod_table(node: Section) -> NonTerminatedPods:
     name, table = node["Name"].value, node["Non-terminated Pods"]
     rows = [_pod(words, name) for words in map(str.split, table.lines[2:]) if len(words) >= 10]
     whole = table.value == f"({len(rows)} in total)"
     if not whole and "Allocated resources" not in node:
         raise Malformed(f"it is cut short: node {name} lists {len(rows)} of its pods {table.value}")
     if not whole:  # shortened by whoever pasted it
-        return PodTable(name, rows, {}, whole=False)
+        return NonTerminatedPods(name, rows, {}, whole=False)
     totals = (words for words in map(str.split, node["Allocated resources"].lines) if len(words) > 2)
     try:
-        return PodTable(
+        return NonTerminatedPods(
             name, rows, amounts({words[0]: words[1] for words in totals if words[1][0].isdigit()})
         )
     except ValueError as error:

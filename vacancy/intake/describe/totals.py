@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEMORY, Amounts, amounts, canonical
 from vacancy.cluster.requests import pod_requests
-from vacancy.intake.findings import PodTable
+from vacancy.intake.findings import NonTerminatedPods
 
 
-def reconciled(described: Sequence[Pod], tables: Sequence[PodTable], real: Sequence[Pod]) -> list[Pod]:
+def reconciled(described: Sequence[Pod], tables: Sequence[NonTerminatedPods], real: Sequence[Pod]) -> list[Pod]:
     """Described pods, and the pods that only a node's table names."""
     pods = {pod.key: pod for pod in described}
     known = {pod.key for pod in real}

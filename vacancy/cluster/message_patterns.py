@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 Form = Literal["scheduler", "not-triggered", "triggered", "karpenter", "nominated", "quota", "other"]
 
 
-class Wording(NamedTuple):
+class ReasonPattern(NamedTuple):
     name: str
     code: str
     pattern: re.Pattern[str]
@@ -106,8 +106,8 @@ _AUTHORS: tuple[tuple[Form, tuple[tuple[str, str, str], ...]], ...] = (
     ("not-triggered", _CLUSTER_AUTOSCALER),
     ("scheduler", _SCHEDULER),
 )
-WORDINGS = tuple(
-    Wording(name, code, re.compile(pattern, re.IGNORECASE), form)
+PATTERNS = tuple(
+    ReasonPattern(name, code, re.compile(pattern, re.IGNORECASE), form)
     for form, table in _AUTHORS
     for name, code, pattern in table
 )
