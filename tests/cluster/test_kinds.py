@@ -12,7 +12,11 @@ from vacancy.intake.read import read
 
 
 def manifest(api_version, kind, name="cart", **metadata):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "shop", **metadata}}
+    return {
+        "apiVersion": api_version,
+        "kind": kind,
+        "metadata": {"name": name, "namespace": "shop", **metadata},
+    }
 
 
 @pytest.fixture

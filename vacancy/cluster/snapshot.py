@@ -87,7 +87,9 @@ class Snapshot:
 
     def coverage(self, kind: type[Resource]) -> Coverage:
         """In a bare kubectl List, a kind counts as collected if one object of it appears."""
-        return self.recorded.get(kind.qualified_kind, Coverage.COLLECTED if self.all(kind) else Coverage.UNSEEN)
+        return self.recorded.get(
+            kind.qualified_kind, Coverage.COLLECTED if self.all(kind) else Coverage.UNSEEN
+        )
 
     def knows(self, kind: type[Resource], namespace: str = "") -> bool:
         """Whether the snapshot can support a claim that an object of this kind does not exist."""

@@ -52,7 +52,9 @@ def _read_plain_list(document: Buffer, found: Findings) -> bool:
         outline = _PLAIN_LIST.decode(document)
     except msgspec.ValidationError:
         return False
-    if not outline.items or not all(item.metadata.name and objects.in_its_group(item) for item in outline.items):
+    if not outline.items or not all(
+        item.metadata.name and objects.in_its_group(item) for item in outline.items
+    ):
         return False
     _add_list(outline, list(filter(objects.kept, outline.items)), found)
     return True

@@ -11,7 +11,9 @@ from vacancy.cluster.requests import pod_requests
 from vacancy.intake.findings import NonTerminatedPods
 
 
-def reconciled(described: Sequence[Pod], tables: Sequence[NonTerminatedPods], real: Sequence[Pod]) -> list[Pod]:
+def reconciled(
+    described: Sequence[Pod], tables: Sequence[NonTerminatedPods], real: Sequence[Pod]
+) -> list[Pod]:
     """Described pods, and the pods that only a node's table names."""
     pods = {pod.key: pod for pod in described}
     known = {pod.key for pod in real}

@@ -1,13 +1,13 @@
 """The Deployment controller: Recreate, and rolling updates within surge and unavailability."""
 
 from vacancy.cluster.owners import revisions
-from vacancy.cluster.workloads import Deployment, Strategy, scaled
+from vacancy.cluster.workloads import Deployment, UpdateStrategy, scaled
 from vacancy.simulate.controllers.base import Controller
 
 HASH = "pod-template-hash"
 
 
-def fenceposts(strategy: Strategy, replicas: int) -> tuple[int, int]:
+def fenceposts(strategy: UpdateStrategy, replicas: int) -> tuple[int, int]:
     """How many extra pods a rollout may create, and how many it may do without."""
     rolling = strategy.rolling_update
     surge = scaled("25%" if rolling.max_surge is None else rolling.max_surge, replicas, round_up=True)
