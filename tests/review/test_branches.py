@@ -3,7 +3,7 @@ from vacancy.review.branches import branches, size
 
 
 def cause(name, *because):
-    return Cause(id=name, problem="p1", code=name, summary=name, because=list(because))
+    return Cause(id=name, problem="p1", code=name, summary=name, links=list(because))
 
 
 def test_a_root_shared_by_two_branches_is_drawn_once_and_pointed_to():

@@ -1,4 +1,3 @@
-import msgspec
 import pytest
 
 from tests.lab import objects as k
@@ -132,7 +131,7 @@ def test_storing_the_chronicle_between_snapshots_changes_nothing(name):
     chronicle = Chronicle(scope=scope_of(series.observations))
     for seen in series.observations:
         record(chronicle, previous, seen)
-        chronicle, previous = msgspec.json.decode(serial.to_json(chronicle), type=Chronicle), seen
+        chronicle, previous = serial.from_json(serial.to_json(chronicle), Chronicle), seen
     assert chronicle == series.chronicle()
 
 

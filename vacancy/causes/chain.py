@@ -18,6 +18,7 @@ from vacancy.causes.triggers import Triggers
 from vacancy.causes.waste import Waste
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.meta import EPOCH
+from vacancy.cluster.reference import ObjectRef
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
 
@@ -72,7 +73,7 @@ def _problem(name: str, cases: Sequence[Case], signals: Signals) -> Problem:
         id=name,
         key=problems.key(cases),
         impact=problems.impact(cases),
-        workloads=[case.workload for case in cases],
+        workloads=[ObjectRef(case.workload) for case in cases],
         pods=[key for case in cases for key in case.unplaced],
         since=first.since,
         trigger=first.trigger,
@@ -90,14 +91,14 @@ def _causes(findings: Iterable[Finding], problem: str | None, ids: Iterator[str]
         identity, pods = (finding.code, finding.subject, finding.summary), finding.pods or inherited
         cause = merged.get(identity) or merged.setdefault(identity, _cause(finding, problem, next(ids)))
         cause.pods += pods
-        cause.because += [enter(deeper, pods).id for deeper in finding.because]
+        cause.links += [enter(deeper, pods).id for deeper in finding.because]
         return cause
 
     for finding in findings:
         enter(finding, [])
     by_id, order = {cause.id: cause for cause in merged.values()}, TopologicalSorter[str]()
     for cause in by_id.values():
-        cause.pods, cause.because = list(dict.fromkeys(cause.pods)), list(dict.fromkeys(cause.because))
+        cause.pods, cause.links = list(dict.fromkeys(cause.pods)), list(dict.fromkeys(cause.because))
         order.add(cause.id)
     for cause in by_id.values():
         for deeper in cause.because:
@@ -113,7 +114,7 @@ def _cause(finding: Finding, problem: str | None, name: str) -> Cause:
         summary=finding.summary,
         evidence=list(dict.fromkeys(finding.evidence)),
         basis=finding.basis,
-        subject=finding.subject,
+        subject=ObjectRef(finding.subject),
         assumption=finding.assumption,
         comparison=finding.comparison,
     )

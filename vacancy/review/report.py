@@ -13,7 +13,7 @@ from vacancy.remedies.remedy import Remedy
 
 SCHEMA = 1
 # Raise this whenever the same snapshot would give a different report, so that stored ones can be redone.
-ENGINE = "0.1.0"
+ENGINE = "0.2.0"
 
 
 class Unplaced(Struct, gc=False):

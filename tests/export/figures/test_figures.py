@@ -69,7 +69,7 @@ def test_markup_and_control_characters_stay_text():
 @pytest.mark.parametrize("forks", [2, 6])
 def test_the_boxes_of_a_chain_never_overlap(forks):
     roots = [Cause(id=f"r{n}", problem="p1", code="root", summary="word " * 20 * n) for n in range(forks)]
-    top = Cause(id="top", problem="p1", code="impact", summary="Down.", because=[root.id for root in roots])
+    top = Cause(id="top", problem="p1", code="impact", summary="Down.", links=[root.id for root in roots])
     _, *frames = ElementTree.fromstring(chain_svg([top, *roots])).iter("{http://www.w3.org/2000/svg}rect")
     boxes = [[float(frame.get(side)) for side in ("x", "y", "width", "height")] for frame in frames]
     assert len(boxes) == forks + 1
