@@ -108,11 +108,6 @@ def quota(stage):
     stage.add(k.deployment("web", 4, cpu="400m"))
 
 
-@incident("ungate")
-def scheduling_gate(stage):
-    stage.add(k.node("a"), k.deployment("web", 2, schedulingGates=[{"name": "example.com/approval"}]))
-
-
 @incident("default-scheduler")
 def scheduler_that_is_not_running(stage):
     stage.add(k.node("a"), k.deployment("web", schedulerName="volcano"))

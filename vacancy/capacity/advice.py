@@ -1,18 +1,13 @@
 """Recommended requests, and what they do to a pod."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from vacancy.capacity.measurements import Measurement
-from vacancy.cluster.container import Container
-from vacancy.cluster.pod import PodSpec
 from vacancy.cluster.quantity import Amounts, canonical
 from vacancy.simulate.changes import SetRequests
-
-Requests = Mapping[str, Mapping[str, str]]  # container -> resource -> quantity
 
 
 class Advice(Struct, frozen=True):
@@ -56,18 +51,3 @@ def requests_of(advice: list[Advice]) -> dict[str, dict[str, str]]:
         if item.changes and item.recommended:
             requests[item.container][item.resource] = canonical(item.resource, item.recommended)
     return dict(requests)
-
-
-def resized(spec: PodSpec, requests: Requests) -> PodSpec:
-    return replace(
-        spec,
-        containers=tuple(_resized(container, requests) for container in spec.containers),
-        init_containers=tuple(_resized(container, requests) for container in spec.init_containers),
-    )
-
-
-def _resized(container: Container, requests: Requests) -> Container:
-    if container.name not in requests:
-        return container
-    merged = {**container.resources.requests, **requests[container.name]}
-    return replace(container, resources=replace(container.resources, requests=merged))

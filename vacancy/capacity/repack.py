@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from vacancy.capacity.advice import Sizing, resized
+from vacancy.capacity.advice import Sizing
 from vacancy.capacity.anchors import anchors
 from vacancy.capacity.rollup import NO_POOL
 from vacancy.capacity.shedding import Shedding
@@ -17,6 +17,7 @@ from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.arrays import Mask
 from vacancy.fit.cluster import WAITING, Cluster
+from vacancy.simulate.edits import resized
 from vacancy.simulate.placing import place
 from vacancy.simulate.strategy import LEAST, MOST
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from vacancy.capacity import guards
-from vacancy.capacity.advice import Advice, Sizing, requests_of, resized
+from vacancy.capacity.advice import Advice, Sizing, requests_of
 from vacancy.capacity.measurements import (
     PERCENTILE,
     Measurement,
@@ -27,6 +27,7 @@ from vacancy.cluster.requests import container_requests, spec_requests
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.usage import UsageSeries
 from vacancy.cluster.workloads import Workload
+from vacancy.simulate.edits import resized
 
 SIZED = (CPU, MEMORY)
 HEADROOM_PERCENT = {CPU: 15, MEMORY: 20}

@@ -1,9 +1,11 @@
 """JSON patches that fail if the object is no longer as it was seen."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
@@ -11,6 +13,11 @@ from vacancy.cluster.meta import Resource
 from vacancy.cluster.serial import to_json
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fixes.fix import Fix
+from vacancy.simulate.changes import AnyChange
+from vacancy.simulate.edits import edited_object
+
+# A patch finds a list's element by position, so it also asserts which element that is.
+_IDENTIFIERS = ("name", "topologyKey")
 
 
 class Edit(NamedTuple):
@@ -22,6 +29,39 @@ class Edit(NamedTuple):
 
     def reversed(self) -> "Edit":
         return Edit(self.path, self.new, self.old)
+
+
+def edits_of(item: Resource, changes: Sequence[AnyChange]) -> list[Edit]:
+    """The fields of the object that the simulator edits for these changes."""
+    return list(_differences((), item, reduce(edited_object, changes, item)))
+
+
+def _differences(path: tuple[str | int, ...], old: object, new: object) -> Iterator[Edit]:
+    if old == new:
+        return
+    if isinstance(old, Struct) and isinstance(new, Struct):
+        for key, before, after in zip(old.__struct_encode_fields__, astuple(old), astuple(new), strict=True):
+            if key in _IDENTIFIERS and before and before == after:
+                yield Edit((*path, key), before, before)
+            yield from _differences((*path, key), before, after)
+    elif isinstance(old, dict) and isinstance(new, dict) and old:
+        for key in old | new:
+            yield from _differences((*path, key), old.get(key), new.get(key))
+    elif isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new):
+        for index, pair in enumerate(zip(old, new, strict=True)):
+            yield from _differences((*path, index), *pair)
+    elif (edit := Edit(path, _written(old), _written(new))).old != edit.new:
+        yield edit
+
+
+def _written(value: object) -> object:
+    """The API server leaves out an empty list or map."""
+    return None if value in ((), {}) else value
+
+
+def with_changes(fix: Fix, item: Resource, snapshot: Snapshot) -> Fix:
+    """The fix, with the commands that make its `changes` to this object."""
+    return with_patch(fix, item, edits_of(item, fix.changes), snapshot)
 
 
 def with_patch(fix: Fix, item: Resource, edits: Sequence[Edit], snapshot: Snapshot) -> Fix:

@@ -12,12 +12,13 @@ from vacancy.cluster.workloads import Deployment
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.fit.shapes import Shape
-from vacancy.remedies.case import Case, Workshop
-from vacancy.remedies.models import Bench, altered_models, plain_models
-from vacancy.remedies.planning import plan_nodes
+from vacancy.remedies.catalog.nodes import add_nodes_fix, bulk_order
+from vacancy.remedies.node_kinds import altered_kinds, existing_kinds
+from vacancy.remedies.planning import find_plan
+from vacancy.remedies.problem import ProblemSearch, SearchContext
 from vacancy.remedies.proof import FEWEST_TRIES
 from vacancy.remedies.remedy import Remedy
-from vacancy.remedies.steps.nodes import bulk_order, nodes_step
+from vacancy.simulate.node_template import TemplateNodes
 from vacancy.simulate.placing import PREEMPTION_EFFORT
 
 CROWD_PODS, CROWD_SHAPES = 60, 12
@@ -40,50 +41,52 @@ def too_busy(shapes: Sequence[Shape]) -> bool:
     return effort * (FEWEST_TRIES + 1) > _MOST_EFFORT
 
 
-def shared_nodes(shop: Workshop, cases: list[Case]) -> dict[str, Remedy]:
+def shared_nodes(context: SearchContext, searches: list[ProblemSearch]) -> dict[str, Remedy]:
     """One remedy for each problem that new nodes can solve, all with the same nodes."""
-    shapes = [shape for case in cases for shape in case.shapes]
+    shapes = [shape for search in searches for shape in search.shapes]
     if len(shapes) > _MOST_SHAPES_ESTIMATED:
         return {}
-    bench = _bench(shop, shapes)
-    helped = [case for case in cases if _helped(case, bench)]
-    shapes = [shape for case in helped for shape in case.shapes]
-    groups = [_to_come(shape, shop) for shape in shapes]
-    order, plan = bulk_order(bench, groups), None
+    new_nodes = _new_nodes(context, shapes)
+    helped = [search for search in searches if _helped(search, new_nodes)]
+    shapes = [shape for search in helped for shape in search.shapes]
+    groups = [_to_come(shape, context) for shape in shapes]
+    order, plan = bulk_order(new_nodes, groups), None
     if not order:
         return {}
     if sum(map(len, groups)) * FEWEST_TRIES < _MOST_EFFORT:
-        shop.prover.limit = shop.prover.effort + min(_MOST_EFFORT, 8 * sum(map(len, groups)))
-        plan = plan_nodes(Case(shop, Problem(id="", key="", impact=""), [], shapes), start=order)
-    steps, proof = (plan.all_steps, plan.proof) if plan else ([nodes_step(shop.cluster, order)], None)
+        context.prover.limit = context.prover.effort + min(_MOST_EFFORT, 8 * sum(map(len, groups)))
+        plan = find_plan(ProblemSearch(context, Problem(id="", key="", impact=""), [], shapes), start=order)
+    fixes, proof = (plan.all_fixes, plan.proof) if plan else ([add_nodes_fix(order)], None)
     others = count(len(helped) - 1, "other problem")
     note = f" The same nodes are for {others}, whose pods would compete for any fewer." * (len(helped) > 1)
-    remedies = (case.accepted(steps, proof) if proof else case.estimated(steps) for case in helped)
+    remedies = (search.accepted(fixes, proof) if proof else search.estimated(fixes) for search in helped)
     return {remedy.problem: replace(remedy, outcome=remedy.outcome + note) for remedy in remedies}
 
 
-def _helped(case: Case, bench: Bench) -> bool:
+def _helped(search: ProblemSearch, new_nodes: TemplateNodes) -> bool:
     return (
-        bool(case.shapes)
-        and not (case.goal.evictions or "quota-exceeded" in case.codes)
-        and all(not shape.verdict.held and bench.suiting(shape.pods[0], SpreadSkew) for shape in case.shapes)
+        bool(search.shapes)
+        and not (search.goal.evictions or "quota-exceeded" in search.codes)
+        and all(
+            not shape.verdict.held and new_nodes.fitting(shape.pods[0], SpreadSkew) for shape in search.shapes
+        )
     )
 
 
-def _to_come(shape: Shape, shop: Workshop) -> list[Pod]:
+def _to_come(shape: Shape, context: SearchContext) -> list[Pod]:
     """The waiting pods, and those that a stalled rollout will create once they run."""
-    workload = shop.cluster.snapshot.find(shape.workload)
+    workload = context.cluster.snapshot.find(shape.workload)
     later = workload.wanted - workload.status.updated_replicas if isinstance(workload, Deployment) else 0
     return shape.pods + shape.pods[:1] * later
 
 
-def _bench(shop: Workshop, shapes: list[Shape]) -> Bench:
+def _new_nodes(context: SearchContext, shapes: list[Shape]) -> TemplateNodes:
     """Every kind of node, and the same again in a zone that has volumes but no node left."""
-    zones = shop.cluster.nodes.column(ZONE).code_of
+    zones = context.cluster.nodes.column(ZONE).code_of
     stranded = (shape.verdict for shape in shapes if not shape.verdict.passing(Insufficient).any())
     moved = [
-        model
-        for model in altered_models(shop.cluster, stranded)
-        if not model.relabelled and dict(model.labels).get(ZONE) not in zones
+        template
+        for template in altered_kinds(context.cluster, stranded)
+        if not template.extra_labels and template.node.zone not in zones
     ]
-    return Bench(shop.cluster, plain_models(shop.cluster) + moved)
+    return TemplateNodes(context.cluster, existing_kinds(context.cluster) + moved)

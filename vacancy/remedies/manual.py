@@ -2,7 +2,8 @@
 
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
-from vacancy.remedies.case import Case
+from vacancy.cluster.reference import ObjectRef
+from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.remedy import Remedy
 
 # In the order in which a person should rule them out.
@@ -40,21 +41,22 @@ _WHY_NO_ROOM = {"request-typo", "resource-not-offered", "pod-too-large", "termin
 MOST_ADVICE = 3
 
 
-def manual(case: Case) -> list[Remedy]:
-    implied = {"insufficient-resource"} if case.codes & _WHY_NO_ROOM else set()
-    implied |= {"pod-too-large"} if "request-typo" in case.codes else set()
-    codes = [code for code in _ADVICE if code in case.codes - implied][:MOST_ADVICE]
+def manual(search: ProblemSearch) -> list[Remedy]:
+    implied = {"insufficient-resource"} if search.codes & _WHY_NO_ROOM else set()
+    implied |= {"pod-too-large"} if "request-typo" in search.codes else set()
+    codes = [code for code in _ADVICE if code in search.codes - implied][:MOST_ADVICE]
     if not codes:
         return []
-    subject = next(cause.subject for cause in case.causes if cause.code == codes[0]).split("/")
-    look = [kubectl("describe", f"{subject[0].lower()}/{subject[-1]}", namespace="".join(subject[1:-1]))]
+    subject = ObjectRef(next(cause.subject for cause in search.causes if cause.code == codes[0]))
+    look = [kubectl("describe", f"{subject.kind.lower()}/{subject.name}", namespace=subject.namespace)]
     remedy = Remedy(
-        problem=case.problem.id,
+        problem=search.problem.id,
         kind="manual",
         aim="root",
         summary=" ".join(_ADVICE[code] for code in codes),
+        objects=[subject],
         outcome="Not simulated.",
         unsimulated=["This is general advice: no simulation shows that it is enough."],
-        verify=(look if subject[0] in KINDS else []) + case.verification(),
+        verify=(look if subject.qualified_kind in KINDS else []) + search.verification(),
     )
     return [remedy]

@@ -1,17 +1,16 @@
-"""Building a complete fix: simulate, see what is still stuck, add a step, and simulate again."""
+"""Building a complete fix: simulate, see what still waits, add a fix, and simulate again."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from vacancy.remedies.case import Case, Stuck
-from vacancy.remedies.models import Model
+from vacancy.fixes.fix import Fix
+from vacancy.remedies.catalog import moves, nodes, objects, placement, requests
+from vacancy.remedies.problem import PendingPods, ProblemSearch
 from vacancy.remedies.proof import Proof, Trial
-from vacancy.remedies.step import Step
-from vacancy.remedies.steps import moves, nodes, objects, requests, rules
-from vacancy.remedies.steps.nodes import Order
+from vacancy.simulate.node_template import NodeCounts, NodeTemplate
 
-Offer = Callable[[Stuck], Step | None]
+Offer = Callable[[PendingPods], Fix | None]
 
 # Each may begin a remedy, and the quickest and safest come first.
 OPENINGS: tuple[Offer, ...] = (
@@ -20,113 +19,107 @@ OPENINGS: tuple[Offer, ...] = (
     requests.restore_requests,
     objects.uncordon,
     objects.create_storage_class,
-    objects.ungate,
-    rules.use_default_scheduler,
+    placement.use_default_scheduler,
     moves.finish_deletions,
     moves.move_pods,
     requests.right_size,
     requests.right_size_neighbours,
-    rules.widen_selector,
-    rules.relax_spread,
-    rules.relax_anti_affinity,
-    rules.free_the_rollout,
-    rules.relax_affinity,
-    rules.tolerate,
+    placement.widen_selector,
+    placement.relax_spread,
+    placement.relax_anti_affinity,
+    placement.free_the_rollout,
+    placement.relax_affinity,
+    placement.tolerate,
     objects.lift_pod_limit,
 )
 LAST_RESORTS: tuple[Offer, ...] = (nodes.larger_nodes, requests.shrink_to_fit)
 # These are tried as openings only: as a finishing touch they would surprise.
 _STANDALONE = (moves.move_pods, requests.right_size_neighbours, objects.lift_pod_limit, requests.roll_back)
-MOST_ROUNDS, MOST_STEPS, MOST_TRIMS = 14, 10, 6
+FOLLOW_UPS = tuple(offer for offer in OPENINGS if offer not in _STANDALONE)
+MOST_ROUNDS, MOST_FIXES, MOST_TRIMS = 14, 10, 6
 
 
 @dataclass
-class Plan:
-    case: Case
-    steps: list[Step] = field(default_factory=list)
-    order: Order = field(default_factory=Counter)
+class RemedyPlan:
+    search: ProblemSearch
+    fixes: list[Fix] = field(default_factory=list)
+    order: NodeCounts = field(default_factory=Counter)
 
     @property
-    def all_steps(self) -> list[Step]:
-        return self.steps + ([nodes.nodes_step(self.case.shop.cluster, self.order)] if self.order else [])
+    def all_fixes(self) -> list[Fix]:
+        return self.fixes + ([nodes.add_nodes_fix(self.order)] if self.order else [])
 
     @property
     def proof(self) -> Proof:
-        return self.case.prove(self.all_steps)
+        return self.search.prove(self.all_fixes)
 
 
-def plan_with(case: Case, opening: Offer | None, *, with_nodes: bool = True) -> Plan | None:
-    """A working plan that uses `opening` wherever it applies, then nodes, then other steps."""
-    plan, opened = Plan(case), opening is None
+def find_plan(
+    search: ProblemSearch,
+    opening: Offer | None = None,
+    follow_ups: Sequence[Offer] = (),
+    *,
+    templates: Sequence[NodeTemplate] | None = None,
+    start: NodeCounts | None = None,
+) -> RemedyPlan | None:
+    """A working plan that uses `opening` wherever it applies, then new nodes, then `follow_ups`.
+
+    The nodes are of these `templates`, or of any kind; `start` is a first guess at how many.
+    """
+    plan, opened = RemedyPlan(search, order=Counter(start)), opening is None
     for _ in range(MOST_ROUNDS):
-        failure = plan.proof.failure
-        if failure is None:
+        if (failure := plan.proof.failure) is None:
             return _trimmed(plan) if opened else None
-        stuck = case.stuck(failure)
-        if found := _offered(plan, stuck, [opening] if opening else []):
+        pending = search.pending(failure)
+        if opening and (found := _offered(plan, pending, [opening])):
             opened = True
-        elif not (found := _unblocking(plan, failure)):
-            if not (opened and stuck) or case.shop.prover.exhausted:
+        elif not (found := _unblocking(plan, failure) if follow_ups else []):
+            if not (opened and pending) or search.context.prover.exhausted:
                 return None
-            if with_nodes and (order := nodes.more_nodes(stuck)):
-                plan.order += order
+            if order := nodes.more_nodes(pending, templates):
+                plan.order += order + order if start else order
                 continue
-            found = _offered(plan, stuck, [offer for offer in OPENINGS if offer not in _STANDALONE])
-        if not found or len(plan.steps) + len(found) > MOST_STEPS:
+            found = _offered(plan, pending, follow_ups)
+        if not found or len(plan.fixes) >= MOST_FIXES:
             return None
-        plan.steps += found
+        plan.fixes += found
     return None
 
 
-def plan_nodes(case: Case, models: Sequence[Model] | None = None, start: Order | None = None) -> Plan | None:
-    """A working plan of new nodes alone, of these models or of any."""
-    plan = Plan(case, order=Counter(start))
-    for _ in range(MOST_ROUNDS):
-        failure = plan.proof.failure
-        if failure is None:
-            return _trimmed(plan)
-        if case.shop.prover.exhausted or not (
-            failure.stuck and (order := nodes.more_nodes(case.stuck(failure), models))
-        ):
-            return None
-        plan.order += order + order if start else order
-    return None
+def _offered(plan: RemedyPlan, pending: list[PendingPods], offers: Sequence[Offer]) -> list[Fix]:
+    """The first fix on offer that the plan has not already taken."""
+    fixes = (fix for offer in offers for each in pending[:MOST_FIXES] if (fix := offer(each)))
+    return next(([fix] for fix in fixes if not _repeats(plan, fix)), [])
 
 
-def _offered(plan: Plan, stuck: list[Stuck], offers: Sequence[Offer]) -> list[Step]:
-    """The first step on offer that the plan has not already taken."""
-    steps = (step for offer in offers for each in stuck[:MOST_STEPS] if (step := offer(each)))
-    return next(([step] for step in steps if not _repeats(plan, step)), [])
-
-
-def _repeats(plan: Plan, step: Step) -> bool:
+def _repeats(plan: RemedyPlan, fix: Fix) -> bool:
     # A second patch of the same field would assert a value that the first has replaced.
-    edits = {(each.kind, getattr(c, "workload", "")) for each in plan.steps for c in each.changes[:1]}
-    workload = getattr(step.changes[0], "workload", "")
+    edits = {(each.kind, getattr(c, "workload", "")) for each in plan.fixes for c in each.changes[:1]}
+    workload = getattr(fix.changes[0], "workload", "")
     sizes = {kind for kind, edited in edits if edited == workload != ""} & _RESIZING
     return (
-        step in plan.steps
-        or ((step.kind, workload) in edits and step.kind != "uncordon")
-        or (bool(sizes) and (step.kind in _RESIZING or "roll-back" in sizes))
+        fix in plan.fixes
+        or ((fix.kind, workload) in edits and fix.kind != "uncordon")
+        or (bool(sizes) and (fix.kind in _RESIZING or "roll-back" in sizes))
     )
 
 
 _RESIZING = {"roll-back", "restore-requests", "correct-request", "right-size", "lower-request"}
 
 
-def _unblocking(plan: Plan, failure: Trial) -> list[Step]:
+def _unblocking(plan: RemedyPlan, failure: Trial) -> list[Fix]:
     """A budget or a quota in the way leaves no waiting pod to look at."""
-    steps = (offer(plan.case, failure) for offer in (objects.loosen_budget, objects.raise_quota))
-    return next(([step] for step in steps if step and step not in plan.steps), [])
+    fixes = (offer(plan.search, failure) for offer in (objects.loosen_budget, objects.raise_quota))
+    return next(([fix] for fix in fixes if fix and fix not in plan.fixes), [])
 
 
-def _trimmed(plan: Plan) -> Plan:
+def _trimmed(plan: RemedyPlan) -> RemedyPlan:
     """Node counts are estimates, so see whether fewer will do. In a large order one node is not worth it."""
     trims = MOST_TRIMS if plan.order.total() <= 20 else 0
-    for model in list(plan.order):
-        while trims and plan.order[model]:
+    for template in list(plan.order):
+        while trims and plan.order[template]:
             trims -= 1
-            smaller = Plan(plan.case, plan.steps, plan.order - Counter([model]))
+            smaller = RemedyPlan(plan.search, plan.fixes, plan.order - Counter([template]))
             if smaller.proof.failure:
                 break
             plan = smaller

@@ -33,12 +33,12 @@ class Trial:
     """One simulation, and what it left undone."""
 
     world: World
-    stuck: list[int]  # waiting pods that the fix should have placed, or that it displaced
+    unplaced: list[int]  # waiting pods that the fix should have placed, or that it displaced
     faults: list[str]
 
     @property
     def passed(self) -> bool:
-        return not (self.stuck or self.faults)
+        return not (self.unplaced or self.faults)
 
 
 @dataclass
@@ -96,9 +96,9 @@ class Prover:
             apply(world, change)
         world.settle()
         self.effort += _SET_UP_EFFORT + int(world.scheduler.effort) + len(world.cluster.waiting_rows()) // 20
-        return Trial(world, self._stuck(world, goal), list(self._faults(world, goal)))
+        return Trial(world, self._unplaced(world, goal), list(self._faults(world, goal)))
 
-    def _stuck(self, world: World, goal: Goal) -> list[int]:
+    def _unplaced(self, world: World, goal: Goal) -> list[int]:
         """Other problems' pods may go on waiting, and so may those that they preempt."""
         others = self._already_waiting - goal.workloads
         excused = others | {
@@ -127,7 +127,7 @@ class Prover:
 def resolved(trial: Trial, goal: Goal) -> list[int]:
     """The goal's waiting pods that were placed, or replaced by a rollout that was."""
     world = trial.world
-    failing = {world.workload(row) for row in trial.stuck}
+    failing = {world.workload(row) for row in trial.unplaced}
     return [
         row
         for row in goal.waiting

@@ -2,49 +2,47 @@
 
 from collections.abc import Sequence
 
-from vacancy.remedies.case import Case
-from vacancy.remedies.planning import Plan
+from vacancy.remedies.combine import changes_of
+from vacancy.remedies.planning import RemedyPlan
+from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.remedy import Remedy
-from vacancy.remedies.step import changes_of
 
 MOST_REMEDIES = 3
 
 
-def runnable(plan: Plan) -> bool:
-    return not any(step.unsimulated for step in plan.steps)
+def runnable(plan: RemedyPlan) -> bool:
+    return not any(fix.unsimulated for fix in plan.fixes)
 
 
-def enough(plans: list[Plan]) -> bool:
+def enough(plans: list[RemedyPlan]) -> bool:
     useful = distinct(plans)
-    return len(useful) >= MOST_REMEDIES and any(plan.all_steps[0].aim == "root" for plan in useful)
+    return len(useful) >= MOST_REMEDIES and any(plan.all_fixes[0].aim == "root" for plan in useful)
 
 
-def _rank(plan: Plan) -> int:
-    steps = plan.all_steps
+def _rank(plan: RemedyPlan) -> int:
+    fixes = plan.all_fixes
     # Many new nodes are slow and dear, where one or two are the plainest fix there is.
-    return (
-        max(step.rank for step in steps) + len({step.kind for step in steps}) - 1 + plan.order.total() // 10
-    )
+    return max(fix.rank for fix in fixes) + len({fix.kind for fix in fixes}) - 1 + plan.order.total() // 10
 
 
-def distinct(plans: Sequence[Plan]) -> list[Plan]:
+def distinct(plans: Sequence[RemedyPlan]) -> list[RemedyPlan]:
     """Drop a plan that does all that another does and more, unless the extra fixes a request at its root."""
 
-    def kinds(plan: Plan) -> set[str]:
-        return {step.kind for step in plan.all_steps}
+    def kinds(plan: RemedyPlan) -> set[str]:
+        return {fix.kind for fix in plan.all_fixes}
 
-    kept: list[Plan] = []
-    for plan in sorted(plans, key=lambda plan: (len(kinds(plan)), len(changes_of(plan.all_steps)))):
+    kept: list[RemedyPlan] = []
+    for plan in sorted(plans, key=lambda plan: (len(kinds(plan)), len(changes_of(plan.all_fixes)))):
         covered = [other for other in kept if kinds(other) <= kinds(plan)]
-        mends = plan.all_steps[0].kind in ("restore-requests", "correct-request")
+        mends = plan.all_fixes[0].kind in ("restore-requests", "correct-request")
         if not covered or (mends and all(kinds(other) == {"add-nodes"} for other in covered)):
             kept.append(plan)
     return kept
 
 
-def best(shared: list[Remedy], case: Case, plans: list[Plan]) -> list[Remedy]:
+def best(shared: list[Remedy], search: ProblemSearch, plans: list[RemedyPlan]) -> list[Remedy]:
     """The quickest and safest, but with the best of each aim among them."""
-    own = [case.accepted(plan.all_steps, plan.proof) for plan in sorted(plans, key=_rank)]
+    own = [search.accepted(plan.all_fixes, plan.proof) for plan in sorted(plans, key=_rank)]
     ranked = sorted(own + shared, key=lambda remedy: not remedy.proven)
     firsts = [next((each for each in ranked if each.aim == aim), None) for aim in ("restore", "root")]
     chosen = sorted(ranked, key=lambda remedy: remedy not in firsts)[:MOST_REMEDIES]

@@ -11,10 +11,10 @@ from vacancy.cluster.wording import count
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
 from vacancy.remedies.autoscaler.fixes import autoscaler_remedy, futile_raises
-from vacancy.remedies.case import Case, Workshop
 from vacancy.remedies.crowd import is_crowd, shared_nodes, too_busy
 from vacancy.remedies.manual import manual
-from vacancy.remedies.planning import LAST_RESORTS, OPENINGS, Plan, plan_nodes, plan_with
+from vacancy.remedies.planning import FOLLOW_UPS, LAST_RESORTS, OPENINGS, RemedyPlan, find_plan
+from vacancy.remedies.problem import ProblemSearch, SearchContext
 from vacancy.remedies.ranking import best, distinct, enough, runnable, with_autoscaler
 from vacancy.remedies.remedy import Remedy
 from vacancy.remedies.tempting import tempting
@@ -32,22 +32,22 @@ class Remedies(NamedTuple):
 def find_remedies(
     cluster: Cluster, shapes: list[Shape], diagnosis: Diagnosis, autoscaling: Autoscaling
 ) -> Remedies:
-    shop = Workshop(cluster, autoscaling)
-    cases = [case for case in _cases(shop, shapes, diagnosis) if not case.problem.transient]
+    context = SearchContext(cluster, autoscaling)
+    searches = [search for search in _searches(context, shapes, diagnosis) if not search.problem.transient]
     crowded, busy = is_crowd(shapes), too_busy(shapes)
-    shared = shared_nodes(shop, cases) if crowded and not busy else {}
+    shared = shared_nodes(context, searches) if crowded and not busy else {}
     allowance = max(CROWD_EFFORT, len(cluster.waiting_rows()) // 4) if crowded else EFFORT
-    shop.prover.limit = shop.prover.effort + (0 if busy else allowance)
-    shop.prover.effort_per_proof //= max(1, len(cases))
+    context.prover.limit = context.prover.effort + (0 if busy else allowance)
+    context.prover.effort_per_proof //= max(1, len(searches))
     found, skipped = Remedies([], [], []), 0
-    for case in cases:
-        accepted = [shared[case.problem.id]] if case.problem.id in shared else []
-        if shop.prover.exhausted:
+    for search in searches:
+        accepted = [shared[search.problem.id]] if search.problem.id in shared else []
+        if context.prover.exhausted:
             skipped += 1
-        elif len(cluster.nodes) and case.prove([]).failure:
-            accepted = best(accepted, case, _plans(case, found.rejected, with_nodes=not crowded))
-            accepted = with_autoscaler(accepted, autoscaler_remedy(case, accepted))
-        found.accepted.extend(accepted or manual(case))
+        elif len(cluster.nodes) and search.prove([]).failure:
+            accepted = best(accepted, search, _plans(search, found.rejected, with_nodes=not crowded))
+            accepted = with_autoscaler(accepted, autoscaler_remedy(search, accepted))
+        found.accepted.extend(accepted or manual(search))
     if skipped:
         summary = (
             f"The search for fixes was cut short for {count(skipped, 'problem')}; a what-if can test others."
@@ -56,25 +56,27 @@ def find_remedies(
     return found
 
 
-def _cases(shop: Workshop, shapes: list[Shape], diagnosis: Diagnosis) -> Iterator[Case]:
+def _searches(context: SearchContext, shapes: list[Shape], diagnosis: Diagnosis) -> Iterator[ProblemSearch]:
     causes: defaultdict[str | None, list[Cause]] = defaultdict(list)
     for cause in diagnosis.causes:
         causes[cause.problem].append(cause)
     shape_of = {shape.pods[0].key: shape for shape in shapes if shape.verdict.held != "deleting"}
     for problem in diagnosis.problems:
         own = [shape_of[pod] for pod in problem.pods if pod in shape_of]
-        yield Case(shop, problem, causes[problem.id], own)
+        yield ProblemSearch(context, problem, causes[problem.id], own)
 
 
-def _plans(case: Case, rejected: list[Remedy], *, with_nodes: bool) -> list[Plan]:
-    plans = [by_nodes] if with_nodes and (by_nodes := plan_nodes(case)) else []
+def _plans(search: ProblemSearch, rejected: list[Remedy], *, with_nodes: bool) -> list[RemedyPlan]:
+    plans = [by_nodes] if with_nodes and (by_nodes := find_plan(search)) else []
     if with_nodes:
-        rejected += tempting(case, plans[0].order if plans else Counter())
-        rejected += futile_raises(case)
+        rejected += tempting(search, plans[0].order if plans else Counter())
+        rejected += futile_raises(search)
     for opening in OPENINGS:
-        if not (case.shop.prover.exhausted or enough(plans)):
-            plans += filter(None, [plan_with(case, opening, with_nodes=with_nodes)])
+        if not (search.context.prover.exhausted or enough(plans)):
+            plans += filter(
+                None, [find_plan(search, opening, FOLLOW_UPS, templates=None if with_nodes else ())]
+            )
     for last_resorts in ((None,), LAST_RESORTS) if with_nodes else ():
         if not any(map(runnable, plans)):
-            plans += filter(None, (plan_with(case, opening) for opening in last_resorts))
+            plans += filter(None, (find_plan(search, opening, FOLLOW_UPS) for opening in last_resorts))
     return distinct(plans)

@@ -18,7 +18,7 @@ from vacancy.fit.cluster import GONE, WAITING
 from vacancy.simulate import changes as c
 from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.controllers.deployment import HASH
-from vacancy.simulate.edits import edited
+from vacancy.simulate.edits import edited, edited_object
 from vacancy.simulate.members import members
 from vacancy.simulate.names import find_model, find_node, find_object, find_workload, unknown
 from vacancy.simulate.nodes import add_nodes, in_zone, node_like
@@ -104,7 +104,8 @@ def _change_object(world: World, change: c.ObjectChange) -> None:
                 raise InvalidInput(f"{controller.ref} has no replica count to change")
             controller.replicas = change.replicas
         case c.SetUnavailable():
-            _set_unavailable(_editable(world, change.workload), change.pods)
+            controller = _editable(world, change.workload)
+            controller.workload = edited_object(controller.workload, change)
         case c.RollBack():
             _roll_back(world, find_workload(cluster, change.workload))
         case c.Deploy():
@@ -116,21 +117,12 @@ def _change_object(world: World, change: c.ObjectChange) -> None:
             world.ask_to_evict(cluster.pods.row(pod))
         case c.SetBudget():
             budget = find_object(cluster, PodDisruptionBudget, change.budget)
-            limits = {"min_available": change.min_available, "max_unavailable": change.max_unavailable}
-            world.budgets.edited[budget.key] = replace(budget.spec, **limits)
+            world.budgets.edited[budget.key] = edited_object(budget, change).spec
         case c.SetQuota():
             _set_quota(world, find_object(cluster, ResourceQuota, change.quota), change)
         case c.CopyStorageClass():
             model = find_object(cluster, StorageClass, change.like)
             cluster.volumes.put(replace(model, metadata=Metadata(change.name)))
-
-
-def _set_unavailable(controller: Controller, pods: int) -> None:
-    spec = controller.workload.spec
-    strategy = replace(
-        spec.strategy, rolling_update=replace(spec.strategy.rolling_update, max_unavailable=pods)
-    )
-    controller.workload = replace(controller.workload, spec=replace(spec, strategy=strategy))
 
 
 def previous_revision(ref: str, snapshot: Snapshot) -> ReplicaSet | None:

@@ -14,7 +14,7 @@ class Change(Struct, tag_field="change", omit_defaults=True):
     pass
 
 
-class AddNodes(Change, tag="add-nodes"):
+class AddNodes(Change, tag="add-nodes", omit_defaults=False):
     like: str  # a node or a pool
     count: int = 1
     labels: Labels = {}

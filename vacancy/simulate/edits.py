@@ -1,14 +1,47 @@
-"""Changes to a pod template's spec."""
+"""What a change does to an object. The simulator and the printed patch both come from here."""
+
+from collections.abc import Mapping
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from vacancy.cluster.container import Container, Resources
 from vacancy.cluster.errors import InvalidInput
-from vacancy.cluster.placement import NodeAffinity, PodAffinity
-from vacancy.cluster.pod import PodSpec
+from vacancy.cluster.meta import Resource
+from vacancy.cluster.placement import NodeAffinity, PodAffinity, PreferredPods
+from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod, PodSpec
+from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
 from vacancy.cluster.selectors import NodeSelector
 from vacancy.cluster.wording import listed
+from vacancy.cluster.workloads import Workload
 from vacancy.simulate import changes as c
+
+R = TypeVar("R", bound=Resource)
+Quantities = Mapping[str, Mapping[str, str]]  # container -> resource -> quantity
+
+
+def pod_spec(item: Pod | Workload) -> PodSpec:
+    return item.spec if isinstance(item, Pod) else item.spec.template.spec
+
+
+def edited_object(item: R, change: c.AnyChange) -> R:
+    return replace(item, spec=_edited_spec(item, change))
+
+
+def _edited_spec(item: Resource, change: c.AnyChange) -> object:
+    match item, change:
+        case Pod(spec=spec), _ if isinstance(change, c.TemplateChange):
+            return edited(spec, change)
+        case Workload(spec=own), _ if isinstance(change, c.TemplateChange):
+            return replace(own, template=replace(own.template, spec=edited(own.template.spec, change)))
+        case Workload(spec=own), c.SetUnavailable(pods=pods):
+            rolling = replace(own.strategy.rolling_update, max_unavailable=pods)
+            return replace(own, strategy=replace(own.strategy, rolling_update=rolling))
+        case PodDisruptionBudget(spec=budget), c.SetBudget(min_available=least, max_unavailable=most):
+            return replace(budget, min_available=least, max_unavailable=most)
+        case ResourceQuota(spec=quota), c.SetQuota(hard=hard):
+            return replace(quota, hard=quota.hard | hard)
+    raise TypeError(f"{type(change).__name__} does not edit {item.ref}")
 
 
 def edited(spec: PodSpec, change: c.TemplateChange) -> PodSpec:
@@ -23,9 +56,11 @@ def edited(spec: PodSpec, change: c.TemplateChange) -> PodSpec:
             return _with_spread(spec, change)
         case c.RelaxAffinity():
             field = "pod_anti_affinity" if change.anti else "pod_affinity"
-            return replace(spec, affinity=replace(spec.affinity, **{field: PodAffinity()}))
+            rules: PodAffinity = getattr(spec.affinity, field)
+            preferred = (*rules.preferred, *(PreferredPods(100, term) for term in rules.required))
+            return replace(spec, affinity=replace(spec.affinity, **{field: PodAffinity((), preferred)}))
         case c.UseDefaultScheduler():
-            return replace(spec, scheduler_name="")
+            return replace(spec, scheduler_name=DEFAULT_SCHEDULER)
         case c.Ungate():
             return replace(spec, scheduling_gates=())
         case c.Restart():
@@ -37,14 +72,16 @@ def _with_requests(spec: PodSpec, change: c.SetRequests) -> PodSpec:
     chosen = change.container or (names[0] if len(spec.containers) == 1 else "")
     if chosen not in names:
         raise InvalidInput(f"{change.workload}: name one of its containers: {listed(names, 10, 'or')}")
+    return resized(spec, {chosen: change.requests}, {chosen: change.limits})
 
+
+def resized(spec: PodSpec, requests: Quantities, limits: Quantities | None = None) -> PodSpec:
     def updated(container: Container) -> Container:
-        own = container.resources
-        if container.name != chosen:
+        own, name = container.resources, container.name
+        if name not in requests:
             return container
-        return replace(
-            container, resources=Resources(own.requests | change.requests, own.limits | change.limits)
-        )
+        new = Resources({**own.requests, **requests[name]}, {**own.limits, **(limits or {}).get(name, {})})
+        return replace(container, resources=new)
 
     return replace(
         spec,
@@ -85,7 +122,9 @@ def _with_spread(spec: PodSpec, change: c.SetSpread) -> PodSpec:
         known = f"; it spreads over {listed(keys)}" if keys else ""
         raise InvalidInput(f"{change.workload} has no hard spread over {change.topology_key}{known}")
     fields = (
-        {"when_unsatisfiable": "ScheduleAnyway"} if change.max_skew is None else {"max_skew": change.max_skew}
+        {"when_unsatisfiable": "ScheduleAnyway", "min_domains": None}
+        if change.max_skew is None
+        else {"max_skew": change.max_skew}
     )
     constraints = tuple(
         replace(each, **fields) if each.hard and each.topology_key == change.topology_key else each

@@ -17,8 +17,8 @@ from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.node_affinity import selected_by
 from vacancy.fit.nodes import Nodes
 from vacancy.simulate.admission import pod_from
-from vacancy.simulate.blueprint import as_admitted, template_of
 from vacancy.simulate.members import members
+from vacancy.simulate.pod_template import as_admitted, template_of
 
 _PASSING = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupt", "karpenter.sh/unregistered")
 _DAEMONS_TOLERATE = (

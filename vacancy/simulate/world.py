@@ -15,7 +15,6 @@ from vacancy.cluster.policy import LimitRange
 from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet, Workload, WorkloadSpec
 from vacancy.fit.cluster import GONE, WAITING, Cluster
-from vacancy.simulate.blueprint import template_of
 from vacancy.simulate.budgets import Budgets
 from vacancy.simulate.controllers.base import Controller, Replacer
 from vacancy.simulate.controllers.daemon_set import DaemonSetController
@@ -23,6 +22,7 @@ from vacancy.simulate.controllers.deployment import DeploymentController
 from vacancy.simulate.controllers.stateful_set import StatefulSetController
 from vacancy.simulate.members import members
 from vacancy.simulate.placing import Scheduler
+from vacancy.simulate.pod_template import template_of
 from vacancy.simulate.population import Population
 from vacancy.simulate.strategy import Chooser, Strategy
 

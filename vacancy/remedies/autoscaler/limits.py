@@ -1,4 +1,4 @@
-"""Steps that raise an autoscaler's limits by just enough."""
+"""Fixes that raise an autoscaler's limits by just enough."""
 
 import math
 import re
@@ -17,9 +17,9 @@ from vacancy.cluster.node import Node
 from vacancy.cluster.quantity import MEMORY, canonical
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import listed
+from vacancy.fixes.fix import Fix
+from vacancy.fixes.patch import Edit, with_patch
 from vacancy.remedies.autoscaler.nodes import Batch
-from vacancy.remedies.manifest import Edit, helm_warning, patch_command, pointer
-from vacancy.remedies.step import Step
 
 _CLUSTER = '"${CLUSTER_NAME:?}"'
 _COST = "New nodes cost money, and the limit may have been set for a reason."
@@ -27,11 +27,11 @@ _COST = "New nodes cost money, and the limit may have been set for a reason."
 _FLAGS = (("max-nodes-total", "nodes", 1), ("gpu-total", GPU, 1), *TOTALS)
 
 
-def raises(found: Sequence[Batch], snapshot: Snapshot) -> Iterator[Step]:
+def raises(found: Sequence[Batch], snapshot: Snapshot) -> Iterator[Fix]:
     for group in {batch.group.name: batch.group for batch in found}.values():
         own = [batch for batch in found if batch.group is group]
         if pool := group.is_pool and snapshot.get(NodePool, group.name):
-            yield from _raise_limits(pool, group, _growth(own))
+            yield from _raise_limits(pool, group, _growth(own), snapshot)
         else:
             yield from _raise_maximum(group, _growth(own)["nodes"], snapshot.get(Node, own[0].template.like))
     yield from _raise_flags(found)
@@ -46,7 +46,7 @@ def _growth(found: Sequence[Batch]) -> Counter[str]:
     return total
 
 
-def _raise_limits(pool: NodePool, group: Group, growth: Counter[str]) -> Iterator[Step]:
+def _raise_limits(pool: NodePool, group: Group, growth: Counter[str], snapshot: Snapshot) -> Iterator[Fix]:
     needed = {name: _round(name, group.used[name] + growth[name]) for name in group.limits}
     raised = {
         name: value for name, value in needed.items() if group.used[name] + growth[name] > group.limits[name]
@@ -54,37 +54,28 @@ def _raise_limits(pool: NodePool, group: Group, growth: Counter[str]) -> Iterato
     if not raised:
         return
     edits = [
-        Edit(pointer("spec", "limits", name), pool.spec.limits[name], canonical(name, value))
+        Edit(("spec", "limits", name), pool.spec.limits[name], canonical(name, value))
         for name, value in raised.items()
     ]
     limits = listed(limit_words(name, value) for name, value in raised.items())
-    yield Step(
-        kind="raise-limit",
-        aim="restore",
-        rank=2,
-        summary=f"Raise the limit of {group.title} to {limits}",
-        changes=[],
-        commands=[patch_command(pool, edits)],
-        undo=[patch_command(pool, [edit.reversed() for edit in edits])],
-        risk=_COST,
-        warning=helm_warning(pool),
-    )
+    summary = f"Raise the limit of {group.title} to {limits}"
+    fix = Fix(kind="raise-limit", aim="restore", rank=2, summary=summary, risk=_COST)
+    yield with_patch(fix, pool, edits, snapshot)
 
 
 def _round(resource: str, value: int) -> int:
     return -(-value // 2**30) * 2**30 if resource == MEMORY else value
 
 
-def _raise_maximum(group: Group, added: int, model: Node | None) -> Iterator[Step]:
+def _raise_maximum(group: Group, added: int, model: Node | None) -> Iterator[Fix]:
     size = (group.nodes if group.target is None else group.target) + added
     if group.maximum is None or size <= group.maximum:
         return
-    yield Step(
+    yield Fix(
         kind="raise-maximum",
         aim="restore",
         rank=2,
         summary=f"Raise the maximum of node group {group.name} from {group.maximum:,} to {size:,}",
-        changes=[],
         commands=list(_resize(group, size, model)),
         undo=list(_resize(group, group.maximum, model)),
         unsimulated=["The maximum is set outside Kubernetes, so changing it cannot be rehearsed."],
@@ -122,18 +113,17 @@ def _option(name: str, value: str) -> str:
     return shlex.quote(f"--{name}={value}")
 
 
-def _raise_flags(found: Sequence[Batch]) -> Iterator[Step]:
+def _raise_flags(found: Sequence[Batch]) -> Iterator[Fix]:
     growth = _growth(found)
     facts = (fact for batch in found for finding in batch.group.findings for fact in finding.evidence)
     reached = {fact.field: fact.object for fact in facts}
     for flag, resource, unit in _FLAGS:
         if workload := reached.get(f"--{flag}"):
-            yield Step(
+            yield Fix(
                 kind="raise-limit",
                 aim="restore",
                 rank=2,
                 summary=f"Raise --{flag} of {workload} by {math.ceil(growth[resource] / unit):,}",
-                changes=[],
                 unsimulated=["A snapshot keeps too little of the autoscaler's arguments to write the patch."],
                 risk=_COST,
             )

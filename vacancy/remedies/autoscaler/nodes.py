@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from vacancy.autoscaler.results import Group, Template
 from vacancy.cluster.node import Node
 from vacancy.cluster.wording import count, listed
-from vacancy.remedies.case import Case, Workshop
-from vacancy.remedies.models import Model
-from vacancy.remedies.planning import plan_nodes
-from vacancy.remedies.remedy import NewNodes
+from vacancy.remedies.planning import find_plan
+from vacancy.remedies.problem import ProblemSearch
 from vacancy.simulate.changes import AddNodes
 from vacancy.simulate.names import find_model
+from vacancy.simulate.node_template import NodeTemplate
 from vacancy.simulate.nodes import in_zone, node_like
 
 
@@ -22,9 +21,9 @@ class Batch:
     node: Node  # the template's, in the chosen zone
     count: int
 
-    def change(self, case: Case, *, copied: bool) -> AddNodes:
+    def change(self, search: ProblemSearch, *, copied: bool) -> AddNodes:
         """As copies of one of the group's own nodes, if `copied` and there is one; else from the template."""
-        model = case.shop.cluster.snapshot.get(Node, self.template.like)
+        model = search.context.cluster.snapshot.get(Node, self.template.like)
         if copied and model and (model.pool == self.group.name or not self.group.is_pool):
             return AddNodes(
                 model.name, self.count, {} if model.zone == self.node.zone else in_zone(model, self.node.zone)
@@ -32,36 +31,29 @@ class Batch:
         return AddNodes(self.template.like or self.node.instance_type, self.count, template=self.node)
 
 
-def batches(case: Case, offers: Sequence[tuple[Group, Template]]) -> list[Batch]:
+def batches(search: ProblemSearch, offers: Sequence[tuple[Group, Template]]) -> list[Batch]:
     """Enough of these nodes, in any of their groups' zones; empty if no number of them would do."""
     kinds = {
-        f"stand-in-{index}-{zone}": (group, template, zone)
+        NodeTemplate(
+            node=node_like(
+                template.node, f"new-{index}-{zone}", in_zone(template.node, zone) if zone else {}
+            ),
+            like=template.like,
+        ): (group, template)
         for index, (group, template) in enumerate(offers)
         for zone in dict.fromkeys([template.node.zone, *group.zones])
     }
-    nodes = {
-        name: node_like(template.node, name, in_zone(template.node, zone) if zone else {})
-        for name, (_, template, zone) in kinds.items()
-    }
-    # The planner copies nodes that it knows by name, so each template becomes one that has been removed.
-    fork = case.shop.cluster.fork()
-    fork.put_nodes(list(nodes.values()))
-    fork.remove_nodes([fork.nodes.row[name] for name in nodes])
-    shop = Workshop(fork, case.shop.autoscaling)
-    shop.prover.effort_per_proof = case.shop.prover.effort_per_proof
-    plan = plan_nodes(Case(shop, case.problem, case.causes, case.shapes), [Model(name) for name in nodes])
-    case.shop.prover.effort += shop.prover.effort
-    order = plan.order.items() if plan else ()
-    return [Batch(*kinds[model.like][:2], nodes[model.like], number) for model, number in order]
+    plan = find_plan(search, templates=list(kinds))
+    return [Batch(*kinds[each], each.node, number) for each, number in (plan.order.items() if plan else ())]
 
 
-def batches_like(case: Case, orders: Sequence[NewNodes]) -> list[Batch]:
+def batches_like(search: ProblemSearch, orders: Sequence[AddNodes]) -> list[Batch]:
     """These copies of real nodes, by group; empty unless their groups could add every one."""
-    autoscaling, found = case.shop.autoscaling, []
+    autoscaling, found = search.context.autoscaling, []
     groups = {group.name: group for group in autoscaling.groups}
     templates = {template.node.pool: template for template in autoscaling.templates if template.node.pool}
     for order in orders:
-        model = find_model(case.shop.cluster, order.like)
+        model = find_model(search.context.cluster, order.like)
         node, template = node_like(model, model.name, order.labels), templates.get(model.pool)
         if template is None or set(order.labels.values()) - {node.zone}:
             return []

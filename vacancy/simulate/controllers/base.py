@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from vacancy.cluster.meta import Labels, Owner, created
 from vacancy.cluster.pod import Pod, PodTemplate
 from vacancy.cluster.workloads import Workload
-from vacancy.simulate.blueprint import as_admitted
+from vacancy.simulate.pod_template import as_admitted
 from vacancy.simulate.population import Population
 
 

@@ -1,42 +1,28 @@
-"""The kinds of node that could be added, and which of them would take a pod."""
+"""The kinds of node that could be added."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from vacancy.cluster.meta import Labels
 from vacancy.cluster.node import HOSTNAME, INSTANCE_TYPE, POOL_LABELS, ZONE, Node
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import CPU, MEMORY, PODS, Amounts
+from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.cluster.selectors import Requirement
 from vacancy.fit.arrays import combined
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.node_affinity import SelectorMismatch
 from vacancy.fit.filters.volume_binding import VolumeElsewhere
-from vacancy.fit.rejection import Rejection
-from vacancy.fit.verdict import Verdict, judge
-from vacancy.simulate.nodes import add_nodes, in_zone, node_like, transient
+from vacancy.fit.verdict import Verdict
+from vacancy.simulate.node_template import NodeTemplate
+from vacancy.simulate.nodes import transient
 
 MOST_KINDS = 120
 
 
-@dataclass(frozen=True)
-class Model:
-    like: str
-    labels: tuple[tuple[str, str], ...] = ()
-
-    @property
-    def relabelled(self) -> bool:
-        """Whether it differs from its node in more than the zone."""
-        zone = dict(self.labels).get(ZONE)
-        return any(value != zone for _, value in self.labels)
-
-
-def plain_models(cluster: Cluster) -> list[Model]:
+def existing_kinds(cluster: Cluster) -> list[NodeTemplate]:
     """One node of each kind that a waiting pod could tell apart, the commonest first."""
 
-    def find() -> list[Model]:
+    def find() -> list[NodeTemplate]:
         nodes = cluster.nodes
         keys = {ZONE, INSTANCE_TYPE, *POOL_LABELS, *(key for pod in cluster.waiting() for key in _keys(pod))}
         lasting = nodes.coded("lasting taints", lambda n: tuple(t for t in n.spec.taints if not transient(t)))
@@ -50,11 +36,11 @@ def plain_models(cluster: Cluster) -> list[Model]:
         order = np.argsort([_unwell(node) for node in nodes.items], kind="stable")
         _, firsts, counts = np.unique(kinds[order], return_index=True, return_counts=True)
         rows = order[firsts[np.lexsort((firsts, -counts))][:MOST_KINDS]].tolist()
-        return [Model(nodes.names[row]) for row in rows if not _control_plane(nodes.items[row])] or [
-            Model(nodes.names[row]) for row in rows
-        ]
+        models = [nodes.items[row] for row in rows]
+        workers = [node for node in models if not _control_plane(node)]
+        return [NodeTemplate.copy_of(node) for node in workers or models]
 
-    return cluster.remember("models", find) if len(cluster.nodes) else []
+    return cluster.remember("node kinds", find) if len(cluster.nodes) else []
 
 
 def _keys(pod: Pod) -> Iterator[str]:
@@ -75,18 +61,18 @@ def _control_plane(node: Node) -> bool:
     return any(taint.key.startswith("node-role.kubernetes.io/") for taint in node.spec.taints)
 
 
-def altered_models(cluster: Cluster, verdicts: Iterable[Verdict]) -> list[Model]:
-    """Plain models moved to another zone, or given the labels that these pods and their volumes ask for."""
+def altered_kinds(cluster: Cluster, verdicts: Iterable[Verdict]) -> list[NodeTemplate]:
+    """Existing kinds moved to another zone, or given the labels that these pods and their volumes ask for."""
     wishes = (
         tuple(r for r in _requirements(each) if r.operator == "In" and r.key != HOSTNAME) for each in verdicts
     )
-    found = (model for needs in list(dict.fromkeys(wishes))[:3] for model in _altered(cluster, needs))
+    found = (template for needs in list(dict.fromkeys(wishes))[:3] for template in _altered(cluster, needs))
     return list(dict.fromkeys(found))
 
 
-def _altered(cluster: Cluster, needs: Sequence[Requirement]) -> Iterator[Model]:
-    for model in plain_models(cluster)[:20]:
-        node = cluster.nodes.items[cluster.nodes.row[model.like]]
+def _altered(cluster: Cluster, needs: Sequence[Requirement]) -> Iterator[NodeTemplate]:
+    for template in existing_kinds(cluster)[:20]:
+        node = cluster.nodes.items[cluster.nodes.row[template.like]]
         unmet = {
             each.key: each.values[0]
             for each in needs
@@ -94,9 +80,8 @@ def _altered(cluster: Cluster, needs: Sequence[Requirement]) -> Iterator[Model]:
         }
         wanted = [value for key, value in unmet.items() if "zone" in key.rpartition("/")[2]]
         for zone in wanted[:1] or [node.zone, *cluster.nodes.column(ZONE).values[:6]]:
-            moved: Labels = in_zone(node, zone) if zone != node.zone else {}
-            if labels := moved | unmet:
-                yield Model(model.like, tuple(sorted(labels.items())))
+            if unmet or zone != node.zone:
+                yield NodeTemplate.copy_of(node, unmet, zone=zone)
 
 
 def _requirements(verdict: Verdict) -> Iterator[Requirement]:
@@ -105,27 +90,3 @@ def _requirements(verdict: Verdict) -> Iterator[Requirement]:
             yield from (clause.requirement for clauses in rejection.alternatives[:1] for clause in clauses)
         elif isinstance(rejection, VolumeElsewhere):
             yield from rejection.requirements
-
-
-class Bench:
-    """A cluster with one new node of each model, to try pods on."""
-
-    def __init__(self, cluster: Cluster, models: Sequence[Model]) -> None:
-        self.cluster, self.models = cluster.fork(), list(models)
-        nodes = [
-            node_like(
-                cluster.nodes.items[cluster.nodes.row[model.like]], f"bench-{index}", dict(model.labels)
-            )
-            for index, model in enumerate(models)
-        ]
-        self._verdicts: dict[int, Verdict] = {}
-        self._rows = dict(zip(models, add_nodes(self.cluster, nodes), strict=True))
-
-    def suiting(self, pod: Pod, *ignored: type[Rejection]) -> list[Model]:
-        if id(pod) not in self._verdicts:
-            self._verdicts[id(pod)] = judge(pod, self.cluster, preempt=False)
-        feasible = self._verdicts[id(pod)].passing(*ignored)
-        return [model for model, row in self._rows.items() if feasible[row]]
-
-    def room(self, model: Model, resources: Iterable[str]) -> Amounts:
-        return {name: int(self.cluster.free(name)[self._rows[model]]) for name in resources}

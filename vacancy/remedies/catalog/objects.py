@@ -1,4 +1,4 @@
-"""Steps that change something other than the workload: a cordon, a gate, a budget, a quota, a class."""
+"""Fixes that change something other than the workload: a cordon, a budget, a quota, a class."""
 
 import json
 
@@ -7,16 +7,17 @@ import numpy as np
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
 from vacancy.cluster.quantity import PODS, amount, canonical
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.storage import StorageClass
 from vacancy.cluster.wording import listed
 from vacancy.fit.filters.claims import ClaimRefused
 from vacancy.fit.profile import passing
-from vacancy.remedies.case import Case, Stuck
-from vacancy.remedies.manifest import Edit, helm_warning, patch_command, pointer
+from vacancy.fixes.fix import Fix
+from vacancy.fixes.patch import with_changes
+from vacancy.remedies.problem import PendingPods, ProblemSearch
 from vacancy.remedies.proof import Trial
 from vacancy.remedies.room import nearest_misses
-from vacancy.remedies.step import Step
 from vacancy.simulate import changes as c
 from vacancy.simulate.describe import describe
 from vacancy.simulate.nodes import transient
@@ -27,19 +28,20 @@ _UNLIMITED = "1P"
 _MOST_PODS = 250
 
 
-def uncordon(stuck: Stuck) -> Step | None:
-    verdict, nodes = stuck.verdict, stuck.cluster.nodes
+def uncordon(pending: PendingPods) -> Fix | None:
+    verdict, nodes = pending.verdict, pending.cluster.nodes
     others = (each for each in verdict.rejections if each.code != "node-cordoned")
     for row in np.flatnonzero(passing(others, verdict.present & nodes.cordoned)).tolist():
         node = nodes.items[row]
         leaving = any(transient(taint) and taint != CORDON for taint in node.spec.taints)
-        if not (leaving or node.terminating or stuck.case.goal.evictions):
-            return Step(
+        if not (leaving or node.terminating or pending.search.goal.evictions):
+            return Fix(
                 kind="uncordon",
                 aim="restore",
                 rank=1,
                 summary=f"Uncordon {node.name}",
-                together=("Uncordon {}", [node.name]),
+                plural="Uncordon {}",
+                objects=[node.ref],
                 changes=[c.Uncordon(node.name)],
                 commands=[kubectl("uncordon", node.name)],
                 undo=[kubectl("cordon", node.name)],
@@ -48,32 +50,11 @@ def uncordon(stuck: Stuck) -> Step | None:
     return None
 
 
-def ungate(stuck: Stuck) -> Step | None:
-    gated = [pod for shape in stuck.case.shapes if shape.workload == stuck.workload for pod in shape.pods]
-    if stuck.verdict.held != "gated" or not gated:
-        return None
-    gates = listed(gate.name for gate in stuck.pod.spec.scheduling_gates)
-    change = c.Ungate(stuck.workload)
-    return Step(
-        kind="ungate",
-        aim="restore",
-        rank=3,
-        summary=describe(change),
-        changes=[change],
-        commands=[
-            patch_command(pod, [Edit("/spec/schedulingGates", pod.spec.scheduling_gates, None)])
-            for pod in gated
-            if pod.spec.scheduling_gates
-        ],
-        risk=f"The controller behind {gates} may be holding them on purpose. A gate cannot be put back.",
-    )
-
-
-def create_storage_class(stuck: Stuck) -> Step | None:
-    cluster = stuck.cluster
-    refused = (each for each in stuck.verdict.rejections if isinstance(each, ClaimRefused))
+def create_storage_class(pending: PendingPods) -> Fix | None:
+    cluster = pending.cluster
+    refused = (each for each in pending.verdict.rejections if isinstance(each, ClaimRefused))
     name = next((each.claim for each in refused if each.code == "storage-class-missing"), "")
-    claim = cluster.volumes.claim(stuck.pod.namespace, name)
+    claim = cluster.volumes.claim(pending.pod.namespace, name)
     usable = [each for each in cluster.snapshot.all(StorageClass) if each.waits_for_consumer]
     model = max(usable, key=lambda each: each.metadata.annotations.default_class == "true", default=None)
     if not (claim and model):
@@ -83,11 +64,12 @@ def create_storage_class(stuck: Stuck) -> Step | None:
     source = kubectl(
         "patch", f"storageclass/{model.name}", "--type=json", "-p", renamed, "--dry-run=client", "-o", "json"
     )
-    return Step(
+    return Fix(
         kind="storage-class",
         aim="root",
         rank=2,
         summary=describe(change),
+        objects=[ObjectRef.of("StorageClass", change.name), model.ref],
         changes=[change],
         commands=[f"{source} | {kubectl('create', '-f', '-')}"],
         undo=[kubectl("delete", f"storageclass/{change.name}")],
@@ -95,48 +77,41 @@ def create_storage_class(stuck: Stuck) -> Step | None:
     )
 
 
-def lift_pod_limit(stuck: Stuck) -> Step | None:
-    full = [node for node, lacking in nearest_misses(stuck.verdict, 10) if set(lacking) == {PODS}]
-    limits = stuck.cluster.nodes.allocatable(PODS)
+def lift_pod_limit(pending: PendingPods) -> Fix | None:
+    full = [node for node, lacking in nearest_misses(pending.verdict, 10) if set(lacking) == {PODS}]
+    limits = pending.cluster.nodes.allocatable(PODS)
     if not (full := [node for node in full if limits[node] < _MOST_PODS]):
         return None
-    name, limit = stuck.cluster.nodes.names[full[0]], 110 if limits[full[0]] < 100 else _MOST_PODS
-    return Step(
+    name, limit = pending.cluster.nodes.names[full[0]], 110 if limits[full[0]] < 100 else _MOST_PODS
+    return Fix(
         kind="pod-limit",
         aim="root",
         rank=7,
         summary=f"Raise the pod limit of {name} from {limits[full[0]]} to {limit}",
+        objects=[ObjectRef.of("Node", name)],
         changes=[c.EditNode(name, allocatable={PODS: str(limit)})],
         unsimulated=[f"Set the kubelet's maxPods to {limit} and restart it; kubectl cannot do this."],
         risk="The node's network must have an address for each pod. On EKS that means prefix delegation.",
     )
 
 
-def loosen_budget(case: Case, trial: Trial) -> Step | None:
+def loosen_budget(search: ProblemSearch, trial: Trial) -> Fix | None:
     budgets = (budget for row in trial.world.unevicted for budget in trial.world.budgets.forbidding(row))
     budget: PodDisruptionBudget | None = next(budgets, None)
     if budget is None or budget.key in trial.world.budgets.edited or budget.spec.max_unavailable == 1:
         return None
-    edits = [
-        Edit("/spec/minAvailable", budget.spec.min_available, None),
-        Edit("/spec/maxUnavailable", budget.spec.max_unavailable, 1),
-    ]
-    edits = [edit for edit in edits if edit.old != edit.new]
-    return Step(
+    fix = Fix(
         kind="budget",
-        aim="root",
         rank=1,
         summary=f"Let budget {budget.key} allow one pod to be down",
-        together=("Let budgets {} each allow one pod to be down", [budget.key]),
+        plural="Let budgets {} each allow one pod to be down",
         changes=[c.SetBudget(budget.key, max_unavailable=1)],
-        commands=[patch_command(budget, edits)],
-        undo=[patch_command(budget, [edit.reversed() for edit in reversed(edits)])],
         risk="The workload runs one pod short while each is replaced.",
-        warning=helm_warning(budget),
     )
+    return with_changes(fix, budget, search.context.cluster.snapshot)
 
 
-def raise_quota(case: Case, trial: Trial) -> Step | None:
+def raise_quota(search: ProblemSearch, trial: Trial) -> Fix | None:
     refusals = (reason for reasons in trial.world.population.refused.values() for reason in reasons)
     quota: ResourceQuota | None = next(
         (e.quota for e in refusals if isinstance(e, Excess) and e.needed), None
@@ -144,7 +119,9 @@ def raise_quota(case: Case, trial: Trial) -> Step | None:
     if quota is None:
         return None
     unlimited = c.SetQuota(quota.key, dict.fromkeys(quota.spec.hard, _UNLIMITED))
-    peak = case.shop.prover.trial([unlimited], case.goal, LEAST).world.population.quotas.peaks[quota.key]
+    peak = search.context.prover.trial([unlimited], search.goal, LEAST).world.population.quotas.peaks[
+        quota.key
+    ]
     needs = {
         name: amount(resource_of(name), quota.status.used.get(name, 0)) + peak[name]
         for name in quota.spec.hard
@@ -154,19 +131,13 @@ def raise_quota(case: Case, trial: Trial) -> Step | None:
         for name, need in needs.items()
         if peak[name] and need > amount(resource_of(name), quota.spec.hard[name])
     }
-    edits = [
-        Edit(pointer("spec", "hard", name), quota.spec.hard[name], value) for name, value in hard.items()
-    ]
     figures = listed(f"{name} from {quota.spec.hard[name]} to {value}" for name, value in hard.items())
-    step = Step(
+    fix = Fix(
         kind="quota",
         aim="restore",
         rank=2,
         summary=f"In quota {quota.key}, raise {figures}",
         changes=[c.SetQuota(quota.key, hard)],
-        commands=[patch_command(quota, edits)],
-        undo=[patch_command(quota, [edit.reversed() for edit in edits])],
         risk="The namespace takes more than its agreed share. Its controllers may take minutes to try again.",
-        warning=helm_warning(quota),
     )
-    return step if hard else None
+    return with_changes(fix, quota, search.context.cluster.snapshot) if hard else None

@@ -1,0 +1,1 @@
+"""The fixes that Vacancy knows, a module for each family."""

@@ -1,0 +1,152 @@
+"""Fixes that add nodes."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from vacancy.autoscaler.arrivals import one_per_node
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.quantity import CPU, PODS, amount, canonical, describe
+from vacancy.cluster.wording import count, listed
+from vacancy.fit.filters.resources import Insufficient
+from vacancy.fit.filters.spread import SpreadSkew
+from vacancy.fit.shapes import alike
+from vacancy.fixes.fix import Fix
+from vacancy.remedies.node_kinds import altered_kinds, existing_kinds
+from vacancy.remedies.problem import PendingPods
+from vacancy.simulate.node_template import NodeCounts, NodeTemplate, TemplateNodes
+
+_SLACK = 1.3
+_COST = "New nodes cost money and take minutes to join."
+
+
+def more_nodes(pending: Sequence[PendingPods], templates: Sequence[NodeTemplate] | None = None) -> NodeCounts:
+    """An estimate of the nodes that these pods need, of the given templates or of any."""
+    if templates is not None and not templates:
+        return Counter()
+    context, cluster = pending[0].search.context, pending[0].cluster
+    wanting = [each for each in pending if not each.verdict.held]
+    order, left = _cover(
+        TemplateNodes(cluster, existing_kinds(context.cluster) if templates is None else templates), wanting
+    )
+    if templates is None and (altered := altered_kinds(context.cluster, [each.verdict for each in left])):
+        order |= _cover(TemplateNodes(cluster, altered), left)[0]
+    context.prover.effort += len(pending) + 3
+    return order
+
+
+def _cover(new_nodes: TemplateNodes, pending: list[PendingPods]) -> tuple[NodeCounts, list[PendingPods]]:
+    """Choose, again and again, the template that suits the most pods with the fewest nodes."""
+    suits = [(each, new_nodes.fitting(each.pod)) for each in pending]
+    unsuited = [each for each, templates in suits if not templates]
+    order: NodeCounts = Counter()
+    while suits := [
+        (each, templates) for each, templates in suits if templates and order.keys().isdisjoint(templates)
+    ]:
+        takers = {m: [each.pods for each, templates in suits if m in templates] for m in new_nodes.row}
+        most = max(sum(map(len, groups)) for groups in takers.values())
+        needed = {
+            m: _nodes_for(new_nodes, m, groups)
+            for m, groups in takers.items()
+            if sum(map(len, groups)) == most
+        }
+        template = min(needed, key=lambda m: (*_strangeness(m), needed[m], new_nodes.room(m).get(CPU, 0)))
+        order[template] = _nodes_for(
+            new_nodes, template, takers[template] + _rivals(new_nodes, template, pending[0])
+        )
+    return order, unsuited
+
+
+def _strangeness(template: NodeTemplate) -> tuple[bool, int]:
+    return bool(template.extra_labels), len(template.overrides or ())
+
+
+def _rivals(new_nodes: TemplateNodes, template: NodeTemplate, pending: PendingPods) -> list[list[Pod]]:
+    """Other problems' pods, which the scheduler would give the same room to."""
+    cluster, ours = pending.cluster, set(pending.trial.unplaced)
+    others = (cluster.pods.items[row] for row in cluster.waiting_rows() if row not in ours)
+    groups = [pods for pods in alike(others) if pods[0].priority >= pending.pod.priority]
+    pending.search.context.prover.effort += len(groups)
+    return [pods for pods in groups if template in new_nodes.fitting(pods[0])]
+
+
+def _nodes_for(new_nodes: TemplateNodes, template: NodeTemplate, groups: list[list[Pod]]) -> int:
+    shares = sum(_share(new_nodes, template, pods) for pods in groups)
+    apart = (len(pods) for pods in groups if one_per_node(pods[0]))
+    return max(math.ceil(round(shares, 6)), *apart, 1)
+
+
+def _share(new_nodes: TemplateNodes, template: NodeTemplate, pods: list[Pod]) -> float:
+    """Each pod takes its share of a node: a third, if three like it fit."""
+    needs = new_nodes.cluster.pods.needs(pods[0]) | {PODS: 1}
+    room = new_nodes.room(template)
+    return len(pods) / max(1, min(room.get(name, 0) // need for name, need in needs.items()))
+
+
+def bulk_order(new_nodes: TemplateNodes, groups: list[list[Pod]]) -> NodeCounts:
+    """For a crowd. Pods that can go anywhere will take room everywhere, so every template gets its part."""
+    shares: defaultdict[NodeTemplate, float] = defaultdict(float)
+    for pods in groups:
+        templates = new_nodes.fitting(pods[0], SpreadSkew)
+        for template in templates:
+            shares[template] += _share(new_nodes, template, pods) / len(templates)
+    # Slack comes at once, since each round of topping up means simulating every pod again.
+    return Counter(
+        {template: math.ceil(share * _SLACK + math.sqrt(share)) for template, share in shares.items()}
+    )
+
+
+def add_nodes_fix(order: NodeCounts) -> Fix:
+    parts = [_words(template, number) for template, number in order.items()]
+    nodes = listed(parts) if len(parts) < 4 else f"{order.total():,} nodes of {len(parts)} kinds"
+    relabelled = any(template.extra_labels for template in order)
+    return Fix(
+        kind="add-nodes",
+        aim="restore",
+        rank=7 if relabelled else 3,
+        summary=f"Add {nodes}",
+        changes=[template.add(number) for template, number in order.items()],
+        risk=_COST + " No such node exists today: the labels must be true of it." * relabelled,
+    )
+
+
+def _words(template: NodeTemplate, number: int) -> str:
+    node, others = template.node, listed(f"{key}={value}" for key, value in template.extra_labels.items())
+    where, labelled = f" in {node.zone}" if node.zone else "", f", labelled {others}" if others else ""
+    if node.pool and node.instance_type:
+        # The pool itself may not reach the other zone.
+        pool = "" if template.overrides else f" to {node.pool}"
+        return f"{count(number, f'{node.instance_type} node')}{pool}{where}{labelled}"
+    return f"{count(number, 'node')}{where} like {template.like}{labelled}"
+
+
+def larger_nodes(pending: PendingPods) -> Fix | None:
+    """A node unlike any in the cluster, for a pod that no existing kind could hold even when empty."""
+    cluster, usable = pending.search.context.cluster, pending.verdict.passing(Insufficient)
+    template = next((each for each in existing_kinds(cluster) if usable[cluster.nodes.row[each.like]]), None)
+    if template is None or pending.verdict.held or "request-typo" in pending.search.codes:
+        return None
+    node, room = template.node, Counter(TemplateNodes(cluster, [template]).room(template))
+    lacking = Counter(pending.verdict.requests) - room
+    if not (
+        sizes := {
+            name: amount(name, node.status.allocatable.get(name, 0)) + lacking[name] for name in lacking
+        }
+    ):
+        return None
+    offers = node.status.allocatable | {name: canonical(name, size) for name, size in sizes.items()}
+    larger = NodeTemplate(
+        node=replace(node, status=replace(node.status, allocatable=offers)), like=template.like
+    )
+    wanted = listed(describe(name, size) for name, size in sizes.items())
+    return Fix(
+        kind="larger-nodes",
+        aim="restore",
+        rank=7,
+        summary=f"Add {count(len(pending.pods), 'node')} with at least {wanted} allocatable",
+        changes=[larger.add(len(pending.pods))],
+        unsimulated=["The cluster has no such node: choose an instance type, with its device plugin if any."],
+        risk=_COST,
+    )

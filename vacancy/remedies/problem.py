@@ -1,0 +1,179 @@
+"""One problem, with everything that the search for its fixes needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from vacancy.autoscaler.results import Autoscaling
+from vacancy.capacity.sizing import Sizer
+from vacancy.causes.cause import Cause, Problem
+from vacancy.causes.scene import Scene
+from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.wording import count, listed
+from vacancy.fit.cluster import Cluster
+from vacancy.fit.shapes import Shape, alike
+from vacancy.fit.verdict import Verdict, judge
+from vacancy.fixes.fix import Fix
+from vacancy.remedies.combine import changes_of, combined
+from vacancy.remedies.proof import Goal, Proof, Prover, Trial, resolved
+from vacancy.remedies.remedy import Remedy
+from vacancy.remedies.workloads import Editable, editable, with_rollout
+from vacancy.simulate.changes import AddNodes
+
+
+class SearchContext:
+    """What all of a snapshot's searches share."""
+
+    def __init__(self, cluster: Cluster, autoscaling: Autoscaling) -> None:
+        self.cluster, self.autoscaling = cluster, autoscaling
+        self.prover, self.scene = Prover(cluster), Scene(cluster)
+        self.sizer = Sizer(cluster.snapshot, trust_one_sample=True)
+
+
+@dataclass
+class PendingPods:
+    """Identical pods that a simulation left waiting."""
+
+    search: "ProblemSearch"
+    trial: Trial
+    pods: list[Pod]
+
+    @property
+    def pod(self) -> Pod:
+        return self.pods[0]
+
+    @property
+    def cluster(self) -> Cluster:
+        return self.trial.world.cluster
+
+    @cached_property
+    def workload(self) -> ObjectRef:
+        return ObjectRef(self.trial.world.workload(self.cluster.pods.row(self.pod)))
+
+    @cached_property
+    def editable(self) -> Editable | None:
+        """The object whose edit would change these pods, if there is one."""
+        return editable(self.workload, self.search.context.cluster)
+
+    def patched(self, fix: Fix) -> Fix | None:
+        """The fix, with the commands that make its changes to these pods' workload."""
+        return self.editable and with_rollout(fix, self.editable, self.search.context.cluster)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        self.search.context.prover.effort += 1
+        return judge(self.pod, self.cluster, preempt=False)
+
+
+@dataclass
+class ProblemSearch:
+    context: SearchContext
+    problem: Problem
+    causes: list[Cause]
+    shapes: list[Shape]
+    _pending: dict[Trial, list[PendingPods]] = field(default_factory=dict)
+
+    @cached_property
+    def codes(self) -> set[str]:
+        return {cause.code for cause in self.causes}
+
+    @cached_property
+    def goal(self) -> Goal:
+        cluster = self.context.cluster
+        workloads = {shape.workload for shape in self.shapes}
+        if "quota-exceeded" in self.codes:
+            workloads.update(self.problem.workloads)
+        waiting = tuple(cluster.pods.row(pod) for shape in self.shapes for pod in shape.pods)
+        held = {pod for cause in self.causes if cause.code == "pdb-blocks-eviction" for pod in cause.pods}
+        return Goal(frozenset(workloads), waiting, tuple(sorted(held)))
+
+    def prove(self, fixes: Sequence[Fix]) -> Proof:
+        return self.context.prover.prove(changes_of(fixes), self.goal)
+
+    def pending(self, trial: Trial) -> list[PendingPods]:
+        if trial not in self._pending:
+            pods = trial.world.cluster.pods.items
+            self._pending[trial] = [
+                PendingPods(self, trial, group) for group in alike(pods[row] for row in trial.unplaced)
+            ]
+        return self._pending[trial]
+
+    def accepted(self, fixes: Sequence[Fix], proof: Proof) -> Remedy:
+        """The remedy made of fixes that `proof` found to work."""
+        remedy, places = self.remedy(fixes), [pod.key for shape in self.shapes for pod in shape.pods]
+        doubts = [*remedy.unsimulated, *self._doubts()]
+        done = [f"places {len(places):,} of {len(places):,}"] if places else []
+        if self.goal.evictions:
+            done.append(f"the drain evicts {count(len(self.goal.evictions), 'pod')} and each is placed again")
+        outcome = f"Simulated: {listed(done) or 'every missing pod is created and placed'}."
+        return replace(
+            remedy, proven=not doubts, places=places, outcome=outcome, tries=proof.tries, unsimulated=doubts
+        )
+
+    def estimated(self, fixes: Sequence[Fix]) -> Remedy:
+        doubt = "Too many pods wait for this to be simulated here. Try it as a what-if."
+        return replace(self.remedy(fixes), outcome="Estimated from the pods' requests.", unsimulated=[doubt])
+
+    def rejected(self, fixes: Sequence[Fix]) -> Remedy | None:
+        """The fixes as a tempting remedy, if they fail under every placement tried."""
+        trials = []
+        for trial in self.context.prover.trials(changes_of(fixes), self.goal):
+            if len(resolved(trial, self.goal)) == len(self.goal.waiting) and not trial.unplaced:
+                return None
+            trials.append(trial)
+            if len(trials) == 3:
+                break
+        best = min(trials, key=lambda trial: len(trial.unplaced))
+        always = set(self.goal.waiting).intersection(*(resolved(trial, self.goal) for trial in trials))
+        places = sorted(self.context.cluster.pods.items[row].key for row in always)
+        remedy = replace(self.remedy(fixes), places=places, tries=len(trials), verify=[])
+        placed = f"Places {len(places):,} of {len(self.goal.waiting):,}."
+        if not best.unplaced:
+            return replace(remedy, outcome=f"{placed} It fails because {best.faults[0]}.")
+        order = {ref: index for index, ref in enumerate(self.problem.workloads)}
+        worst = min(self.pending(best), key=lambda each: order.get(each.workload, len(order)))
+        outcome = f"{placed} {worst.workload.name} would stay Pending.{self._on_new_node(worst)}"
+        objects = [*remedy.objects, worst.workload]
+        return replace(remedy, outcome=outcome, still_pending=worst.workload, objects=objects)
+
+    def _on_new_node(self, pending: PendingPods) -> str:
+        node = len(pending.cluster.nodes) - 1
+        refusals = pending.verdict.on(node) if node >= len(self.context.cluster.nodes) else []
+        facts = "; ".join(each.explain(node) for each in refusals[:2])
+        return facts and f" On the new node: {facts}."
+
+    def remedy(self, fixes: Sequence[Fix]) -> Remedy:
+        """The fixes as one remedy, not yet simulated."""
+        fix = combined(fixes)
+        shared = {
+            name: getattr(fix, name) for name in Fix.__struct_fields__ if name in Remedy.__struct_fields__
+        }
+        nodes = [each for each in fix.changes if isinstance(each, AddNodes) and each.template is None]
+        remedy = Remedy(**shared, problem=self.problem.id, add_nodes=nodes, verify=self.verification())
+        return replace(remedy, summary=f"{fix.summary}.")
+
+    def verification(self) -> list[str]:
+        commands = []
+        for ref in map(ObjectRef, self.problem.workloads[:3]):
+            if ref.qualified_kind in ("Deployment", "StatefulSet", "DaemonSet"):
+                words = ("rollout", "status", f"{ref.kind.lower()}/{ref.name}", "--timeout=5m")
+            else:
+                words = ("get", "pods", "--field-selector", "status.phase=Pending")
+            commands.append(kubectl(*words, namespace=ref.namespace))
+        return list(dict.fromkeys(commands))
+
+    def _doubts(self) -> list[str]:
+        doubts = [gap.summary for shape in self.shapes for gap in shape.verdict.unknowns]
+        if not self.context.scene.sees_all_pods:
+            doubts.append(
+                "Not every pod was collected, so others may hold or take the room that this counts on."
+            )
+        if self.context.scene.sketched:
+            doubts.append(
+                "kubectl describe does not print affinity, so the pods may have rules not simulated."
+            )
+        return list(dict.fromkeys(doubts))
