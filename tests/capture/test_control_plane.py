@@ -37,8 +37,13 @@ pytestmark = pytest.mark.needs("kubernetes")
 
 MANIFEST = Path(__file__).parents[2] / "deploy" / "agent.yaml"
 ROLE = "/apis/rbac.authorization.k8s.io/v1/clusterroles/vacancy-agent"
-ADD_ONS = ("karpenter", "eks.", "metrics.", "autoscaling.")
-KINDS = ",".join(kind.resource for kind in LISTED if not kind.group.startswith(ADD_ONS))
+BUILT_IN = {"", "apps", "batch", "policy", "autoscaling"} | {
+    f"{name}.k8s.io"
+    for name in ("discovery", "storage", "scheduling", "node", "coordination", "apiextensions")
+}
+KINDS = ",".join(
+    kind.resource for kind in LISTED if kind.group in BUILT_IN and "alpha" not in kind.api_version
+)
 BLOCKERS = {"host-port", "node-selector", "topology-spread", "volume-zone", "claim-missing"}
 GPU = "nvidia.com/gpu"
 DEDICATED = k.taint("dedicated", "gpu")

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from vacancy.cluster.events import Event
@@ -8,7 +6,6 @@ from vacancy.cluster.owners import workload_of, workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.workloads import Job, StatefulSet
 from vacancy.intake import stored
-from vacancy.intake.read import read
 
 
 def manifest(api_version, kind, name="cart", **metadata):
@@ -17,16 +14,6 @@ def manifest(api_version, kind, name="cart", **metadata):
         "kind": kind,
         "metadata": {"name": name, "namespace": "shop", **metadata},
     }
-
-
-@pytest.fixture
-def listed(tmp_path):
-    def listed(*items):
-        path = tmp_path / "list.json"
-        path.write_text(json.dumps({"apiVersion": "v1", "items": items, "kind": "List"}))
-        return read([path])
-
-    return listed
 
 
 @pytest.mark.parametrize(

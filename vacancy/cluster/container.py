@@ -46,12 +46,18 @@ class Container(Fields):
     env: Raw = _NOTHING
 
     def __post_init__(self) -> None:
-        if "karpenter" in self.image or "autoscaler" in self.image or self.name in _CONTROLLER_NAMES:
+        if "karpenter" in self.image or "cluster-autoscaler" in self.image or self._mirrored_autoscaler():
             self._keep_settings()
             return
         force_setattr(self, "command", _NOTHING)
         force_setattr(self, "args", _NOTHING)
         force_setattr(self, "env", _NOTHING)
+
+    def _mirrored_autoscaler(self) -> bool:
+        """Karpenter's container is named controller, as are countless others, so its variable must say so."""
+        if self.name == "controller":
+            return b'"KARPENTER_SERVICE"' in bytes(self.env)
+        return self.name.endswith(("karpenter", "cluster-autoscaler"))
 
     def _keep_settings(self) -> None:
         flags = kept_flags(self.flags)
@@ -82,12 +88,19 @@ class Container(Fields):
         return self.restart_policy == "Always"
 
 
-_CONTROLLER_NAMES = frozenset({"controller", "karpenter", "cluster-autoscaler", "aws-cluster-autoscaler"})
+# These quote the container's command, its environment or a hook's output.
+_REASONS_WITHOUT_TEXT = frozenset(
+    {"RunContainerError", "CreateContainerError", "PostStartHookError", "PreStartHookError", "StartError"}
+)
 
 
 class Waiting(Fields):
     reason: str = ""
     message: str = ""
+
+    def __post_init__(self) -> None:
+        if self.reason in _REASONS_WITHOUT_TEXT:
+            force_setattr(self, "message", "")
 
 
 class Terminated(Fields):

@@ -22,7 +22,18 @@ _REASONS_WITH_TEXT = frozenset(
     ClusterUnhealthy DeleteUnregistered ScaleDown ScaleDownEmpty ScaleDownFailed Nominated FailedDraining
     NoCompatibleInstanceTypes InsufficientCapacityError DisruptionBlocked DisruptionTerminating
     DisruptionLaunching Unconsolidatable SpotInterrupted InstanceTerminating InstanceStopping
+    TerminatingOnInterruption Preempting NetworkNotReady FailedCreatePodContainer FailedMapVolume
+    FailedPrepareDynamicResources SandboxChanged InspectFailed ErrImageNeverPull SuccessfulAttachVolume
+    Suspended Resumed ReplicaSetCreateError FailedDaemonPod VolumeMismatch ClaimLost ClaimMisbound
+    EvictedByVPA RolloutAborted RolloutPaused
     """.split()  # noqa: SIM905
+)
+
+
+# The kubelet gives one reason, Failed, to these and to errors that quote the container's command.
+_FAILURE_WITH_TEXT = re.compile(
+    r"Failed to pull image |Failed to apply default image tag |Error: (?:ErrImage|ImagePull|InvalidImageName"
+    r"|(?:configmap|secret) \"|couldn't find key |container has runAsNonRoot|container's runAsUser)"
 )
 
 
@@ -42,6 +53,7 @@ class Event(Resource):
     reason: str = ""
     message: str = ""
     involved_object: Reference = Reference()
+    related: Reference | None = None  # such as the pod that preempted this one
     source: EventSource = EventSource()
     reporting_component: str = ""
     count: int | None = None
@@ -63,8 +75,13 @@ class Event(Resource):
             if (value := getattr(self, newer)) is not None:
                 force_setattr(self, core, value)
                 force_setattr(self, newer, None)
-        if self.reason not in _REASONS_WITH_TEXT and not self.reason.startswith("OutOf"):
+        if not self._text_is_safe():
             force_setattr(self, "message", "")
+
+    def _text_is_safe(self) -> bool:
+        if self.reason == "Failed":
+            return bool(_FAILURE_WITH_TEXT.match(self.message))
+        return self.reason in _REASONS_WITH_TEXT or self.reason.startswith("OutOf")
 
     @property
     def about(self) -> ObjectRef:

@@ -2,7 +2,21 @@
 
 from typing import NamedTuple
 
-from vacancy.cluster import autoscaling, events, karpenter, logs, node, pod, policy, storage, usage, workloads
+from vacancy.cluster import (
+    admission,
+    autoscaling,
+    events,
+    karpenter,
+    logs,
+    managers,
+    node,
+    pod,
+    policy,
+    rollouts,
+    storage,
+    usage,
+    workloads,
+)
 from vacancy.cluster.meta import Resource
 
 
@@ -31,6 +45,8 @@ class Kind(NamedTuple):
         """The unambiguous name that kubectl accepts."""
         return f"{self.plural}.{self.group}" if self.group else self.plural
 
+
+_ADMISSION, _BETA_ADMISSION = "admissionregistration.k8s.io/v1", "admissionregistration.k8s.io/v1beta1"
 
 KINDS = {
     kind.name: kind
@@ -76,6 +92,25 @@ KINDS = {
         Kind(karpenter.NodeClaim, "karpenter.sh/v1", "nodeclaims", False),
         Kind(karpenter.EC2NodeClass, "karpenter.k8s.aws/v1", "ec2nodeclasses", False),
         Kind(karpenter.NodeClass, "eks.amazonaws.com/v1", "nodeclasses", False),
+        Kind(admission.ValidatingWebhookConfiguration, _ADMISSION, "validatingwebhookconfigurations", False),
+        Kind(admission.MutatingWebhookConfiguration, _ADMISSION, "mutatingwebhookconfigurations", False),
+        Kind(admission.ValidatingAdmissionPolicy, _ADMISSION, "validatingadmissionpolicies", False),
+        Kind(
+            admission.ValidatingAdmissionPolicyBinding, _ADMISSION, "validatingadmissionpolicybindings", False
+        ),
+        Kind(admission.MutatingAdmissionPolicy, _BETA_ADMISSION, "mutatingadmissionpolicies", False),
+        Kind(
+            admission.MutatingAdmissionPolicyBinding,
+            _BETA_ADMISSION,
+            "mutatingadmissionpolicybindings",
+            False,
+        ),
+        Kind(rollouts.Rollout, "argoproj.io/v1alpha1", "rollouts", True),
+        Kind(managers.ArgoApplication, "argoproj.io/v1alpha1", "applications", True),
+        Kind(managers.FluxKustomization, "kustomize.toolkit.fluxcd.io/v1", "kustomizations", True),
+        Kind(managers.HelmRelease, "helm.toolkit.fluxcd.io/v2", "helmreleases", True),
+        Kind(managers.ScaledObject, "keda.sh/v1alpha1", "scaledobjects", True),
+        Kind(managers.CustomObject, "vacancy/v1", "", False),
         Kind(usage.UsageSeries, "vacancy/v1", "", True),
         Kind(logs.LogSignal, "vacancy/v1", "", False),
         Kind(autoscaling.IamRole, "vacancy/v1", "", False),

@@ -41,11 +41,22 @@ class Annotations(Fields):
     selected_node: str | None = _note("volume.kubernetes.io/selected-node")
     storage_class: str | None = _note("volume.beta.kubernetes.io/storage-class")
     default_class: str | None = _note("storageclass.kubernetes.io/is-default-class")
+    provisioner: str | None = _note("volume.kubernetes.io/storage-provisioner")
+    beta_provisioner: str | None = _note("volume.beta.kubernetes.io/storage-provisioner")
+    provisioned_by: str | None = _note("pv.kubernetes.io/provisioned-by")
 
     revision: str | None = _note("deployment.kubernetes.io/revision")
     helm_release: str | None = _note("meta.helm.sh/release-name")
     helm_namespace: str | None = _note("meta.helm.sh/release-namespace")
     helm_hook: str | None = _note("helm.sh/hook")
+    rollout_revision: str | None = _note("rollout.argoproj.io/revision")
+    argo_tracking_id: str | None = _note("argocd.argoproj.io/tracking-id")
+    argo_skip_reconcile: str | None = _note("argocd.argoproj.io/skip-reconcile")
+    flux_reconcile: str | None = _note("kustomize.toolkit.fluxcd.io/reconcile")
+    flux_drift_detection: str | None = _note("helm.toolkit.fluxcd.io/driftDetection")
+    keda_paused_replicas: str | None = _note("autoscaling.keda.sh/paused-replicas")
+    vpa_updates: str | None = _note("vpaUpdates")
+    vpa_observed_containers: str | None = _note("vpaObservedContainers")
 
     safe_to_evict: str | None = _note("cluster-autoscaler.kubernetes.io/safe-to-evict")
     safe_local_volumes: str | None = _note("cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")
@@ -62,6 +73,7 @@ class Annotations(Fields):
     openshift_machine: str | None = _note("machine.openshift.io/machine")
     namespace_node_selector: str | None = _note("scheduler.alpha.kubernetes.io/node-selector")
     openshift_node_selector: str | None = _note("openshift.io/node-selector")
+    default_tolerations: str | None = _note("scheduler.alpha.kubernetes.io/defaultTolerations")
 
 
 class Owner(Fields):

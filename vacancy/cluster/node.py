@@ -1,10 +1,11 @@
 """Nodes and namespaces."""
 
+import msgspec
 from msgspec import field
 
-from vacancy.cluster.meta import Conditioned, Fields, Resource
+from vacancy.cluster.meta import Conditioned, Fields, Labels, Resource
 from vacancy.cluster.quantity import ResourceList, validate
-from vacancy.cluster.selectors import Taint
+from vacancy.cluster.selectors import Taint, Toleration
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE, BETA_ZONE = "topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"
@@ -66,4 +67,28 @@ class Node(Resource):
 
 
 class Namespace(Resource):
-    pass
+    """Its annotations take effect only where the API server runs the admission plugin that reads them."""
+
+    @property
+    def pod_security(self) -> str:
+        """The Pod Security level that it enforces, or "" for the cluster's default."""
+        return self.labels.get("pod-security.kubernetes.io/enforce", "")
+
+    @property
+    def node_selector(self) -> Labels:
+        notes = self.metadata.annotations
+        terms = (notes.namespace_node_selector or notes.openshift_node_selector or "").split(",")
+        pairs = (term.partition("=") for term in terms)
+        return {key.strip(): value.strip() for key, equals, value in pairs if equals}
+
+    @property
+    def default_tolerations(self) -> tuple[Toleration, ...]:
+        """Empty if the annotation is malformed. Go reads its keys in any case."""
+        names = {name.lower(): name for name in Toleration.__struct_encode_fields__}
+        try:
+            written = self.metadata.annotations.default_tolerations or "[]"
+            entries = msgspec.json.decode(written, type=list[dict[str, str | int | None]])
+            fields = [{names.get(key.lower(), key): value for key, value in each.items()} for each in entries]
+            return msgspec.convert(fields, tuple[Toleration, ...])
+        except msgspec.DecodeError:
+            return ()

@@ -1,35 +1,70 @@
-"""Which workload a pod belongs to."""
+"""Who owns a pod. Owner references name each owner, so the last one need not have been collected."""
 
+import re
+
+from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.cluster.workloads import Deployment, ReplicaSet, Workload
+from vacancy.cluster.workloads import ReplicaSet, Workload
+
+# One operator's resource often owns several of these, each with its own replicas, rollout and faults.
+_LONG_LIVED = frozenset({"Deployment", "StatefulSet", "DaemonSet", "Rollout"})
+_HASH_LABELS = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
+# A CronJob names each Job after its scheduled time in minutes since 1970: from 2019 to 2046 here.
+_CRON_RUN = re.compile(r"(.+)-(?:2[6-9]|3\d)\d{6}")
+
+
+def owner_chain(item: Resource, snapshot: Snapshot) -> list[ObjectRef]:
+    """Its controller, that one's controller, and so on to the top, whatever their kinds."""
+    chain: list[ObjectRef] = []
+    ref = item.controller_ref
+    while ref and ref.qualified_kind != "Node" and ref not in chain:
+        chain.append(ref)
+        found = snapshot.find(ref)
+        ref = found.controller_ref if found else _named_after(ref, item)
+    return chain
 
 
 def workload_ref(pod: Pod, snapshot: Snapshot) -> ObjectRef:
-    """The `ref` of the pod's top controller, collected or not; a bare pod stands for itself."""
-    owner = pod.controller
-    if owner is None or owner.qualified_kind == "Node":
-        return pod.ref
-    if owner.qualified_kind == "ReplicaSet":
-        if replica_set := snapshot.get(ReplicaSet, owner.name, pod.namespace):
-            owner = replica_set.controller or owner
-        elif (suffix := pod.labels.get("pod-template-hash")) and owner.name.endswith(f"-{suffix}"):
-            return ObjectRef.of("Deployment", owner.name.removesuffix(f"-{suffix}"), pod.namespace)
-    return owner.ref(pod.namespace)
+    """What people call the pod's workload; a bare pod stands for itself.
+
+    It is the top owner, such as a Job's CronJob or an executor's SparkApplication, unless a Deployment or
+    the like comes first.
+    """
+    chain = owner_chain(pod, snapshot) or [pod.ref]
+    return next((ref for ref in chain if ref.qualified_kind in _LONG_LIVED), chain[-1])
+
+
+def template_ref(pod: Pod, snapshot: Snapshot) -> ObjectRef:
+    """The controller that would replace the pod from its own template: a Job, not its CronJob."""
+    chain = owner_chain(pod, snapshot) or [pod.ref]
+    return chain[1] if len(chain) > 1 and chain[0].qualified_kind == "ReplicaSet" else chain[0]
 
 
 def workload_of(pod: Pod, snapshot: Snapshot) -> Workload | None:
-    found = snapshot.find(workload_ref(pod, snapshot))
+    """The object behind `template_ref`, if it was collected."""
+    found = snapshot.find(template_ref(pod, snapshot))
     return found if isinstance(found, Workload) else None
 
 
-def revisions(deployment: Deployment, snapshot: Snapshot) -> list[ReplicaSet]:
-    """A Deployment's ReplicaSets, oldest first."""
-    ref = deployment.ref
-    owned = (rs for rs in snapshot.within(ReplicaSet, deployment.namespace) if rs.controller_ref == ref)
+def revisions(workload: Workload, snapshot: Snapshot) -> list[ReplicaSet]:
+    """A Deployment's or a Rollout's ReplicaSets, oldest first."""
+    ref = workload.ref
+    owned = (rs for rs in snapshot.within(ReplicaSet, workload.namespace) if rs.controller_ref == ref)
     return sorted(owned, key=lambda replica_set: replica_set.revision)
 
 
 def short_name(ref: str) -> str:
     return ref.rpartition("/")[2]
+
+
+def _named_after(ref: ObjectRef, item: Resource) -> ObjectRef | None:
+    """The owner of a controller that was not collected, where the controller's name gives it away."""
+    if ref.qualified_kind == "Job" and (run := _CRON_RUN.fullmatch(ref.name)):
+        return ObjectRef.of("CronJob", run[1], ref.namespace)
+    if ref.qualified_kind == "ReplicaSet":
+        for label, kind in _HASH_LABELS.items():
+            if (suffix := item.labels.get(label)) and ref.name.endswith(f"-{suffix}"):
+                return ObjectRef.of(kind, ref.name.removesuffix(f"-{suffix}"), ref.namespace)
+    return None

@@ -68,6 +68,7 @@ class PodSpec(Fields):
     topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
     volumes: tuple[Volume, ...] = ()
     host_network: bool = False
+    os: Named | None = None
     priority: int | None = None
     priority_class_name: str = ""
     preemption_policy: str | None = None

@@ -127,8 +127,15 @@ class HorizontalSpec(Fields):
     target_cpu_percentage: int | None = field(default=None, name="targetCPUUtilizationPercentage")
 
 
+class HorizontalStatus(Fields):
+    current_replicas: int = 0
+    desired_replicas: int = 0
+    last_scale_time: Time | None = None
+
+
 class HorizontalPodAutoscaler(Resource):
     spec: HorizontalSpec = HorizontalSpec()
+    status: HorizontalStatus = HorizontalStatus()
 
 
 class ContainerRecommendation(Fields):
@@ -149,9 +156,26 @@ class UpdatePolicy(Fields):
     update_mode: str = ""
 
 
+class ContainerPolicy(Fields):
+    container_name: str = ""
+    mode: str = ""
+    min_allowed: ResourceList = {}
+    max_allowed: ResourceList = {}
+    controlled_resources: tuple[str, ...] | None = None
+    controlled_values: str = ""
+
+    def __post_init__(self) -> None:
+        validate(self.min_allowed, self.max_allowed)
+
+
+class ResourcePolicy(Fields):
+    container_policies: tuple[ContainerPolicy, ...] = ()
+
+
 class VerticalSpec(Fields):
     target_ref: Reference = Reference()
     update_policy: UpdatePolicy = UpdatePolicy()
+    resource_policy: ResourcePolicy = ResourcePolicy()
 
 
 class VerticalStatus(Conditioned):

@@ -9,6 +9,7 @@ from typing import TypeVar, cast
 
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kinds import KINDS
+from vacancy.cluster.managers import CustomObject
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import Namespace
 from vacancy.cluster.reference import ObjectRef
@@ -83,7 +84,13 @@ class Snapshot:
 
     def find(self, ref: ObjectRef) -> Resource | None:
         kind, _, key = ref.partition("/")
-        return self.get(KINDS[kind].type, key) if kind in KINDS else None
+        if kind in KINDS:
+            return self.get(KINDS[kind].type, key)
+        if CustomObject not in self._by_key:
+            self._by_key[CustomObject] = {item.ref: item for item in self.all(CustomObject)}
+        # An owner reference does not say whether its kind is namespaced.
+        custom = self._by_key[CustomObject]
+        return custom.get(ref) or custom.get(f"{kind}/{key.rpartition('/')[2]}")
 
     def coverage(self, kind: type[Resource]) -> Coverage:
         """In a bare kubectl List, a kind counts as collected if one object of it appears."""

@@ -163,5 +163,10 @@ class AttachmentSpec(Fields):
     source: AttachmentSource = AttachmentSource()
 
 
+class AttachmentStatus(Fields):
+    attached: bool = False
+
+
 class VolumeAttachment(Resource):
     spec: AttachmentSpec = AttachmentSpec()
+    status: AttachmentStatus = AttachmentStatus()

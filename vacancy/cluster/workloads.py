@@ -1,6 +1,6 @@
 """Controllers that create pods, and the Services in front of them."""
 
-from vacancy.cluster.meta import Conditioned, Fields, Labels, Reference, Resource, Time
+from vacancy.cluster.meta import Conditioned, Fields, Labels, Metadata, Reference, Resource, Time
 from vacancy.cluster.pod import ClaimTemplate, PodTemplate
 from vacancy.cluster.selectors import LabelSelector
 
@@ -49,6 +49,7 @@ class WorkloadSpec(Fields):
     parallelism: int | None = None
     completions: int | None = None
     suspend: bool = False
+    managed_by: str = ""
 
 
 class WorkloadStatus(Conditioned):
@@ -65,6 +66,7 @@ class WorkloadStatus(Conditioned):
     updated_number_scheduled: int = 0
     active: int = 0
     succeeded: int = 0
+    failed: int = 0
     completion_time: Time | None = None
 
 
@@ -82,8 +84,9 @@ class Workload(Resource):
 
     @property
     def revision(self) -> int:
-        text = self.metadata.annotations.revision or ""
-        return int(text) if text.isascii() and text.isdigit() else 0
+        notes = self.metadata.annotations
+        text = notes.revision or notes.rollout_revision or ""
+        return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else 0
 
 
 class Deployment(Workload):
@@ -119,11 +122,15 @@ class Job(Workload):
 
 
 class JobTemplate(Fields):
+    metadata: Metadata = Metadata()
     spec: WorkloadSpec = WorkloadSpec()
 
 
 class CronJobSpec(Fields):
     job_template: JobTemplate = JobTemplate()
+    schedule: str = ""
+    concurrency_policy: str = ""
+    suspend: bool = False
 
 
 class CronJob(Resource):

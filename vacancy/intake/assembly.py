@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from vacancy.cluster.kinds import KINDS
+from vacancy.cluster.managers import CustomObject
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.usage import PodMetrics
 from vacancy.intake import coverage, gaps
@@ -26,6 +28,7 @@ def assemble(files: Sequence[Findings], namespace: str) -> Snapshot:
     real = _by_identity((item for found in files for item in found.real), namespace)
     described = _described(files, real, namespace)
     objects = [*real.values(), *described]
+    objects += _owning(objects, [item for found in files for item in found.unmodelled])
     snapshot = Snapshot(
         objects,
         server_version=next((found.server_version for found in files if found.server_version), ""),
@@ -36,6 +39,18 @@ def assemble(files: Sequence[Findings], namespace: str) -> Snapshot:
     carried = [gap for found in files for gap in found.gaps if gap.code not in gaps.OF_COVERAGE]
     snapshot.gaps = list(dict.fromkeys([*gaps.of_coverage(snapshot), *gaps.of_text(described), *carried]))
     return snapshot
+
+
+def _owning(objects: list[Resource], candidates: list[CustomObject]) -> list[Resource]:
+    """The candidates that own one of the objects, directly or through one another."""
+    others = Snapshot(candidates)
+    kept: dict[ObjectRef, Resource] = {}
+    while candidates and objects:
+        owners = {(item.namespace, owner) for item in objects for owner in item.metadata.owner_references}
+        found = filter(None, (others.find(owner.ref(namespace)) for namespace, owner in owners))
+        objects = list({item.ref: item for item in found if item.ref not in kept}.values())
+        kept |= {item.ref: item for item in objects}
+    return [kept[ref] for ref in sorted(kept)]
 
 
 def _by_identity(items: Iterable[Resource], namespace: str) -> Objects:

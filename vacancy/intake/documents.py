@@ -7,6 +7,7 @@ from msgspec import Raw, field
 
 from vacancy.cluster.autoscaling import IamRole
 from vacancy.cluster.kinds import Kind
+from vacancy.cluster.managers import CustomObject
 from vacancy.cluster.meta import Resource
 from vacancy.intake import kubelet, layouts, objects, series, stored
 from vacancy.intake.findings import Findings, Listing
@@ -71,8 +72,10 @@ def _read_any(document: Buffer, found: Findings) -> None:
         kind = objects.kind_of(str(outline.kind).removesuffix("List"), str(outline.api_version or ""))
         if kind or outline.kind in (None, "List"):
             _add_list(outline, _decode_items(outline.items or [], kind, found), found)
+        else:
+            found.unmodelled += filter(None, map(objects.unmodelled, outline.items or ()))
     elif outline.kind:
-        found.loose += filter(None, [objects.decode(bytes(document).strip())])
+        found.loose += _decode_items([Raw(bytes(document).strip())], None, found, nested=False)
     elif version := _version(outline):
         found.server_version = version
     elif isinstance(outline.role, dict):
@@ -83,12 +86,14 @@ def _read_any(document: Buffer, found: Findings) -> None:
         found.listings.append(Listing(list(usage)))
 
 
-def _decode_items(raws: list[Raw], kind: Kind | None, found: Findings) -> list[Resource]:
+def _decode_items(raws: list[Raw], kind: Kind | None, found: Findings, nested: bool = True) -> list[Resource]:
     items = []
     for raw in raws:
         if item := objects.decode(raw, kind):
             items.append(item)
-        elif b'List"' in bytes(raw):  # lists gathered into one, as by `jq -s`
+        elif custom := objects.unmodelled(raw):
+            found.unmodelled.append(custom)
+        elif nested and b'List"' in bytes(raw):  # lists gathered into one, as by `jq -s`
             read_document(raw, found)
     return items
 
@@ -105,6 +110,8 @@ def _add_list(outline: _Outline[Any], items: list[Resource], found: Findings) ->
         raise Malformed("it is cut short: the list stops before its closing `kind: List`")
     if outline.vacancy:
         _read_record(outline.vacancy, found)
+        found.unmodelled += [item for item in items if isinstance(item, CustomObject)]
+        items = [item for item in items if not isinstance(item, CustomObject)]
     kind = objects.kind_of(str(outline.kind).removesuffix("List"), str(outline.api_version or ""))
     cut_short = isinstance(outline.metadata, dict) and bool(outline.metadata.get("continue"))
     if items or outline.kind:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import groupby
 
 from vacancy.cluster.evidence import Gap
+from vacancy.cluster.managers import CustomObject
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import Amounts
@@ -47,6 +48,7 @@ class Findings:
     file: str
     listings: list[Listing] = field(default_factory=list)
     loose: list[Resource] = field(default_factory=list)  # fetched by name, so siblings may exist
+    unmodelled: list[CustomObject] = field(default_factory=list)
     declared: dict[str, Coverage] = field(default_factory=dict)
     listed_in: dict[str, list[str]] = field(default_factory=dict)
     server_version: str = ""
@@ -68,4 +70,5 @@ class Findings:
         return any(kind.qualified_kind in listing.by_kind for listing in self.listings)
 
     def __bool__(self) -> bool:
-        return bool(self.listings or self.loose or self.described or self.declared or self.server_version)
+        objects = self.listings or self.loose or self.described or self.unmodelled
+        return bool(objects or self.declared or self.server_version)

@@ -3,7 +3,7 @@
 import gc
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, Union, cast
 
@@ -13,7 +13,8 @@ from msgspec.structs import force_setattr
 
 from vacancy.cluster.autoscaling import ConfigMap
 from vacancy.cluster.kinds import KINDS, Kind, qualify
-from vacancy.cluster.meta import Resource
+from vacancy.cluster.managers import BareStatus, CustomObject
+from vacancy.cluster.meta import Fields, Metadata, Reference, Resource
 from vacancy.cluster.snapshot import R
 
 if TYPE_CHECKING:
@@ -35,6 +36,13 @@ class Unparsable(Malformed):
 class _Identity(msgspec.Struct, rename="camel"):
     kind: Any = None
     api_version: Any = None
+
+
+class _Unmodelled(Fields):
+    kind: str
+    api_version: str
+    metadata: Metadata
+    status: Raw = Raw()
 
 
 @contextmanager
@@ -67,6 +75,23 @@ def decode(raw: Raw | bytes, listed: Kind | None = None) -> Resource | None:
     if item and listed and not item.api_version:
         force_setattr(item, "api_version", listed.api_version)
     return item if item and kept(item) else None
+
+
+def unmodelled(raw: Raw) -> CustomObject | None:
+    """The slim record of an object that `decode` passed over, if its kind could own workloads."""
+    try:
+        item = msgspec.json.decode(raw, type=_Unmodelled)
+    except msgspec.ValidationError:
+        return None
+    built_in = "." not in (group := item.api_version.rpartition("/")[0]) or group.endswith(".k8s.io")
+    if not item.metadata.name or (built_in and item.kind != "ReplicationController"):
+        return None
+    status = BareStatus()
+    with suppress(msgspec.DecodeError):  # an operator's status can have any shape
+        status = msgspec.json.decode(item.status, type=BareStatus)
+    return CustomObject(
+        "vacancy/v1", item.metadata, Reference(item.kind, api_version=item.api_version), status
+    )
 
 
 def in_its_group(item: Resource) -> bool:
@@ -105,6 +130,12 @@ def _decode_with_care(raw: Raw | bytes, listed: Kind | None) -> Resource | None:
     if kind is None:
         _refuse_misspelling(identity)
         return None
+    if kind.name != identity.kind:
+        # Skips building every nested value, which is most of the cost for Kueue's thousands of Workloads.
+        retagged = msgspec.json.decode(raw, type=dict[str, Raw]) | {"kind": kind.name}
+        with suppress(msgspec.ValidationError):
+            if (item := _decoder(kind).decode(msgspec.json.encode(retagged))).metadata.name:
+                return item
     fields = _without_nulls(msgspec.json.decode(raw))
     label = _name(fields, kind)
     fields["kind"] = kind.name

@@ -39,7 +39,9 @@ def _read(paths: Sequence[Path], progress: Callable[[str], None], namespace: str
             raise InvalidInput(
                 f"{names}: every kubectl command in it failed; check that kubectl get nodes works."
             )
-        raise InvalidInput(f"{names}: found no nodes, pods or other Kubernetes objects.")
+        raise InvalidInput(
+            f"{names}: found no nodes, pods or other Kubernetes objects that bear on scheduling."
+        )
     snapshot = assemble(useful, namespace)
     if skipped := [found.file for found in results if not found] + walk.unopened:
         names = listed((_printable(name.rpartition("/")[2][:60]) for name in skipped), most=3)
