@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from tests import build
@@ -10,6 +12,9 @@ from vacancy.fit.cluster import Cluster
 from vacancy.intake.read import read
 
 NAMES = [f"n{index}" for index in range(8)]
+SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+HOST_PATH = {"name": "data", "hostPath": {"path": "/data"}}
+TWO_BUDGETS = [k.budget("db", name=name) | {"status": {"disruptionsAllowed": 1}} for name in "ab"]
 
 
 def nodes(names=NAMES, pool="general", **options):
@@ -18,6 +23,12 @@ def nodes(names=NAMES, pool="general", **options):
 
 def idle(name="web", on=NAMES, cpu="3", used="100m", **spec):
     return [*build.deployed(k.deployment(name, cpu=cpu, **spec), *on), vpa(name, used, "128Mi")]
+
+
+def annotated(objects, key, value):
+    objects[2]["metadata"] = objects[2]["metadata"] | {"annotations": {key: value}}
+    objects[2]["status"]["startTime"] = (NOW - timedelta(hours=30)).isoformat()
+    return objects
 
 
 def plan_of(*manifests, **options):
@@ -60,6 +71,9 @@ def test_each_pool_is_counted_by_itself():
     [
         ([build.running(k.pod("solo"), "n7")], "has no controller"),
         ([*idle("db", ["n7"], "100m"), k.budget("db", minAvailable=1)], "allows no eviction"),
+        ([*idle("db", ["n7"], "100m"), *TWO_BUDGETS], "allows no eviction"),
+        (idle("db", ["n7"], "100m", volumes=[HOST_PATH]), "hostPath"),
+        (annotated(idle("job", ["n7"], "100m"), "karpenter.sh/do-not-disrupt", "48h"), "annotated"),
         (idle("batch", ["n7"], "100m", schedulerName="volcano"), "not simulated"),
         (idle("old", ["n7"], "100m", nodeSelector={"label": "since-removed"}), "fits nowhere else"),
     ],
@@ -69,6 +83,20 @@ def test_a_node_whose_pod_cannot_move_stays(tenant, note):
     assert pool.shed
     assert "n7" not in pool.shed
     assert note in pool.notes[0]
+
+
+@pytest.mark.parametrize(
+    "tenant",
+    [
+        annotated(idle("job", ["n7"], "100m"), "karpenter.sh/do-not-disrupt", "24h"),
+        annotated(idle("db", ["n7"], "100m", volumes=[HOST_PATH]), SAFE, "true"),
+        annotated(idle("db", ["n7"], "100m", volumes=[HOST_PATH]), f"{SAFE}-local-volumes", "data"),
+        idle("cache", ["n7"], "100m", volumes=[{"name": "scratch", "emptyDir": {}}]),
+    ],
+)
+def test_a_node_whose_pod_has_nothing_to_lose_goes(tenant):
+    [pool] = plan_of(nodes(), idle(on=NAMES[:7], used="400m"), tenant).pools
+    assert "n7" in pool.shed
 
 
 def test_a_cordoned_node_is_shed_and_is_never_the_spare():

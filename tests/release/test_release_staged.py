@@ -14,16 +14,19 @@ from vacancy.release.manifests import read_manifests
 pytestmark = pytest.mark.needs("kubernetes")
 
 APART = {"affinity": k.apart_from("web")}
+SURGE_ONLY = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
 # What runs, the release's workload, and its other objects.
 RELEASES = {
     "larger pods": (k.deployment("web", 6, cpu="1"), k.deployment("web", 6, cpu="5")),
     "no node to surge to": (k.deployment("web", 3, **APART), k.deployment("web", 3, cpu="1", **APART)),
     "stateful set": (k.stateful_set("web", 3), k.stateful_set("web", 3, cpu="5")),
     "daemon set": (k.daemon_set("web", "shop"), k.daemon_set("web", "shop", cpu="5")),
+    # Surge alone, so that no pod is admitted while another goes. The quota controller recounts from its cache
+    # after a deletion; it can miss a pod that was just admitted, and then lets one too many in.
     "new quota": (
-        k.deployment("web", 4, cpu="500m"),
-        k.deployment("web", 4, cpu="1"),
-        k.quota({"requests.cpu": "2500m"}),
+        k.deployment("web", 4, cpu="500m", strategy=SURGE_ONLY),
+        k.deployment("web", 4, cpu="1", strategy=SURGE_ONLY),
+        k.quota({"requests.cpu": "3"}),
     ),
 }
 

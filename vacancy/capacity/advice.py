@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from vacancy.capacity.measurements import Measurement
 from vacancy.cluster.quantity import Amounts, canonical
+from vacancy.cluster.reference import ObjectRef
 from vacancy.simulate.changes import SetRequests
 
 
@@ -31,7 +32,7 @@ class Advice(Struct, frozen=True):
 
 
 class Sizing(Struct):
-    workload: str
+    workload: ObjectRef
     pods: int
     advice: list[Advice]
     freed: Amounts = {}  # over all its pods; negative where it should request more

@@ -2,12 +2,28 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from vacancy.cluster.node import Node
-from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod
+from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import PodDisruptionBudget
+from vacancy.cluster.wording import listed
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.verdict import held
+from vacancy.simulate.budgets import covering, exhausted, refusing
+from vacancy.simulate.eviction import Hindrance, hindrances, marked_safe
 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+# An emptyDir is not among them: the restart that applies a new request empties it anyway.
+_HONOURED = {
+    Hindrance.NOT_SAFE_TO_EVICT: "is annotated not to be evicted",
+    Hindrance.DO_NOT_DISRUPT: "is annotated not to be evicted",
+    Hindrance.DO_NOT_EVICT: "is annotated not to be evicted",
+    Hindrance.RUNS_TO_COMPLETION: "is annotated to run to completion",
+    Hindrance.NO_CONTROLLER: "has no controller to replace it",
+    Hindrance.CONTROLLER_GONE: "has no controller to replace it",
+    Hindrance.HOST_PATH: "keeps data on the node, in a hostPath volume",
+}
 
 
 def anchors(cluster: Cluster) -> dict[int, str]:
@@ -28,21 +44,25 @@ def _node_reason(node: Node) -> str:
 
 
 def _stuck_pods(cluster: Cluster) -> Iterator[tuple[int, str]]:
-    yield from ((row, reason) for row, pod in enumerate(cluster.pods.items) if (reason := _pod_reason(pod)))
+    pods = cluster.pods.items
+    yield from ((row, reason) for row, pod in enumerate(pods) if (reason := _pod_reason(pod, cluster)))
+    for row in _guarded(cluster):
+        if budgets := refusing(pods[row], covering(pods[row], cluster.snapshot)):
+            yield row, f"has a budget, {listed(each.name for each in budgets)}, that allows no eviction"
+
+
+def _guarded(cluster: Cluster) -> list[int]:
+    """The few pods that are worth asking about: those under an exhausted budget, or under two."""
+    weight = np.zeros(len(cluster.pods), np.int64)
     for budget in cluster.snapshot.all(PodDisruptionBudget):
-        if budget.status.disruptions_allowed < 1:
-            rows = cluster.pods.matching(budget.spec.selector, [budget.namespace])
-            yield from (
-                (row, f"has a budget, {budget.name}, that allows no eviction") for row in rows.tolist()
-            )
+        weight[cluster.pods.matching(budget.spec.selector, [budget.namespace])] += 1 + exhausted(budget)
+    return np.flatnonzero(weight > 1).tolist()
 
 
-def _pod_reason(pod: Pod) -> str:
-    notes = pod.metadata.annotations
-    if notes.safe_to_evict == "false" or "true" in (notes.do_not_disrupt, notes.do_not_evict):
-        return "is annotated not to be evicted"
-    if pod.controller is None:
-        return "has no controller to replace it"
-    if pod.spec.scheduler_name not in ("", DEFAULT_SCHEDULER) or pod.spec.resource_claims:
+def _pod_reason(pod: Pod, cluster: Cluster) -> str:
+    if held(pod) or pod.spec.resource_claims:
         return "is placed by rules that are not simulated"
-    return ""
+    if not (found := hindrances(pod, cluster.snapshot)):
+        return ""
+    found -= {Hindrance.HOST_PATH} if marked_safe(pod) else set()
+    return next((words for each, words in _HONOURED.items() if each in found), "")

@@ -1,15 +1,16 @@
 """What a new request must not disturb: pod autoscalers, the QoS class and the namespace's policy."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
 from vacancy.cluster.container import Container
 from vacancy.cluster.pod import Pod, PodSpec
-from vacancy.cluster.policy import HorizontalPodAutoscaler, LimitItem, LimitRange, ResourceQuota
-from vacancy.cluster.quantity import CPU, MEMORY, amount, amounts, exact
-from vacancy.cluster.requests import container_requests, spec_requests
+from vacancy.cluster.policy import HorizontalPodAutoscaler, ResourceQuota
+from vacancy.cluster.quantity import CPU, MEMORY, amount, amounts
+from vacancy.cluster.requests import container_requests
 from vacancy.cluster.snapshot import Snapshot
+from vacancy.simulate.limit_ranges import LimitBound
 
 
 class Bound(NamedTuple):
@@ -50,23 +51,13 @@ def limit_of(container: Container, resource: str) -> int:
     return amounts(container.resources.limits).get(resource, 0)
 
 
-def floors(container: Container, resource: str, ranges: Sequence[LimitRange]) -> Iterator[Bound]:
-    return _floors(limit_of(container, resource), resource, _items(ranges, "Container"))
-
-
-def ceilings(container: Container, resource: str, ranges: Sequence[LimitRange]) -> Iterator[Bound]:
-    if limit := limit_of(container, resource):
-        yield Bound(limit, "its limit, which is tight")
-    yield from _ceilings(resource, _items(ranges, "Container"))
-
-
-def broken_pod_bound(spec: PodSpec, resource: str, ranges: Sequence[LimitRange]) -> str:
-    """The LimitRange rule for whole pods that these requests would break, if any."""
-    request, items = spec_requests(spec).get(resource, 0), _items(ranges, "Pod")
-    limit = sum(limit_of(container, resource) for container in running_containers(spec))
-    below = (bound.why for bound in _floors(limit, resource, items) if request < bound.value)
-    above = (bound.why for bound in _ceilings(resource, items) if request > bound.value)
-    return next(below, "") or next(above, "")
+def within_bounds(wanted: int, container: Container, resource: str, bounds: Iterable[LimitBound]) -> Bound:
+    """The nearest request that the container's own limit and its namespace's LimitRanges allow."""
+    limit = limit_of(container, resource)
+    floors, ceilings = [Bound(wanted, "")], [Bound(limit, "its limit, which is tight")] * bool(limit)
+    for bound in (each for each in bounds if each.resource == resource):
+        (ceilings if bound.rule == "max" else floors).append(Bound(bound.request(limit), str(bound)))
+    return min([max(floors, key=attrgetter("value")), *ceilings], key=attrgetter("value"))
 
 
 def exceeded_quota(snapshot: Snapshot, namespace: str, resource: str, growth: int) -> str:
@@ -80,21 +71,3 @@ def exceeded_quota(snapshot: Snapshot, namespace: str, resource: str, growth: in
 
 def running_containers(spec: PodSpec) -> list[Container]:
     return [*spec.containers, *(container for container in spec.init_containers if container.sidecar)]
-
-
-def _items(ranges: Sequence[LimitRange], kind: str) -> list[tuple[str, LimitItem]]:
-    return [(each.name, item) for each in ranges for item in each.spec.limits if item.type == kind]
-
-
-def _floors(limit: int, resource: str, items: Sequence[tuple[str, LimitItem]]) -> Iterator[Bound]:
-    for name, item in items:
-        if resource in item.min:
-            yield Bound(amount(resource, item.min[resource]), f"the minimum of LimitRange {name}")
-        if ratio := exact(item.max_limit_request_ratio.get(resource, 0)):
-            yield Bound(math.ceil(limit / ratio), f"the limit-to-request ratio of LimitRange {name}")
-
-
-def _ceilings(resource: str, items: Sequence[tuple[str, LimitItem]]) -> Iterator[Bound]:
-    for name, item in items:
-        if resource in item.max:
-            yield Bound(amount(resource, item.max[resource]), f"the maximum of LimitRange {name}")

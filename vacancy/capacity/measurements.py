@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import VerticalPodAutoscaler
 from vacancy.cluster.quantity import CPU, MEMORY, amount
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.usage import PodMetrics, UsageSeries
 from vacancy.cluster.wording import count
 from vacancy.fit.arrays import Floats
+from vacancy.simulate.members import group_by_workload
 
 PERCENTILE = 95
 # Any three days hold a working day.
@@ -68,7 +69,7 @@ class Measurements:
     def __init__(
         self,
         snapshot: Snapshot,
-        pods: Mapping[str, Sequence[Pod]],
+        pods: Mapping[ObjectRef, Sequence[Pod]],
         series: Sequence[UsageSeries] = (),
         samples: Sequence[Sample] = (),
     ) -> None:
@@ -76,7 +77,7 @@ class Measurements:
         self._snapshot, self._pods, self._samples = snapshot, pods, samples
         self._series = [*snapshot.all(UsageSeries), *series]
 
-    def best(self, workload: str, container: str, resource: str) -> Measurement | None:
+    def best(self, workload: ObjectRef, container: str, resource: str) -> Measurement | None:
         first = None
         for found in self._candidates(workload, container, resource):
             if found and not found.flaw:
@@ -84,17 +85,17 @@ class Measurements:
             first = first or found
         return first
 
-    def _candidates(self, workload: str, container: str, resource: str) -> Iterator[Measurement | None]:
+    def _candidates(self, workload: ObjectRef, container: str, resource: str) -> Iterator[Measurement | None]:
         yield self.from_series(workload, container, resource)
         yield self._from_vpa(workload, container, resource)
         yield self._from_samples(workload, container, resource)
         yield self._from_metrics(workload, container, resource)
 
-    def from_series(self, workload: str, container: str, resource: str) -> Measurement | None:
+    def from_series(self, workload: ObjectRef, container: str, resource: str) -> Measurement | None:
         tracks = self._tracks.get((workload, container, resource))
         return self._summary(tracks, resource, Source.PROMETHEUS) if tracks else None
 
-    def _from_vpa(self, workload: str, container: str, resource: str) -> Measurement | None:
+    def _from_vpa(self, workload: ObjectRef, container: str, resource: str) -> Measurement | None:
         if not (vpa := self.vpas.get(workload)):
             return None
         for item in vpa.status.recommendation.container_recommendations:
@@ -106,7 +107,7 @@ class Measurements:
                 return Measurement(amount(resource, item.target[resource]), Source.VPA, flaw=flaw)
         return None
 
-    def _from_samples(self, workload: str, container: str, resource: str) -> Measurement | None:
+    def _from_samples(self, workload: ObjectRef, container: str, resource: str) -> Measurement | None:
         readings = [
             (sample.time, usage[resource == MEMORY])
             for sample in self._samples
@@ -116,7 +117,7 @@ class Measurements:
             return None
         return self._summary([_Track(*zip(*readings, strict=True))], resource, Source.SAMPLES)
 
-    def _from_metrics(self, workload: str, container: str, resource: str) -> Measurement | None:
+    def _from_metrics(self, workload: ObjectRef, container: str, resource: str) -> Measurement | None:
         usage = _busiest(self._snapshot, self._pods[workload]).get(container)
         flaw = "one sample shows neither a percentile nor a peak"
         return Measurement(usage[resource == MEMORY], Source.ONE_SAMPLE, flaw=flaw) if usage else None
@@ -140,8 +141,7 @@ class Measurements:
     @cached_property
     def vpas(self) -> dict[str, VerticalPodAutoscaler]:
         return {
-            f"{vpa.spec.target_ref.kind}/{vpa.namespace}/{vpa.spec.target_ref.name}": vpa
-            for vpa in self._snapshot.all(VerticalPodAutoscaler)
+            vpa.spec.target_ref.ref(vpa.namespace): vpa for vpa in self._snapshot.all(VerticalPodAutoscaler)
         }
 
     @cached_property
@@ -160,29 +160,14 @@ class Measurements:
         """The workload of a pod that a rollout has since replaced."""
         for kind, pattern in _POD_NAMES:
             name = pattern.fullmatch(series.pod)
-            if name and (ref := f"{kind}/{series.namespace}/{name[1]}") in self._pods:
+            if name and (ref := ObjectRef.of(kind, name[1], series.namespace)) in self._pods:
                 return ref
         return ""
 
 
-def pods_by_workload(snapshot: Snapshot) -> dict[str, list[Pod]]:
-    refs: dict[tuple[str, str, str], str] = {}
-    pods = defaultdict(list)
-    for pod in snapshot.all(Pod):
-        owner = pod.controller
-        key = (
-            (pod.namespace, owner.kind, owner.name)
-            if owner and owner.kind != "Node"
-            else (pod.namespace, "Pod", pod.name)
-        )
-        if key not in refs:
-            refs[key] = workload_ref(pod, snapshot)
-        pods[refs[key]].append(pod)
-    return dict(pods)
-
-
 def take_sample(snapshot: Snapshot, at: datetime) -> Sample:
-    usage = {ref: _busiest(snapshot, pods) for ref, pods in pods_by_workload(snapshot).items()}
+    workloads = group_by_workload(snapshot.all(Pod), snapshot)
+    usage = {ref: _busiest(snapshot, pods) for ref, pods in workloads.items()}
     return Sample(int(at.timestamp()), {ref: containers for ref, containers in usage.items() if containers})
 
 

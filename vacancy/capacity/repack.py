@@ -13,13 +13,15 @@ from vacancy.capacity.rollup import NO_POOL
 from vacancy.capacity.shedding import Shedding
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEMORY
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.arrays import Mask
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.simulate.edits import resized
+from vacancy.simulate.eviction import move_off
 from vacancy.simulate.placing import place
-from vacancy.simulate.strategy import LEAST, MOST
+from vacancy.simulate.strategy import MOST
 
 # Each failed attempt anchors the nodes whose pods found no place.
 ATTEMPTS = 4
@@ -43,7 +45,7 @@ class Repacked(NamedTuple):
 
 
 def with_requests(
-    snapshot: Snapshot, sizings: Iterable[Sizing], pods: Mapping[str, Sequence[Pod]]
+    snapshot: Snapshot, sizings: Iterable[Sizing], pods: Mapping[ObjectRef, Sequence[Pod]]
 ) -> Snapshot:
     """The same cluster, with each pod where it is and at its recommended size."""
     changed = {
@@ -127,14 +129,13 @@ def _drain(start: Cluster, nodes: list[int], waiting: list[int]) -> tuple[Cluste
     """The cluster afterwards, with these nodes as empty as can be, and their pods that found no place."""
     world = start.fork()
     evicted = _lift(world, nodes)
-    smaller = world.fork()
-    smaller.remove_nodes(nodes)
-    queue = waiting + _queue(world, evicted)
-    for row in place(smaller, queue, LEAST):
+    smaller, queue = world.fork(), waiting + _queue(world, evicted)
+    left = move_off(smaller, nodes, queue)
+    for row in queue:
         world.bind(row, int(smaller.node_of[row]))
     world.volumes = smaller.volumes
     # What is left takes back as few of the nodes as it can.
-    place(world, [row for row in queue if world.node_of[row] == WAITING], MOST)
+    place(world, left, MOST)
     return world, [row for row in evicted if world.node_of[row] == WAITING]
 
 

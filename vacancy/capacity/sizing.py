@@ -15,19 +15,22 @@ from vacancy.capacity.measurements import (
     Measurements,
     Sample,
     Source,
-    pods_by_workload,
 )
 from vacancy.cluster.container import Container
 from vacancy.cluster.meta import created
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod, PodSpec
-from vacancy.cluster.policy import HorizontalPodAutoscaler, LimitRange
+from vacancy.cluster.policy import HorizontalPodAutoscaler
 from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Amounts, amounts
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.requests import container_requests, spec_requests
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.usage import UsageSeries
 from vacancy.cluster.workloads import Workload
+from vacancy.simulate.admission import pod_resources
 from vacancy.simulate.edits import resized
+from vacancy.simulate.limit_ranges import LimitBound, broken_bounds, limit_bounds
+from vacancy.simulate.members import group_by_workload
 
 SIZED = (CPU, MEMORY)
 HEADROOM_PERCENT = {CPU: 15, MEMORY: 20}
@@ -58,13 +61,13 @@ class Sizer:
         self._trust_one_sample = trust_one_sample
 
     @cached_property
-    def pods(self) -> dict[str, list[Pod]]:
-        return pods_by_workload(self._snapshot)
+    def pods(self) -> dict[ObjectRef, list[Pod]]:
+        return group_by_workload(self._snapshot.all(Pod), self._snapshot)
 
     def all(self) -> list[Sizing]:
         return [sizing for ref in sorted(self.pods) if (sizing := self.workload(ref))]
 
-    def workload(self, ref: str) -> Sizing | None:
+    def workload(self, ref: ObjectRef) -> Sizing | None:
         if not (live := self._live(ref)):
             return None
         model = max(live, key=created)
@@ -72,7 +75,7 @@ class Sizer:
         freed = _freed(model.spec, resized(model.spec, requests_of(advice)), len(live))
         return Sizing(ref, len(live), advice, freed, list(self._notes(ref)) if requests_of(advice) else [])
 
-    def observed(self, ref: str) -> Amounts:
+    def observed(self, ref: ObjectRef) -> Amounts:
         """One pod's 95th-percentile CPU and peak memory, where series cover all its containers."""
         live, observed = self._live(ref), {}
         names = [container.name for container in guards.running_containers(live[0].spec)] if live else []
@@ -82,21 +85,21 @@ class Sizer:
                 observed[resource] = sum(item.value for item in found if item)
         return observed
 
-    def _live(self, ref: str) -> list[Pod]:
+    def _live(self, ref: ObjectRef) -> list[Pod]:
         return [pod for pod in self.pods.get(ref, ()) if not pod.finished and not pod.terminating]
 
-    def _advise_containers(self, ref: str, model: Pod) -> Iterator[Advice]:
+    def _advise_containers(self, ref: ObjectRef, model: Pod) -> Iterator[Advice]:
         killed = guards.oom_killed(self.pods[ref])
-        ranges = self._snapshot.within(LimitRange, model.namespace)
+        bounds = list(limit_bounds(self._snapshot, model.namespace, "Container"))
         for container in guards.running_containers(model.spec):
             for resource in SIZED:
                 advice = self._unadvised(ref, container, resource)
                 if objection := self._objection(ref, model, advice):
                     yield advice.abstain(objection)
                 else:
-                    yield _guard_memory(self._recommend(advice, container, ranges), container.name in killed)
+                    yield _guard_memory(self._recommend(advice, container, bounds), container.name in killed)
 
-    def _unadvised(self, ref: str, container: Container, resource: str) -> Advice:
+    def _unadvised(self, ref: ObjectRef, container: Container, resource: str) -> Advice:
         return Advice(
             container.name,
             resource,
@@ -106,7 +109,7 @@ class Sizer:
             sidecar=container.sidecar,
         )
 
-    def _objection(self, ref: str, model: Pod, advice: Advice) -> str:
+    def _objection(self, ref: ObjectRef, model: Pod, advice: Advice) -> str:
         for hpa in self._hpas.get(ref, ()):
             if guards.scales_on(hpa, advice.container, advice.resource):
                 return f"HPA {hpa.name} scales on it, so a new request would change the replica count."
@@ -124,25 +127,24 @@ class Sizer:
         least, most = LEAST_PLAUSIBLE[advice.resource], self._largest_node.get(advice.resource) or math.inf
         return not least <= advice.measured.value <= most
 
-    def _injected(self, ref: str, name: str) -> bool:
+    def _injected(self, ref: ObjectRef, name: str) -> bool:
         workload = self._snapshot.find(ref)
         declared = (
             guards.running_containers(workload.spec.template.spec) if isinstance(workload, Workload) else []
         )
         return bool(declared) and all(container.name != name for container in declared)
 
-    def _recommend(self, advice: Advice, container: Container, ranges: Sequence[LimitRange]) -> Advice:
+    def _recommend(self, advice: Advice, container: Container, bounds: Sequence[LimitBound]) -> Advice:
         if not (measured := advice.measured):
             return advice.abstain("Too little data: no usage was measured.")
         trusted = self._trust_one_sample and measured.source is Source.ONE_SAMPLE and advice.resource == CPU
         if measured.flaw and not trusted:
             return advice.abstain(f"Too little data: {measured.flaw}.")
-        wanted = guards.Bound(_with_headroom(measured, advice.resource), "")
-        wanted = max([wanted, *guards.floors(container, advice.resource, ranges)], key=_value)
-        wanted = min([wanted, *guards.ceilings(container, advice.resource, ranges)], key=_value)
-        close = abs(wanted.value - advice.current) < WORTHWHILE * advice.current
-        reason = f"Held at {wanted.why}." if wanted.why else ""
-        return replace(advice, recommended=advice.current if close else wanted.value, reason=reason)
+        wanted = _with_headroom(measured, advice.resource)
+        request, why = guards.within_bounds(wanted, container, advice.resource, bounds)
+        close = abs(request - advice.current) < WORTHWHILE * advice.current
+        reason = f"Held at {why}." if why else ""
+        return replace(advice, recommended=advice.current if close else request, reason=reason)
 
     def _guard_pod(self, advice: list[Advice], model: Pod, replicas: int) -> list[Advice]:
         """Apply the rules that concern the pod as a whole."""
@@ -161,13 +163,14 @@ class Sizer:
         return advice
 
     def _policy_objection(self, spec: PodSpec, namespace: str, resource: str, growth: int) -> str:
-        if bound := guards.broken_pod_bound(spec, resource, self._snapshot.within(LimitRange, namespace)):
-            return f"The pod would break {bound}."
+        for bound in broken_bounds(self._snapshot, namespace, "Pod", pod_resources(spec)):
+            if bound.resource == resource:
+                return f"The pod would break {bound}."
         if quota := guards.exceeded_quota(self._snapshot, namespace, resource, growth):
             return f"It needs more, which ResourceQuota {quota} has no room for."
         return ""
 
-    def _notes(self, ref: str) -> Iterator[str]:
+    def _notes(self, ref: ObjectRef) -> Iterator[str]:
         """What could undo a patch."""
         if (vpa := self._measurements.vpas.get(ref)) and vpa.spec.update_policy.update_mode != "Off":
             yield f"VPA {vpa.name} also sets these requests."
@@ -192,8 +195,7 @@ class Sizer:
     def _hpas(self) -> dict[str, list[HorizontalPodAutoscaler]]:
         hpas: dict[str, list[HorizontalPodAutoscaler]] = {}
         for hpa in self._snapshot.all(HorizontalPodAutoscaler):
-            target = hpa.spec.scale_target_ref
-            hpas.setdefault(f"{target.kind}/{hpa.namespace}/{target.name}", []).append(hpa)
+            hpas.setdefault(hpa.spec.scale_target_ref.ref(hpa.namespace), []).append(hpa)
         return hpas
 
 
@@ -226,7 +228,3 @@ def _withdrawn(advice: list[Advice], reason: str, resources: Sequence[str]) -> l
 def _freed(before: PodSpec, after: PodSpec, replicas: int) -> Amounts:
     old, new = spec_requests(before), spec_requests(after)
     return {resource: (old.get(resource, 0) - new.get(resource, 0)) * replicas for resource in SIZED}
-
-
-def _value(bound: guards.Bound) -> int:
-    return bound.value

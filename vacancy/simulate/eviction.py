@@ -4,10 +4,9 @@ Budgets are in `budgets.py`, as they depend on other pods.
 """
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 from enum import Enum, auto
 
-from vacancy.cluster.durations import age, duration
+from vacancy.cluster.durations import duration, older
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import Job, ReplicaSet, StatefulSet
@@ -28,19 +27,11 @@ class Hindrance(Enum):
     DO_NOT_DISRUPT = auto()  # "true", or a duration that has not run out since the pod started
     DO_NOT_EVICT = auto()  # its name before Karpenter 1.0
     LOCAL_STORAGE = auto()  # see `local_volumes`
+    HOST_PATH = auto()  # the kind of local storage that would outlast the pod
 
 
 def hindrances(pod: Pod, snapshot: Snapshot) -> set[Hindrance]:
-    notes = pod.metadata.annotations
-    found = {
-        Hindrance.SYSTEM_POD: pod.namespace == "kube-system",
-        Hindrance.NOT_SAFE_TO_EVICT: notes.safe_to_evict == "false",
-        Hindrance.RUNS_TO_COMPLETION: notes.safe_to_evict == "on-completion",
-        Hindrance.DO_NOT_DISRUPT: _do_not_disrupt(pod, snapshot),
-        Hindrance.DO_NOT_EVICT: notes.do_not_evict == "true",
-        Hindrance.LOCAL_STORAGE: bool(local_volumes(pod)),
-    }
-    return {each for each, holds in found.items() if holds}.union(_of_controller(pod, snapshot))
+    return {*_of_controller(pod, snapshot), *_of_annotations(pod, snapshot), *_of_place(pod)}
 
 
 def marked_safe(pod: Pod) -> bool:
@@ -59,22 +50,36 @@ def local_volumes(pod: Pod) -> list[str]:
     ]
 
 
-def _do_not_disrupt(pod: Pod, snapshot: Snapshot) -> bool:
-    note = pod.metadata.annotations.do_not_disrupt
-    if note and (length := duration(note)):
-        return (age(pod.status.start_time, snapshot) or timedelta()) < length
-    return note == "true"
+def _of_place(pod: Pod) -> Iterator[Hindrance]:
+    if pod.namespace == "kube-system":
+        yield Hindrance.SYSTEM_POD
+    if names := local_volumes(pod):
+        yield Hindrance.LOCAL_STORAGE
+        if any(volume.host_path is not None and volume.name in names for volume in pod.spec.volumes):
+            yield Hindrance.HOST_PATH
+
+
+def _of_annotations(pod: Pod, snapshot: Snapshot) -> Iterator[Hindrance]:
+    notes = pod.metadata.annotations
+    if notes.safe_to_evict == "false":
+        yield Hindrance.NOT_SAFE_TO_EVICT
+    if notes.safe_to_evict == "on-completion":
+        yield Hindrance.RUNS_TO_COMPLETION
+    if notes.do_not_evict == "true":
+        yield Hindrance.DO_NOT_EVICT
+    length = notes.do_not_disrupt and duration(notes.do_not_disrupt)
+    if notes.do_not_disrupt == "true" or (length and not older(pod.status.start_time, length, snapshot)):
+        yield Hindrance.DO_NOT_DISRUPT
 
 
 def _of_controller(pod: Pod, snapshot: Snapshot) -> Iterator[Hindrance]:
     if (owner := pod.controller) is None:
         yield Hindrance.NO_CONTROLLER
-    elif pod.daemon or owner.kind == "ReplicationController":
-        return
-    elif (kind := _BUILT_IN.get(owner.kind)) is None or "." in owner.api_version.partition("/")[0]:
+    elif kind := _BUILT_IN.get(owner.qualified_kind):
+        if snapshot.get(kind, owner.name, pod.namespace) is None and snapshot.knows(kind, pod.namespace):
+            yield Hindrance.CONTROLLER_GONE
+    elif owner.qualified_kind not in ("DaemonSet", "Node", "ReplicationController"):
         yield Hindrance.CUSTOM_CONTROLLER
-    elif snapshot.knows(kind, pod.namespace) and snapshot.get(kind, owner.name, pod.namespace) is None:
-        yield Hindrance.CONTROLLER_GONE
 
 
 def move_off(
@@ -85,8 +90,8 @@ def move_off(
     This is how an autoscaler rehearses a removal: the same pods move, none preempts and no budget is asked.
     `World.drain` is the real thing.
     """
+    fork.remove_nodes(nodes)
     for row in rows:
         fork.bind(row, WAITING)
-    fork.remove_nodes(nodes)
     placed = set(place(fork, rows, strategy))
     return [row for row in rows if row not in placed]

@@ -18,6 +18,10 @@ class LimitBound(NamedTuple):
     resource: str
     stated: Quantity
 
+    def __str__(self) -> str:
+        rule = {"min": "minimum", "max": "maximum"}.get(self.rule, "limit-to-request ratio")
+        return f"the {rule} of LimitRange {self.limit_range.name}"
+
     def request(self, limit: int) -> int:
         """The least request that it allows beside this limit; for "max", the most."""
         if self.rule == "maxLimitRequestRatio":
