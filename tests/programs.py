@@ -9,6 +9,7 @@ TOOLS = Path.home() / ".cache"
 # A name that tests use -> its executables, and the folders to try after PATH.
 _KNOWN = {
     "chromium": (["chromium", "chromium-browser", "google-chrome"], []),
+    "nginx": (["nginx"], ["/usr/sbin"]),
     "postgres": (["postgres"], ["/usr/lib/postgresql/*/bin"]),
     "kubernetes": (["kube-scheduler"], [f"{TOOLS}/k8s/*/bin"]),
     "kubectl": (["kubectl"], [f"{TOOLS}/k8s/*/bin"]),

@@ -66,6 +66,7 @@ def _prepare(demo: bool) -> str:
     except OSError as error:
         raise InvalidInput(f"Cannot keep data in {error.filename}: {error.strerror}.") from None
     os.environ["VACANCY_DATA_DIR"] = str(settings.DATA_DIR)  # absolute, for processes that start elsewhere
+    settings.SERVED_AT.write_text(settings.BASE_URL)
     call_command("migrate", verbosity=0, skip_checks=True)
     link = _first_sign_in_link(demo)
     connections.close_all()

@@ -6,6 +6,7 @@ from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from apps.clusters.models import Cluster, Connection, Snapshot
+from apps.teams.merging import MergingForm
 
 INTERVALS = [(0, "Never"), (5, "Every 5 minutes"), (15, "Every 15 minutes"), (60, "Hourly"), (1440, "Daily")]
 
@@ -34,7 +35,7 @@ class UploadForm(forms.Form):
             raise forms.ValidationError("Choose at least one file, or paste some kubectl output.")
 
 
-class ClusterForm(forms.ModelForm[Cluster]):
+class ClusterForm(MergingForm[Cluster]):
     class Meta:
         model = Cluster
         fields = ["name"]
@@ -46,7 +47,7 @@ class ClusterForm(forms.ModelForm[Cluster]):
         return name
 
 
-class ScheduleForm(forms.ModelForm[Connection]):
+class ScheduleForm(MergingForm[Connection]):
     every_minutes = forms.TypedChoiceField(label="On a schedule", choices=INTERVALS, coerce=int)
 
     class Meta:
@@ -54,9 +55,9 @@ class ScheduleForm(forms.ModelForm[Connection]):
         fields = ["every_minutes"]
 
 
-class SnapshotForm(forms.ModelForm[Snapshot]):
+class SnapshotForm(MergingForm[Snapshot]):
     captured_at = forms.DateTimeField(
-        label="Captured at (UTC)",
+        label="Captured at",
         help_text="Taken from the newest time in the data. Changing it runs the analysis again.",
         widget=forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S"),
     )
@@ -64,6 +65,10 @@ class SnapshotForm(forms.ModelForm[Snapshot]):
     class Meta:
         model = Snapshot
         fields = ["label", "captured_at"]
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.fields["captured_at"].label = f"Captured at ({timezone.get_current_timezone_name()})"
 
     def clean_captured_at(self) -> Any:
         moment = self.cleaned_data["captured_at"]

@@ -5,18 +5,19 @@ from django.core.validators import validate_email
 
 from apps.history.models import Channel, Preferences, Topic
 from apps.history.notifications import refusal
+from apps.teams.merging import MergingForm
 from apps.teams.models import Team
 
 MOST_CHANNELS = 20
 
 
-class PreferencesForm(forms.ModelForm[Preferences]):
+class PreferencesForm(MergingForm[Preferences]):
     class Meta:
         model = Preferences
         fields = ["currency", "cpu_price", "memory_price", "gpu_price", "keep_days"]
 
 
-class ChannelForm(forms.ModelForm[Channel]):
+class ChannelForm(MergingForm[Channel]):
     topics = forms.MultipleChoiceField(
         label="Send when", choices=Topic.choices, initial=Topic.values, widget=forms.CheckboxSelectMultiple
     )

@@ -1,4 +1,4 @@
-"""Getting an incident for a view, in its own time zone."""
+"""Getting an incident for a view, in the time zone that its reader is viewing."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from apps.incidents.models import Incident
 from apps.teams.access import MemberRequest, fetch
+from apps.teams.zones import chosen_zone
 
 View = Callable[..., HttpResponse]
 
@@ -21,7 +22,7 @@ def with_incident(view: View) -> View:
     @wraps(view)
     def fetched(request: MemberRequest, incident_id: UUID, **arguments: Any) -> HttpResponse:
         incident = fetch(request, Incident.objects.select_related("cluster"), pk=incident_id)
-        with timezone.override(incident.zone):
+        with timezone.override(chosen_zone(request) or incident.zone):
             return view(request, incident, **arguments)
 
     return fetched

@@ -1,7 +1,5 @@
 from datetime import datetime, timedelta
-from functools import cache
 from typing import Any
-from zoneinfo import available_timezones
 
 from django import forms
 from django.db.models import QuerySet
@@ -9,15 +7,11 @@ from django.utils import dateformat, timezone
 
 from apps.clusters.models import Snapshot
 from apps.incidents.models import Annotation, AppliedRemedy, Incident, Note, Policy
+from apps.teams.merging import MergingForm, Row
 from apps.teams.models import Team, User
+from apps.teams.zones import zone_choices
 
 MOST_CHOICES = 300
-
-
-@cache
-def zone_choices() -> list[tuple[str, str]]:
-    places = sorted(name for name in available_timezones() if "/" in name and not name.startswith("Etc/"))
-    return [(name, name.replace("_", " ")) for name in ("UTC", *places)]
 
 
 def members_of(team: Team) -> QuerySet[User]:
@@ -51,7 +45,7 @@ class PastMoment(forms.DateTimeField):
         return moment
 
 
-class IncidentForm(forms.ModelForm[Incident]):
+class IncidentForm(MergingForm[Incident]):
     time_zone = forms.ChoiceField(choices=zone_choices, help_text="For its pages, links and postmortem.")
     covers = forms.ChoiceField(label="Covers snapshots", required=False)
     closed = forms.BooleanField(label="Closed: later snapshots no longer join it", required=False)
@@ -97,20 +91,26 @@ class IncidentForm(forms.ModelForm[Incident]):
         }
 
 
-class NoteForm(forms.ModelForm[Note]):
+class EntryForm(MergingForm[Row]):
     at = PastMoment()
 
+    def clean_at(self) -> Any:
+        """The input has no seconds, so an untouched time would otherwise move among its neighbours."""
+        typed, stored = self.cleaned_data["at"], self.initial["at"]
+        return stored if stored and typed == stored.replace(second=0, microsecond=0) else typed
+
+
+class NoteForm(EntryForm[Note]):
     class Meta:
         model = Note
         fields = ["text", "at"]
         widgets = {"text": forms.Textarea({"rows": 3})}
 
-    def __init__(self, data: Any) -> None:
-        super().__init__(data, initial={"at": None})
+    def __init__(self, data: Any, note: Note) -> None:
+        super().__init__(data, instance=note, initial={} if note.pk else {"at": None})
 
 
-class AppliedForm(forms.ModelForm[AppliedRemedy]):
-    at = PastMoment()
+class AppliedForm(EntryForm[AppliedRemedy]):
     temporary = forms.BooleanField(
         label="It is a temporary override, which needs an owner and an expiry", required=False
     )
@@ -124,8 +124,9 @@ class AppliedForm(forms.ModelForm[AppliedRemedy]):
             "expires_at": MomentInput(),
         }
 
-    def __init__(self, data: Any, team: Team, initial: dict[str, object]) -> None:
-        super().__init__(data, initial={"at": None} | initial)
+    def __init__(self, data: Any, applied: AppliedRemedy, team: Team, suggested: dict[str, object]) -> None:
+        initial = {"temporary": bool(applied.expires_at)} if applied.pk else {"at": None} | suggested
+        super().__init__(data, instance=applied, initial=initial)
         self.fields["owner"].queryset = members_of(team)  # type: ignore[attr-defined]
 
     def clean(self) -> dict[str, Any]:
@@ -140,7 +141,7 @@ class AppliedForm(forms.ModelForm[AppliedRemedy]):
         return data
 
 
-class AnnotationForm(forms.ModelForm[Annotation]):
+class AnnotationForm(MergingForm[Annotation]):
     class Meta:
         model = Annotation
         fields = ["text", "hidden"]
@@ -162,7 +163,7 @@ class MuteForm(forms.Form):
     )  # fmt: skip
 
 
-class PolicyForm(forms.ModelForm[Policy]):
+class PolicyForm(MergingForm[Policy]):
     class Meta:
         model = Policy
         fields = ["open_after_minutes"]

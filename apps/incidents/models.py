@@ -184,6 +184,9 @@ class Note(OfIncident):
     def __str__(self) -> str:
         return self.text
 
+    def get_absolute_url(self) -> str:
+        return reverse("incidents:note", args=[self.incident_id, self.pk])
+
 
 class AppliedRemedy(OfIncident):
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="applied")
@@ -203,6 +206,9 @@ class AppliedRemedy(OfIncident):
 
     def __str__(self) -> str:
         return self.summary
+
+    def get_absolute_url(self) -> str:
+        return reverse("incidents:apply", args=[self.incident_id, self.pk])
 
     @property
     def is_in_force(self) -> bool:
@@ -248,6 +254,10 @@ class SharedLink(HashedSecret):
 
     class Meta:
         ordering = ["-created_at"]
+
+    @property
+    def revoke_url(self) -> str:
+        return reverse("incidents:revoke", args=[self.incident_id, self.pk])
 
     def __str__(self) -> str:
         return f"link to {self.incident}"

@@ -20,6 +20,12 @@ def story_of(incident: Incident, zone: tzinfo | None = None) -> Story:
     return Story.of(chronicle, zone, people, annotations)
 
 
+def source_of(incident: Incident, row: str) -> Note | AppliedRemedy | None:
+    """What a person recorded, if this row of the timeline shows it."""
+    notes = {f"note-{note.pk}": note for note in incident.notes.all()}
+    return notes.get(row) or {f"remedy-{each.pk}": each for each in incident.applied.all()}.get(row)
+
+
 def _noted(note: Note) -> Entry:
     when, key = When(note.at), f"note-{note.pk}"
     return Entry(key=key, when=when, kind="note", lane="people", text=note.text, author=note.author)

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from apps.incidents.forms import members_of
 from apps.postmortems.models import LONGEST_SECTION, ActionItem, State
+from apps.teams.merging import MergingForm
 from apps.teams.models import Team
 
 
@@ -18,7 +19,7 @@ class SectionForm(forms.Form):
         return str(self.cleaned_data["markdown"]).replace("\r\n", "\n")
 
 
-class ActionForm(forms.ModelForm[ActionItem]):
+class ActionForm(MergingForm[ActionItem]):
     class Meta:
         model = ActionItem
         fields = ["title", "owner", "due_on", "state"]

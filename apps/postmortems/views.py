@@ -124,10 +124,13 @@ def edit(request: MemberRequest, incident: Incident, section: str) -> HttpRespon
     markdown = form.cleaned_data["markdown"]
     if "preview" in request.POST:
         return HttpResponse(_previewed(copy, section, markdown))
+    base, chosen = form.cleaned_data["base"], _chosen_text(request, copy, section, markdown)
     try:
-        copy.save(
-            section, _chosen_text(request, copy, section, markdown), form.cleaned_data["base"], request.user
-        )
+        if "restore" in request.POST and markdown not in (copy.text(section), chosen):
+            copy.save(section, markdown, base, request.user)
+            copy, base = WorkingCopy(incident), base + 1
+            messages.info(request, f"What you had typed is kept as revision {base} of the section.")
+        copy.save(section, chosen, base, request.user)
     except Conflict:
         return _conflict(request, WorkingCopy(incident), section, markdown)
     return redirect(f"{reverse('postmortems:detail', args=[incident.pk])}#{section}")

@@ -1,5 +1,6 @@
 """One set of settings from laptop to company. docs/deployment.md lists every variable."""
 
+import ssl
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ env.prefix = "VACANCY_"
 
 DATA_DIR = Path(env.str("DATA_DIR", "") or user_data_dir("vacancy")).expanduser().resolve()
 SCRATCH_DIR = DATA_DIR / "scratch"
+SERVED_AT = DATA_DIR / "served-at"  # the address that `vacancy serve` last chose
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 SCRATCH_DIR.mkdir(mode=0o700, exist_ok=True)
 
@@ -91,6 +93,9 @@ MIDDLEWARE = [
     "apps.site.limits.LimitsMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "apps.teams.repeats.RepeatsMiddleware",
+    "apps.teams.zones.ZoneMiddleware",
+    "apps.teams.outages.OutagesMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "apps.clusters.access.AwaitResultsMiddleware",
 ]
@@ -187,6 +192,8 @@ REDIS_URL: str = env.str("REDIS_URL", "")
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
+    if REDIS_URL.startswith("rediss://"):  # Celery's default is to accept any certificate
+        CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 10, "max_retries": 0}
     # The sweep resends lost work. Celery's own attempt makes a busy worker exit when Redis goes away.
     CELERY_BROKER_TRANSPORT_OPTIONS["ack_emulation"] = False
@@ -233,6 +240,7 @@ ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if _https else "http"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Vacancy] "
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_FORMS = {"reset_password": "apps.teams.outages.MailCheckingResetForm"}
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]

@@ -9,6 +9,6 @@ def provider_settings(issuer: str, name: str, client_id: str, secret: str) -> di
         "name": name,
         "client_id": client_id,
         "secret": secret,
-        "settings": {"server_url": issuer, "oauth_pkce_enabled": True},
+        "settings": {"server_url": issuer.rstrip("/"), "oauth_pkce_enabled": True},
     }
     return {"openid_connect": {"APPS": [provider]}}

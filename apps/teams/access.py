@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from enum import Enum, auto
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.conf import settings
@@ -122,7 +123,12 @@ class AccessMiddleware(MiddlewareMixin):
 def _ask_to_sign_in(request: HttpRequest) -> HttpResponse:
     if "HX-Request" in request.headers:  # or the sign-in form would replace a part of the page
         return HttpResponse(status=401, headers={"HX-Refresh": "true"})
-    return redirect_to_login(request.get_full_path() if request.method in SAFE_METHODS else "/")
+    if request.method in SAFE_METHODS:
+        return redirect_to_login(request.get_full_path())
+    # Back to the form's page, where the browser puts back what was typed.
+    return redirect_to_login(
+        urlsplit(request.headers.get("Referer", "/"))._replace(scheme="", netloc="").geturl()
+    )
 
 
 def team_context(request: HttpRequest) -> dict[str, Any]:

@@ -2,7 +2,9 @@ from typing import Any
 
 from django import forms
 
+from apps.teams.merging import MergingForm
 from apps.teams.models import ApiToken, Invitation, Role, Team, User
+from apps.teams.zones import zone_choices
 
 
 class NewTeamForm(forms.ModelForm[Team]):
@@ -11,16 +13,22 @@ class NewTeamForm(forms.ModelForm[Team]):
         fields = ["name"]
 
 
-class TeamForm(forms.ModelForm[Team]):
+class TeamForm(MergingForm[Team]):
     class Meta:
         model = Team
         fields = ["name", "sharing_enabled"]
 
 
-class ProfileForm(forms.ModelForm[User]):
+class ProfileForm(MergingForm[User]):
+    time_zone = forms.ChoiceField(
+        choices=lambda: [("", "UTC, or an incident's own zone"), *zone_choices()],
+        required=False,
+        help_text="Pages show times in it, and read the times that you type in it.",
+    )
+
     class Meta:
         model = User
-        fields = ["name"]
+        fields = ["name", "time_zone"]
 
 
 class InvitationForm(forms.ModelForm[Invitation]):

@@ -5,6 +5,7 @@ import logging
 from django.conf import settings
 from django.core.mail import send_mail
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
@@ -20,7 +21,7 @@ def invitation_issue(invitation: Invitation, inviter: User) -> str:
     """Replace any earlier invitation to the same address, and return the new link."""
     with transaction.atomic():
         invitation.team.invitations.filter(email=invitation.email).delete()
-        secret = invitation.issue()
+        secret = invitation.issue(inviter)
         audit(invitation.team, inviter, "member.invited", invitation)
     return settings.BASE_URL + reverse("teams:invitation_open", args=[secret])
 
@@ -47,11 +48,19 @@ def invitation_waiting(request: HttpRequest) -> Invitation | None:
     return invitation_find(digest) if digest else None
 
 
+def invitation_for_account(request: HttpRequest) -> QuerySet[Invitation]:
+    """The waiting invitation, unless it has already made the one account that it may."""
+    waiting = invitation_waiting(request)
+    return Invitation.objects.filter(pk__in=[waiting.pk] if waiting else [], made_account=False)
+
+
 @transaction.atomic
 def invitation_accept(invitation: Invitation, user: User) -> None:
-    """A member keeps the role that they have, so that an invitation never demotes an owner."""
+    """It can promote a member, but never demotes one."""
     deleted, _ = Invitation.objects.filter(pk=invitation.pk).delete()
     if deleted:
         defaults = {"role": invitation.role}
         membership, _ = Membership.objects.get_or_create(team=invitation.team, user=user, defaults=defaults)
+        membership.role = max(membership.role, invitation.role)
+        membership.save(update_fields=["role"])
         audit(invitation.team, user, "member.joined", membership)

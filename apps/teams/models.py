@@ -19,6 +19,7 @@ class User(AbstractBaseUser):
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=150, blank=True)
     is_active = models.BooleanField(default=True)
+    time_zone = models.CharField(max_length=64, blank=True)
 
     objects = BaseUserManager()
     USERNAME_FIELD = EMAIL_FIELD = "email"
@@ -95,6 +96,7 @@ class HashedSecret(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="%(class)ss")
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
+    issued_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
 
     secret_prefix = ""
     team_path = "team"
@@ -102,11 +104,16 @@ class HashedSecret(models.Model):
     class Meta:
         abstract = True
 
-    def issue(self) -> str:
+    def issue(self, by: User | None = None) -> str:
+        self.issued_by = by
         secret = self.secret_prefix + secrets.token_urlsafe(32)
         self.digest = secret_digest(secret)
         self.save()
         return secret
+
+    @property
+    def revoke_url(self) -> str:
+        raise NotImplementedError
 
 
 def invitation_expiry() -> datetime:
@@ -117,11 +124,16 @@ class Invitation(HashedSecret):
     email = models.EmailField()
     role = models.PositiveSmallIntegerField(choices=Role, default=Role.EDITOR)
     expires_at = models.DateTimeField(default=invitation_expiry)
+    made_account = models.BooleanField(default=False)
 
     objects = TeamQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"{self.email} as {self.get_role_display().lower()}"
+
+    @property
+    def revoke_url(self) -> str:
+        return reverse("teams:invitation_revoke", args=[self.pk])
 
 
 class Scope(models.TextChoices):
@@ -143,6 +155,10 @@ class ApiToken(HashedSecret):
 
     def __str__(self) -> str:
         return f"token {self.name}"
+
+    @property
+    def revoke_url(self) -> str:
+        return reverse("teams:token_revoke", args=[self.pk])
 
     def allows(self, scope: Scope) -> bool:
         return self.scope in (scope, Scope.BOTH)

@@ -9,7 +9,9 @@ def arguments(snapshot, owner):
     token = SharedLink(team=snapshot.cluster.team, incident=incident).issue()
     revocable = SharedLink(team=snapshot.cluster.team, incident=incident)
     revocable.issue()
+    note = incident.notes.create(text="Paged", author="owner")
     return {
+        "note_id": note.pk,
         "incident_id": incident.pk,
         "token": token,
         "link_id": revocable.pk,

@@ -129,3 +129,11 @@ def test_an_item_is_assigned_then_verified_then_found_to_regress(load, cluster_r
 def test_only_a_snapshot_verifies_and_only_a_member_owns(incident, author, outsider):
     data = {"title": "Ours", "owner": outsider.pk, "due_on": "2030-01-01", "state": "verified"}
     assert author.post(url("action", incident), data).text.count("Select a valid choice") == 2
+
+
+def test_going_back_to_the_draft_keeps_what_was_typed_as_a_revision(incident, editor, client_of):
+    client, url = client_of(editor), reverse("postmortems:edit", args=[incident.pk, "summary"])
+    client.post(url, {"markdown": "Saved words", "base": 0})
+    client.post(url, {"markdown": "Typed words", "base": 1, "restore": "draft"})
+    revisions = [(each.markdown, each.follows_draft) for each in incident.revisions.order_by("number")]
+    assert revisions == [("Saved words", False), ("Typed words", False), ("", True)]

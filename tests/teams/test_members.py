@@ -1,10 +1,14 @@
 import re
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
+from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
+from apps.incidents.opening import incident_open
 from apps.teams.models import Invitation, Role, Team, User
 
 PASSWORD = "a long enough phrase"
@@ -100,3 +104,54 @@ def test_deleting_a_team_needs_its_name_and_removes_its_files(team, owner, snaps
     client_of(owner).post(url, {"confirm": "Platform"})
     assert not Team.objects.exists()
     assert not [path for path in tmp_path.glob("files/**/*") if path.is_file()]
+
+
+def test_a_removed_owner_cannot_return_by_their_own_invitation(invite, team, owner, editor, client_of):
+    link = invite("spare@example.com", Role.OWNER)
+    editor.memberships.update(role=Role.OWNER)
+    client_of(editor).post(reverse("teams:member_remove", args=[owner.memberships.get().pk]))
+    assert client_of(owner).get(link).status_code == 404
+
+
+def test_the_tokens_and_links_of_someone_who_left_are_listed_for_revoking(
+    team, snapshot, owner, editor, client_of
+):
+    incident = incident_open(snapshot, snapshot.report.problems[0], str(owner))
+    leaver, stayer = client_of(owner), client_of(editor)
+    leaver.post(reverse("teams:tokens", args=[team.pk]), {"name": "laptop", "scope": "read"})
+    leaver.post(reverse("incidents:share", args=[incident.pk]), {"days": 7})
+    editor.memberships.update(role=Role.OWNER)
+    assert "laptop" not in stayer.get(reverse("teams:members", args=[team.pk])).text
+    page = stayer.post(reverse("teams:member_remove", args=[owner.memberships.get().pk]), follow=True)
+    for url in re.findall(r'action="([^"]+/revoke/)"', page.text):
+        stayer.post(url)
+    assert not team.apitokens.exists() and not incident.links.exists()
+
+
+def test_one_invitation_makes_one_account(invite):
+    link, visitors = invite("new@example.com"), [Client(), Client()]
+    for visitor in visitors:
+        visitor.get(link)
+    for number, visitor in enumerate(visitors):
+        visitor.post(reverse("account_signup"), {"email": f"new{number}@example.com", "password1": PASSWORD})
+    assert [user.email for user in User.objects.filter(email__startswith="new")] == ["new0@example.com"]
+
+
+def test_an_invitation_promotes_a_member(invite, team, viewer, client_of):
+    visitor = client_of(viewer)
+    visitor.get(invite(viewer.email, Role.OWNER))
+    visitor.post(reverse("teams:join"))
+    assert role_of(viewer, team) == Role.OWNER
+
+
+def test_grants_made_before_issuers_were_recorded_get_them_from_the_audit_log(
+    invite, team, owner, editor, client_of
+):
+    invite("spare@example.com")
+    client_of(owner).post(reverse("teams:tokens", args=[team.pk]), {"name": "laptop", "scope": "read"})
+    for grants in (team.invitations, team.apitokens):
+        grants.update(issued_by=None)
+    owner.memberships.all().delete()
+    import_module("apps.teams.migrations.0003_issuers_from_audit").name_issuers(apps, None)
+    assert team.apitokens.get().issued_by == owner
+    assert not team.invitations.exists()

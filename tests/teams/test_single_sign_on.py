@@ -67,3 +67,17 @@ def test_a_stranger_gets_an_account_only_if_the_operator_allows_it(arrive, setti
 def test_an_invitation_lets_a_stranger_in(arrive, team, client):
     client.get(f"/join/{Invitation(team=team, email='new@example.com').issue()}/")
     assert arrive("6", "new@example.com", client=client).email == "new@example.com"
+
+
+def test_an_issuer_may_end_in_a_slash(arrive, issuer, owner, settings):
+    settings.SOCIALACCOUNT_PROVIDERS = provider_settings(f"{issuer}/", "Acme", "vacancy", "secret")
+    assert arrive("7", owner.email) == owner
+
+
+def test_an_outage_of_the_provider_is_named(team, client, settings):
+    [port] = free_ports(1)
+    settings.SOCIALACCOUNT_PROVIDERS = provider_settings(
+        f"http://127.0.0.1:{port}", "Acme", "vacancy", "secret"
+    )
+    page = client.post("/accounts/oidc/sso/login/", follow=True)
+    assert page.status_code == 503 and "single sign-on provider is not answering" in page.text

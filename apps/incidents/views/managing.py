@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 
 from apps.incidents.access import with_incident, with_record
 from apps.incidents.forms import AppliedForm, IncidentForm, NoteForm, ShareForm
-from apps.incidents.models import Incident, SharedLink
+from apps.incidents.models import AppliedRemedy, Incident, Note, SharedLink
 from apps.incidents.tasks import catch_up_soon
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
@@ -70,27 +70,45 @@ def delete(request: MemberRequest, incident: Incident) -> HttpResponse:
 
 @access(Rule.EDITOR)
 @with_incident
-def add_note(request: MemberRequest, incident: Incident) -> HttpResponse:
-    form = NoteForm(submitted(request))
-    if not form.is_valid():
-        return form_page(
-            request, incident, form, "Add a note", intro="It goes on the timeline, which shared links show."
-        )
-    form.instance.incident, form.instance.author = incident, str(request.user)
-    form.save()
+def write_note(request: MemberRequest, incident: Incident, note_id: int | None = None) -> HttpResponse:
+    new = Note(incident=incident, author=str(request.user))
+    note = get_object_or_404(incident.notes, pk=note_id) if note_id else new
+    form = NoteForm(submitted(request), note)
+    if note_id and "delete" in request.POST:
+        audit(request.team, request.user, "incident.note_deleted", incident)
+        note.delete()
+    elif form.is_valid():
+        form.save()
+    else:
+        heading = "Edit a note" if note_id else "Add a note"
+        intro = "It goes on the timeline, which shared links show."
+        return form_page(request, incident, form, heading, intro=intro, is_deletable=bool(note_id))
     incident.touch()
-    return redirect("incidents:timeline", incident.pk)
+    return back_to_timeline(request, incident)
+
+
+def back_to_timeline(request: MemberRequest, incident: Incident) -> HttpResponse:
+    """In the zone that it was being viewed in."""
+    zone = {"zone": request.GET["zone"]} if "zone" in request.GET else None
+    return redirect(reverse("incidents:timeline", args=[incident.pk], query=zone))
 
 
 @access(Rule.EDITOR)
 @with_record
-def apply_remedy(request: MemberRequest, incident: Incident) -> HttpResponse:
-    form = AppliedForm(submitted(request), request.team, _suggested(request, incident))
-    if not form.is_valid():
+def apply_remedy(request: MemberRequest, incident: Incident, applied_id: int | None = None) -> HttpResponse:
+    new = AppliedRemedy(incident=incident, author=str(request.user))
+    applied = get_object_or_404(incident.applied, pk=applied_id) if applied_id else new
+    form = AppliedForm(submitted(request), applied, request.team, _suggested(request, incident))
+    if applied_id and "delete" in request.POST:
+        audit(request.team, request.user, "incident.remedy_deleted", applied)
+        applied.delete()
+    elif form.is_valid():
+        action = "incident.remedy_changed" if applied_id else "incident.remedy_applied"
+        audit(request.team, request.user, action, form.save())
+    else:
+        heading = "Edit a recorded remedy" if applied_id else "Mark a remedy as applied"
         intro = "It goes on the timeline, and the next snapshot checks it."
-        return form_page(request, incident, form, "Mark a remedy as applied", intro=intro)
-    form.instance.incident, form.instance.author = incident, str(request.user)
-    audit(request.team, request.user, "incident.remedy_applied", form.save())
+        return form_page(request, incident, form, heading, intro=intro, is_deletable=bool(applied_id))
     incident.touch()
     return redirect(incident)
 
@@ -142,7 +160,7 @@ def _new_link(request: MemberRequest, incident: Incident, lifetime: timedelta) -
         team=request.team, incident=incident, created_by=str(request.user), expires_at=expires_at
     )
     audit(request.team, request.user, "incident.shared", incident)
-    return str(settings.BASE_URL) + reverse("incidents:shared", args=[link.issue()])
+    return str(settings.BASE_URL) + reverse("incidents:shared", args=[link.issue(request.user)])
 
 
 @access(Rule.EDITOR)

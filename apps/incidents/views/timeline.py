@@ -7,17 +7,19 @@ from zoneinfo import ZoneInfo
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from apps.clusters.models import Cluster, Snapshot
 from apps.incidents.access import with_record
 from apps.incidents.following import observation_of
-from apps.incidents.forms import MOST_CHOICES, AnnotationForm, snapshot_label, zone_choices
+from apps.incidents.forms import MOST_CHOICES, AnnotationForm, snapshot_label
 from apps.incidents.models import Annotation, Incident
-from apps.incidents.telling import story_of
-from apps.incidents.views.managing import form_page
+from apps.incidents.telling import source_of, story_of
+from apps.incidents.views.managing import back_to_timeline, form_page
 from apps.teams.access import MemberRequest, Rule, access, fetch, submitted
+from apps.teams.zones import zone_choices
 from vacancy.cluster.quantity import resource_name
 from vacancy.postmortem.story import Story
 from vacancy.timeline.contrast import contrast
@@ -32,7 +34,7 @@ PER_PAGE, MOST_PLOTTED, LONGEST_LABEL = 100, 600, 140
 @with_record
 def timeline(request: MemberRequest, incident: Incident) -> HttpResponse:
     zones = dict(zone_choices())
-    zone = request.GET.get("zone", "") if request.GET.get("zone") in zones else incident.time_zone
+    zone = timezone.get_current_timezone_name()
     story = story_of(incident, ZoneInfo(zone))
     page = Paginator(story.all_rows, PER_PAGE).get_page(request.GET.get("page"))
     context = {
@@ -90,10 +92,17 @@ def annotate(request: MemberRequest, incident: Incident, row: str) -> HttpRespon
         raise Http404
     form = AnnotationForm(submitted(request), initial={"text": entry.annotation, "hidden": entry.hidden})
     if not form.is_valid():
-        return form_page(request, incident, form, "Annotate or hide a row", intro=entry.sentence)
+        return form_page(
+            request,
+            incident,
+            form,
+            "Annotate or hide a row",
+            intro=entry.sentence,
+            source=source_of(incident, row),
+        )
     Annotation.objects.update_or_create(incident=incident, row=row, defaults=form.cleaned_data)
     incident.touch()
-    return redirect("incidents:timeline", incident.pk)
+    return back_to_timeline(request, incident)
 
 
 @access(Rule.VIEWER)

@@ -9,7 +9,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET
 
 from apps.teams.access import MemberRequest, Rule, access, submitted
-from apps.teams.accounts import user_of_sign_in_link
+from apps.teams.accounts import sign_in_link_redeem
 from apps.teams.forms import ProfileForm
 from apps.teams.invitations import SESSION_KEY, invitation_accept, invitation_find, invitation_waiting
 from apps.teams.models import Team, secret_digest
@@ -28,7 +28,7 @@ def home(request: MemberRequest) -> HttpResponse:
 @access(Rule.LINK)
 @require_GET
 def welcome(request: HttpRequest, token: str) -> HttpResponse:
-    if user := user_of_sign_in_link(token):
+    if user := sign_in_link_redeem(token):
         login(request, user, backend=settings.AUTHENTICATION_BACKENDS[0])
     elif not request.user.is_authenticated:
         return render(request, "teams/link_spent.html", status=404)

@@ -4,23 +4,26 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.teams.access import MemberRequest, Rule, access, fetch, fetch_team, submitted
 from apps.teams.audit import audit
 from apps.teams.forms import InvitationForm, RoleForm
 from apps.teams.invitations import invitation_email, invitation_issue
-from apps.teams.members import LastOwner, membership_change
+from apps.teams.members import LastOwner, left_behind, membership_change
 from apps.teams.models import Invitation, Membership, Role
 
 
 @access(Rule.VIEWER, post=Rule.OWNER)
+@never_cache
 def members(request: MemberRequest, team_id: UUID) -> HttpResponse:
     team = fetch_team(request, team_id)
     form = InvitationForm(submitted(request), instance=Invitation(team=team))
     context = {
         "form": form,
         "roles": Role.choices,
+        "left_behind": left_behind(team),
         "memberships": team.memberships.select_related("user").order_by("-role", "user__email"),
         "invitations": Invitation.objects.filter(team=team, expires_at__gt=timezone.now()).order_by("email"),
     }

@@ -16,7 +16,7 @@ from apps.teams.models import ApiToken, User
 @transaction.atomic
 def token_issue(token: ApiToken, creator: User) -> str:
     audit(token.team, creator, "token.created", f"{token}: {token.get_scope_display().lower()}")
-    return token.issue()
+    return token.issue(creator)
 
 
 @access(Rule.OWNER)
