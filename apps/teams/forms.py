@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from apps.teams.merging import MergingForm
-from apps.teams.models import ApiToken, Invitation, Role, Team, User
+from apps.teams.models import ApiToken, Invitation, Membership, Role, Team, User
 from apps.teams.zones import zone_choices
 
 
@@ -40,8 +40,16 @@ class InvitationForm(forms.ModelForm[Invitation]):
         return str(self.cleaned_data["email"]).lower()
 
 
-class RoleForm(forms.Form):
+class RoleForm(MergingForm[Membership]):
     role = forms.TypedChoiceField(choices=Role.choices, coerce=lambda value: Role(int(value)))
+
+    class Meta:
+        model = Membership
+        fields = ["role"]
+
+    def __init__(self, data: Any, membership: Membership) -> None:
+        super().__init__(data, instance=membership, auto_id=False)
+        self.fields["role"].widget.attrs["aria-label"] = f"Role of {membership.user}"
 
 
 class TokenForm(forms.ModelForm[ApiToken]):

@@ -33,7 +33,7 @@ class _Submission:
     """
 
     def __init__(self, request: HttpRequest) -> None:
-        files = [(file.name, file.size) for _, each in request.FILES.lists() for file in each]  # type: ignore[union-attr]
+        files = [(file.name, file.size) for _, each in request.FILES.lists() for file in each]
         sent = repr((request.user.pk, request.get_full_path(), sorted(request.POST.lists()), files))
         self.slot = salted_hmac("vacancy.submission", sent, algorithm="sha256").hexdigest()
         self.seal = Fernet(

@@ -20,11 +20,11 @@ from apps.teams.models import Invitation, Membership, Role
 def members(request: MemberRequest, team_id: UUID) -> HttpResponse:
     team = fetch_team(request, team_id)
     form = InvitationForm(submitted(request), instance=Invitation(team=team))
+    memberships = team.memberships.select_related("user").order_by("-role", "user__email")
     context = {
         "form": form,
-        "roles": Role.choices,
         "left_behind": left_behind(team),
-        "memberships": team.memberships.select_related("user").order_by("-role", "user__email"),
+        "memberships": [(each, RoleForm(None, each)) for each in memberships],
         "invitations": Invitation.objects.filter(team=team, expires_at__gt=timezone.now()).order_by("email"),
     }
     if form.is_valid():
@@ -38,10 +38,10 @@ def members(request: MemberRequest, team_id: UUID) -> HttpResponse:
 @require_POST
 def member_role(request: MemberRequest, membership_id: int) -> HttpResponse:
     membership = fetch(request, Membership.objects.all(), pk=membership_id)
-    form = RoleForm(request.POST)
+    form = RoleForm(request.POST, membership)
     if form.is_valid():
         return _change(request, membership, form.cleaned_data["role"])
-    messages.error(request, "Choose a role.")
+    messages.error(request, " ".join(map(str, form["role"].errors)))
     return redirect("teams:members", request.team.pk)
 
 
