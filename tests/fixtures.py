@@ -10,6 +10,7 @@ from django.core.files.base import ContentFile
 from django.test import Client
 
 from tests.corpus import INCIDENTS
+from tests.receiver import Receiver
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def team(transactional_db, settings, tmp_path, caplog):
 
 
 def _is_failed_follow_up(record):
-    return record.name == "apps.clusters.pipeline" and record.levelno >= logging.ERROR
+    return record.name == "apps.pipeline.analysis" and record.levelno >= logging.ERROR
 
 
 def member(team, name, role):
@@ -74,6 +75,18 @@ def client_of():
         return client
 
     return signed_in
+
+
+@pytest.fixture
+def manager(client_of, viewer):
+    return client_of(viewer)
+
+
+@pytest.fixture
+def receiver(settings):
+    with Receiver() as receiver:
+        settings.WEBHOOK_HOSTS = [receiver.url.removeprefix("http://")]
+        yield receiver
 
 
 def files_of(content):

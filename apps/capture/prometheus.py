@@ -3,13 +3,11 @@
 import base64
 import os
 from datetime import datetime, timedelta
-from http.client import HTTPException
-from urllib.error import HTTPError
 from urllib.parse import unquote, urlencode, urlsplit
-from urllib.request import Request, urlopen
 
 import msgspec
 
+from apps import http
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.quantity import CPU, MEMORY
 from vacancy.cluster.usage import UsageSeries
@@ -92,7 +90,7 @@ class Prometheus:
         # Counted back from the end, so that the newest samples are never left out.
         last = int(end.timestamp())
         first = last - (last - int(start.timestamp())) // step * step
-        code, body = self._send(urlencode({"query": query, "start": first, "end": last, "step": step}))
+        code, _, body = self._send(urlencode({"query": query, "start": first, "end": last, "step": step}))
         try:
             answer = msgspec.json.decode(body, type=_Status)
         except msgspec.DecodeError as error:
@@ -101,18 +99,12 @@ class Prometheus:
             raise self._failure(f"refused a query: {' '.join(answer.error.split())[:200]}")
         return body
 
-    def _send(self, parameters: str) -> tuple[int, bytes]:
-        request = Request(f"{self.address}/api/v1/query_range?{parameters}")
-        if self._authorization:
-            request.add_unredirected_header("Authorization", self._authorization)
+    def _send(self, parameters: str) -> http.Answer:
+        headers = {"Authorization": self._authorization} if self._authorization else {}
         try:
-            with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
-                return response.status, response.read()
-        except HTTPError as error:
-            with error:
-                return error.code, error.read()
-        except (OSError, HTTPException, ValueError) as error:
-            raise self._failure(f"could not be reached: {getattr(error, 'reason', error)}") from error
+            return http.get(f"{self.address}/api/v1/query_range?{parameters}", headers, TIMEOUT_SECONDS)
+        except (ConnectionError, ValueError) as error:
+            raise self._failure(f"could not be reached: {error}") from error
 
     def _failure(self, what: str) -> InvalidInput:
         return InvalidInput(f"Prometheus at {self.address} {what}")

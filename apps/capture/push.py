@@ -1,15 +1,12 @@
 """Sends stored snapshots to a Vacancy server."""
 
 import hashlib
-import http.client
-import urllib.error
-import urllib.request
 from contextlib import suppress
 from urllib.parse import urlsplit, urlunsplit
 
 import msgspec
 
-from apps.capture.redirects import StayPut
+from apps import http
 from vacancy.cluster.errors import InvalidInput
 
 TIMEOUT_SECONDS = 60
@@ -43,26 +40,22 @@ class Server:
             "Content-Type": "application/gzip",
             "Idempotency-Key": hashlib.sha256(snapshot).hexdigest(),
         }
-        request = urllib.request.Request(self.url, snapshot, headers)
         try:
-            with urllib.request.build_opener(StayPut).open(request, timeout=TIMEOUT_SECONDS) as response:
-                page = _answer(response.read(2**16)).url
-        except urllib.error.HTTPError as error:
-            raise self._refusal(error) from error
-        except (OSError, http.client.HTTPException) as error:
-            raise Undelivered(f"Cannot reach {self.url}: {getattr(error, 'reason', error)}") from error
-        if not page:  # a proxy's sign-in page also answers 200
+            answer = http.post(self.url, snapshot, headers, TIMEOUT_SECONDS)
+        except ConnectionError as error:
+            raise Undelivered(f"Cannot reach {self.url}: {error}") from error
+        if answer.status >= 300:
+            raise self._refusal(answer)
+        if not (page := _answer(answer.body).url):  # a proxy's sign-in page also answers 200
             raise Undelivered(f"{self.url} did not answer as a Vacancy server does.")
         return page
 
-    def _refusal(self, error: urllib.error.HTTPError) -> Undelivered:
-        detail: object = ""
-        with error, suppress(OSError, http.client.HTTPException):
-            detail = _answer(error.read(2**16)).detail
+    def _refusal(self, answer: http.Answer) -> Undelivered:
+        detail = _answer(answer.body).detail
         # Without a detail, a 400 is a proxy's or a wrong host name's, and says nothing of the snapshot.
-        final = error.code in _UNUSABLE and (bool(detail) or error.code != 400)
+        final = answer.status in _UNUSABLE and (bool(detail) or answer.status != 400)
         return (Rejected if final else Undelivered)(
-            f"{self.url} answered {error.code}: {detail or error.reason}"
+            f"{self.url} answered {answer.status}: {detail or answer.reason}"
         )
 
 

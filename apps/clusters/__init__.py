@@ -1,1 +1,1 @@
-"""Clusters, their snapshots, and the work that turns an upload into a report."""
+"""Clusters, and the snapshots that are uploaded to them or captured."""

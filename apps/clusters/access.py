@@ -1,22 +1,19 @@
 """Getting a snapshot whose results can be shown, or else showing how far along they are."""
 
-from datetime import timedelta
 from http import HTTPStatus
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
-from apps.clusters.jobs import job_retry
-from apps.clusters.models import Outdated, Snapshot
-from apps.site.limits import refusal
+from apps.clusters.jobs import is_freshly_analysed
+from apps.clusters.models import Snapshot
+from apps.jobs.models import Outdated
+from apps.jobs.queue import job_retry
+from apps.refusals import refusal
 from apps.teams.access import MemberRequest, fetch
-
-# Results as new as this were written by this release, so computing them again would only loop.
-FRESH = timedelta(seconds=30)
 
 
 class NotReady(Exception):
@@ -47,7 +44,7 @@ class AwaitResultsMiddleware(MiddlewareMixin):
 def _recompute(request: HttpRequest, snapshot: Snapshot) -> HttpResponse | None:
     """The answer names nothing, because a link holder may be the one who asked."""
     job = snapshot.analysis
-    if job.is_done and snapshot.analysed_at and timezone.now() - snapshot.analysed_at < FRESH:
+    if is_freshly_analysed(snapshot):
         return None
     if job.is_failed:
         reason = "This report needs computing again, and that failed. Its snapshot's page says why."

@@ -1,3 +1,4 @@
+from importlib import import_module
 from typing import Any
 
 from django.apps import AppConfig
@@ -12,6 +13,7 @@ class ClustersConfig(AppConfig):
     name = "apps.clusters"
 
     def ready(self) -> None:
+        import_module(f"{self.name}.uploads")  # has a receiver
         post_delete.connect(remove_files, sender=self.get_model("Snapshot"))
 
 

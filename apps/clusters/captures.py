@@ -6,9 +6,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.capture.live import capture
-from apps.clusters.jobs import Progress
-from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Cluster, Connection, Snapshot, Source, State
+from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Cluster, Connection, Snapshot, Source
 from apps.clusters.uploads import snapshot_create
+from apps.jobs.leases import Progress
+from apps.jobs.models import State
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.snapshot import Snapshot as Content
 

@@ -1,9 +1,9 @@
 from __future__ import annotations
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Self, TypeVar, cast
-from uuid import UUID, uuid4
+from typing import Self, TypeVar
+from uuid import uuid4
 
 import msgspec
 from django.core.files.storage import default_storage
@@ -11,22 +11,14 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from apps.jobs.models import Job, Result
 from apps.teams.models import Team, TeamQuerySet
 from vacancy.cluster.snapshot import Snapshot as Content
 from vacancy.intake import stored
-from vacancy.review.codecs import JSON
 from vacancy.review.report import ENGINE, Report, Unplaced
 
 T = TypeVar("T")
-ANALYSIS = "analysis"  # the `function` of the job that makes a snapshot's report
-
-
-class Outdated(Exception):
-    """A result that this release needs was not stored, or was stored in a form that it cannot read."""
-
-    def __init__(self, snapshot_id: UUID, name: str) -> None:
-        super().__init__(f"Snapshot {snapshot_id} has no usable {name}")
-        self.snapshot_id = snapshot_id
+ANALYSIS = "apps.pipeline.analysis.analysis_run"  # the job that makes a snapshot's report
 
 
 class Cluster(models.Model):
@@ -161,97 +153,3 @@ class Snapshot(models.Model):
 @lru_cache(maxsize=8)
 def _decoded_report(snapshot: Snapshot, analysed_at: datetime | None) -> Report:
     return snapshot.result("report", Report)
-
-
-class State(models.TextChoices):
-    QUEUED = "queued"
-    RUNNING = "running"
-    DONE = "done"
-    FAILED = "failed"
-
-
-PENDING = (State.QUEUED, State.RUNNING)
-
-
-class Job(models.Model):
-    """Background work on a snapshot. This row is the truth about it, whatever the broker holds."""
-
-    snapshot = models.ForeignKey(Snapshot, models.CASCADE, related_name="jobs")
-    function = models.CharField(max_length=200)
-    argument = models.TextField(blank=True)
-    argument_digest = models.CharField(max_length=64)
-    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    lease = models.UUIDField(null=True)
-    # When the sweep steps in: it sends a queued job again, and takes a running one from its worker.
-    due_at = models.DateTimeField(default=timezone.now)
-    queued_at = models.DateTimeField(default=timezone.now)
-    progress = models.TextField(blank=True)
-    error = models.TextField(blank=True)
-
-    team_path = "snapshot__cluster__team"
-    objects = TeamQuerySet.as_manager()
-
-    class Meta:
-        indexes = [models.Index(fields=["state", "due_at"])]
-        constraints = [
-            models.UniqueConstraint(
-                fields=["snapshot", "function", "argument_digest"], name="one_job_a_question"
-            )
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.function} of {self.snapshot_id}"
-
-    @property
-    def is_pending(self) -> bool:
-        return self.state in PENDING
-
-    @property
-    def is_done(self) -> bool:
-        return self.state == State.DONE
-
-    @property
-    def is_failed(self) -> bool:
-        return self.state == State.FAILED
-
-    @property
-    def is_waiting_long(self) -> bool:
-        return timezone.now() - self.queued_at > timedelta(seconds=15)
-
-    def result(self, name: str, kind: type[T]) -> T:
-        return Result.objects.filter(job=self).read(self.snapshot_id, name, kind)
-
-
-class ResultQuerySet(models.QuerySet["Result"]):
-    def read(self, snapshot_id: UUID, name: str, kind: type[T]) -> T:
-        try:
-            return self.get(name=name).value(kind)
-        except (Result.DoesNotExist, msgspec.ValidationError) as error:
-            raise Outdated(snapshot_id, name) from error
-
-
-class Result(models.Model):
-    """One thing that a job worked out. As a row, it appears in the same instant as the job ends."""
-
-    job = models.ForeignKey(Job, models.CASCADE, related_name="results")
-    name = models.CharField(max_length=200)
-    data = models.BinaryField()
-
-    objects = ResultQuerySet.as_manager()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["job", "name"], name="one_result_of_a_name")]
-
-    def __str__(self) -> str:
-        return self.name
-
-    @classmethod
-    def of(cls, job: Job, name: str, value: object) -> Self:
-        data = value if isinstance(value, bytes) else JSON.encode(value)
-        return cls(job=job, name=name, data=data)
-
-    def value(self, kind: type[T]) -> T:
-        if kind is bytes:
-            return cast(T, bytes(self.data))
-        return JSON.decode(self.data, kind)

@@ -1,4 +1,4 @@
-"""Whatever became of messages and workers, every job ends and no raw file is left behind."""
+"""Whatever became of a process, no raw file is left behind."""
 
 import shutil
 from contextlib import suppress
@@ -9,27 +9,10 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from apps.clusters.files import UPLOADS, listing, names_under, remove_folder
-from apps.clusters.jobs import job_send, one_lease_on
-from apps.clusters.models import PENDING, Job, Snapshot, State
-from apps.clusters.uploads import discard_failed_uploads
+from apps.clusters.models import Snapshot
+from apps.jobs.models import PENDING
 
-MAX_ATTEMPTS = 3
-WORKER_DIED = (
-    f"The worker stopped {MAX_ATTEMPTS} times while it worked on this. "
-    "It may need more memory or time than the server allows."
-)
 ORPHAN_AGE = timedelta(hours=1)
-
-
-def sweep_jobs() -> None:
-    overdue = Job.objects.filter(state__in=PENDING, due_at__lte=timezone.now())
-    for job in overdue.select_related("snapshot").order_by("queued_at"):
-        row = overdue.filter(pk=job.pk, attempts=job.attempts)
-        if job.attempts >= MAX_ATTEMPTS:
-            row.update(state=State.FAILED, lease=None, error=job.error or WORKER_DIED)
-        elif row.update(state=State.QUEUED, lease=None, due_at=one_lease_on()):
-            job_send(job)
-    discard_failed_uploads()
 
 
 def sweep_files() -> None:

@@ -9,10 +9,13 @@ from typing import Any
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
+from django.dispatch import receiver
 
 from apps.clusters.files import remove_folder, upload_folder
 from apps.clusters.jobs import analysis_start
-from apps.clusters.models import ANALYSIS, Snapshot, State
+from apps.clusters.models import ANALYSIS, Snapshot
+from apps.jobs.leases import job_failed
+from apps.jobs.models import State
 from apps.teams.audit import audit
 
 LARGE_BYTES = 64 * 2**20
@@ -60,7 +63,8 @@ def content_digest(files: Sequence[File[Any]]) -> str:
     return digest.hexdigest()
 
 
-def discard_failed_uploads() -> None:
+@receiver(job_failed)
+def discard_failed_uploads(**_: object) -> None:
     """Raw files hold what redaction would have dropped, so they go as soon as nothing will read them."""
     failed = Snapshot.objects.filter(jobs__function=ANALYSIS, jobs__state=State.FAILED).exclude(uploads=[])
     for snapshot_id in failed.values_list("pk", flat=True):

@@ -6,9 +6,10 @@ from django.core.cache import cache
 from django.core.files.base import ContentFile
 
 from apps.clusters.models import Snapshot, Source
-from apps.clusters.runner import job_run
 from apps.clusters.uploads import upload_accept
-from apps.site import hooks
+from apps.demo.history import generate_history
+from apps.demo.showcase import finish_incident
+from apps.jobs.runner import run_job
 from apps.teams.models import Role, Team, User
 
 INCIDENTS = Path(__file__).parent / "incidents"
@@ -31,9 +32,9 @@ def _load(team: Team, user: User) -> str:
         cluster, _ = team.clusters.get_or_create(name=stage.parent.name)
         snapshot = Snapshot(cluster=cluster, label=stage.name, source=Source.DEMO, created_by=user.email)
         upload_accept(snapshot, files_of(stage))
-        job_run(snapshot.analysis.pk)
-    landings = [step(team, user) for step in hooks.DEMO_STEPS]
-    return next(filter(None, reversed(landings)), "")
+        run_job(snapshot.analysis.pk)
+    generate_history(team)
+    return finish_incident(team, user)
 
 
 def files_of(folder: Path) -> list[ContentFile[bytes]]:

@@ -1,1 +1,1 @@
-"""Capacity history, right-sizing, notifications and retention."""
+"""Capacity and reliability over time."""

@@ -7,5 +7,4 @@ class HistoryConfig(AppConfig):
     name = "apps.history"
 
     def ready(self) -> None:
-        for has_receivers in ("alerts", "recording"):
-            import_module(f"{self.name}.{has_receivers}")
+        import_module(f"{self.name}.recording")  # has a receiver

@@ -9,7 +9,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from apps.incidents.following import catch_up
 from apps.incidents.models import Incident
+from apps.jobs.queue import jobs_for
 from apps.teams.access import MemberRequest, fetch
 from apps.teams.zones import chosen_zone
 
@@ -35,9 +37,7 @@ def with_record(view: View) -> View:
     def recorded(request: MemberRequest, incident: Incident, **arguments: Any) -> HttpResponse:
         if hasattr(incident, "record"):
             return view(request, incident, **arguments)
-        response = render(request, "incidents/waiting.html", {"incident": incident})
-        if incident.built != incident.wanted:
-            response["Refresh"] = "1"
-        return response
+        job = jobs_for(catch_up, incident.pk).first()
+        return render(request, "incidents/waiting.html", {"incident": incident, "job": job})
 
     return with_incident(recorded)

@@ -13,7 +13,7 @@ class IncidentsConfig(AppConfig):
 
 def _forget_snapshot(instance: Any, **_: Any) -> None:
     """A snapshot that was uploaded by mistake must leave the timeline with it."""
+    from apps.incidents.following import catch_up_soon
     from apps.incidents.models import Incident
-    from apps.incidents.tasks import catch_up_soon
 
     catch_up_soon(Incident.objects.covering(instance.captured_at).filter(cluster=instance.cluster_id))

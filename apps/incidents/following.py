@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import timedelta
 from itertools import islice
-from uuid import UUID
 
-from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 
-from apps.clusters.jobs import job_retry
-from apps.clusters.models import Outdated, Snapshot
+from apps.clusters.jobs import is_freshly_analysed
+from apps.clusters.models import Snapshot
 from apps.incidents.models import Boards, Incident, Record, Status
 from apps.incidents.signals import caught_up
+from apps.jobs.leases import Lease, Postponed
+from apps.jobs.models import Outdated
+from apps.jobs.queue import job_request, job_retry
 from apps.snapshots.stored import parts_of
+from vacancy.cluster.errors import InvalidInput
 from vacancy.postmortem.chain import root_codes
 from vacancy.postmortem.harm import title
 from vacancy.postmortem.story import Story
@@ -39,30 +42,36 @@ def observation_of(snapshot: Snapshot) -> Observation:
     return Observation(str(snapshot.pk), snapshot.captured_at, report, digest)
 
 
-def incident_catch_up(incident_id: UUID) -> None:
-    """Safe to run twice at once: a run that finds its starting point gone starts again."""
-    while incident := Incident.objects.filter(pk=incident_id).exclude(built=F("wanted")).first():
-        try:
-            _catch_up(incident)
-        except Outdated as outdated:
-            # Analysed by a release that stored something else. Its next analysis brings us back here.
-            stale = Snapshot.objects.filter(pk=outdated.snapshot_id).first()
-            if stale and stale.analysis.is_done:
-                job_retry(stale.analysis)
-            return
+def catch_up_soon(incidents: QuerySet[Incident]) -> None:
+    for incident_id, team_id in incidents.values_list("pk", "cluster__team"):
+        job_request(team_id, catch_up, incident_id)
 
 
-def _catch_up(incident: Incident) -> None:
+def catch_up(lease: Lease) -> None:
+    try:
+        if incident := Incident.objects.filter(pk=lease.job.argument).first():
+            _catch_up(incident, lease)
+    except Outdated as outdated:
+        # Analysed by a release that stored something else.
+        stale = Snapshot.objects.get(pk=outdated.snapshot_id)
+        if stale.analysis.is_failed or is_freshly_analysed(stale):
+            raise InvalidInput(f"The snapshot of {stale} cannot be read. Its page says why.") from outdated
+        job_retry(stale.analysis)
+        raise Postponed(timedelta(seconds=5)) from outdated
+
+
+def _catch_up(incident: Incident, lease: Lease) -> None:
     stored = Record.objects.filter(incident=incident).first()
     series = _series(incident, stored)
     progress = _resumed(incident, stored, series) or Progress(Chronicle(scope=incident.scope))
     _advance(incident, progress, series)
     if progress.chronicle.peak is None:
         # Its snapshots were deleted, or no longer show the problem. What was known stays.
-        Incident.objects.filter(pk=incident.pk).update(built=incident.wanted)
         return
     story = Story.of(progress.chronicle, incident.zone)
-    _store(incident, progress, story, _boards(story, series))
+    boards = _boards(story, series)
+    with lease.held():
+        _store(incident, progress, story, boards)
 
 
 def _stamp(snapshot: Snapshot) -> str:
@@ -133,10 +142,9 @@ def _boards(story: Story, series: list[Snapshot]) -> Boards:
     return Boards(drawn(story.peak), drawn(story.diagnosis), drawn(story.diagnosis, story.chronicle.involved))
 
 
-@transaction.atomic
 def _store(incident: Incident, progress: Progress, story: Story, boards: Boards) -> None:
     row = Incident.objects.filter(pk=incident.pk)
-    if not row.filter(built=incident.built, wanted=incident.wanted).update(**_summary(incident, story)):
+    if not row.update(**_summary(incident, story)):
         return
     row.filter(title_is_own=False).update(title=title(story)[:200])
     Record(
@@ -153,7 +161,6 @@ def _summary(incident: Incident, story: Story) -> dict[str, object]:
     chronicle, recovery = story.chronicle, story.chronicle.recovery
     following = incident.closed_at is None and (incident.keeps_following or recovery is None)
     return {
-        "built": incident.wanted,
         "edition": F("edition") + 1,
         "status": Status.CLOSED if incident.closed_at else Status.RECOVERED if recovery else Status.ONGOING,
         "keys": sorted(chronicle.scope.keys),

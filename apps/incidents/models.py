@@ -81,9 +81,7 @@ class Incident(Scoped):
     impact = models.TextField(blank=True)
     root_codes = models.JSONField(default=list)
 
-    # The record is behind while these differ. `edition` counts every change that a reader could see.
-    wanted = models.PositiveIntegerField(default=1)
-    built = models.PositiveIntegerField(default=0)
+    # Counts every change that a reader could see.
     edition = models.PositiveIntegerField(default=0)
 
     objects = IncidentQuerySet.as_manager()

@@ -8,10 +8,10 @@ from itertools import islice
 from django.db import transaction
 from django.db.models import Q
 
-from apps.clusters.models import Cluster, Outdated, Snapshot, SnapshotQuerySet
-from apps.incidents.following import DIGEST
+from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet
+from apps.incidents.following import DIGEST, catch_up_soon
 from apps.incidents.models import Incident, Mute, Policy, Severity, Status
-from apps.incidents.tasks import catch_up_soon
+from apps.jobs.models import Outdated
 from vacancy.causes.cause import Problem
 from vacancy.review.analysis import Analysis
 from vacancy.review.report import Report

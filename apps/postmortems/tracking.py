@@ -7,9 +7,10 @@ from typing import cast
 from django.db.models import Q
 from django.utils import timezone
 
-from apps.clusters.models import Outdated, Snapshot
+from apps.clusters.models import Snapshot
 from apps.incidents.following import observation_of
 from apps.incidents.models import Incident
+from apps.jobs.models import Outdated
 from apps.postmortems.models import ActionItem, ActionQuerySet, State
 from vacancy.cluster import serial
 from vacancy.postmortem import checks

@@ -1,6 +1,5 @@
 """Refuse a body that is too large before reading it, and say so when the disk or database is at fault."""
 
-import errno
 import logging
 from collections.abc import Callable
 from http import HTTPStatus
@@ -10,16 +9,14 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.db import OperationalError
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.template.loader import render_to_string
+from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
+from apps.refusals import DISK_FULL, is_disk_full, refusal, too_large
 from apps.teams.access import Rule, rule_for
-from vacancy.intake.limits import size
 
 logger = logging.getLogger(__name__)
 MAY_UPLOAD = (Rule.EDITOR, Rule.TOKEN)
-DISK_FULL = "The server's disk is full or failing. Try again once its operator has made room."
 
 
 class ToDiskHandler(TemporaryFileUploadHandler):
@@ -63,20 +60,3 @@ class LimitsMiddleware(MiddlewareMixin):
                 request, "The database is not answering. Try again.", HTTPStatus.SERVICE_UNAVAILABLE
             )
         return None
-
-
-def too_large(limit: int) -> str:
-    return f"This upload is over the limit of {size(limit)}. Compress it with gzip and try again."
-
-
-def is_disk_full(error: BaseException) -> bool:
-    if isinstance(error, OSError):
-        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    return getattr(error.__cause__, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
-
-
-def refusal(request: HttpRequest, message: str, status: HTTPStatus) -> HttpResponse:
-    """Rendered without the request, whose user may be in a database that is down."""
-    if "text/html" in request.headers.get("Accept", ""):
-        return HttpResponse(render_to_string("refused.html", {"reason": message}), status=status)
-    return JsonResponse({"detail": message}, status=status)

@@ -21,7 +21,7 @@ class Link(NamedTuple):
 SECTIONS = [
     Section("Clusters", "clusters:list", ("clusters", "snapshots")),
     Section("Incidents", "incidents:list", ("incidents", "postmortems")),
-    Section("Capacity", "history:team_capacity", ("history",)),
+    Section("Capacity", "history:team_capacity", ("history", "rightsizing", "notifications")),
     Section("Team", "teams:members", ("teams",)),
 ]
 

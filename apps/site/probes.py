@@ -1,15 +1,18 @@
 """Health, readiness and metrics, for machines that reach a process by its own address."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotFound, JsonResponse
 from django.utils.crypto import constant_time_compare
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 
-from apps.clusters.metrics import WorkCollector, workers_are_alive
+from apps.clusters.models import Cluster, Snapshot
+from apps.jobs.health import job_metrics, workers_are_alive
 from apps.site.celery import app
 from apps.site.logs import Handler
 from apps.teams.models import Team
@@ -40,6 +43,13 @@ def readiness(request: HttpRequest) -> HttpResponse:
     }
     checks["workers"] = checks["database"] and workers_are_alive()
     return JsonResponse(checks, status=200 if checks["database"] and checks["storage"] else 503)
+
+
+class WorkCollector(Collector):
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield from job_metrics()
+        yield GaugeMetricFamily("vacancy_clusters", "Clusters, in all teams.", Cluster.objects.count())
+        yield GaugeMetricFamily("vacancy_snapshots", "Snapshots, in all teams.", Snapshot.objects.count())
 
 
 def metrics(request: HttpRequest) -> HttpResponse:

@@ -58,11 +58,14 @@ CONTENT_SECURITY_POLICY = {
 INSTALLED_APPS = [
     "apps.site",
     "apps.teams",
+    "apps.jobs",
     "apps.clusters",
     "apps.snapshots",
     "apps.incidents",
     "apps.postmortems",
     "apps.history",
+    "apps.notifications",
+    "apps.retention",
     "allauth",
     "allauth.account",
     "allauth.socialaccount",
@@ -215,6 +218,7 @@ else:
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_IMPORTS = ["apps.pipeline.analysis"]  # before a worker forks, so that no job waits for it
 CELERY_TASK_DEFAULT_QUEUE = "small"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1}

@@ -2,7 +2,7 @@ from allauth.urls import urlpatterns as account_urls
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from apps.clusters.api import api
+from apps.api.snapshots import api
 from apps.teams.access import Rule, access, declare
 
 urlpatterns = [
@@ -12,6 +12,8 @@ urlpatterns = [
     path("", include("apps.incidents.urls")),
     path("", include("apps.postmortems.urls")),
     path("", include("apps.history.urls")),
+    path("", include("apps.rightsizing.urls")),
+    path("", include("apps.notifications.urls")),
     # Addresses are not verified by email, so nobody may change theirs.
     path("accounts/email/", access(Rule.SIGNED_IN)(RedirectView.as_view(pattern_name="teams:account"))),
     declare(Rule.ACCOUNT, path("accounts/", include(account_urls))),

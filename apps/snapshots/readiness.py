@@ -7,14 +7,16 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from apps.clusters.access import fetch_ready
-from apps.clusters.jobs import job_find, job_start
+from apps.clusters.jobs import job_find, job_start, question
 from apps.clusters.loaded import cluster_of
-from apps.clusters.models import Job, Snapshot
+from apps.clusters.models import Snapshot
+from apps.jobs.models import Job
 from apps.snapshots.frame import render_tab
 from apps.teams.access import MemberRequest, Rule, access
 from vacancy.readiness.questions import Readiness, readiness
 
 
+@question
 def rehearse(snapshot: Snapshot, _: str, progress: Callable[[str], None]) -> Mapping[str, object]:
     return {"readiness": readiness(cluster_of(snapshot), progress)}
 

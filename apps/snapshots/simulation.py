@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
-from apps.clusters.jobs import job_start
+from apps.clusters.jobs import job_start, question
 from apps.clusters.loaded import cluster_of
-from apps.clusters.models import Job, Snapshot
+from apps.clusters.models import Snapshot
+from apps.jobs.models import Job
 from apps.snapshots.focus import index_in
 from vacancy.cluster import serial
 from vacancy.cluster.errors import InvalidInput
@@ -71,6 +72,7 @@ def simulation_start(snapshot: Snapshot, steps: list[Step]) -> Job:
     return job
 
 
+@question
 def run_simulation(
     snapshot: Snapshot, argument: str, progress: Callable[[str], None]
 ) -> Mapping[str, object]:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from apps.clusters.jobs import job_start
+from apps.clusters.jobs import job_start, question
 from apps.clusters.loaded import cluster_of
-from apps.clusters.models import Job, Outdated, Snapshot
+from apps.clusters.models import Snapshot
+from apps.jobs.models import Job, Outdated
 from vacancy.cluster.pod import Pod
 from vacancy.fit.shapes import shape_of
 from vacancy.review.analysis import Analysis
@@ -40,6 +41,7 @@ def late_shape_job(snapshot: Snapshot, shape: int | None) -> Job | None:
     return None if shape is None or shape < MOST_SHAPES else job_start(snapshot, pack_shape, str(shape))
 
 
+@question
 def pack_shape(snapshot: Snapshot, argument: str, progress: Callable[[str], None]) -> Mapping[str, object]:
     index, report = int(argument), snapshot.full_report()
     progress("Judging this pod on every node")

@@ -9,7 +9,8 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from apps.clusters.access import fetch_ready
-from apps.clusters.models import Job, Snapshot
+from apps.clusters.models import Snapshot
+from apps.jobs.models import Job
 from apps.snapshots.change_forms import change_menu, change_text
 from apps.snapshots.focus import Focus
 from apps.snapshots.frame import page_of, picture_response, render_tab

@@ -9,8 +9,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.clusters.captures import start_due_captures
-from apps.clusters.jobs import run_job
 from apps.clusters.models import Connection, Snapshot, Source
+from apps.jobs.runner import run_job
 from apps.teams.models import Team
 from tests.lab import objects
 from tests.lab.controlplane import ControlPlane

@@ -4,18 +4,21 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from apps.clusters import pipeline
-from apps.clusters.jobs import analysis_start, job_find, job_start, run_job
-from apps.clusters.leases import Lease, LeaseLost
+from apps.clusters.jobs import analysis_start, job_find, job_start, question
 from apps.clusters.loaded import cluster_of
-from apps.clusters.models import Job, Snapshot, State
-from apps.clusters.sweep import sweep_jobs
+from apps.clusters.models import ANALYSIS, Snapshot
 from apps.clusters.uploads import upload_accept
-from apps.site import hooks
+from apps.jobs.leases import Lease, LeaseLost
+from apps.jobs.models import Job, State
+from apps.jobs.runner import run_job
+from apps.jobs.tasks import sweep_jobs
+from apps.pipeline import analysis as pipeline
+from apps.pipeline import steps
 from tests.fixtures import files_of
 from vacancy.cluster.errors import InvalidInput
 
 
+@question
 def count_nodes(snapshot, argument, progress):
     if argument == "nonsense":
         raise InvalidInput("No such thing.")
@@ -61,7 +64,7 @@ def test_a_new_analysis_drops_the_answers_about_the_old_one(snapshot):
 def test_a_message_delivered_twice_runs_once(waiting):
     run_job(waiting.analysis.pk)
     run_job(waiting.analysis.pk)
-    assert list(Job.objects.filter(function="analysis").values_list("state", "attempts")) == [(State.DONE, 1)]
+    assert list(Job.objects.filter(function=ANALYSIS).values_list("state", "attempts")) == [(State.DONE, 1)]
 
 
 def test_a_lost_message_is_sent_again_but_not_at_every_sweep(waiting, sent):
@@ -112,7 +115,7 @@ def test_a_failed_follow_up_does_not_cost_the_report(waiting, monkeypatch, caplo
         Snapshot.objects.update(label="half done")
         raise ValueError
 
-    monkeypatch.setattr(hooks, "FOLLOW_UPS", [faulty])
+    monkeypatch.setattr(steps, "FOLLOW_UPS", [faulty])
     run_job(waiting.analysis.pk)
     assert Snapshot.objects.ready().get().label == ""
     assert "faulty failed" in caplog.text

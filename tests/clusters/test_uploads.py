@@ -10,8 +10,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from django.utils import timezone
 
-from apps.clusters.models import Result, Snapshot
+from apps.clusters.models import Snapshot
 from apps.clusters.sweep import sweep_files
+from apps.jobs.models import Result
 from tests.corpus import INCIDENTS
 from vacancy.review.report import ENGINE
 

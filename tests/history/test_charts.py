@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 
 from apps.clusters.jobs import analysis_start
 from apps.history.charts import Chart, Series, spreadsheet
@@ -132,11 +133,11 @@ def test_a_bad_range_is_named(team, manager, query, message):
     assert message in response.text
 
 
-@pytest.mark.parametrize("view", ["capacity", "reliability", "rightsizing"])
+@pytest.mark.parametrize("view", ["history:team_capacity", "history:team_reliability", "rightsizing:team"])
 def test_the_number_of_queries_does_not_grow(team, cluster_row, manager, view):
     def queries():
         with CaptureQueriesContext(connection) as captured:
-            manager.get(page_of(team, view), {"days": 365})
+            manager.get(reverse(view, args=[team.pk]), {"days": 365})
         return len(captured)
 
     add_readings(cluster_row, [MONDAY], one_node())

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from apps.history.demo import generate_history
+from apps.demo.history import generate_history
 from tests.browser import assert_accessible
 from tests.history.made_up import MONDAY, add_readings, one_node, page_of
 
@@ -12,7 +12,7 @@ def test_a_manager_goes_from_the_overview_to_a_pool_an_incident_and_a_csv(
 ):
     for stage in ("1-before", "2-outage", "3-restored"):
         load(f"idle-but-full/{stage}")
-    generate_history(team, viewer)
+    generate_history(team)
     page = visit(viewer, team.get_absolute_url())
     page.get_by_role("navigation", name="Sections").get_by_role("link", name="Capacity").click()
     page.get_by_role("link", name="90 days").click()

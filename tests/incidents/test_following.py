@@ -1,13 +1,16 @@
+from contextlib import suppress
 from itertools import permutations
 
 import pytest
 from django.urls import reverse
+from django.utils import timezone
 
-from apps.clusters.models import Result
+from apps.demo.showcase import SHOWCASE, finish_incident
 from apps.incidents import following
 from apps.incidents.models import Incident, Policy, Status, outside_incidents
-from apps.incidents.tasks import catch_up, resend_catch_ups
-from apps.postmortems.demo import SHOWCASE, finish_incident
+from apps.jobs.models import Job, Result
+from apps.jobs.runner import run_job
+from apps.jobs.tasks import sweep_jobs
 from tests.review.telling import HEALTHY, RECORDED, RECOVERED, STUCK, at, node, workload
 
 
@@ -132,17 +135,33 @@ def test_each_new_snapshot_costs_two_digests_however_many_came_before(incident, 
 
 
 def test_a_lost_message_is_sent_again(incident, capture, monkeypatch):
+    recovered = capture("09:40", RECOVERED)
     with monkeypatch.context() as patch:
-        patch.setattr(catch_up, "apply_async", lambda *_, **__: None)
-        capture("09:40", RECOVERED)
-    assert Incident.objects.get().status == Status.ONGOING
-    resend_catch_ups()
+        patch.setattr(run_job, "apply_async", lambda *_, **__: None)
+        recovered.delete()
     assert Incident.objects.get().status == Status.RECOVERED
+    Job.objects.update(due_at=timezone.now())
+    sweep_jobs()
+    assert Incident.objects.get().status == Status.ONGOING
+
+
+def test_a_rebuild_that_keeps_crashing_stops_and_shows_its_error(incident, monkeypatch, viewer, client_of):
+    runs = []
+    monkeypatch.setattr(following, "_series", lambda *_: runs.append(1) or 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        following.catch_up_soon(Incident.objects.all())
+    for _ in range(6):
+        Job.objects.update(due_at=timezone.now())
+        with suppress(ZeroDivisionError):
+            sweep_jobs()
+    assert len(runs) == 3
+    assert "ZeroDivisionError" in client_of(viewer).get(incident.get_absolute_url()).text
 
 
 def test_a_snapshot_from_before_digests_is_analysed_again(capture, cluster_row):
     capture("08:50", HEALTHY)
     Result.objects.filter(name=following.DIGEST).delete()
+    cluster_row.snapshots.update(analysed_at=at("08:50"))
     capture("09:10", STUCK)
     assert times(cluster_row.incidents.get()) == ["08:50", "09:10"]
 

@@ -45,8 +45,8 @@ def accepted(running, **options):
 def reports(running):
     """Snapshot id -> how many reports it has."""
     rows = running.query(
-        "select j.snapshot_id from clusters_job j join clusters_result r on r.job_id = j.id "
-        "where j.function = 'analysis' and r.name = 'report'"
+        "select j.snapshot_id from jobs_job j join jobs_result r on r.job_id = j.id "
+        "where j.function like '%analysis_run' and r.name = 'report'"
     )
     return Counter(str(UUID(str(snapshot_id))) for (snapshot_id,) in rows)
 
@@ -153,7 +153,7 @@ def test_a_slow_analysis_keeps_its_lease_and_holds_nobody_up(running):
     assert_one_report(running, accepted(running))
     time.sleep(5)
     assert running.query(
-        "select attempts from clusters_job where state = 'running' and function = 'analysis'"
+        "select attempts from jobs_job where state = 'running' and function like '%analysis_run'"
     ) == [(1,)]
     held.release()
     assert_one_report(running, held.id)
@@ -288,7 +288,7 @@ def test_a_soak_under_random_faults_loses_and_duplicates_nothing(running):
             ids += [earliest, *pushes]
     outcomes, counts = {each: running.outcome(each) for each in ids}, reports(running)
     rows = running.query("select label from clusters_snapshot where label like 'soak %'")
-    retried = running.query("select count(*) from clusters_job where attempts > 1")
+    retried = running.query("select count(*) from jobs_job where attempts > 1")
     print(Counter(outcome["state"] for outcome in outcomes.values()), struck, f"retried: {retried[0][0]}")
     assert sorted(int(label.split()[1]) for (label,) in rows) == list(range(SOAK_UPLOADS))
     assert all(

@@ -3,9 +3,10 @@
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 
-from apps.clusters.jobs import job_retry
-from apps.clusters.metrics import workers_are_alive
-from apps.clusters.models import ANALYSIS, Job
+from apps.clusters.models import ANALYSIS
+from apps.jobs.health import workers_are_alive
+from apps.jobs.models import Job
+from apps.jobs.queue import job_retry
 from apps.teams.access import MemberRequest, Rule, access, fetch
 
 RELOAD = {"HX-Refresh": "true"}

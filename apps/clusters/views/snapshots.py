@@ -11,8 +11,9 @@ from django.views.decorators.http import require_POST
 
 from apps.clusters.access import fetch_ready, fetch_snapshot
 from apps.clusters.forms import SnapshotForm
-from apps.clusters.jobs import analysis_start, job_retry
+from apps.clusters.jobs import analysis_start
 from apps.clusters.models import Snapshot
+from apps.jobs.queue import job_retry
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
 from vacancy.cluster import serial

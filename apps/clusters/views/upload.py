@@ -10,7 +10,7 @@ from apps.capture.recipe import KUBECTL_LINES, POWERSHELL_LINES
 from apps.clusters.forms import UploadForm
 from apps.clusters.models import Snapshot
 from apps.clusters.uploads import upload_accept
-from apps.site.limits import too_large
+from apps.refusals import too_large
 from apps.teams.access import MemberRequest, Rule, access, fetch_team, submitted
 
 

@@ -5,8 +5,11 @@ from typing import Any
 from django import template
 
 from apps.clusters.models import Cluster, Snapshot
+from apps.incidents.following import catch_up
 from apps.incidents.models import Incident, Status
 from apps.incidents.opening import incident_of, incidents_at, mute_of
+from apps.jobs.models import State
+from apps.jobs.queue import jobs_for
 from apps.teams.models import Team
 from vacancy.causes.cause import Problem
 from vacancy.timeline.entry import LANES, MARKS, Entry
@@ -38,6 +41,11 @@ def open_incidents(owner: Team | Cluster) -> dict[str, object]:
     incidents = Incident.objects.filter(**{"cluster__team" if isinstance(owner, Team) else "cluster": owner})
     ongoing = incidents.filter(status=Status.ONGOING).select_related("cluster").defer("workloads", "keys")
     return {"incidents": ongoing[:MOST_LISTED], "left_out": max(0, ongoing.count() - MOST_LISTED)}
+
+
+@register.inclusion_tag("incidents/parts/behind.html")
+def if_behind(incident: Incident) -> dict[str, object]:
+    return {"job": jobs_for(catch_up, incident.pk).filter(state=State.FAILED).first()}
 
 
 @register.filter

@@ -15,9 +15,9 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from apps.incidents.access import with_incident, with_record
+from apps.incidents.following import catch_up_soon
 from apps.incidents.forms import AppliedForm, IncidentForm, NoteForm, ShareForm
 from apps.incidents.models import AppliedRemedy, Incident, Note, SharedLink
-from apps.incidents.tasks import catch_up_soon
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
 

@@ -24,6 +24,6 @@ def misbehave(snapshot, analysis):
 
 @worker_init.connect
 def install(**_):
-    from apps.site import hooks
+    from apps.pipeline import steps
 
-    hooks.RESULTS.append(misbehave)
+    steps.RESULTS.append(misbehave)

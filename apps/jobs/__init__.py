@@ -1,0 +1,1 @@
+"""Background work: a row for each job, held by a worker's lease."""

@@ -1,0 +1,1 @@
+"""Telling a team what happened, by webhook and email."""

@@ -1,0 +1,1 @@
+"""Deleting the automatic captures that nobody needs any more."""

@@ -1,0 +1,1 @@
+"""Right-sizing plans, from all the usage that the server has."""

@@ -1,6 +1,0 @@
-from apps.history.models import Channel
-
-
-def arguments(snapshot, owner):
-    channel = Channel.objects.create(team=snapshot.cluster.team, address="ops@example.com", topics=[])
-    return {"channel_id": channel.pk}
