@@ -3,7 +3,7 @@
 from apps.cli.terminal import Terminal
 from vacancy.release.check import ReleaseCheck
 from vacancy.release.findings import Flaw
-from vacancy.release.rehearsal import Rollout
+from vacancy.release.rehearsal import RolloutOutcome
 
 _STYLES = {"completes": "green", "stalls": "red", "refused": "red", "unknown": "yellow"}
 
@@ -32,7 +32,7 @@ def _flaws(terminal: Terminal, title: str, flaws: list[Flaw], style: str) -> Non
         terminal.say(f"{flaw.summary} {flaw.advice}", first="    ")
 
 
-def _row(rollout: Rollout) -> list[str | tuple[str, str]]:
+def _row(rollout: RolloutOutcome) -> list[str | tuple[str, str]]:
     counts = (f"{each:,}" for each in (rollout.wanted, rollout.new, rollout.old, rollout.pending))
     outcome = (rollout.outcome, _STYLES[rollout.outcome])
     return [rollout.workload, outcome, *counts]

@@ -125,12 +125,19 @@ def test_annotations_can_point_at_the_chart_and_leave_json_alone(check):
     assert done.stderr.startswith("::error file=charts/shop/templates/deployment.yaml,title=")
 
 
-def test_a_kind_that_cannot_be_checked_is_named(check):
-    rollout = BAD.replace("apps/v1", "argoproj.io/v1alpha1").replace("Deployment", "Rollout")
-    assert (
-        "Not checked, because their kinds are not known: Rollout orders-api."
-        in check("-", piped=rollout).stdout
+def test_any_kind_with_a_pod_template_has_its_requests_checked_by_line(check):
+    clone_set = BAD.replace("apps/v1", "apps.kruise.io/v1alpha1").replace("Deployment", "CloneSet")
+    result = json.loads(
+        check(
+            "-", "--json", "-n", "shop-prod", piped=clone_set.replace("args:", "image: app\n          args:")
+        ).stdout
     )
+    assert [(each["code"], each["line"]) for each in result["violations"]] == [
+        ("limitrange-default", line) for line in (26, 35, 36)
+    ]
+    assert [(each["code"], each["object"], each["template"]) for each in result["warnings"]] == [
+        ("not-rehearsed", "CloneSet/shop-prod/orders-api", "orders/templates/deployment.yaml")
+    ]
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,14 @@ class CanaryStep(Fields):
     set_weight: int | None = None
 
 
+class TrafficRouting(Fields):
+    pass
+
+
 class Canary(RollingUpdate):
     steps: tuple[CanaryStep, ...] = ()
+    traffic_routing: TrafficRouting | None = None
+    dynamic_stable_scale: bool = False
 
 
 class BlueGreen(Fields):

@@ -31,7 +31,7 @@ class YamlConverter:
         if len(text) > limits.MAX_YAML_BYTES:
             most = limits.size(limits.MAX_YAML_BYTES)
             raise Malformed(f"YAML is read up to {most} a file; save a cluster this large with -o json")
-        answer = self._ask(_separated(_tidied(text)))
+        answer = self._ask(_separated(tidied(text)))
         if answer.startswith(b"!"):
             raise Unparsable(f"it is not valid YAML: {_complaint(answer[1:].decode())}")
         return answer.splitlines()
@@ -59,7 +59,7 @@ class YamlConverter:
         raise Unparsable("its aliases or nesting expand past the limit on memory or time")
 
 
-def _tidied(text: bytes) -> bytes:
+def tidied(text: bytes) -> bytes:
     # Go writes a lone = unquoted, as in Prometheus's CRDs, and to this parser it is a reserved word.
     return _NOISE.sub(b"\n", b"\n" + _LONE_EQUALS.sub(b" '='", text))[1:]
 

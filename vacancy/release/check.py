@@ -6,9 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.evidence import Gap
-from vacancy.cluster.node import Node
 from vacancy.cluster.policy import LimitRange, PodDisruptionBudget, ResourceQuota
 from vacancy.cluster.quantity import CPU, MEMORY, Amounts, amounts
 from vacancy.cluster.reference import ObjectRef
@@ -17,12 +15,14 @@ from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
 from vacancy.release.budgets import budget_flaws
 from vacancy.release.findings import RULES, Flaw
-from vacancy.release.manifests import Manifest, Rendered, Source
-from vacancy.release.rehearsal import Rehearsal, Rollout, standing
+from vacancy.release.manifests import Manifest, Rendered
+from vacancy.release.rehearsal import Rehearsal, RolloutOutcome, standing
 from vacancy.release.requests import request_flaws
+from vacancy.release.sources import Source
 from vacancy.release.target import in_namespace, infer_namespace, misplaced, target_cluster
-from vacancy.release.units import Unit, unit_of
+from vacancy.release.units import Unit, embedded_unit, unit_of
 from vacancy.simulate.strategy import LEAST, MOST, shuffled
+from vacancy.simulate.whatif import require_nodes
 
 THRESHOLDS = {CPU: "2", MEMORY: "4Gi"}
 _OTHER_STRATEGIES = (MOST, shuffled(1), shuffled(2), shuffled(3))
@@ -41,39 +41,51 @@ class ReleaseCheck(Struct, kw_only=True):
     namespace: str  # given to objects that state none; "" if all do
     violations: list[Flaw]
     warnings: list[Flaw]
-    rollouts: list[Rollout]
+    rollouts: list[RolloutOutcome]
     gaps: list[Gap]
 
 
 def check_release(rendered: Rendered, snapshot: Snapshot, policy: Policy) -> ReleaseCheck:
-    if not snapshot.all(Node):
-        raise InvalidInput("the snapshot has no nodes to rehearse on: add `kubectl get nodes -o json`")
-    stated = [manifest.object for manifest in rendered.manifests]
+    require_nodes(snapshot)
+    stated = [item for item, _ in rendered.manifests] + [each.pod for each in rendered.embedded]
     namespace, gaps = (policy.namespace, []) if policy.namespace else infer_namespace(stated, snapshot)
     gaps += misplaced(stated, snapshot)
     placed = (Manifest(in_namespace(item, namespace), source) for item, source in rendered.manifests)
     manifests = {manifest.object.ref: manifest for manifest in placed}
-    cluster = target_cluster([manifest.object for manifest in manifests.values()], snapshot)
-    units = [unit for item, _ in manifests.values() if (unit := unit_of(item, cluster.snapshot))]
+    release = Snapshot(manifest.object for manifest in manifests.values())
+    cluster = target_cluster(list(release.objects()), snapshot)
+    units = [unit for each in manifests.values() if (unit := unit_of(each, release, cluster.snapshot))]
+    units += filter(
+        None, (embedded_unit(each, each.pod.namespace or namespace) for each in rendered.embedded)
+    )
     rehearsal = Rehearsal(cluster, units, LEAST)
+    sources = {unit.ref: unit.source for unit in units} | {
+        ref: each.source for ref, each in manifests.items()
+    }
     found = [
-        *(flaw for unit in units for flaw in request_flaws(unit, cluster.snapshot, policy.thresholds)),
         *rehearsal.flaws(),
         *_tight_fits(cluster, units, rehearsal),
         *budget_flaws(units, manifests, rehearsal.world),
     ]
-    flaws = [_located(flaw, manifests[ObjectRef(flaw.object)].source) for flaw in found]
+    flaws = [
+        *(
+            _located(flaw, unit.source)
+            for unit in units
+            for flaw in request_flaws(unit, cluster.snapshot, policy.thresholds)
+        ),
+        *(_located(flaw, sources[ObjectRef(flaw.object)]) for flaw in found),
+    ]
     failing = {code for code, severity in RULES.items() if severity == "violation"} - set(policy.allowed)
     violations = [flaw for flaw in flaws if flaw.code in failing]
     warnings = [flaw for flaw in flaws if flaw.code not in failing]
     return ReleaseCheck(
         passed=not violations,
-        summary=_summary(len(units), len(violations), len(warnings)),
+        summary=_summary(len({unit.ref for unit in units}), len(violations), len(warnings)),
         namespace=namespace,
         violations=violations,
         warnings=warnings,
         rollouts=rehearsal.rollouts,
-        gaps=list(dict.fromkeys([*gaps, *_gaps(rendered, units, snapshot), *rehearsal.gaps])),
+        gaps=list(dict.fromkeys([*gaps, *_gaps(units, snapshot), *rehearsal.gaps])),
     )
 
 
@@ -91,7 +103,8 @@ def _tight_fits(cluster: Cluster, units: Sequence[Unit], first: Rehearsal) -> It
 
 
 def _located(flaw: Flaw, source: Source) -> Flaw:
-    return replace(flaw, file=source.file, line=source.line(flaw.container), template=source.template)
+    line = source.containers.get(flaw.container, source.line)
+    return replace(flaw, file=source.file, line=line, template=source.template)
 
 
 def _summary(workloads: int, violations: int, warnings: int) -> str:
@@ -102,7 +115,7 @@ def _summary(workloads: int, violations: int, warnings: int) -> str:
     return f"{verdict}: {listed(found) or 'no violations'} in {count(workloads, 'workload')}."
 
 
-def _gaps(rendered: Rendered, units: Sequence[Unit], snapshot: Snapshot) -> Iterator[Gap]:
+def _gaps(units: Sequence[Unit], snapshot: Snapshot) -> Iterator[Gap]:
     yield from snapshot.gaps
     namespaces = {unit.workload.namespace for unit in units}
     kinds = (LimitRange, ResourceQuota, PodDisruptionBudget)
@@ -113,7 +126,3 @@ def _gaps(rendered: Rendered, units: Sequence[Unit], snapshot: Snapshot) -> Iter
             f"The snapshot shows no {listed(unseen, word='or')}; only the release's own are assumed to exist."
         )
         yield Gap("policies-unseen", summary)
-    if rendered.foreign:
-        yield Gap(
-            "kinds-unchecked", f"Not checked, because their kinds are not known: {listed(rendered.foreign)}."
-        )

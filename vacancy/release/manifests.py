@@ -1,56 +1,29 @@
-"""Rendered manifests, and where in their files each object and container stands."""
+"""Rendered manifests: the objects that are modelled, and the pod templates inside all others."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from yaml import Node, YAMLError
+from yaml.constructor import SafeConstructor
 
 from vacancy.cluster.errors import InvalidInput
-from vacancy.cluster.kinds import KINDS
+from vacancy.cluster.managers import CustomObject
 from vacancy.cluster.meta import Resource
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.workloads import CronJob, Workload
 from vacancy.intake import unusable
 from vacancy.intake.files import File
 from vacancy.intake.forms import in_utf8, read_file
-from vacancy.intake.objects import Malformed
+from vacancy.intake.objects import Malformed, build
 from vacancy.intake.yaml import YamlConverter
+from vacancy.release.sources import Document, Source, documents, pod_specs
 
 STANDARD_INPUT = "standard input"
-
-_START = re.compile(r"^(?=---)", re.MULTILINE)
-_KIND = re.compile(r"""^kind: *["']?(\w+)""", re.MULTILINE)
-_METADATA = re.compile(r"^metadata:.*\n(?: *(?:#.*)?\n)*(( +).*\n(?:(?:[ #].*)?\n)*)", re.MULTILINE)
-_TEMPLATE = re.compile(r"^# Source: (.*\S)", re.MULTILINE)
-_CONTAINERS = re.compile(r"^ +(?:initC|c)ontainers: *\n(?: *(?:#.*)?\n)*( +)-", re.MULTILINE)
-
-
-class Source(NamedTuple):
-    """One YAML document. The parser keeps no positions, so they are looked up in its text."""
-
-    file: str
-    first_line: int = 0  # 0 where positions are not known, as in JSON
-    text: str = ""
-
-    @property
-    def template(self) -> str:
-        """The chart's file that Helm rendered it from."""
-        return found[1] if (found := _TEMPLATE.search(self.text)) else ""
-
-    def line(self, container: str = "") -> int | None:
-        """Of the container's name, or else of the object's kind."""
-        if not (kind := _KIND.search(self.text)):
-            return None
-        position = (container and self._position(container)) or kind.start()
-        return self.first_line + self.text.count("\n", 0, position)
-
-    def _position(self, container: str) -> int:
-        # A port, a mount or a volume may share the name, at another depth or in another list.
-        for group in _CONTAINERS.finditer(self.text):
-            entries = rf"(?:{group[1]}[- ].*\n| *(?:#.*)?\n)*?"
-            named = rf"""(?={group[1]}[- ] name: *["']?{re.escape(container)}["']?\s)"""
-            if before := re.compile(entries + named).match(self.text, group.start(1)):
-                return before.end()
-        return 0
+# Their `containers` are patterns that other pods are matched against.
+_POLICY_GROUPS = ("kyverno.io", "gatekeeper.sh")
+_ANNOTATIONS = ("vacancy/request-reason", "helm.sh/hook")
 
 
 class Manifest(NamedTuple):
@@ -58,10 +31,18 @@ class Manifest(NamedTuple):
     source: Source
 
 
+class EmbeddedPod(NamedTuple):
+    """A pod template in an object of a kind that is not modelled. It has that object's metadata."""
+
+    kind: str
+    pod: Pod
+    source: Source
+
+
 @dataclass
 class Rendered:
     manifests: list[Manifest] = field(default_factory=list)
-    foreign: list[str] = field(default_factory=list)  # objects of unknown kinds that hold containers
+    embedded: list[EmbeddedPod] = field(default_factory=list)
 
 
 def read_manifests(files: Iterable[File]) -> Rendered:
@@ -69,47 +50,71 @@ def read_manifests(files: Iterable[File]) -> Rendered:
     with closing(YamlConverter()) as yaml:
         for file in files:
             names.append(file.name)
-            any_objects |= _read(file, yaml, rendered)
+            data = bytes(in_utf8(file.data))
+            try:
+                any_objects |= _read(file, data, yaml, rendered)
+            except Malformed as error:
+                unrendered = b"{{" in data and b"# Source: " not in data
+                hint = " If it is a chart's template, check the output of helm template instead." * unrendered
+                raise InvalidInput(f"{file.name}: {error}.{hint}") from error
     if not any_objects:
         raise InvalidInput(f"{names[0] if len(names) == 1 else 'the input'} holds no Kubernetes manifest.")
     return rendered
 
 
-def _read(file: File, yaml: YamlConverter, rendered: Rendered) -> bool:
+def _read(file: File, data: bytes, yaml: YamlConverter, rendered: Rendered) -> bool:
     """Whether the file holds any object, even one that has no bearing on scheduling."""
-    text = str(in_utf8(file.data), errors="replace").replace("\r\n", "\n") + "\n"
-    try:
-        objects = read_file(file, yaml).real
-    except Malformed as error:
-        unrendered = "{{" in text and not _TEMPLATE.search(text)
-        hint = " If it is a chart's template, check the output of helm template instead." * unrendered
-        raise InvalidInput(f"{file.name}: {error}.{hint}") from error
-    if not (objects or "apiVersion" in text or _TEMPLATE.search(text)):
+    # Given a bundle's file, intake passes over what it cannot parse or does not know.
+    named = file._replace(name=file.name.rpartition("/")[2], bundled=False) if _has_pods(data) else file
+    objects = [item for item in read_file(named, yaml).real if not isinstance(item, CustomObject)]
+    if not (objects or b"apiVersion" in data or b"# Source: " in data):
         if file.bundled:
             return False
         raise InvalidInput(f"{file.name} {unusable.reason(file)}.")
-    sources = _sources(file.name, text)
-    for item in objects:
-        source = sources.pop((type(item).__name__, item.namespace, item.name), Source(file.name))
-        rendered.manifests.append(Manifest(item, source))
-    rendered.foreign += [
-        f"{kind} {name}"
-        for (kind, _, name), source in sources.items()
-        if kind not in (*KINDS, "List") and _CONTAINERS.search(source.text)
-    ]
+    modelled = {(item.ref.kind, item.api_version, item.namespace, item.name): item for item in objects}
+    sources = {}
+    for document in documents(file.name, data) if objects or _has_pods(data) else ():
+        if item := modelled.get(_identity(document)):
+            sources[item.ref] = document.source()
+        if not isinstance(item, Workload | CronJob | Pod):
+            rendered.embedded += _embedded(document)
+    rendered.manifests += [Manifest(item, sources.get(item.ref, Source(file.name))) for item in objects]
     return True
 
 
-def _sources(file: str, text: str) -> dict[tuple[str, str, str], Source]:
-    found, line = {}, 1
-    for document in _START.split(text):
-        if (kind := _KIND.search(document)) and (metadata := _METADATA.search(document)):
-            namespace, name = (_value(key, metadata) for key in ("namespace", "(?:name|generateName)"))
-            found[kind[1], namespace, name] = Source(file, line, document)
-        line += document.count("\n")
-    return found
+def _has_pods(data: bytes) -> bool:
+    return b"containers" in data and b"apiVersion" in data
 
 
-def _value(key: str, metadata: re.Match[str]) -> str:
-    found = re.search(rf"""^{metadata[2]}{key}: *["']?([^\s"']+)""", metadata[1], re.MULTILINE)
-    return found[1] if found else ""
+def _identity(document: Document) -> tuple[str, str, str, str]:
+    name = document.text("metadata", "name") or document.text("metadata", "generateName")
+    return document.text("kind"), document.text("apiVersion"), document.text("metadata", "namespace"), name
+
+
+def _embedded(document: Document) -> Iterator[EmbeddedPod]:
+    kind, api_version, namespace, name = _identity(document)
+    if api_version.partition("/")[0].endswith(_POLICY_GROUPS):
+        return
+    notes = {key: document.text("metadata", "annotations", key) for key in _ANNOTATIONS}
+    metadata = {"name": name or "unnamed", "namespace": namespace, "annotations": notes}
+    for spec in pod_specs(document.node):
+        try:
+            pod = build(Pod, {"metadata": metadata, "spec": _containers_of(spec)})
+        except (Malformed, YAMLError, ValueError, TypeError) as error:
+            detail = str(error).partition(": ")[2] if isinstance(error, Malformed) else "it is malformed"
+            raise Malformed(f"a pod template in {kind or 'the object'} {name}: {detail}") from error
+        yield EmbeddedPod(kind or "Object", pod, document.source(spec))
+
+
+def _containers_of(spec: Node) -> dict[str, Any]:
+    """An entry with no image and no resources only patches a container that an operator defines."""
+    written = SafeConstructor().construct_document(spec)
+    lists = {
+        key: [each for each in written.get(key) or () if not isinstance(each, dict) or _is_whole(each)]
+        for key in ("containers", "initContainers")
+    }
+    return lists | {"resources": written.get("resources")}
+
+
+def _is_whole(container: dict[str, Any]) -> bool:
+    return "image" in container or "resources" in container

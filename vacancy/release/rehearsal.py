@@ -14,8 +14,7 @@ from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.fit.verdict import held, judge
 from vacancy.release.findings import Flaw
 from vacancy.release.units import Unit
-from vacancy.simulate.apply import apply
-from vacancy.simulate.changes import AnyWorkload, Deploy
+from vacancy.simulate.apply import deploy
 from vacancy.simulate.controllers.base import Controller
 from vacancy.simulate.strategy import Strategy
 from vacancy.simulate.world import World
@@ -23,7 +22,7 @@ from vacancy.simulate.world import World
 Outcome = Literal["completes", "stalls", "refused", "unknown"]
 
 
-class Rollout(Struct):
+class RolloutOutcome(Struct):
     """One workload once nothing more happens."""
 
     workload: str
@@ -39,7 +38,7 @@ class Rollout(Struct):
 class Rehearsal:
     def __init__(self, cluster: Cluster, units: Sequence[Unit], strategy: Strategy) -> None:
         self.world = World(cluster, strategy)
-        self.rollouts: list[Rollout] = []
+        self.rollouts: list[RolloutOutcome] = []
         self.gaps: list[Gap] = []
         self._units = {unit.ref: unit for unit in units}
         for unit in (unit for unit in units if unit.stage == "before"):
@@ -51,8 +50,8 @@ class Rehearsal:
             self._run_once(unit)
 
     def _start(self, unit: Unit) -> Controller:
-        if unit.ref == unit.workload.ref and isinstance(unit.workload, AnyWorkload):
-            apply(self.world, Deploy(unit.workload))
+        if unit.ref == unit.workload.ref:
+            deploy(self.world, unit.workload)
         else:  # a CronJob or a bare pod
             self.world.controller(unit.ref, unit.workload).roll_out(unit.template)
         return self.world.controllers[unit.ref]
@@ -64,14 +63,14 @@ class Rehearsal:
         controller.replicas = 0
         self.world.settle()
 
-    def _observe(self, controller: Controller) -> Rollout:
+    def _observe(self, controller: Controller) -> RolloutOutcome:
         cluster = self.world.cluster
         waiting = [row for row in controller.new if cluster.node_of[row] == WAITING]
         placed = len(controller.new) - len(waiting)
         requests = spec_requests(controller.pod().spec)
         outcome, message = self._outcome(controller, waiting, placed)
         counts = (controller.replicas, placed, len(controller.old), len(waiting))
-        return Rollout(controller.ref, outcome, *counts, requests, message)
+        return RolloutOutcome(controller.ref, outcome, *counts, requests, message)
 
     def _outcome(self, controller: Controller, waiting: list[int], placed: int) -> tuple[Outcome, str]:
         cluster = self.world.cluster
@@ -90,6 +89,9 @@ class Rehearsal:
 
     def flaws(self) -> Iterator[Flaw]:
         yield from filter(None, map(_flaw, self.rollouts))
+        for unit in (unit for unit in self._units.values() if unit.stage == "unknown"):
+            summary = f"Only its requests were checked: how a {unit.ref.kind} runs its pods is not simulated."
+            yield Flaw("not-rehearsed", unit.ref, summary)
         victims: dict[str, set[str]] = {}
         for eviction in self.world.evictions:
             if (
@@ -112,7 +114,7 @@ def _why_unknown(controller: Controller, waiting: list[int]) -> str:
     return "It waits for a pod that is not ready now."
 
 
-def _flaw(rollout: Rollout) -> Flaw | None:
+def _flaw(rollout: RolloutOutcome) -> Flaw | None:
     ref, state = rollout.workload, standing(rollout)
     match rollout.outcome:
         case "stalls":
@@ -127,7 +129,7 @@ def _flaw(rollout: Rollout) -> Flaw | None:
     return None
 
 
-def standing(rollout: Rollout) -> str:
+def standing(rollout: RolloutOutcome) -> str:
     counts = {"old": rollout.old, "new": rollout.new, "Pending": rollout.pending}
     parts = [f"{number:,} {name}" for name, number in counts.items() if number] or ["none"]
     return f"{listed(parts)}, of {count(rollout.wanted, 'pod')} wanted"

@@ -22,6 +22,7 @@ from vacancy.cluster.policy import (
     RuntimeClass,
 )
 from vacancy.cluster.quantity import canonical
+from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.storage import PersistentVolume, PersistentVolumeClaim, Phase, StorageClass
 from vacancy.cluster.wording import listed
@@ -30,7 +31,7 @@ from vacancy.fit.cluster import Cluster
 from vacancy.simulate.binding import create_claim
 from vacancy.simulate.quotas import charges, covers, resource_of
 
-_LONG_LIVED = (Deployment, StatefulSet, DaemonSet, CronJob)
+_LONG_LIVED = (Deployment, Rollout, StatefulSet, DaemonSet, CronJob)
 _POLICIES = (
     Namespace,
     LimitRange,
@@ -78,12 +79,11 @@ def misplaced(objects: Sequence[Resource], snapshot: Snapshot) -> list[Gap]:
 
 def _homes(objects: Sequence[Resource], snapshot: Snapshot) -> Counter[str]:
     """How many of these objects' workloads each namespace has."""
-    wanted = {(type(item).__name__, item.name) for item in objects if isinstance(item, _LONG_LIVED)}
+    wanted = {(item.qualified_kind, item.name) for item in objects if isinstance(item, _LONG_LIVED)}
     live = {item.ref for kind in _LONG_LIVED for item in snapshot.all(kind)}
     owned = {(pod.namespace, pod.controller): pod for pod in snapshot.all(Pod)}
     live.update(workload_ref(pod, snapshot) for pod in owned.values())
-    parts = (ref.split("/", 2) for ref in live)
-    return Counter(namespace for kind, namespace, name in parts if (kind, name) in wanted)
+    return Counter(ref.namespace for ref in live if (ref.qualified_kind, ref.name) in wanted)
 
 
 def in_namespace(item: Resource, namespace: str) -> Resource:
@@ -92,7 +92,7 @@ def in_namespace(item: Resource, namespace: str) -> Resource:
 
 
 def _namespaced(item: Resource) -> bool:
-    return KINDS[type(item).__name__].namespaced
+    return KINDS[item.qualified_kind].namespaced
 
 
 def target_cluster(objects: Sequence[Resource], snapshot: Snapshot) -> Cluster:
@@ -104,6 +104,7 @@ def target_cluster(objects: Sequence[Resource], snapshot: Snapshot) -> Cluster:
         recorded={name: snapshot.coverage(kind.type) for name, kind in KINDS.items()},
         listed_in=snapshot.listed_in,
         server_version=snapshot.server_version,
+        captured_at=snapshot.captured_at,
         gaps=snapshot.gaps,
     )
     cluster = Cluster.of(merged)

@@ -9,36 +9,64 @@ from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod, PodTemplate
 from vacancy.cluster.policy import HorizontalPodAutoscaler
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import CronJob, Job, Workload, WorkloadSpec
+from vacancy.release.manifests import EmbeddedPod, Manifest
+from vacancy.release.sources import Source
+from vacancy.simulate.controllers.rollout import template_in_use
 from vacancy.simulate.options import MOST_REPLICAS
 
 # When its pods run: to completion before or after the rollout, as part of it, or not in a release at all.
-Stage = Literal["before", "rollout", "after", "never"]
+Stage = Literal["before", "rollout", "after", "never", "unknown"]
 
 
 @dataclass
 class Unit:
-    ref: str
+    ref: ObjectRef
     workload: Workload
     stage: Stage
-    autoscaler: HorizontalPodAutoscaler | None
+    source: Source
+    autoscaler: HorizontalPodAutoscaler | None = None
 
     @property
     def template(self) -> PodTemplate:
         return self.workload.spec.template
 
 
-def unit_of(item: Resource, snapshot: Snapshot) -> Unit | None:
+def unit_of(manifest: Manifest, release: Snapshot, snapshot: Snapshot) -> Unit | None:
     """None for an object with no pods, and for a Helm test, which no release runs."""
-    workload, hooks = _as_workload(item), _hooks(item)
-    if workload is None or (hooks and all(hook.startswith("test") for hook in hooks)):
+    item, workload = manifest.object, _as_workload(manifest.object)
+    if workload is None or _is_test(item):
         return None
-    autoscaler = _autoscaler(item, snapshot)
-    if autoscaler:
+    if isinstance(workload, Rollout) and (lender := workload.spec.workload_ref):
+        source = release if release.find(lender.ref(item.namespace)) else snapshot
+        workload = replace(workload, spec=replace(workload.spec, template=template_in_use(workload, source)))
+        if not workload.spec.template.spec.containers:
+            raise InvalidInput(
+                f"{item.ref} refers to {lender.name}, which neither the release nor the snapshot has"
+            )
+    if autoscaler := _autoscaler(item, snapshot):
         workload = _autoscaled(workload, autoscaler, snapshot)
     _validate(item.ref, workload)
-    return Unit(item.ref, workload, _stage(workload, hooks), autoscaler)
+    return Unit(item.ref, workload, _stage(workload, _hooks(item)), manifest.source, autoscaler)
+
+
+def embedded_unit(embedded: EmbeddedPod, namespace: str) -> Unit | None:
+    """Only its own controller knows when and how often it runs."""
+    pod = replace(embedded.pod, metadata=replace(embedded.pod.metadata, namespace=namespace))
+    ref = ObjectRef.of(embedded.kind, pod.name, namespace)
+    return None if _is_test(pod) else Unit(ref, _bare(pod), "unknown", embedded.source)
+
+
+def _is_test(item: Resource) -> bool:
+    hooks = _hooks(item)
+    return bool(hooks) and all(hook.startswith("test") for hook in hooks)
+
+
+def _bare(pod: Pod) -> Workload:
+    return Workload("v1", pod.metadata, WorkloadSpec(template=PodTemplate(pod.metadata, pod.spec)))
 
 
 def _validate(ref: str, workload: Workload) -> None:
@@ -52,7 +80,7 @@ def _as_workload(item: Resource) -> Workload | None:
     if isinstance(item, CronJob):
         return Job("batch/v1", item.metadata, item.spec.job_template.spec)
     if isinstance(item, Pod):
-        return Workload("v1", item.metadata, WorkloadSpec(template=PodTemplate(item.metadata, item.spec)))
+        return _bare(item)
     return type(item)(item.api_version, item.metadata, item.spec) if isinstance(item, Workload) else None
 
 
@@ -70,8 +98,7 @@ def _stage(workload: Workload, hooks: set[str]) -> Stage:
 
 def _autoscaler(item: Resource, snapshot: Snapshot) -> HorizontalPodAutoscaler | None:
     for each in snapshot.within(HorizontalPodAutoscaler, item.namespace):
-        target = each.spec.scale_target_ref
-        if (target.kind, target.name) == (type(item).__name__, item.name):
+        if each.spec.scale_target_ref.ref(item.namespace) == item.ref:
             return each
     return None
 

@@ -11,6 +11,7 @@ from vacancy.cluster.node import ZONE, Node
 from vacancy.cluster.owners import revisions, short_name
 from vacancy.cluster.pod import Pod, PodTemplate
 from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
+from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.storage import StorageClass
 from vacancy.cluster.workloads import Deployment, ReplicaSet, StatefulSet, Workload
@@ -109,7 +110,7 @@ def _change_object(world: World, change: c.ObjectChange) -> None:
         case c.RollBack():
             _roll_back(world, find_workload(cluster, change.workload))
         case c.Deploy():
-            _deploy(world, change.workload)
+            deploy(world, change.workload)
         case c.Evict():
             pod = find_object(cluster, Pod, change.pod)
             if pod.finished or cluster.node_of[cluster.pods.row(pod)] == GONE:
@@ -140,12 +141,12 @@ def _roll_back(world: World, ref: str) -> None:
     world.controller(ref).roll_out(template, template.metadata.labels.get(HASH, ""))
 
 
-def _deploy(world: World, workload: Workload) -> None:
+def deploy(world: World, workload: Workload) -> None:
     existing = world.cluster.snapshot.find(workload.ref)
     controller = world.controller(workload.ref, None if existing else workload)
     controller.workload = workload
     # A manifest without a count leaves the present one alone, as it must under an autoscaler.
-    if workload.spec.replicas is not None or not isinstance(existing, Deployment | StatefulSet):
+    if workload.spec.replicas is not None or not isinstance(existing, Deployment | Rollout | StatefulSet):
         controller.replicas = workload.wanted
     controller.roll_out(workload.spec.template)
 

@@ -12,6 +12,7 @@ from vacancy.cluster.meta import Metadata
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import LimitRange
+from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet, Workload, WorkloadSpec
 from vacancy.fit.cluster import GONE, WAITING, Cluster
@@ -19,6 +20,7 @@ from vacancy.simulate.budgets import Budgets
 from vacancy.simulate.controllers.base import Controller, Replacer
 from vacancy.simulate.controllers.daemon_set import DaemonSetController
 from vacancy.simulate.controllers.deployment import DeploymentController
+from vacancy.simulate.controllers.rollout import RolloutController
 from vacancy.simulate.controllers.stateful_set import StatefulSetController
 from vacancy.simulate.members import members
 from vacancy.simulate.placing import Scheduler
@@ -28,6 +30,7 @@ from vacancy.simulate.strategy import Chooser, Strategy
 
 _CONTROLLERS: dict[type[Workload], type[Controller]] = {
     Deployment: DeploymentController,
+    Rollout: RolloutController,
     StatefulSet: StatefulSetController,
     DaemonSet: DaemonSetController,
 }
@@ -178,7 +181,7 @@ class World:
         for row in {(pods[row].namespace, pods[row].controller): row for row in placed}.values():
             # A stalled rollout, or a StatefulSet's next ordinal, goes on once its waiting pod runs.
             if pods[row].unplaced and isinstance(
-                snapshot.find(ref := self.workload(row)), Deployment | StatefulSet
+                snapshot.find(ref := self.workload(row)), Deployment | Rollout | StatefulSet
             ):
                 self.controller(ref)
         return bool(placed)

@@ -1,7 +1,7 @@
 """The Deployment controller: Recreate, and rolling updates within surge and unavailability."""
 
 from vacancy.cluster.owners import revisions
-from vacancy.cluster.workloads import Deployment, UpdateStrategy, scaled
+from vacancy.cluster.workloads import UpdateStrategy, scaled
 from vacancy.simulate.controllers.base import Controller
 
 HASH = "pod-template-hash"
@@ -22,9 +22,9 @@ class DeploymentController(Controller):
 
     def current_revision(self, rows: list[int]) -> str:
         snapshot = self.population.cluster.snapshot
-        known = revisions(self.workload, snapshot) if isinstance(self.workload, Deployment) else []
-        if known and HASH in (labels := known[-1].spec.template.metadata.labels):
-            return labels[HASH]
+        known = revisions(self.workload, snapshot)
+        if known and self.revision_label in (labels := known[-1].spec.template.metadata.labels):
+            return labels[self.revision_label]
         return super().current_revision(rows)
 
     def renews(self, row: int) -> bool:
@@ -32,11 +32,16 @@ class DeploymentController(Controller):
         return row not in self.old
 
     def step(self) -> None:
-        if self.workload.spec.paused and self.old:
-            return
-        if self.workload.spec.strategy.type == "Recreate":
+        if not (self.workload.spec.paused and self.old):
+            self.advance()
+
+    def advance(self) -> None:
+        self.roll(self.workload.spec.strategy)
+
+    def roll(self, strategy: UpdateStrategy) -> None:
+        if strategy.type == "Recreate":
             self.stop(self.old)
-        surge, spare = fenceposts(self.workload.spec.strategy, self.replicas)
+        surge, spare = fenceposts(strategy, self.replicas)
         wanted = min(self.replicas, max(len(self.new), self.replicas + surge - len(self.old)))
         self.scale_new(wanted)
         # A pod that a quota refuses still counts as wanted and unavailable, hence `ready` and not `len`.
