@@ -145,7 +145,7 @@ def test_the_number_of_queries_does_not_grow(team, cluster_row, manager, view):
     for name in "abc":
         cluster = team.clusters.create(name=name)
         add_readings(cluster, [after(days=-day) for day in range(0, 100, 5)], one_node(pool=name))
-        cluster.incidents.create(title=name, started_at=MONDAY, first_snapshot_at=MONDAY, built=1)
+        cluster.incidents.create(title=name, started_at=MONDAY, first_snapshot_at=MONDAY)
     assert queries() == few
 
 
