@@ -133,7 +133,7 @@ def test_any_kind_with_a_pod_template_has_its_requests_checked_by_line(check):
         ).stdout
     )
     assert [(each["code"], each["line"]) for each in result["violations"]] == [
-        ("limitrange-default", line) for line in (26, 35, 36)
+        ("limitrange-default", line) for line in (26, 36, 37)
     ]
     assert [(each["code"], each["object"], each["template"]) for each in result["warnings"]] == [
         ("not-rehearsed", "CloneSet/shop-prod/orders-api", "orders/templates/deployment.yaml")
