@@ -54,7 +54,7 @@ def test_a_patch_warns_that_helm_will_revert_it():
     web = k.deployment("web", nodeSelector={"disk": "ssd"})
     web["metadata"]["annotations"] = {"meta.helm.sh/release-name": "storefront"}
     remedy = report_of(k.node("a"), deployed(web, None)).remedies[0]
-    assert "Helm release storefront reverts this" in remedy.warning
+    assert (remedy.managed_by, remedy.proven) == (["Helm release storefront"], False)
 
 
 def test_a_failure_taint_is_never_tolerated():

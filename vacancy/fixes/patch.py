@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -12,28 +11,23 @@ from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.serial import to_json
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.fixes.fix import Fix
+from vacancy.fixes.fix import Edit, Fix, ObjectPatch
+from vacancy.fixes.managers import Manager, managers_of
 from vacancy.simulate.changes import AnyChange
 from vacancy.simulate.edits import edited_object
 
 # A patch finds a list's element by position, so it also asserts which element that is.
 _IDENTIFIERS = ("name", "topologyKey")
-
-
-class Edit(NamedTuple):
-    """None stands for an absent field. With `new` equal to `old`, it only asserts."""
-
-    path: tuple[str | int, ...]
-    old: object
-    new: object
-
-    def reversed(self) -> "Edit":
-        return Edit(self.path, self.new, self.old)
+_OWN = "vacancy"
 
 
 def edits_of(item: Resource, changes: Sequence[AnyChange]) -> list[Edit]:
     """The fields of the object that the simulator edits for these changes."""
-    return list(_differences((), item, reduce(edited_object, changes, item)))
+    return edits_between(item, reduce(edited_object, changes, item))
+
+
+def edits_between(before: Resource, after: Resource) -> list[Edit]:
+    return list(_differences((), before, after))
 
 
 def _differences(path: tuple[str | int, ...], old: object, new: object) -> Iterator[Edit]:
@@ -41,10 +35,10 @@ def _differences(path: tuple[str | int, ...], old: object, new: object) -> Itera
         return
     if isinstance(old, Struct) and isinstance(new, Struct):
         for key, before, after in zip(old.__struct_encode_fields__, astuple(old), astuple(new), strict=True):
-            if key in _IDENTIFIERS and before and before == after:
+            if key in _IDENTIFIERS and isinstance(path[-1], int) and before and before == after:
                 yield Edit((*path, key), before, before)
             yield from _differences((*path, key), before, after)
-    elif isinstance(old, dict) and isinstance(new, dict) and old:
+    elif isinstance(old, dict) and isinstance(new, dict) and old and new:
         for key in old | new:
             yield from _differences((*path, key), old.get(key), new.get(key))
     elif isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new):
@@ -55,8 +49,8 @@ def _differences(path: tuple[str | int, ...], old: object, new: object) -> Itera
 
 
 def _written(value: object) -> object:
-    """The API server leaves out an empty list or map."""
-    return None if value in ((), {}) else value
+    """The API server leaves out an empty string, list or map."""
+    return None if value in ((), {}, "") else value
 
 
 def with_changes(fix: Fix, item: Resource, snapshot: Snapshot) -> Fix:
@@ -65,22 +59,59 @@ def with_changes(fix: Fix, item: Resource, snapshot: Snapshot) -> Fix:
 
 
 def with_patch(fix: Fix, item: Resource, edits: Sequence[Edit], snapshot: Snapshot) -> Fix:
-    """The fix, with the commands that make these edits and take them back."""
+    """The fix, with the commands that make these edits and take them back, whoever manages the object."""
+    managers = managers_of(item, snapshot)
+    do, undo = (_patching(item, each, managers) for each in (edits, [e.reversed() for e in reversed(edits)]))
+    fix = replace(fix, patches=[*fix.patches, ObjectPatch(item.ref, list(edits))])
+    return with_commands(fix, item, do, undo, managers)
+
+
+def with_commands(
+    fix: Fix, item: Resource, do: list[str], undo: list[str], managers: Sequence[Manager]
+) -> Fix:
+    """The fix, with commands that change the object, once its managers have been paused."""
+    if edit := next((manager.edit for manager in managers if manager.edit), ""):
+        do, undo = [edit], []
     return replace(
         fix,
-        objects=[*fix.objects, item.ref],
-        commands=[*fix.commands, patch_command(item, edits)],
-        undo=[patch_command(item, [edit.reversed() for edit in reversed(edits)]), *fix.undo],
-        warning=helm_warning(item),
+        objects=list(dict.fromkeys([*fix.objects, item.ref])),
+        managers=[*fix.managers, *managers],
+        commands=[*fix.commands, *filter(None, (each.pause for each in managers)), *do],
+        undo=[*undo, *filter(None, (each.resume for each in reversed(managers))), *fix.undo],
+        unsimulated=[*fix.unsimulated, *(manager.reverts for manager in managers[-1:])],
+        temporary=fix.temporary or bool(managers),
     )
+
+
+def _patching(item: Resource, edits: Sequence[Edit], managers: Sequence[Manager]) -> list[str]:
+    if not any(manager.helm_release for manager in managers):
+        return [patch_command(item, edits)]
+    # Helm 4 applies on the server, and refuses to upgrade a field that someone else has set. So the patch
+    # is made under a name of its own, and a second command takes that name off the object's record.
+    path = "/metadata/managedFields/{{$i}}"
+    removal = [{"op": "test", "path": f"{path}/manager", "value": _OWN}, {"op": "remove", "path": path}]
+    template = (
+        f'[{{{{range $i, $e := .metadata.managedFields}}}}{{{{if eq $e.manager "{_OWN}"}}}}'
+        f"{to_json(removal).decode()[1:-1]}{{{{end}}}}{{{{end}}}}]"
+    )
+    target, namespace = _target(item), item.namespace
+    lookup = kubectl(
+        "get", target, "--show-managed-fields", "-o", f"go-template={template}", namespace=namespace
+    )
+    disown = f'{kubectl("patch", target, "--type=json", "-p", namespace=namespace)} "$({lookup})"'
+    return [patch_command(item, edits, f"--field-manager={_OWN}"), disown]
 
 
 def patch_command(item: Resource, edits: Sequence[Edit], *options: str) -> str:
     text = to_json([operation for edit in edits for operation in _operations(edit)]).decode()
-    kind = KINDS[type(item).__name__]
+    return kubectl("patch", _target(item), "--type=json", "-p", text, *options, namespace=item.namespace)
+
+
+def _target(item: Resource) -> str:
+    kind = KINDS[item.qualified_kind]
     # A custom resource's short name may belong to several groups.
-    target = f"{kind.resource if 'karpenter' in kind.group else kind.name.lower()}/{item.name}"
-    return kubectl("patch", target, "--type=json", "-p", text, *options, namespace=item.namespace)
+    custom = "." in kind.group and kind.group != "storage.k8s.io"
+    return f"{kind.resource if custom else kind.kind.lower()}/{item.name}"
 
 
 def _operations(edit: Edit) -> Iterator[dict[str, object]]:
@@ -90,11 +121,3 @@ def _operations(edit: Edit) -> Iterator[dict[str, object]]:
         yield {"op": "remove", "path": path}
     elif edit.new != edit.old:
         yield {"op": "add" if edit.old is None else "replace", "path": path, "value": edit.new}
-
-
-def helm_warning(item: Resource) -> str:
-    release = item.metadata.annotations.helm_release
-    if not release and item.labels.get("app.kubernetes.io/managed-by") != "Helm":
-        return ""
-    which = f"Helm release {release}" if release else "its Helm release"
-    return f"The next upgrade of {which} reverts this unless its values change too."

@@ -12,6 +12,9 @@ T = TypeVar("T")
 
 
 def combined(fixes: Sequence[Fix]) -> Fix:
+    managers = list(dict.fromkeys(manager for fix in fixes for manager in fix.managers))
+    pauses = [manager.pause for manager in managers if manager.pause]
+    commands = (command for fix in fixes for command in fix.commands if command not in pauses)
     first, *others = _summaries(fixes)
     return Fix(
         kind=" + ".join(dict.fromkeys(fix.kind for fix in fixes)),
@@ -20,8 +23,10 @@ def combined(fixes: Sequence[Fix]) -> Fix:
         summary=listed([first, *(text[0].lower() + text[1:] for text in others)], 4, "and"),
         objects=list(dict.fromkeys(ref for fix in fixes for ref in fix.objects)),
         changes=changes_of(fixes),
-        commands=_last_of_each(command for fix in fixes for command in fix.commands),
-        undo=[command for fix in reversed(fixes) for command in fix.undo],
+        patches=[patch for fix in fixes for patch in fix.patches],
+        managers=managers,
+        commands=[*pauses, *_last_of_each(commands)],
+        undo=_last_of_each(command for fix in reversed(fixes) for command in fix.undo),
         unsimulated=list(dict.fromkeys(text for fix in fixes for text in fix.unsimulated)),
         risk=" ".join(dict.fromkeys(fix.risk for fix in fixes if fix.risk)),
         warning=" ".join(list(dict.fromkeys(fix.warning for fix in fixes if fix.warning))[:3]),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from vacancy.fixes.fix import Fix
-from vacancy.remedies.catalog import moves, nodes, objects, placement, requests
+from vacancy.remedies.catalog import moves, nodes, objects, placement, requests, rollbacks
 from vacancy.remedies.problem import PendingPods, ProblemSearch
 from vacancy.remedies.proof import Proof, Trial
 from vacancy.simulate.node_template import NodeCounts, NodeTemplate
@@ -15,7 +15,7 @@ Offer = Callable[[PendingPods], Fix | None]
 # Each may begin a remedy, and the quickest and safest come first.
 OPENINGS: tuple[Offer, ...] = (
     requests.correct_typo,
-    requests.roll_back,
+    rollbacks.roll_back,
     requests.restore_requests,
     objects.uncordon,
     objects.create_storage_class,
@@ -34,7 +34,7 @@ OPENINGS: tuple[Offer, ...] = (
 )
 LAST_RESORTS: tuple[Offer, ...] = (nodes.larger_nodes, requests.shrink_to_fit)
 # These are tried as openings only: as a finishing touch they would surprise.
-_STANDALONE = (moves.move_pods, requests.right_size_neighbours, objects.lift_pod_limit, requests.roll_back)
+_STANDALONE = (moves.move_pods, requests.right_size_neighbours, objects.lift_pod_limit, rollbacks.roll_back)
 FOLLOW_UPS = tuple(offer for offer in OPENINGS if offer not in _STANDALONE)
 MOST_ROUNDS, MOST_FIXES, MOST_TRIMS = 14, 10, 6
 

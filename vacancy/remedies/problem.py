@@ -20,9 +20,8 @@ from vacancy.fit.verdict import Verdict, judge
 from vacancy.fixes.fix import Fix
 from vacancy.remedies.combine import changes_of, combined
 from vacancy.remedies.proof import Goal, Proof, Prover, Trial, resolved
-from vacancy.remedies.remedy import Remedy
+from vacancy.remedies.remedy import Remedy, remedy_of
 from vacancy.remedies.workloads import Editable, editable, with_rollout
-from vacancy.simulate.changes import AddNodes
 
 
 class SearchContext:
@@ -61,7 +60,7 @@ class PendingPods:
 
     def patched(self, fix: Fix) -> Fix | None:
         """The fix, with the commands that make its changes to these pods' workload."""
-        return self.editable and with_rollout(fix, self.editable, self.search.context.cluster)
+        return with_rollout(fix, self.editable, self.search.context.cluster) if self.editable else None
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -148,13 +147,7 @@ class ProblemSearch:
 
     def remedy(self, fixes: Sequence[Fix]) -> Remedy:
         """The fixes as one remedy, not yet simulated."""
-        fix = combined(fixes)
-        shared = {
-            name: getattr(fix, name) for name in Fix.__struct_fields__ if name in Remedy.__struct_fields__
-        }
-        nodes = [each for each in fix.changes if isinstance(each, AddNodes) and each.template is None]
-        remedy = Remedy(**shared, problem=self.problem.id, add_nodes=nodes, verify=self.verification())
-        return replace(remedy, summary=f"{fix.summary}.")
+        return replace(remedy_of(combined(fixes)), problem=self.problem.id, verify=self.verification())
 
     def verification(self) -> list[str]:
         commands = []

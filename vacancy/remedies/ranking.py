@@ -11,7 +11,7 @@ MOST_REMEDIES = 3
 
 
 def runnable(plan: RemedyPlan) -> bool:
-    return not any(fix.unsimulated for fix in plan.fixes)
+    return all(fix.commands or not fix.unsimulated for fix in plan.fixes)
 
 
 def enough(plans: list[RemedyPlan]) -> bool:
@@ -43,7 +43,7 @@ def distinct(plans: Sequence[RemedyPlan]) -> list[RemedyPlan]:
 def best(shared: list[Remedy], search: ProblemSearch, plans: list[RemedyPlan]) -> list[Remedy]:
     """The quickest and safest, but with the best of each aim among them."""
     own = [search.accepted(plan.all_fixes, plan.proof) for plan in sorted(plans, key=_rank)]
-    ranked = sorted(own + shared, key=lambda remedy: not remedy.proven)
+    ranked = sorted(own + shared, key=lambda remedy: not (remedy.proven or remedy.managed_by))
     firsts = [next((each for each in ranked if each.aim == aim), None) for aim in ("restore", "root")]
     chosen = sorted(ranked, key=lambda remedy: remedy not in firsts)[:MOST_REMEDIES]
     return [remedy for remedy in ranked if remedy in chosen]

@@ -9,7 +9,6 @@ from vacancy.capacity.advice import Sizing
 from vacancy.causes.revisions import predecessor
 from vacancy.causes.typos import meant
 from vacancy.cluster.container import Container, Resources
-from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, ResourceList, amount, amounts, canonical, describe
 from vacancy.cluster.reference import ObjectRef
@@ -19,38 +18,15 @@ from vacancy.cluster.workloads import Deployment
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fixes.fix import Fix
-from vacancy.fixes.patch import helm_warning
 from vacancy.remedies.combine import combined
 from vacancy.remedies.problem import PendingPods
 from vacancy.remedies.room import nearest_misses
 from vacancy.remedies.workloads import Editable, editable, with_rollout
-from vacancy.simulate.apply import previous_revision
-from vacancy.simulate.changes import AnyChange, RollBack, SetRequests
+from vacancy.simulate.changes import AnyChange, SetRequests
 from vacancy.simulate.edits import pod_spec
 
 _RESTARTS = "Its pods restart, as in any rollout."
 _GRAIN = {CPU: 50, MEMORY: 64 * MEBIBYTE}
-
-
-def roll_back(pending: PendingPods) -> Fix | None:
-    snapshot = pending.cluster.snapshot
-    deployment, previous = snapshot.find(pending.workload), previous_revision(pending.workload, snapshot)
-    if not (isinstance(deployment, Deployment) and previous and previous.ready and previous.revision):
-        return None
-    undo = ("rollout", "undo", f"deployment/{deployment.name}")
-    return Fix(
-        kind="roll-back",
-        aim="restore",
-        rank=0,
-        summary=f"Roll {deployment.name} back to revision {previous.revision}",
-        objects=[deployment.ref],
-        changes=[RollBack(deployment.ref)],
-        commands=[kubectl(*undo, f"--to-revision={previous.revision}", namespace=deployment.namespace)],
-        undo=[kubectl(*undo, namespace=deployment.namespace)],
-        risk="Everything else in the new revision is withdrawn too.",
-        warning=helm_warning(deployment),
-        temporary=True,
-    )
 
 
 def restore_requests(pending: PendingPods) -> Fix | None:
