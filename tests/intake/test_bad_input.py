@@ -158,3 +158,32 @@ def test_damaged_input_is_read_or_refused_and_never_crashes(given, form):
             assert str(error).startswith("file-1")
         else:
             assert stored.dump(stored.load(data)) == data
+
+
+def _with(path, value):
+    pod = k.pod("web")
+    part, key = path.split(".")
+    return as_json(pod | {part: pod[part] | {key: value}})
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "words"),
+    [
+        ("metadata.labels", {"a": "x" * 318}, "more than 317 characters"),
+        ("metadata.name", "x" * 1000, "more than 317 characters"),
+        ("spec.nodeSelector", {"x" * 1000: "a"}, "more than 317 characters"),
+        ("spec.nodeSelector", dict.fromkeys(map(str, range(40_000)), "x" * 80), "limit of 3 MiB"),
+        ("spec.priority", 10**30, "spec.priority"),
+        ("spec.priority", 2**31, "above 2147483647"),
+        ("spec.priority", -(2**31) - 1, "below -2147483648"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_the_api_server_would_refuse_is_refused(refusal, path, value, words):
+    said = refusal(_with(path, value))
+    assert words in said
+    assert "Pod shop/" in said
+
+
+def test_large_fields_that_are_not_kept_do_not_count(given):
+    assert len(list(given(_with("metadata.annotations", {"note": "x" * 2**22})).objects())) == 1

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.build import running
-from tests.intake.samples import CLUSTER, NODES, PODS, as_json, gap_codes
+from tests.build import deployed, running
+from tests.intake.samples import CLUSTER, NODE_DESCRIPTION, NODES, PODS, as_json, gap_codes
 from tests.intake.test_files import zipped
 from tests.lab import objects as k
 from vacancy.cluster.node import Node
@@ -76,3 +76,54 @@ def test_a_must_gather_knows_only_the_namespaces_that_it_visited(given):
     lists["kube-system"] = as_json(PODS[0], kind="PodList")
     snapshot = given(zipped({f"i/namespaces/{name}/core/pods.yaml": text for name, text in lists.items()}))
     assert [snapshot.knows(Pod, where) for where in ("openshift", "shop")] == [True, False]
+
+
+def deployed_ready(name, namespace, *nodes):
+    workload, *rest = deployed(k.deployment(name, len(nodes), namespace), *nodes)
+    return [workload | {"status": {"readyReplicas": len(nodes)}}, *rest]
+
+
+def test_pods_that_share_a_label_were_selected_by_it(given):
+    pods = [running(k.pod("web", "shop"), "a"), running(k.pod("web", "ml"), "b")]
+    snapshot = given(as_json(*NODES), as_json(*pods))
+    assert (snapshot.coverage(Pod), snapshot.knows(Pod, "shop")) == ("partial", False)
+
+
+def test_a_ready_workload_without_its_pods_shows_a_narrowed_list(given):
+    dns, web = deployed_ready("dns", "kube-system", "a"), deployed_ready("web", "shop", "a", "b")
+    api = deployed_ready("api", "shop", "b")
+    whole = given(as_json(*NODES, dns[0], web[0], api[0]), as_json(*dns[2:], *web[2:], *api[2:]))
+    narrowed = given(as_json(*NODES, dns[0], web[0], api[0]), as_json(*dns[2:], *web[2:]))
+    assert (whole.blind_spots(), narrowed.blind_spots()) == ([], ["pods"])
+    assert [narrowed.knows(Pod, where) for where in ("kube-system", "shop")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("content", "spots"),
+    [
+        (NODE_DESCRIPTION, {"unplaced-pods", "workloads"}),
+        (as_json(*CLUSTER), {"workloads"}),
+        (as_json(*PODS, k.deployment("idle")), {"nodes"}),
+        (as_json(*NODES), {"pods", "workloads"}),
+    ],
+    ids=["described nodes", "no workloads", "no nodes", "nodes alone"],
+)
+def test_partial_input_supports_no_all_clear(given, content, spots):
+    assert spots <= set(given(content).blind_spots())
+
+
+def test_a_manifest_in_a_dumps_folder_is_not_part_of_the_cluster(given):
+    dump = as_json(*(item | {"metadata": item["metadata"] | {"uid": "1"}} for item in NODES + PODS[:2]))
+    manifest = json.dumps(PODS[2])
+    lying = given(zipped({"cluster.json": dump, "notes/big.json": manifest}))
+    assert (lying.get(Pod, "big", "shop"), gap_codes(lying)) == (None, ["manifests-skipped"])
+    assert given(dump, manifest).get(Pod, "big", "shop")
+
+
+def test_objects_that_state_no_kind_are_known_by_their_fields(given):
+    bare = [
+        {key: value for key, value in item.items() if key not in ("kind", "apiVersion")} for item in CLUSTER
+    ]
+    expected = list(given(as_json(*CLUSTER)).objects())
+    for content in (json.dumps(bare), json.dumps({"metadata": {}, "items": bare})):
+        assert list(given(zipped({"dump/objects.json": content})).objects()) == expected

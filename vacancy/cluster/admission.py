@@ -3,7 +3,7 @@
 A webhook's URL and CA bundle are never decoded, nor are a policy's expressions.
 """
 
-from vacancy.cluster.meta import Fields, Resource
+from vacancy.cluster.meta import Fields, Int32, Resource
 from vacancy.cluster.selectors import LabelSelector
 
 
@@ -24,7 +24,7 @@ class AdmissionRule(Fields):
 class WebhookService(Fields):
     namespace: str = ""
     name: str = ""
-    port: int = 443
+    port: Int32 = 443
 
 
 class ClientConfig(Fields):
@@ -39,7 +39,7 @@ class Webhook(Fields):
     name: str = ""
     client_config: ClientConfig = ClientConfig()
     failure_policy: str = "Fail"
-    timeout_seconds: int = 10
+    timeout_seconds: Int32 = 10
     rules: tuple[AdmissionRule, ...] = ()
     namespace_selector: LabelSelector = LabelSelector()
     object_selector: LabelSelector = LabelSelector()

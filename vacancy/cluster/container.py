@@ -5,7 +5,7 @@ from msgspec import Raw, field
 from msgspec.structs import force_setattr
 
 from vacancy.cluster.autoscaling import kept_environment, kept_flags
-from vacancy.cluster.meta import Fields, Time
+from vacancy.cluster.meta import Fields, Int32, Time
 from vacancy.cluster.quantity import ResourceList, validate
 
 _NOTHING = Raw()
@@ -23,8 +23,8 @@ NO_RESOURCES = Resources()
 
 
 class Port(Fields):
-    container_port: int = 0
-    host_port: int = 0
+    container_port: Int32 = 0
+    host_port: Int32 = 0
     protocol: str = ""
     host_ip: str = field(default="", name="hostIP")
 
@@ -105,7 +105,7 @@ class Waiting(Fields):
 
 class Terminated(Fields):
     reason: str = ""
-    exit_code: int = 0
+    exit_code: Int32 = 0
     finished_at: Time | None = None
 
 
@@ -117,7 +117,7 @@ class ContainerState(Fields):
 class ContainerStatus(Fields):
     name: str = ""
     ready: bool = False
-    restart_count: int = 0
+    restart_count: Int32 = 0
     state: ContainerState = ContainerState()
     last_state: ContainerState = ContainerState()
     resources: Resources | None = None

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import force_setattr
 
-from vacancy.cluster.meta import Fields, Reference, Resource, Time
+from vacancy.cluster.meta import Fields, Int32, Reference, Resource, Time
 from vacancy.cluster.reference import ObjectRef
 
 # Other events can quote a probe's output or a command line, so their text is dropped.
@@ -42,7 +42,7 @@ class EventSource(Fields):
 
 
 class EventSeries(Fields):
-    count: int = 1
+    count: Int32 = 1
     last_observed_time: Time | None = None
 
 
@@ -56,7 +56,7 @@ class Event(Resource):
     related: Reference | None = None  # such as the pod that preempted this one
     source: EventSource = EventSource()
     reporting_component: str = ""
-    count: int | None = None
+    count: Int32 | None = None
     first_timestamp: Time | None = None
     last_timestamp: Time | None = None
     event_time: Time | None = None
@@ -66,7 +66,7 @@ class Event(Resource):
     regarding: Reference | None = None
     reporting_controller: str | None = None
     deprecated_source: EventSource | None = None
-    deprecated_count: int | None = None
+    deprecated_count: Int32 | None = None
     deprecated_first_timestamp: Time | None = None
     deprecated_last_timestamp: Time | None = None
 

@@ -4,7 +4,7 @@ Their specs and messages can hold chart values, repository URLs and connection s
 that decide whether a change would stay are decoded.
 """
 
-from vacancy.cluster.meta import Fields, Reference, Resource, Time
+from vacancy.cluster.meta import Fields, Int32, Reference, Resource, Time
 from vacancy.cluster.reference import ObjectRef
 
 
@@ -34,8 +34,8 @@ class CustomObject(Resource):
 
 class ScaledObjectSpec(Fields):
     scale_target_ref: Reference = Reference()
-    min_replica_count: int | None = None
-    max_replica_count: int | None = None
+    min_replica_count: Int32 | None = None
+    max_replica_count: Int32 | None = None
 
 
 class ScaledObject(Resource):

@@ -11,7 +11,11 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.serial import to_msgpack
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
-Labels = dict[str, str]
+# The decoder checks these as it goes. No valid name, label key or label value is longer than a prefixed key.
+Name = Annotated[str, msgspec.Meta(max_length=253 + 1 + 63)]
+Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), le=2**31 - 1)]
+Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+Labels = dict[Name, Name]
 EPOCH = datetime.min.replace(tzinfo=UTC)
 
 
@@ -77,8 +81,8 @@ class Annotations(Fields):
 
 
 class Owner(Fields):
-    kind: str = ""
-    name: str = ""
+    kind: Name = ""
+    name: Name = ""
     uid: str = ""
     controller: bool = False
     api_version: str = ""  # empty in snapshots stored without it, where the kind's usual group is meant
@@ -94,16 +98,16 @@ class Owner(Fields):
 
 
 class Metadata(Fields):
-    name: str = ""
-    namespace: str = ""
+    name: Name = ""
+    namespace: Name = ""
     uid: str = ""
-    generation: int = 0
+    generation: Int64 = 0
     labels: Labels = {}
     annotations: Annotations = Annotations()
     owner_references: tuple[Owner, ...] = ()
     creation_timestamp: Time | None = None
     deletion_timestamp: Time | None = None
-    deletion_grace_period_seconds: int | None = None
+    deletion_grace_period_seconds: Int64 | None = None
     finalizers: tuple[str, ...] = ()
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from vacancy.cluster.meta import Fields
+from vacancy.cluster.meta import Fields, Int32, Name
 from vacancy.cluster.selectors import LabelSelector, NodeSelector, NodeSelectorTerm
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -10,7 +10,7 @@ PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 class PreferredNodes(Fields):
-    weight: int = 0
+    weight: Int32 = 0
     preference: NodeSelectorTerm = NodeSelectorTerm()
 
 
@@ -20,7 +20,7 @@ class NodeAffinity(Fields):
 
 
 class PodAffinityTerm(Fields):
-    topology_key: str = ""
+    topology_key: Name = ""
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
     namespace_selector: LabelSelector | None = None
@@ -29,7 +29,7 @@ class PodAffinityTerm(Fields):
 
 
 class PreferredPods(Fields):
-    weight: int = 0
+    weight: Int32 = 0
     pod_affinity_term: PodAffinityTerm = PodAffinityTerm()
 
 
@@ -45,11 +45,11 @@ class Affinity(Fields):
 
 
 class SpreadConstraint(Fields):
-    topology_key: str = ""
-    max_skew: int = 1
+    topology_key: Name = ""
+    max_skew: Int32 = 1
     when_unsatisfiable: str = ""
     label_selector: LabelSelector | None = None
-    min_domains: int | None = None
+    min_domains: Int32 | None = None
     node_affinity_policy: str | None = None
     node_taints_policy: str | None = None
     match_label_keys: tuple[str, ...] = ()

@@ -1,13 +1,24 @@
 """Pods and pod templates."""
 
 from vacancy.cluster.container import Container, ContainerStatus, Resources
-from vacancy.cluster.meta import Condition, Conditioned, Fields, Labels, Metadata, Resource, Time
+from vacancy.cluster.meta import (
+    Condition,
+    Conditioned,
+    Fields,
+    Int32,
+    Int64,
+    Labels,
+    Metadata,
+    Resource,
+    Time,
+)
 from vacancy.cluster.placement import Affinity, SpreadConstraint
 from vacancy.cluster.quantity import ResourceList, validate
 from vacancy.cluster.selectors import Taint, Toleration
 from vacancy.cluster.storage import ClaimSpec, DiskSources
 
 DEFAULT_SCHEDULER = "default-scheduler"
+ALL_CONTAINERS = "all-containers"  # stands for the containers of a pod that only a node's table names
 
 
 class ClaimSource(Fields):
@@ -69,15 +80,15 @@ class PodSpec(Fields):
     volumes: tuple[Volume, ...] = ()
     host_network: bool = False
     os: Named | None = None
-    priority: int | None = None
+    priority: Int32 | None = None
     priority_class_name: str = ""
     preemption_policy: str | None = None
     scheduler_name: str = ""
     scheduling_gates: tuple[Named, ...] = ()
     resource_claims: tuple[Named, ...] = ()
     service_account_name: str = ""
-    active_deadline_seconds: int | None = None
-    termination_grace_period_seconds: int | None = None
+    active_deadline_seconds: Int64 | None = None
+    termination_grace_period_seconds: Int64 | None = None
 
     def __post_init__(self) -> None:
         if self.overhead:
@@ -125,6 +136,11 @@ class Pod(Resource):
     @property
     def ready(self) -> bool:
         return self.status.holds("Ready") and not self.terminating
+
+    @property
+    def tabled(self) -> bool:
+        """Known only as a row of `kubectl describe node`: its owner, labels and rules are unknown."""
+        return not self.status.phase and any(each.name == ALL_CONTAINERS for each in self.spec.containers)
 
     @property
     def priority(self) -> int:

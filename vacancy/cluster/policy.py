@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from vacancy.cluster.meta import Conditioned, Fields, Labels, Reference, Resource, Time
+from vacancy.cluster.meta import Conditioned, Fields, Int32, Int64, Labels, Reference, Resource, Time
 from vacancy.cluster.quantity import ResourceList, validate
 from vacancy.cluster.selectors import LabelSelector, Toleration
 from vacancy.cluster.workloads import IntOrPercent, validate_counts
@@ -68,11 +68,11 @@ class BudgetSpec(Fields):
 
 
 class BudgetStatus(Conditioned):
-    observed_generation: int = 0
-    disruptions_allowed: int = 0
-    current_healthy: int = 0
-    desired_healthy: int = 0
-    expected_pods: int = 0
+    observed_generation: Int64 = 0
+    disruptions_allowed: Int32 = 0
+    current_healthy: Int32 = 0
+    desired_healthy: Int32 = 0
+    expected_pods: Int32 = 0
     disrupted_pods: dict[str, Time] = {}
 
 
@@ -82,7 +82,7 @@ class PodDisruptionBudget(Resource):
 
 
 class PriorityClass(Resource):
-    value: int = 0
+    value: Int32 = 0
     global_default: bool = False
     preemption_policy: str | None = None
 
@@ -121,15 +121,15 @@ class ScalingMetric(Fields):
 
 class HorizontalSpec(Fields):
     scale_target_ref: Reference = Reference()
-    min_replicas: int | None = None
-    max_replicas: int = 0
+    min_replicas: Int32 | None = None
+    max_replicas: Int32 = 0
     metrics: tuple[ScalingMetric, ...] = ()
-    target_cpu_percentage: int | None = field(default=None, name="targetCPUUtilizationPercentage")
+    target_cpu_percentage: Int32 | None = field(default=None, name="targetCPUUtilizationPercentage")
 
 
 class HorizontalStatus(Fields):
-    current_replicas: int = 0
-    desired_replicas: int = 0
+    current_replicas: Int32 = 0
+    desired_replicas: Int32 = 0
     last_scale_time: Time | None = None
 
 

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from vacancy.cluster.meta import Fields, Labels
+from vacancy.cluster.meta import Fields, Int64, Labels, Name
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
 
 class Requirement(Fields):
-    key: str = ""
+    key: Name = ""
     operator: str = "In"
-    values: tuple[str, ...] = ()
+    values: tuple[Name, ...] = ()
 
     def accepts(self, value: str | None) -> bool:
         """Whether a label with this value (None: no such label) meets the requirement."""
@@ -91,8 +91,8 @@ class NodeSelector(Fields):
 
 
 class Taint(Fields):
-    key: str = ""
-    value: str = ""
+    key: Name = ""
+    value: Name = ""
     effect: str = ""
 
     @property
@@ -124,11 +124,11 @@ _FAILURE_TAINTS = frozenset(
 
 
 class Toleration(Fields):
-    key: str = ""
+    key: Name = ""
     operator: str = ""
-    value: str = ""
+    value: Name = ""
     effect: str = ""
-    toleration_seconds: int | None = None
+    toleration_seconds: Int64 | None = None
 
     def tolerates(self, taint: Taint) -> bool:
         return (

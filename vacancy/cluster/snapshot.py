@@ -11,8 +11,10 @@ from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.managers import CustomObject
 from vacancy.cluster.meta import Resource
-from vacancy.cluster.node import Namespace
+from vacancy.cluster.node import Namespace, Node
+from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.workloads import Deployment
 
 R = TypeVar("R", bound=Resource)
 
@@ -23,6 +25,15 @@ class Coverage(StrEnum):
     PARTIAL = "partial"  # some objects only, such as one namespace's
     FORBIDDEN = "forbidden"
     UNSEEN = "unseen"
+
+
+class BlindSpot(StrEnum):
+    """Where a missing pod could hide from a snapshot."""
+
+    PODS = "pods"  # not every pod was listed
+    UNPLACED_PODS = "unplaced-pods"  # nodes' tables name the pods, and cannot name one that has no node
+    NODES = "nodes"
+    WORKLOADS = "workloads"  # a pod that was never created shows only in its controller
 
 
 class Snapshot:
@@ -102,3 +113,13 @@ class Snapshot:
         """Whether the snapshot can support a claim that an object of this kind does not exist."""
         complete = self.coverage(kind) in (Coverage.COLLECTED, Coverage.ABSENT)
         return complete or namespace in self.listed_in.get(kind.qualified_kind, ())
+
+    def blind_spots(self) -> list[BlindSpot]:
+        """Finding no problem is an all-clear only if this is empty."""
+        hidden = {
+            BlindSpot.PODS: not self.knows(Pod),
+            BlindSpot.UNPLACED_PODS: any(pod.tabled for pod in self.all(Pod)),
+            BlindSpot.NODES: not self.knows(Node),
+            BlindSpot.WORKLOADS: not self.knows(Deployment),
+        }
+        return [spot for spot, applies in hidden.items() if applies]

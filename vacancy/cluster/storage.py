@@ -3,7 +3,7 @@
 from msgspec import field
 
 from vacancy.cluster.container import NO_RESOURCES, Resources
-from vacancy.cluster.meta import Fields, Reference, Resource
+from vacancy.cluster.meta import Fields, Int32, Reference, Resource
 from vacancy.cluster.quantity import Quantity, ResourceList, amount, validate
 from vacancy.cluster.selectors import LabelSelector, NodeSelector, Requirement
 
@@ -113,7 +113,7 @@ class StorageClass(Resource):
 
 
 class AttachLimit(Fields):
-    count: int | None = None
+    count: Int32 | None = None
 
 
 class NodeDriver(Fields):

@@ -1,10 +1,24 @@
 """Controllers that create pods, and the Services in front of them."""
 
-from vacancy.cluster.meta import Conditioned, Fields, Labels, Metadata, Reference, Resource, Time
+from typing import Annotated
+
+from msgspec import Meta
+
+from vacancy.cluster.meta import (
+    Conditioned,
+    Fields,
+    Int32,
+    Int64,
+    Labels,
+    Metadata,
+    Reference,
+    Resource,
+    Time,
+)
 from vacancy.cluster.pod import ClaimTemplate, PodTemplate
 from vacancy.cluster.selectors import LabelSelector
 
-IntOrPercent = int | str
+IntOrPercent = Int32 | Annotated[str, Meta(max_length=11)]
 
 
 def scaled(value: IntOrPercent, total: int, *, round_up: bool) -> int:
@@ -24,7 +38,7 @@ def validate_counts(*values: IntOrPercent | None) -> None:
 class RollingUpdate(Fields):
     max_surge: IntOrPercent | None = None
     max_unavailable: IntOrPercent | None = None
-    partition: int = 0
+    partition: Int32 = 0
 
     def __post_init__(self) -> None:
         validate_counts(self.max_surge, self.max_unavailable)
@@ -38,7 +52,7 @@ class UpdateStrategy(Fields):
 class WorkloadSpec(Fields):
     """The union of the controllers' specs; each kind fills its own part."""
 
-    replicas: int | None = None
+    replicas: Int32 | None = None
     selector: LabelSelector | None = None
     template: PodTemplate = PodTemplate()
     strategy: UpdateStrategy = UpdateStrategy()
@@ -46,27 +60,27 @@ class WorkloadSpec(Fields):
     paused: bool = False
     pod_management_policy: str = ""
     volume_claim_templates: tuple[ClaimTemplate, ...] = ()
-    parallelism: int | None = None
-    completions: int | None = None
+    parallelism: Int32 | None = None
+    completions: Int32 | None = None
     suspend: bool = False
     managed_by: str = ""
 
 
 class WorkloadStatus(Conditioned):
-    observed_generation: int = 0
-    replicas: int = 0
-    ready_replicas: int = 0
-    available_replicas: int = 0
-    updated_replicas: int = 0
+    observed_generation: Int64 = 0
+    replicas: Int32 = 0
+    ready_replicas: Int32 = 0
+    available_replicas: Int32 = 0
+    updated_replicas: Int32 = 0
     current_revision: str = ""
     update_revision: str = ""
-    desired_number_scheduled: int = 0
-    current_number_scheduled: int = 0
-    number_ready: int = 0
-    updated_number_scheduled: int = 0
-    active: int = 0
-    succeeded: int = 0
-    failed: int = 0
+    desired_number_scheduled: Int32 = 0
+    current_number_scheduled: Int32 = 0
+    number_ready: Int32 = 0
+    updated_number_scheduled: Int32 = 0
+    active: Int32 = 0
+    succeeded: Int32 = 0
+    failed: Int32 = 0
     completion_time: Time | None = None
 
 

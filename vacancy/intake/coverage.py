@@ -39,6 +39,7 @@ class _Inference:
         self._seen |= {item.qualified_kind for found in files for item in found.loose + found.described}
         self._seen |= {"Pod" for found in files if found.tables}
         self._pooled = _pooled(files)
+        self._short_of_pods = self._namespaces_without_their_pods()
         self._all_namespaces = self._lists_every_pod()
 
     def coverage(self, kind: Kind) -> Coverage:
@@ -51,14 +52,15 @@ class _Inference:
     def listed_in(self, kind: Kind) -> set[str]:
         listings = [listing for listing in self._lists(kind.name) if not self._filtered(listing)]
         gathered = {layouts.gathered_namespace(found.file) for found in self._files if found.lists(kind.type)}
-        return gathered.union(*(listing.namespaces for listing in listings)) - {""}
+        listed = gathered.union(*(listing.namespaces for listing in listings)) - {""}
+        return listed - self._short_of_pods if kind.type is Pod else listed
 
     def _complete(self, kind: Kind) -> bool:
         if kind.type is Node:
             return self._lists_every_node()
         if kind.type is Pod:
             return self._all_namespaces
-        listings = self._lists(kind.name)
+        listings = [listing for listing in self._lists(kind.name) if not _selected_by_label(listing)]
         if not kind.namespaced:
             return bool(listings) or not kind.plural
         # Whoever listed the pods of all namespaces is taken to have listed the rest in the same way.
@@ -71,7 +73,7 @@ class _Inference:
 
     def _lists_every_pod(self) -> bool:
         listings = [listing for listing in self._lists("Pod") if not self._filtered(listing)]
-        if not listings or self._namespaces_without_their_pods():
+        if not listings or self._short_of_pods:
             return False
         if any(len(listing.namespaces) > 1 for listing in listings):
             return True
@@ -82,7 +84,9 @@ class _Inference:
         return len(listings) >= len(_BUILT_IN) and sum(not listing.items for listing in listings) >= 2
 
     def _filtered(self, listing: Listing) -> bool:
-        """Whether a list of pods looks selected by phase or by node."""
+        """Whether a list of pods looks selected by label, by phase or by node."""
+        if _selected_by_label(listing):
+            return True
         if listing.by_kind.keys() != {"Pod"} or not listing.items or listing.kind:
             return False
         pods = cast(list[Pod], listing.items)
@@ -93,13 +97,21 @@ class _Inference:
     def _namespaces_without_their_pods(self) -> set[str]:
         snapshot = self._snapshot
         workloads = (*snapshot.all(Deployment), *snapshot.all(StatefulSet), *snapshot.all(DaemonSet))
-        running = {each.namespace for each in workloads if each.ready}
-        running |= {sample.metadata.namespace for sample in snapshot.all(PodMetrics)}
-        return running - {pod.metadata.namespace for pod in snapshot.all(Pod)}
+        running = [each for each in workloads if each.ready]
+        sampled = {sample.metadata.namespace for sample in snapshot.all(PodMetrics)}
+        if not running and not sampled:
+            return set()
+        owners = {(pod.metadata.namespace, pod.metadata.owner_references) for pod in snapshot.all(Pod)}
+        names = {(namespace, owner.name) for namespace, references in owners for owner in references}
+        # A ReplicaSet's name is its Deployment's and a hash.
+        names |= {(namespace, name.rpartition("-")[0]) for namespace, name in names}
+        short = {each.namespace for each in running if (each.namespace, each.name) not in names}
+        return short | (sampled - {namespace for namespace, _ in owners})
 
     def _tables_cover_nodes(self) -> bool:
         tabled = {table.node for found in self._files for table in found.tables if table.whole}
-        return bool(tabled) and all(node.name in tabled for node in self._snapshot.all(Node))
+        held = any(table.rows for found in self._files for table in found.tables)
+        return held and bool(tabled) and all(node.name in tabled for node in self._snapshot.all(Node))
 
     def _lists_every_node(self) -> bool:
         names = {node.name for node in self._snapshot.all(Node)}
@@ -113,6 +125,14 @@ class _Inference:
         if listings := [listing for listing in self._listings if "Node" in listing.by_kind]:
             return not all(listing.cut_short for listing in listings)
         return len(names) > max(judged, default=1)
+
+
+def _selected_by_label(listing: Listing) -> bool:
+    """Whether kubectl's list holds pods, and everything in it has one label in common, as `-l` leaves it."""
+    if listing.kind or "Pod" not in listing.by_kind:
+        return False
+    first = listing.items[0].labels.items()
+    return any(all(item.labels.get(key) == value for item in listing.items) for key, value in first)
 
 
 def _pooled(files: Sequence[Findings]) -> list[Listing]:

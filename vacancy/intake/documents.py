@@ -1,6 +1,7 @@
 """Reads one JSON document: a list, an object, a version, an IAM role or a usage report."""
 
-from typing import Any, Generic, TypeVar
+from contextlib import suppress
+from typing import Any
 
 import msgspec
 from msgspec import Raw, field
@@ -10,20 +11,21 @@ from vacancy.cluster.kinds import Kind
 from vacancy.cluster.managers import CustomObject
 from vacancy.cluster.meta import Resource
 from vacancy.intake import kubelet, layouts, objects, series, stored
+from vacancy.intake.batches import LongList
 from vacancy.intake.findings import Findings, Listing
+from vacancy.intake.limits import MAX_OBJECT_BYTES
 from vacancy.intake.objects import AnyResource, Malformed, Unparsable
 
 Buffer = bytes | memoryview | Raw
-Items = TypeVar("Items")
 
 
-class _Outline(msgspec.Struct, Generic[Items], rename="camel"):
+class _Outline(msgspec.Struct, rename="camel"):
     """Enough of any JSON object to tell what it is."""
 
     kind: Any = None
     api_version: Any = None
     metadata: Any = None
-    items: Items | None = None
+    items: list[Raw] | None = None
     vacancy: Raw = Raw()
     server_version: Any = None  # kubectl version
     info: Any = None  # a support bundle's version
@@ -33,13 +35,14 @@ class _Outline(msgspec.Struct, Generic[Items], rename="camel"):
     role: Any = field(default=None, name="Role")
 
 
-_PLAIN_LIST = msgspec.json.Decoder(_Outline[list[AnyResource]])
-_ANY = msgspec.json.Decoder(_Outline[list[Raw]] | list[Raw])
+_PLAIN_ITEMS = msgspec.json.Decoder(list[AnyResource])
+_RAW_ITEMS = msgspec.json.Decoder(list[Raw])
+_ANY = msgspec.json.Decoder(_Outline | list[Raw])
 
 
 def read_document(document: Buffer, found: Findings) -> None:
     try:
-        if not _read_plain_list(document, found):
+        if not _read_long_list(memoryview(document), found):
             _read_any(document, found)
     except msgspec.ValidationError as error:
         raise Unparsable(str(error)) from error
@@ -47,18 +50,29 @@ def read_document(document: Buffer, found: Findings) -> None:
         raise Unparsable("it is nested too deeply") from error
 
 
-def _read_plain_list(document: Buffer, found: Findings) -> bool:
-    """One pass, in half the time, over a list whose items are all sound and of known kinds."""
+def _read_long_list(document: memoryview, found: Findings) -> bool:
+    """False leaves it to be read whole, which also gives a syntax error its true position."""
+    if not (long := LongList.of(document)):
+        return False
+    items: list[Resource] = []
     try:
-        outline = _PLAIN_LIST.decode(document)
-    except msgspec.ValidationError:
+        kind = _kind_listed(msgspec.json.decode(long.emptied, type=_Outline), found)
+        if not (rest := long.consume(lambda batch: items.extend(_decode_batch(batch, kind, found)))):
+            return False
+        outline = msgspec.json.decode(rest, type=_Outline)
+    except msgspec.DecodeError:
         return False
-    if not outline.items or not all(
-        item.metadata.name and objects.in_its_group(item) for item in outline.items
-    ):
-        return False
-    _add_list(outline, list(filter(objects.kept, outline.items)), found)
+    _read_list(outline, items, found)
     return True
+
+
+def _decode_batch(batch: bytes, kind: Kind | None, found: Findings) -> list[Resource]:
+    """One pass, in half the time, if the items are all sound and of known kinds."""
+    with suppress(msgspec.ValidationError):
+        items = _PLAIN_ITEMS.decode(batch) if len(batch) <= MAX_OBJECT_BYTES else None
+        if items and all(item.metadata.name and objects.in_its_group(item) for item in items):
+            return list(filter(objects.kept, items))
+    return _decode_items(_RAW_ITEMS.decode(batch), kind, found)
 
 
 def _read_any(document: Buffer, found: Findings) -> None:
@@ -69,12 +83,8 @@ def _read_any(document: Buffer, found: Findings) -> None:
     if isinstance(outline, list):
         _read_array(outline, found)
     elif outline.items is not None or str(outline.kind).endswith("List"):
-        kind = objects.kind_of(str(outline.kind).removesuffix("List"), str(outline.api_version or ""))
-        if kind or outline.kind in (None, "List"):
-            _add_list(outline, _decode_items(outline.items or [], kind, found), found)
-        else:
-            found.unmodelled += filter(None, map(objects.unmodelled, outline.items or ()))
-    elif outline.kind:
+        _read_list(outline, [], found)
+    elif outline.kind or isinstance(outline.metadata, dict):
         found.loose += _decode_items([Raw(bytes(document).strip())], None, found, nested=False)
     elif version := _version(outline):
         found.server_version = version
@@ -104,17 +114,28 @@ def _read_array(array: list[Raw], found: Findings) -> None:
         found.listings.append(Listing(items, kind.name if kind else ""))
 
 
-def _add_list(outline: _Outline[Any], items: list[Resource], found: Findings) -> None:
+def _kind_listed(outline: _Outline, found: Findings) -> Kind | None:
+    if not outline.kind:
+        return layouts.unstated_kind(found.file)
+    return objects.kind_of(str(outline.kind).removesuffix("List"), str(outline.api_version or ""))
+
+
+def _read_list(outline: _Outline, earlier: list[Resource], found: Findings) -> None:
+    """`earlier` are the items that were cut from its start."""
+    kind = _kind_listed(outline, found)
+    if not kind and outline.kind not in (None, "", "List"):
+        found.unmodelled += filter(None, map(objects.unmodelled, outline.items or ()))
+        return
+    items = earlier + _decode_items(outline.items or [], kind, found)
     if outline.kind is None and outline.api_version:
         # kubectl writes the kind after the items, and YAML that stops early is still valid YAML.
         raise Malformed("it is cut short: the list stops before its closing `kind: List`")
     if outline.vacancy:
         _read_record(outline.vacancy, found)
-        found.unmodelled += [item for item in items if isinstance(item, CustomObject)]
-        items = [item for item in items if not isinstance(item, CustomObject)]
-    kind = objects.kind_of(str(outline.kind).removesuffix("List"), str(outline.api_version or ""))
+        found.unmodelled += [item for item in items if type(item) is CustomObject]
+        items = [item for item in items if type(item) is not CustomObject]
     cut_short = isinstance(outline.metadata, dict) and bool(outline.metadata.get("continue"))
-    if items or outline.kind:
+    if items or kind or outline.kind:
         found.listings.append(Listing(items, kind.name if kind else "", cut_short))
 
 
@@ -128,7 +149,7 @@ def _read_record(raw: Raw, found: Findings) -> None:
     found.gaps += record.gaps
 
 
-def _version(outline: _Outline[Any]) -> str:
+def _version(outline: _Outline) -> str:
     holders = (outline.server_version, outline.info, {"gitVersion": outline.git_version})
     versions = (holder.get("gitVersion") for holder in holders if isinstance(holder, dict))
     return next((version for version in versions if isinstance(version, str)), "")

@@ -6,6 +6,7 @@ import io
 import lzma
 import mmap
 import re
+import sys
 import tarfile
 import tempfile
 import zipfile
@@ -164,6 +165,12 @@ def _spool(source: IO[bytes], check: Callable[[int], None]) -> IO[bytes]:
             copy.write(chunk)
         on_failure.pop_all()
     return copy
+
+
+def release(data: object) -> None:
+    """Let go of the pages of a mapped file that have been read. They are read again if they are needed."""
+    if isinstance(data, mmap.mmap) and sys.platform != "win32":
+        data.madvise(mmap.MADV_DONTNEED)
 
 
 def _contents(stream: IO[bytes]) -> Data:

@@ -46,6 +46,7 @@ class NonTerminatedPods:
 @dataclass
 class Findings:
     file: str
+    bundled: bool = False
     listings: list[Listing] = field(default_factory=list)
     loose: list[Resource] = field(default_factory=list)  # fetched by name, so siblings may exist
     unmodelled: list[CustomObject] = field(default_factory=list)

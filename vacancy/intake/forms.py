@@ -26,14 +26,15 @@ _DESCRIPTION = re.compile(rb"^[ \t\xc2\xa0]*Name:[ \t\xc2]", re.MULTILINE)
 _TOP = re.compile(rb"\dm[ \t]+(?:\d+%[ \t]+)?\d+Mi")
 _VERSION = re.compile(rb'^Server Version: (?:.{0,80}GitVersion:")?(v\d[\w.+-]*)', re.MULTILINE)
 _FAILURE = re.compile(rb"^(?:[Ee]rror\b|The connection to|Unable to connect).*", re.MULTILINE)
+_ESCAPE = re.compile(rb"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|\][^\x07\x1b\n]{0,512}(?:\x07|\x1b\\)|\(B)")
 _AUTOSCALER = re.compile(r"karpenter|autoscaler")
 _NOT_UTF8 = "it holds text that is not UTF-8; save it again as UTF-8"
 _BY_RESOURCE = {kind.resource: kind for kind in KINDS.values() if kind.plural}
 
 
 def read_file(file: File, yaml: YamlConverter) -> Findings:
-    found = Findings(file.name)
-    data = in_utf8(file.data)
+    found = Findings(file.name, file.bundled)
+    data = _uncoloured(in_utf8(file.data))
     if owner := layouts.log_owner(file.name):
         _read_log(data, transcript.Log(0, len(data), *owner), found)
     elif _worth_reading(file, data[:_HEAD]):
@@ -51,6 +52,11 @@ def read_file(file: File, yaml: YamlConverter) -> Findings:
 def in_utf8(data: Data) -> Data:
     encoding = json.detect_encoding(data[:4])
     return data if encoding == "utf-8" else str(data, encoding, errors="replace").encode()
+
+
+def _uncoloured(data: Data) -> Data:
+    """Without a terminal's escape sequences. A file too large to hold in memory is not a paste."""
+    return _ESCAPE.sub(b"", data) if isinstance(data, bytes) and b"\x1b" in data else data
 
 
 def _worth_reading(file: File, head: bytes) -> bool:

@@ -1,12 +1,16 @@
-"""Refuses files that come from two clusters, or from two moments of one: their sum never existed."""
+"""Which files show one cluster at one moment. The sum of any others never existed."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import combinations
 
 from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.events import Event
+from vacancy.cluster.kinds import KINDS
+from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import Namespace, Node
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.usage import NodeMetrics, PodMetrics
 from vacancy.intake.findings import Findings
 from vacancy.intake.moment import latest
 
@@ -26,6 +30,28 @@ def require_one_cluster(files: Sequence[Findings]) -> None:
             raise _two_clusters(first, second, "each has its own nodes and pods, and they share none")
     _compare_hosts(files)
     _compare_times(files)
+
+
+def stray_manifests(files: Sequence[Findings]) -> set[str]:
+    """Files that lie in a dump's folder and hold only objects that no API server has returned."""
+    if not any(found.bundled for found in files):
+        return set()
+    if not any(found.described or any(item.metadata.uid for item in found.real) for found in files):
+        return set()
+    bundled = (found for found in files if found.bundled and not found.declared)
+    return {found.file for found in bundled if found.real and all(map(_unapplied, found.real))}
+
+
+def _unapplied(item: Resource) -> bool:
+    if item.metadata.uid or item.metadata.creation_timestamp or _is_record(item):
+        return False
+    status = getattr(item, "status", None)
+    return status is None or status == type(status)()
+
+
+def _is_record(item: Resource) -> bool:
+    """Events, usage and log lines may lack a uid, and nobody writes them by hand."""
+    return isinstance(item, Event | NodeMetrics | PodMetrics) or not KINDS[item.qualified_kind].plural
 
 
 def _compare_marks(files: Sequence[Findings]) -> None:

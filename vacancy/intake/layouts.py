@@ -31,7 +31,7 @@ def one_of_all(name: str) -> bool:
 
 
 def unstated_kind(name: str) -> Kind | None:
-    """Older support bundles hold bare arrays of objects that do not state their kind."""
+    """Older support bundles hold arrays and lists that do not state their kind."""
     place = _RESOURCES.search(name)
     if not place:
         return None

@@ -4,6 +4,8 @@ MAX_BYTES = 4 * 10**9
 MAX_EXPANDED_BYTES = 8 * 10**9
 MAX_FILES = 200_000
 MAX_NESTING = 4
+# The API server refuses a request larger than this, so no real object is.
+MAX_OBJECT_BYTES = 3 * 2**20
 # Parsing YAML takes about 15 times its size in memory.
 MAX_YAML_BYTES = 250 * 10**6
 # Cluster dumps shrink by less than 200 times, so more than this marks a decompression bomb early.

@@ -1,6 +1,7 @@
 """Decodes one Kubernetes object into its struct, which keeps only the allowlisted fields."""
 
 import gc
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,8 @@ from vacancy.cluster.kinds import KINDS, Kind, qualify
 from vacancy.cluster.managers import BareStatus, CustomObject
 from vacancy.cluster.meta import Fields, Metadata, Reference, Resource
 from vacancy.cluster.snapshot import R
+from vacancy.intake.limits import MAX_OBJECT_BYTES
+from vacancy.intake.unstated import kind_by_shape
 
 if TYPE_CHECKING:
     AnyResource = Resource
@@ -23,6 +26,11 @@ else:
     AnyResource = Union[tuple(kind.type for kind in KINDS.values())]  # noqa: UP007
 
 _BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
+_BOUNDS = (
+    (r"Expected `str` of length <= (\d+)", r"text of more than \1 characters, which the API server refuses"),
+    (r"Expected `int` <= (\d+)", r"a number above \1, which the API server refuses"),
+    (r"Expected `int` >= (-\d+)", r"a number below \1, which the API server refuses"),
+)
 
 
 class Malformed(Exception):
@@ -74,7 +82,16 @@ def decode(raw: Raw | bytes, listed: Kind | None = None) -> Resource | None:
         item = _decode_with_care(raw, listed)
     if item and listed and not item.api_version:
         force_setattr(item, "api_version", listed.api_version)
+    if item and len(raw) > MAX_OBJECT_BYTES:
+        _refuse_oversize(item)
     return item if item and kept(item) else None
+
+
+def _refuse_oversize(item: Resource) -> None:
+    """Indentation and dropped fields do not count, so only what is kept is measured."""
+    if KINDS[item.qualified_kind].plural and len(msgspec.json.encode(item)) > MAX_OBJECT_BYTES:
+        limit = f"{MAX_OBJECT_BYTES // 2**20} MiB"
+        raise Malformed(f"{item.qualified_kind} {item.key} is larger than the API server's limit of {limit}")
 
 
 def unmodelled(raw: Raw) -> CustomObject | None:
@@ -126,7 +143,10 @@ def _decode_with_care(raw: Raw | bytes, listed: Kind | None) -> Resource | None:
     if not bytes(raw).startswith(b"{"):
         return None
     identity = msgspec.json.decode(raw, type=_Identity)
-    kind = kind_of(str(identity.kind), str(identity.api_version or "")) if identity.kind else listed
+    if identity.kind:
+        kind = kind_of(str(identity.kind), str(identity.api_version or ""))
+    else:
+        kind = listed or kind_by_shape(msgspec.json.decode(raw))
     if kind is None:
         _refuse_misspelling(identity)
         return None
@@ -142,7 +162,14 @@ def _decode_with_care(raw: Raw | bytes, listed: Kind | None) -> Resource | None:
     try:
         return _decoder(kind).decode(msgspec.json.encode(fields))
     except msgspec.ValidationError as error:
-        raise Malformed(f"{label}: {str(error).replace('`$.', '`').replace(' - at ', ', at ')}") from error
+        raise Malformed(f"{label}: {_complaint(error)}") from error
+
+
+def _complaint(error: msgspec.ValidationError) -> str:
+    words = str(error).replace("`$.", "`").replace(" - at ", ", at ")
+    for pattern, plainer in _BOUNDS:
+        words = re.sub(pattern, plainer, words)
+    return words
 
 
 def _refuse_misspelling(identity: _Identity) -> None:
@@ -159,7 +186,8 @@ def _name(fields: dict[str, Any], kind: Kind) -> str:
     if not isinstance(metadata, dict) or not (name := metadata.get("name") or metadata.get("generateName")):
         raise Malformed(f"a {kind.name} has no metadata.name")
     metadata["name"] = name
-    return f"{kind.name} {metadata['namespace']}/{name}" if "namespace" in metadata else f"{kind.name} {name}"
+    key = (str(metadata[part])[:100] for part in ("namespace", "name") if part in metadata)
+    return f"{kind.name} {'/'.join(key)}"
 
 
 def _without_nulls(value: Any) -> Any:

@@ -13,6 +13,7 @@ from vacancy.intake.assembly import assemble
 from vacancy.intake.files import File, Walk
 from vacancy.intake.findings import Findings
 from vacancy.intake.forms import read_file
+from vacancy.intake.identity import stray_manifests
 from vacancy.intake.objects import Malformed, collection_paused
 from vacancy.intake.yaml import YamlConverter
 
@@ -42,10 +43,15 @@ def _read(paths: Sequence[Path], progress: Callable[[str], None], namespace: str
         raise InvalidInput(
             f"{names}: found no nodes, pods or other Kubernetes objects that bear on scheduling."
         )
-    snapshot = assemble(useful, namespace)
+    manifests = stray_manifests(useful)
+    snapshot = assemble([found for found in useful if found.file not in manifests], namespace)
+    if manifests:
+        files = count(len(manifests), "manifest")
+        summary = f"Left out {files} that did not come from the cluster: {_some_of(sorted(manifests))}."
+        snapshot.gaps.append(Gap("manifests-skipped", summary))
     if skipped := [found.file for found in results if not found] + walk.unopened:
-        names = listed((_printable(name.rpartition("/")[2][:60]) for name in skipped), most=3)
-        summary = f"Skipped {count(len(skipped), 'file')} with nothing that bears on scheduling: {names}."
+        files = count(len(skipped), "file")
+        summary = f"Skipped {files} with nothing that bears on scheduling: {_some_of(skipped)}."
         snapshot.gaps.append(Gap("files-skipped", summary))
     return snapshot
 
@@ -67,6 +73,10 @@ def _read_one(file: File, yaml: YamlConverter) -> Findings:
     if not (found or file.bundled or unusable.is_log(file)):
         raise InvalidInput(f"{file.name} {unusable.reason(file)}.")
     return found
+
+
+def _some_of(files: list[str]) -> str:
+    return listed((_printable(name.rpartition("/")[2][:60]) for name in files), most=3)
 
 
 def _printable(text: str) -> str:

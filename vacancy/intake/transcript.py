@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vacancy.intake.files import Data
+from vacancy.intake.files import Data, release
 
 MARKER = "==== vacancy "
+_WINDOW = 2**24
 
 _BOUNDARY = re.compile(
     rb"""^(?:
@@ -78,5 +79,8 @@ def _documents(data: Data, start: int) -> Iterator[Document]:
 
 
 def _after(data: Data, ending: bytes, start: int) -> int:
-    index = data.find(ending, start)
-    return len(data) if index < 0 else index + len(ending)
+    for window in range(start, len(data), _WINDOW):
+        if (index := data.find(ending, window, window + _WINDOW + len(ending))) >= 0:
+            return index + len(ending)
+        release(data)
+    return len(data)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from vacancy.cluster.node import Node
-from vacancy.cluster.pod import Pod
+from vacancy.cluster.pod import ALL_CONTAINERS, Pod
 from vacancy.cluster.quantity import amounts
 from vacancy.intake.describe.outline import Section, timestamp
 from vacancy.intake.findings import NonTerminatedPods
@@ -63,6 +63,6 @@ def _condition(row: list[str]) -> dict[str, Any]:
 def _pod(words: list[str], node: str) -> Pod:
     """Each figure is followed by its percentage: CPU requests and limits, then memory's."""
     namespace, name, cpu, _, _, _, memory, *_ = words
-    container = {"name": "all-containers", "resources": {"requests": {"cpu": cpu, "memory": memory}}}
+    container = {"name": ALL_CONTAINERS, "resources": {"requests": {"cpu": cpu, "memory": memory}}}
     metadata = {"name": name, "namespace": namespace}
     return build(Pod, {"metadata": metadata, "spec": {"nodeName": node, "containers": [container]}})
