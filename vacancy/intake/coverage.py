@@ -39,6 +39,8 @@ class _Inference:
         self._seen |= {item.qualified_kind for found in files for item in found.loose + found.described}
         self._seen |= {"Pod" for found in files if found.tables}
         self._pooled = _pooled(files)
+        workloads = (*snapshot.all(Deployment), *snapshot.all(StatefulSet), *snapshot.all(DaemonSet))
+        self._running = [each for each in workloads if each.ready]
         self._short_of_pods = self._namespaces_without_their_pods()
         self._all_namespaces = self._lists_every_pod()
 
@@ -60,7 +62,7 @@ class _Inference:
             return self._lists_every_node()
         if kind.type is Pod:
             return self._all_namespaces
-        listings = [listing for listing in self._lists(kind.name) if not _selected_by_label(listing)]
+        listings = [listing for listing in self._lists(kind.name) if not self._selected_by_label(listing)]
         if not kind.namespaced:
             return bool(listings) or not kind.plural
         # Whoever listed the pods of all namespaces is taken to have listed the rest in the same way.
@@ -85,7 +87,7 @@ class _Inference:
 
     def _filtered(self, listing: Listing) -> bool:
         """Whether a list of pods looks selected by label, by phase or by node."""
-        if _selected_by_label(listing):
+        if self._selected_by_label(listing):
             return True
         if listing.by_kind.keys() != {"Pod"} or not listing.items or listing.kind:
             return False
@@ -94,10 +96,21 @@ class _Inference:
         none_running = "" in hosts and not any(pod.status.phase == "Running" for pod in pods)
         return none_running or (len(hosts) == 1 and len(self._snapshot.all(Node)) > 1)
 
+    def _selected_by_label(self, listing: Listing) -> bool:
+        """Whether kubectl's list holds pods, and all in it have one label in common, as `-l` leaves it.
+
+        A running workload without that label settles the matter instead: its pods are there or they are not.
+        """
+        if listing.kind or "Pod" not in listing.by_kind:
+            return False
+        return any(
+            all(item.labels.get(key) == value for item in listing.items)
+            and all(each.spec.template.metadata.labels.get(key) == value for each in self._running)
+            for key, value in listing.items[0].labels.items()
+        )
+
     def _namespaces_without_their_pods(self) -> set[str]:
-        snapshot = self._snapshot
-        workloads = (*snapshot.all(Deployment), *snapshot.all(StatefulSet), *snapshot.all(DaemonSet))
-        running = [each for each in workloads if each.ready]
+        snapshot, running = self._snapshot, self._running
         sampled = {sample.metadata.namespace for sample in snapshot.all(PodMetrics)}
         if not running and not sampled:
             return set()
@@ -125,14 +138,6 @@ class _Inference:
         if listings := [listing for listing in self._listings if "Node" in listing.by_kind]:
             return not all(listing.cut_short for listing in listings)
         return len(names) > max(judged, default=1)
-
-
-def _selected_by_label(listing: Listing) -> bool:
-    """Whether kubectl's list holds pods, and everything in it has one label in common, as `-l` leaves it."""
-    if listing.kind or "Pod" not in listing.by_kind:
-        return False
-    first = listing.items[0].labels.items()
-    return any(all(item.labels.get(key) == value for item in listing.items) for key, value in first)
 
 
 def _pooled(files: Sequence[Findings]) -> list[Listing]:
