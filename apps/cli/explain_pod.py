@@ -36,7 +36,7 @@ def _named(shapes: list[Shape], name: str) -> list[Shape]:
     ]
     if not found:
         waiting = listed(shape.pods[0].key for shape in shapes)
-        hint = f"Waiting: {waiting}." if waiting else "No pod is waiting."
+        hint = f"Waiting: {waiting}." if waiting else "The snapshot holds no waiting pod."
         raise InvalidInput(f"--pod: no pod or workload named {name!r} is waiting for a node. {hint}")
     return found
 

@@ -72,8 +72,9 @@ class Explanation:
             )
 
     def _all_clear(self) -> None:
-        if self.report.cluster.pods is None or self.report.cluster.nodes is None:
+        if doubt := self.report.doubt:
             self.out.heading("This snapshot has too little to judge: see the gaps.", "bold yellow")
+            self.out.say(doubt)
         else:
             self.out.heading("No pod in this snapshot is waiting for a node.", "bold green")
 

@@ -45,7 +45,7 @@ def record_of(analysis: Analysis, at: datetime) -> Record:
         Autoscaler(item.name, item.state, item.version, None if item.state == "unknown" else not item.down)
         for item in report.autoscaler.controllers
     ]
-    waits = None if report.cluster.pods is None else _waits(analysis, at)
+    waits = _waits(analysis, at) if report.unplaced or report.sees_waiting_pods else None
     return Record(rollup(analysis.cluster), waits, analysis.cluster.snapshot.server_version, autoscalers)
 
 

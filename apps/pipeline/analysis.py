@@ -69,7 +69,7 @@ def _summarise(snapshot: Snapshot, report: Report) -> None:
         "headline": findings[0] if findings else "",
         "nodes": report.cluster.nodes,
         "pods": report.cluster.pods,
-        "unplaced": None if report.cluster.pods is None else len(report.unplaced),
+        "unplaced": len(report.unplaced) if report.unplaced or report.sees_waiting_pods else None,
         "problems": len(report.problems),
         "is_large": (report.cluster.pods or 0) > LARGE_PODS,
     }

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from apps.cli.explain import explain
 from tests.corpus import CANARY, INCIDENTS, STAGES
+from tests.intake.samples import NODE_DESCRIPTION
 from tests.lab import objects as k
 from vacancy.cluster.errors import InvalidInput
 
@@ -90,3 +91,10 @@ def test_json_starts_neither_django_nor_rich():
     assert len(json.loads(done.stdout)["unplaced"]) == 6
     assert "numpy" in imported
     assert not imported & {"django", "rich.console"}
+
+
+def test_described_nodes_are_not_called_healthy(tmp_path):
+    (tmp_path / "nodes.txt").write_text(NODE_DESCRIPTION)
+    text = unwrapped(run(tmp_path / "nodes.txt"))
+    assert "too little to judge" in text
+    assert "only the pods that have a node" in text

@@ -56,5 +56,6 @@ def analyse(snapshot: Snapshot, progress: Callable[[str], None] = lambda _: None
         rejected_remedies=remedies.rejected,
         autoscaler=autoscaling,
         gaps=list(dict.fromkeys(gaps)),
+        blind_spots=snapshot.blind_spots(),
     )
     return Analysis(report, cluster, shapes)

@@ -9,6 +9,7 @@ from vacancy.capacity.totals import Totals
 from vacancy.causes.cause import Cause, Problem
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.quantity import Amounts
+from vacancy.cluster.snapshot import BlindSpot
 from vacancy.remedies.remedy import Remedy
 
 SCHEMA = 1
@@ -69,6 +70,27 @@ class Report(Struct, kw_only=True):
     rejected_remedies: list[Remedy] = []
     autoscaler: Autoscaling = field(default_factory=Autoscaling)
     gaps: list[Gap] = []
+    blind_spots: list[BlindSpot] = []
+
+    @property
+    def sees_waiting_pods(self) -> bool:
+        """Whether every pod that waits for a node is in `unplaced`."""
+        # Reports stored before `blind_spots` existed tell only through their totals.
+        listed = self.cluster.pods is not None and not self.cluster.partial
+        return listed and not {BlindSpot.PODS, BlindSpot.UNPLACED_PODS} & set(self.blind_spots)
+
+    @property
+    def doubt(self) -> str:
+        """Why finding no problem is not an all-clear, or "" if it is one."""
+        if BlindSpot.UNPLACED_PODS in self.blind_spots:
+            return "kubectl describe nodes lists only the pods that have a node, never a waiting one."
+        if not self.sees_waiting_pods:
+            return "It holds only some of the pods." if self.cluster.pods else "It holds no pods."
+        if self.cluster.nodes is None or BlindSpot.NODES in self.blind_spots:
+            return "It holds only some of the nodes." if self.cluster.nodes else "It holds no nodes."
+        if BlindSpot.WORKLOADS in self.blind_spots:
+            return "No pod is waiting, but without the Deployments a pod that was never created cannot show."
+        return ""
 
     def shapes_of(self, problem: Problem) -> list[int]:
         """Positions in `shapes`, the worst-hit workload's first."""
