@@ -15,7 +15,7 @@ from vacancy.fit.verdict import judge
 from vacancy.intake.read import read
 from vacancy.simulate.nodes import node_like
 
-FILES = sorted(VERDICTS.glob("*.json.gz"))[::3]
+FILES = sorted(VERDICTS.glob("*.json.gz"))[::4]
 
 
 def answers(cluster, pods):

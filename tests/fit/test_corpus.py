@@ -1,16 +1,18 @@
-"""Verdicts that real schedulers gave, from 1.29 to 1.34."""
+"""Verdicts that real schedulers gave, from 1.29 to 1.36."""
 
 import json
 
 import pytest
 
-from tests.corpus import VERDICTS
+from tests.corpus import DEVICES, VERDICTS
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import judge_waiting
 from vacancy.intake.read import read
 
+ANSWERS = sorted([*VERDICTS.glob("*.expected.json"), *DEVICES.glob("*.expected.json")])
 
-@pytest.mark.parametrize("answers", sorted(VERDICTS.glob("*.expected.json")), ids=lambda path: path.name)
+
+@pytest.mark.parametrize("answers", ANSWERS, ids=lambda path: path.name)
 def test_nodes_victims_and_message_are_the_schedulers(answers):
     cluster = Cluster.of(read([answers.with_name(answers.name.replace(".expected.json", ".json.gz"))]))
     verdicts = {pod.key: shape.verdict for shape in judge_waiting(cluster) for pod in shape.pods}

@@ -65,7 +65,7 @@ def test_a_claim_is_missing_only_if_claims_were_collected():
     assert [each.code for each in seen.rejections] == ["claim-missing"]
 
 
-def test_dynamic_resource_claims_are_a_gap():
+def test_claims_stored_without_their_source_are_a_gap():
     found = verdict(k.node("a"), k.pod("gpu", resourceClaims=[{"name": "gpu"}]))
     assert [gap.code for gap in found.unknowns] == ["dynamic-resources"]
 
@@ -97,7 +97,8 @@ def test_replicas_share_a_verdict_though_their_token_volumes_differ():
     [
         ("v1.30.4-eks-a737599", "v1.29.0", "1.30.4", []),
         ("", "v1.31.2+k3s1", "1.31.2", ["version-unknown"]),
-        ("v1.36.2", "", "1.36.2", ["version-untested"]),
+        ("v1.36.2", "", "1.36.2", []),
+        ("v1.37.0", "", "1.37.0", ["version-untested"]),
     ],
 )
 def test_the_release_comes_from_the_server_or_else_the_kubelets(version, kubelet, expected, gaps):

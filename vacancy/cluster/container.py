@@ -34,12 +34,17 @@ class _Variable(Fields):
     value: str | int | float | bool | None = None
 
 
+class RestartRule(Fields):
+    action: str = ""
+
+
 class Container(Fields):
     name: str = ""
     image: str = ""
     resources: Resources = NO_RESOURCES
     ports: tuple[Port, ...] = ()
     restart_policy: str = ""
+    restart_policy_rules: tuple[RestartRule, ...] = ()
     # Left undecoded, then dropped: only an autoscaler's allowlisted settings survive construction.
     command: Raw = _NOTHING
     args: Raw = _NOTHING

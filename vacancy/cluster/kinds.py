@@ -5,6 +5,7 @@ from typing import NamedTuple
 from vacancy.cluster import (
     admission,
     autoscaling,
+    devices,
     events,
     karpenter,
     logs,
@@ -70,6 +71,10 @@ KINDS = {
         Kind(storage.CSIDriver, "storage.k8s.io/v1", "csidrivers", False),
         Kind(storage.CSIStorageCapacity, "storage.k8s.io/v1", "csistoragecapacities", True),
         Kind(storage.VolumeAttachment, "storage.k8s.io/v1", "volumeattachments", False),
+        Kind(devices.DeviceClass, "resource.k8s.io/v1", "deviceclasses", False),
+        Kind(devices.ResourceSlice, "resource.k8s.io/v1", "resourceslices", False),
+        Kind(devices.ResourceClaim, "resource.k8s.io/v1", "resourceclaims", True),
+        Kind(devices.ResourceClaimTemplate, "resource.k8s.io/v1", "resourceclaimtemplates", True),
         Kind(policy.LimitRange, "v1", "limitranges", True),
         Kind(policy.ResourceQuota, "v1", "resourcequotas", True),
         Kind(policy.PodDisruptionBudget, "policy/v1", "poddisruptionbudgets", True),

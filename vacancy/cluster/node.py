@@ -38,6 +38,7 @@ class NodeStatus(Conditioned):
     allocatable: ResourceList = {}
     capacity: ResourceList = {}
     node_info: NodeInfo = NodeInfo()
+    declared_features: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         validate(self.allocatable, self.capacity)

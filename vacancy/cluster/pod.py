@@ -66,6 +66,14 @@ class Named(Fields):
     name: str = ""
 
 
+class PodResourceClaim(Fields):
+    """In a pod's status, the claim that was made from the template, or None if it needed none."""
+
+    name: str = ""
+    resource_claim_name: str | None = None
+    resource_claim_template_name: str = ""
+
+
 class PodSpec(Fields):
     node_name: str = ""
     containers: tuple[Container, ...] = ()
@@ -79,13 +87,14 @@ class PodSpec(Fields):
     topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
     volumes: tuple[Volume, ...] = ()
     host_network: bool = False
+    host_users: bool | None = None
     os: Named | None = None
     priority: Int32 | None = None
     priority_class_name: str = ""
     preemption_policy: str | None = None
     scheduler_name: str = ""
     scheduling_gates: tuple[Named, ...] = ()
-    resource_claims: tuple[Named, ...] = ()
+    resource_claims: tuple[PodResourceClaim, ...] = ()
     service_account_name: str = ""
     active_deadline_seconds: Int64 | None = None
     termination_grace_period_seconds: Int64 | None = None
@@ -119,6 +128,11 @@ class PodStatus(Conditioned):
     init_container_statuses: tuple[ContainerStatus, ...] = ()
     resources: Resources | None = None
     allocated_resources: ResourceList | None = None
+    resource_claim_statuses: tuple[PodResourceClaim, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.allocated_resources:
+            validate(self.allocated_resources)
 
 
 class Pod(Resource):

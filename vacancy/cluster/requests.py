@@ -1,14 +1,24 @@
 """What a pod reserves, by the scheduler's arithmetic."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from enum import IntEnum
 
 from vacancy.cluster.container import Container, ContainerStatus
-from vacancy.cluster.pod import Pod, PodSpec
+from vacancy.cluster.pod import Pod, PodSpec, PodStatus
 from vacancy.cluster.quantity import CPU, MEMORY, Amounts, Quantity, amounts, from_milli, milli
 
 # Sums are exact in thousandths and rounded up once per pod. On a Counter, + adds and | takes the larger.
 Thousandths = Counter[str]
+
+
+class ResizeRules(IntEnum):
+    """How a release counts a pod whose requests are being changed in place."""
+
+    NONE = 0
+    BY_CONTAINER = 1  # each container at the largest of its spec and its status
+    POD_LEVEL = 2  # and pod-level requests likewise
+    BY_POD = 3  # the largest of the pod's totals, not of each container's
 
 
 def container_requests(container: Container) -> Amounts:
@@ -18,15 +28,19 @@ def container_requests(container: Container) -> Amounts:
 
 def spec_requests(spec: PodSpec) -> Amounts:
     """What the scheduler needs free for a new pod. Resources requested at zero are left out."""
-    return _requests(spec, {}, infeasible=False)
+    return _requests(spec, _aggregate(spec, _wanted))
 
 
-def pod_requests(pod: Pod) -> Amounts:
+def pod_requests(pod: Pod, rules: ResizeRules = ResizeRules.BY_CONTAINER) -> Amounts:
     """What a pod holds on its node, which during an in-place resize can differ from its spec."""
-    if not pod.spec.node_name:
+    if not pod.spec.node_name or rules == ResizeRules.NONE:
         return spec_requests(pod.spec)
-    statuses = pod.status.container_statuses + pod.status.init_container_statuses
-    return _requests(pod.spec, {status.name: status for status in statuses}, resize_infeasible(pod))
+    status, infeasible = pod.status, resize_infeasible(pod)
+    total = _by_pod(pod) if rules == ResizeRules.BY_POD else _by_container(pod)
+    if rules < ResizeRules.POD_LEVEL or status.resources is None:
+        return _requests(pod.spec, total)
+    granted = _granted(status)
+    return _requests(pod.spec, total, lambda name, wanted: max(granted[name], 0 if infeasible else wanted))
 
 
 def resize_infeasible(pod: Pod) -> bool:
@@ -34,30 +48,75 @@ def resize_infeasible(pod: Pod) -> bool:
     return pending is not None and pending.reason == "Infeasible"
 
 
-def _requests(spec: PodSpec, statuses: dict[str, ContainerStatus], infeasible: bool) -> Amounts:
+def _by_container(pod: Pod) -> Thousandths:
+    statuses, infeasible = _statuses(pod), resize_infeasible(pod)
+
+    def held(container: Container) -> Thousandths:
+        status = statuses.get(container.name)
+        if status is None or status.resources is None:
+            return _wanted(container)
+        if not container.sidecar and container in pod.spec.init_containers:
+            return _wanted(container)
+        return _granted(status) if infeasible else _granted(status) | _wanted(container)
+
+    return _aggregate(pod.spec, held)
+
+
+def _by_pod(pod: Pod) -> Thousandths:
+    statuses, infeasible = _statuses(pod), resize_infeasible(pod)
+
+    def allocated(container: Container) -> Thousandths:
+        status = statuses.get(container.name)
+        if status and status.allocated_resources:
+            return _thousandths(status.allocated_resources)
+        return Counter() if infeasible else _wanted(container)
+
+    def actuated(container: Container) -> Thousandths:
+        status = statuses.get(container.name)
+        requests = status.resources.requests if status and status.resources else None
+        return _thousandths(requests) if requests else allocated(container)
+
+    if pod.status.allocated_resources and pod.status.resources and pod.status.resources.requests:
+        granted = _granted(pod.status)
+    else:
+        granted = _aggregate(pod.spec, allocated) | _aggregate(pod.spec, actuated)
+    return granted if infeasible else granted | _aggregate(pod.spec, _wanted)
+
+
+def _statuses(pod: Pod) -> dict[str, ContainerStatus]:
+    return {each.name: each for each in pod.status.container_statuses + pod.status.init_container_statuses}
+
+
+def _aggregate(spec: PodSpec, held: Callable[[Container], Thousandths]) -> Thousandths:
     sidecars: Thousandths = Counter()
     start_up: Thousandths = Counter()
     for container in spec.init_containers:
         if container.sidecar:
-            sidecars += _held(container, statuses.get(container.name), infeasible)
+            sidecars += held(container)
         else:
-            start_up |= sidecars + _held(container, None, infeasible)
-    total = sum((_held(c, statuses.get(c.name), infeasible) for c in spec.containers), sidecars) | start_up
+            start_up |= sidecars + held(container)
+    return sum(map(held, spec.containers), sidecars) | start_up
+
+
+def _requests(
+    spec: PodSpec, total: Thousandths, pod_level: Callable[[str, int], int] = lambda name, wanted: wanted
+) -> Amounts:
     if spec.resources:
         limits = {name: limit for name, limit in spec.resources.limits.items() if name not in total}
         for name, quantity in (limits | spec.resources.requests).items():
             if name in (CPU, MEMORY) or name.startswith("hugepages-"):
-                total[name] = milli(quantity)
+                total[name] = pod_level(name, milli(quantity))
     total += _thousandths(spec.overhead or {})
     return {name: from_milli(name, value) for name, value in total.items()}
 
 
-def _held(container: Container, status: ContainerStatus | None, infeasible: bool) -> Thousandths:
-    wanted = _thousandths(container.resources.limits | container.resources.requests)
-    if status is None or status.resources is None:
-        return wanted
-    granted = _thousandths(status.resources.requests) | _thousandths(status.allocated_resources or {})
-    return granted if infeasible else granted | wanted
+def _wanted(container: Container) -> Thousandths:
+    return _thousandths(container.resources.limits | container.resources.requests)
+
+
+def _granted(status: ContainerStatus | PodStatus) -> Thousandths:
+    actuated = status.resources.requests if status.resources else {}
+    return _thousandths(actuated) | _thousandths(status.allocated_resources or {})
 
 
 def _thousandths(resources: Mapping[str, Quantity]) -> Thousandths:

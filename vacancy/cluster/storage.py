@@ -132,6 +132,7 @@ class CSINode(Resource):
 
 class DriverSpec(Fields):
     storage_capacity: bool = False
+    prevent_pod_scheduling_if_missing: bool = False
 
 
 class CSIDriver(Resource):

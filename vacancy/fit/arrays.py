@@ -38,6 +38,14 @@ def combined(*keys: Ints | Mask) -> Ints:
     return result
 
 
+def mixed(values: Ints) -> Ints:
+    """SplitMix64's finalizer. A sum of mixed values identifies them, in any order."""
+    bits = values.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return (bits ^ (bits >> np.uint64(31))).view(np.int64)
+
+
 def ranks(*keys: Ints) -> Ints:
     """Each position's place in its run of equal keys: 0, 1, 2, 0, 1 for a, a, a, b, b."""
     positions = np.arange(len(keys[0]))

@@ -38,7 +38,9 @@ class Attempt:
         entry = KINDS[kind.__name__]
         command = kubectl("get", entry.resource, *(["-A"] if entry.namespaced else []), "-o", "json")
         summary = f"{entry.name} objects were not collected, so the rules that need them were not checked."
-        gap = Gap(f"{entry.plural}-unseen", summary, f"{command} > {entry.plural}.json")
+        self.doubts(Gap(f"{entry.plural}-unseen", summary, f"{command} > {entry.plural}.json"))
+
+    def doubts(self, gap: Gap) -> None:
         if gap not in self.unknowns:
             self.unknowns.append(gap)
 

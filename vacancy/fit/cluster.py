@@ -11,6 +11,7 @@ from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.arrays import Ints, ints, padded, sum_by
+from vacancy.fit.devices.state import Devices
 from vacancy.fit.nodes import Nodes
 from vacancy.fit.pods import Pods
 from vacancy.fit.release import Release
@@ -26,8 +27,9 @@ class Cluster:
         self.release = Release.of(snapshot)
         self.nodes = Nodes(snapshot.all(Node))
         unfinished = (pod for pod in snapshot.all(Pod) if not pod.finished)
-        self.pods = Pods(unfinished, resizes=self.release.resizes_in_place)
+        self.pods = Pods(unfinished, resizes=self.release.resize_rules)
         self.volumes = Volumes(snapshot)
+        self.devices = Devices(snapshot, self.release, self.pods)
         rows = self.nodes.row | {"": WAITING}
         self._node_of = ints([rows.get(pod.spec.node_name, GONE) for pod in self.pods.items])
         self.nominated = dict(self._nominations())  # pod row -> node row
@@ -89,10 +91,15 @@ class Cluster:
         return self.tally(resource, lambda: pods.requests(resource))
 
     def free(self, resource: str) -> Ints:
-        """Negative on a node that is overcommitted."""
-        return self.remember(
-            ("free", resource), lambda: self.nodes.allocatable(resource) - self.requested(resource)
-        )
+        """Negative on a node that is overcommitted. Where a device class serves it, its free devices."""
+        return self.remember(("free", resource), lambda: self._free(resource))
+
+    def _free(self, resource: str) -> Ints:
+        allocatable = self.nodes.allocatable(resource)
+        free = allocatable - self.requested(resource)
+        if resource in self.devices.extended:
+            return np.where(allocatable == 0, self.devices.free(resource, self.nodes), free)
+        return free
 
     def rows_on(self, node: int) -> list[int]:
         """Scans once; if asked again before any change, sorts all pods by node instead."""
@@ -117,7 +124,7 @@ class Cluster:
         other = copy.copy(self)
         other._node_of = self._node_of.copy()
         other.nominated = dict(self.nominated)
-        other.volumes = self.volumes.copy()
+        other.volumes, other.devices = self.volumes.copy(), self.devices.copy()
         for resource in (CPU, MEMORY, PODS):
             self.requested(resource)
         other._tallies = {key: (values, totals.copy()) for key, (values, totals) in self._tallies.items()}
@@ -134,7 +141,7 @@ class Cluster:
         return row
 
     def bind(self, row: int, node: int) -> None:
-        """Move a pod to a node, or to WAITING."""
+        """Move a pod to a node, or to WAITING. It gives up its devices, and takes those of the new node."""
         node_of = self.node_of
         before, node_of[row] = node_of[row], node
         if before >= 0 or node >= 0:
@@ -143,6 +150,11 @@ class Cluster:
                     totals[before] -= values()[row]
                 if node >= 0:
                     totals[node] += values()[row]
+        if self.devices.exist:
+            if before >= 0 or node == GONE:
+                self.devices.holdings.release(row)
+            if node >= 0:
+                self.devices.allocate(row, self.nodes, node)
         self.nominated.pop(row, None)
         self._memory = {}
 
@@ -159,7 +171,10 @@ class Cluster:
     def remove_nodes(self, rows: Sequence[int]) -> None:
         """The pods still on them go too."""
         self.nodes = self.nodes.without(rows)
-        self.node_of[np.isin(self.node_of, rows)] = GONE
+        lost = np.flatnonzero(np.isin(self.node_of, rows))
+        self.node_of[lost] = GONE
+        for row in lost.tolist() if self.devices.exist else ():
+            self.devices.holdings.release(row)
         for _, totals in self._tallies.values():
             totals[list(rows)] = 0
         self.nominated = {pod: node for pod, node in self.nominated.items() if self.nodes.present[node]}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from vacancy.fit.arrays import Mask
-from vacancy.fit.attempt import Attempt
+from vacancy.fit.release import Release
 
 NO_NODES = "no nodes available to schedule pods"
 NOT_HELPFUL = "Preemption is not helpful for scheduling"
@@ -24,10 +24,15 @@ def refusal(total: int, reason: str) -> str:
     return f"0/{total} nodes are available: {reason}."
 
 
-def post_filter(attempt: Attempt, preemption: str) -> str:
+def post_filter(release: Release, preemption: str, *, claims: bool, deallocates: bool) -> str:
+    """DynamicResources has its say before DefaultPreemption."""
     prefix = ""
-    if attempt.cluster.release.has_dynamic_resources:
-        prefix = (
-            "still not schedulable, " if attempt.pod.spec.resource_claims else "no new claims to deallocate, "
-        )
+    if deallocates:
+        prefix = "deallocation of ResourceClaim completed, "
+    elif release.reports_undone_deallocation:
+        prefix = "still not schedulable, " if claims else "no new claims to deallocate, "
     return f"{prefix}preemption: {preemption}"
+
+
+def preempting(node: str, victims: int) -> str:
+    return f"preemption: found a potential placement for pod on node {node}, preempting {victims} victims"

@@ -10,7 +10,7 @@ import numpy as np
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import PODS, Amounts
-from vacancy.cluster.requests import pod_requests, resize_infeasible, spec_requests
+from vacancy.cluster.requests import ResizeRules, pod_requests, resize_infeasible, spec_requests
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.fit.arrays import Ints, Key, LazyColumn, LazyIndex, Mask, ints
 from vacancy.fit.volumes import Attachable
@@ -21,8 +21,8 @@ _NO_ROWS = ints([])
 
 
 class Pods:
-    def __init__(self, pods: Iterable[Pod], *, resizes: bool) -> None:
-        self._resizes = resizes
+    def __init__(self, pods: Iterable[Pod], *, resizes: ResizeRules) -> None:
+        self._resizes, self._reads_pod_status = resizes, resizes >= ResizeRules.POD_LEVEL
         self.items: list[Pod] = []
         self._amounts: list[Amounts] = []
         self.footprints: dict[bytes, Amounts] = {}
@@ -47,10 +47,10 @@ class Pods:
         spec, status = pod.spec, pod.status
         sizes = (spec.containers, spec.init_containers, spec.resources, spec.overhead)
         statuses = (status.container_statuses, status.init_container_statuses, resize_infeasible(pod))
-        key = fingerprint((sizes, statuses))
+        pod_level = (status.resources, status.allocated_resources) if self._reads_pod_status else None
+        key = fingerprint((sizes, statuses, pod_level))
         if (amounts := self.footprints.get(key)) is None:
-            requests = pod_requests(pod) if self._resizes else spec_requests(spec)
-            amounts = self.footprints[key] = requests | {PODS: 1}
+            amounts = self.footprints[key] = pod_requests(pod, self._resizes) | {PODS: 1}
         return amounts
 
     def needs(self, pod: Pod) -> Amounts:

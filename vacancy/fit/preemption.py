@@ -10,7 +10,8 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import PodDisruptionBudget
 from vacancy.fit.arrays import Ints, Mask, ints, ranks
 from vacancy.fit.cluster import Cluster
-from vacancy.fit.profile import Profile, first_failures, passing
+from vacancy.fit.profile import Profile, aborted, first_failures, passing
+from vacancy.fit.rejection import Aborted
 from vacancy.fit.shift import Shift
 
 NO_VICTIMS = "No preemption victims found for incoming pod"
@@ -33,6 +34,7 @@ class Preemption:
     cluster: Cluster
     victims: Lineup
     reasons: dict[str, Mask]  # why it fails on the other nodes that were tried
+    error: Aborted | None = None
 
     @cached_property
     def by_node(self) -> dict[str, list[str]]:
@@ -81,7 +83,12 @@ def dry_run(profile: Profile, among: Mask) -> Preemption:
     rejections = profile.rejections(emptied)
     lineup = lineup.only(passing(rejections, occupied)[lineup.nodes])
     victims = lineup.only(~_spared(profile, emptied, lineup))
-    return Preemption(cluster, victims, reasons | first_failures(rejections, occupied).reasons)
+    return Preemption(
+        cluster,
+        victims,
+        reasons | first_failures(rejections, occupied).reasons,
+        aborted(rejections, occupied),
+    )
 
 
 def _spared(profile: Profile, shift: Shift, lineup: Lineup) -> Mask:

@@ -1,6 +1,6 @@
 """kube-scheduler's default profile, prepared for one pod."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from vacancy.cluster.selectors import CORDON
 from vacancy.fit.arrays import Mask, ints
 from vacancy.fit.attempt import Attempt
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.filters.declared_features import NODE_DECLARED_FEATURES
+from vacancy.fit.filters.dynamic_resources import DYNAMIC_RESOURCES
 from vacancy.fit.filters.node_affinity import NODE_AFFINITY, selected_by
 from vacancy.fit.filters.pod_affinity import INTER_POD_AFFINITY
 from vacancy.fit.filters.ports import NODE_PORTS
@@ -22,7 +24,7 @@ from vacancy.fit.filters.volume_binding import VOLUME_BINDING, VOLUME_ZONE
 from vacancy.fit.filters.volume_limits import NODE_VOLUME_LIMITS
 from vacancy.fit.filters.volume_restrictions import VOLUME_RESTRICTIONS
 from vacancy.fit.plugin import Dependence, Plugin
-from vacancy.fit.rejection import Rejection
+from vacancy.fit.rejection import Abort, Aborted, Rejection
 from vacancy.fit.shift import Shift
 
 VOLUME_PLUGINS = (VOLUME_RESTRICTIONS, NODE_VOLUME_LIMITS, VOLUME_BINDING, VOLUME_ZONE)
@@ -36,6 +38,8 @@ PLUGINS = (
     *VOLUME_PLUGINS,
     POD_TOPOLOGY_SPREAD,
     INTER_POD_AFFINITY,
+    DYNAMIC_RESOURCES,
+    NODE_DECLARED_FEATURES,
 )
 _WITHOUT_VOLUMES = tuple(plugin for plugin in PLUGINS if plugin not in VOLUME_PLUGINS)
 
@@ -95,6 +99,16 @@ def within(rejections: Iterable[Rejection], among: Mask) -> list[Rejection]:
         for each in rejections
         if (nodes := each.nodes & among).any()
     ]
+
+
+def aborted(rejections: Sequence[Rejection], among: Mask) -> Aborted | None:
+    """The first error on a node that no earlier plugin refuses."""
+    for position, rejection in enumerate(rejections):
+        if isinstance(rejection, Abort):
+            reached = passing(rejections[:position], among) & rejection.nodes
+            if reached.any():
+                return Aborted(passing(rejections, among), rejection, int(reached.argmax()))
+    return None
 
 
 class FirstFailures(NamedTuple):

@@ -49,3 +49,32 @@ class Rejection(ABC):
 
     def beyond_preemption(self) -> Mask | bool:
         return not self.resolvable
+
+
+class Abort(Rejection):
+    """An error inside a plugin. On any node that gets this far, it ends the attempt for every node."""
+
+    @abstractmethod
+    def error(self, node: int) -> str:
+        """The scheduler's words, which follow `reason`."""
+
+    def explain(self, node: int) -> str:
+        return f"the scheduler fails: {self.error(node)}"
+
+
+@dataclass(eq=False)
+class Aborted(Rejection):
+    """The nodes that an error on another node costs the pod."""
+
+    abort: Abort
+    node: int
+
+    label = "Scheduler error on another node"
+
+    @property
+    def code(self) -> str:
+        return self.abort.code
+
+    @property
+    def reason(self) -> str:
+        return f"{self.abort.reason}: {self.abort.error(self.node)}"

@@ -7,10 +7,13 @@ from typing import Literal
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.node import Node
+from vacancy.cluster.requests import ResizeRules
 from vacancy.cluster.snapshot import Snapshot
 
 Version = tuple[int, int, int]
-OLDEST, NEWEST = (1, 29), (1, 34)  # the releases that are tested against a real scheduler
+OLDEST, NEWEST = (1, 29), (1, 36)  # the releases that are tested against a real scheduler
+NEWEST_READ = (1, 37)  # modelled from its source and changelog alone
+ASSUMED = (1, 34, 3)
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Release:
         kubelets = {node.status.node_info.kubelet_version for node in snapshot.all(Node)}
         # The control plane is never older than a kubelet.
         newest = max(filter(None, map(_parse, kubelets)), default=None)
-        return Release(newest, "kubelet") if newest else Release((*NEWEST, 3), "assumed")
+        return Release(newest, "kubelet") if newest else Release(ASSUMED, "assumed")
 
     def __str__(self) -> str:
         return ".".join(map(str, self.version))
@@ -36,7 +39,10 @@ class Release:
             guess = "the newest kubelet's" if self.source == "kubelet" else "assumed"
             summary = f"The server's version is unknown, so verdicts follow {self} ({guess})."
             gaps.append(Gap("version-unknown", summary, f"{kubectl('version', '-o', 'json')} > version.json"))
-        if not OLDEST <= self.version[:2] <= NEWEST:
+        if self.version[:2] == NEWEST_READ:
+            summary = f"Verdicts for Kubernetes {self} follow its source, and are not tested against it."
+            gaps.append(Gap("version-untested", summary))
+        elif not OLDEST <= self.version[:2] <= NEWEST:
             known = "oldest" if self.version[:2] < OLDEST else "newest"
             summary = f"Kubernetes {self} is outside the tested releases; verdicts follow the {known} known."
             gaps.append(Gap("version-untested", summary))
@@ -64,8 +70,8 @@ class Release:
         )
 
     @property
-    def resizes_in_place(self) -> bool:
-        return self.version >= (1, 33)
+    def resize_rules(self) -> ResizeRules:
+        return ResizeRules(sum(self.version >= since for since in ((1, 33), (1, 36), (1, 37))))
 
     @property
     def oversize_is_unresolvable(self) -> bool:
@@ -78,6 +84,35 @@ class Release:
     @property
     def has_dynamic_resources(self) -> bool:
         return self.version >= (1, 34)
+
+    @property
+    def skips_unusable_pools(self) -> bool:
+        return self.version >= (1, 35)
+
+    @property
+    def serves_extended_resources(self) -> bool:
+        return self.version >= (1, 36)
+
+    @property
+    def all_skips_full_devices(self) -> bool:
+        return self.version < (1, 37)
+
+    @property
+    def explains_selector_errors(self) -> bool:
+        return self.version >= (1, 37)
+
+    @property
+    def reports_undone_deallocation(self) -> bool:
+        """Whether the message says that DynamicResources' PostFilter had nothing to do."""
+        return (1, 34) <= self.version < (1, 37)
+
+    @property
+    def reports_preemption(self) -> bool:
+        return self.version >= (1, 37)
+
+    @property
+    def checks_declared_features(self) -> bool:
+        return self.version >= (1, 36)
 
     @property
     def matches_volume_attributes(self) -> bool:

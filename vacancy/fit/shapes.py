@@ -9,6 +9,8 @@ from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.devices.claims import PodClaim, claims_of
+from vacancy.fit.rejection import Abort
 from vacancy.fit.verdict import Verdict, judge
 
 
@@ -20,7 +22,32 @@ class Shape:
 
 
 def judge_waiting(cluster: Cluster) -> list[Shape]:
-    return [shape_of(pods, cluster) for pods in alike(cluster.waiting())]
+    groups = (each for pods in alike(cluster.waiting()) for each in _by_claims(pods, cluster))
+    return [each for pods in groups for each in _by_message(shape_of(pods, cluster), cluster)]
+
+
+def _by_claims(pods: list[Pod], cluster: Cluster) -> Iterable[list[Pod]]:
+    """Each replica has its own claim, which may be missing, allocated, or made from an older template."""
+    if not pods[0].spec.resource_claims:
+        return [pods]
+    allocations = cluster.devices.holdings.allocations
+    groups: dict[bytes, list[Pod]] = {}
+    for pod in pods:
+        states = [
+            (each.key if each.key in allocations else "", each.devices)
+            if isinstance(each, PodClaim)
+            else each[1:]
+            for each in claims_of(pod, cluster.snapshot)
+        ]
+        groups.setdefault(fingerprint(states), []).append(pod)
+    return groups.values()
+
+
+def _by_message(shape: Shape, cluster: Cluster) -> list[Shape]:
+    """A scheduler error names the pod's own claim, so replicas cannot share it."""
+    if any(isinstance(each, Abort) for each in shape.verdict.rejections):
+        return [shape_of([pod], cluster) for pod in shape.pods]
+    return [shape]
 
 
 def shape_of(pods: list[Pod], cluster: Cluster) -> Shape:

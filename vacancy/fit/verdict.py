@@ -15,9 +15,15 @@ from vacancy.fit.arrays import Mask
 from vacancy.fit.attempt import Attempt
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.claims import refused_claims
+from vacancy.fit.filters.dynamic_resources import (
+    ClaimElsewhere,
+    DeviceClaimUnusable,
+    refused_device_claims,
+    wants_devices,
+)
 from vacancy.fit.narrowing import Narrowing, NotNamed
 from vacancy.fit.preemption import Preemption, awaits_victims, dry_run
-from vacancy.fit.profile import Profile, first_failures, passing, within
+from vacancy.fit.profile import Profile, aborted, first_failures, passing, within
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Shift
 
@@ -27,10 +33,6 @@ HELD_WORDS = {
     "other-scheduler": "It names another scheduler, whose rules may differ.",
     "deleting": "It is being deleted.",
 }
-_DEVICES = Gap(
-    "dynamic-resources",
-    "Dynamic resource claims are not simulated, so a pod that has them may fit fewer nodes than shown.",
-)
 
 
 @dataclass
@@ -85,24 +87,29 @@ class SchedulingCycle:
     def __init__(self, pod: Pod, cluster: Cluster) -> None:
         self.attempt = attempt = Attempt(pod, cluster, cluster.pods.needs(pod))
         self.refused = refused_claims(attempt)
+        self.refused_devices = refused_device_claims(attempt)
         self.narrowing = Narrowing.of(attempt)
         self.profile = Profile(attempt)
         present = self.searched = cluster.nodes.present
         self.filtered = self.profile.rejections(Shift(cluster))
-        rejections = [*self.refused, *self.filtered]
+        rejections = [*self.refused, *self.refused_devices, *self.filtered]
         if (names := self.narrowing.names) is not None:
             # The pod's nominated node is tried first, whatever the PreFilters say.
             self.searched = present & cluster.nodes.only([*names, pod.status.nominated_node_name])
             rejections += within([NotNamed(~self.searched, names)], passing(self.filtered, present))
         if not present.all():
             rejections = within(rejections, present)
-        unknowns = attempt.unknowns + ([_DEVICES] if pod.spec.resource_claims else [])
+        self.error = aborted(self.filtered, self.searched)
+        if self.error and self.error.nodes.any():
+            rejections.append(self.error)
         feasible = passing(rejections, present)
-        self.verdict = Verdict(pod, attempt.requests, present, rejections, feasible, held(pod), unknowns)
+        self.verdict = Verdict(
+            pod, attempt.requests, present, rejections, feasible, held(pod), attempt.unknowns
+        )
 
     def preempt(self, among: Mask) -> Preemption | None:
         """Look for victims on some of the nodes. None if the pod may not preempt."""
-        if self._refusal() or self._ineligible(self.resolvable):
+        if self._refusal() or self.refused_devices or self.error or self._ineligible(self.resolvable):
             return None
         return dry_run(self.profile, self.resolvable & among)
 
@@ -115,6 +122,8 @@ class SchedulingCycle:
         cluster = self.attempt.cluster
         release, present = cluster.release, cluster.nodes.present
         total = int(np.count_nonzero(present))
+        if any(isinstance(each, DeviceClaimUnusable) for each in self.refused_devices):
+            return None
         if not total:
             return message.NO_NODES if len(present) or cluster.snapshot.knows(Node) else None
         if refusal := self._refusal():
@@ -124,6 +133,12 @@ class SchedulingCycle:
                 return f"{first} not found"
             resolvable = present & (refusal == self.narrowing.conflict and release.preempts_after_conflict)
             return self._after_preemption(first, resolvable)
+        if self.refused_devices:
+            return self._after_preemption(
+                message.refusal(total, self.refused_devices[0].reason), present & False
+            )
+        if self.error:
+            return self.error.reason
         left_out = present & ~self.searched
         reasons, resolvable = first_failures(self.filtered, self.searched)
         if release.narrowed_out_reason:
@@ -153,7 +168,27 @@ class SchedulingCycle:
             preemption = dry_run(self.profile, resolvable)
             if len(preemption.victims.rows):
                 self.verdict.preemption = preemption
-                return first
+                return first + self._placement(preemption)
+            if preemption.error:
+                return f"{first} preemption: {preemption.error.reason}"
             reasons = preemption.reasons | {message.NOT_HELPFUL: present & ~resolvable}
             outcome = message.histogram(int(np.count_nonzero(present)), reasons)
-        return f"{first} {message.post_filter(self.attempt, outcome)}"
+        pod, cluster = self.attempt.pod, self.attempt.cluster
+        claims = wants_devices(pod, cluster) and not self.refused_devices
+        deallocates = claims and self._deallocates()
+        return (
+            f"{first} {message.post_filter(cluster.release, outcome, claims=claims, deallocates=deallocates)}"
+        )
+
+    def _placement(self, preemption: Preemption) -> str:
+        cluster = self.attempt.cluster
+        if not cluster.release.reports_preemption:
+            return ""
+        victims = preemption.best()
+        return f" {message.preempting(cluster.nodes.names[victims.nodes[0]], len(victims.rows))}"
+
+    def _deallocates(self) -> bool:
+        """Whether a claim that no other pod uses kept the pod off a node, so that the scheduler frees it."""
+        idle = [each for each in self.filtered if isinstance(each, ClaimElsewhere) and not each.users]
+        reached = first_failures(self.filtered, self.searched).reasons.get(ClaimElsewhere.reason)
+        return reached is not None and any((each.nodes & reached).any() for each in idle)

@@ -68,7 +68,10 @@ def node_resources_fit(attempt: Attempt) -> Filter:
         for resource, value in needs.items():
             free = cluster.free(resource) - shift.net(meters[resource]) if shift else cluster.free(resource)
             allocatable = cluster.nodes.allocatable(resource)
-            yield Insufficient(free < value, resource, value, free, allocatable, oversize)
+            short = free < value
+            if resource in cluster.devices.extended:  # DynamicResources judges the nodes that advertise none
+                short &= allocatable > 0
+            yield Insufficient(short, resource, value, free, allocatable, oversize)
 
     return check
 

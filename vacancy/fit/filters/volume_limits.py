@@ -7,10 +7,10 @@ from functools import partial
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import amount
-from vacancy.cluster.storage import CSINode
+from vacancy.cluster.storage import CSIDriver, CSINode, NodeDriver
 from vacancy.fit.arrays import Ints, combined, ints
 from vacancy.fit.attachments import Attachments
-from vacancy.fit.attempt import Attempt, Filter
+from vacancy.fit.attempt import Attempt, Filter, fixed
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.plugin import Dependence, Plugin
 from vacancy.fit.rejection import Rejection
@@ -37,14 +37,55 @@ class VolumeLimit(Rejection):
         return combined(self.used, self.limit)
 
 
+@dataclass(eq=False)
+class DriverMissing(Rejection):
+    driver: str
+
+    code = "volume-driver-missing"
+    resolvable = True  # upstream tries preemption, in vain
+    depends_on_pods = False
+
+    @property
+    def reason(self) -> str:
+        return f"{self.driver} CSI driver is not installed on the node"
+
+    @property
+    def label(self) -> str:
+        return f"No {self.driver} driver"
+
+    def explain(self, node: int) -> str:
+        return f"lacks the CSI driver {self.driver}, which the pod's volume needs"
+
+
 def node_volume_limits(attempt: Attempt) -> Filter | None:
     cluster = attempt.cluster
     wanted: dict[str, list[str]] = {}
-    for driver, handle in sorted(cluster.volumes.attachables(attempt.pod)):
+    attachables = sorted(cluster.volumes.attachables(attempt.pod))
+    for driver, handle in attachables:
         if (attach_limits(cluster, driver) < UNLIMITED).any():
             wanted.setdefault(driver, []).append(handle)
     checks = [_check(cluster, driver, handles) for driver, handles in wanted.items()]
+    if missing := fixed(list(_missing_drivers(attempt, sorted({driver for driver, _ in attachables})))):
+        checks.insert(0, missing)
     return (lambda shift: [rejection for check in checks for rejection in check(shift)]) if checks else None
+
+
+def _missing_drivers(attempt: Attempt, drivers: list[str]) -> Iterator[DriverMissing]:
+    cluster = attempt.cluster
+    for name in drivers:
+        driver = cluster.snapshot.get(CSIDriver, name)
+        if driver and driver.spec.prevent_pod_scheduling_if_missing:
+            absent = ~cluster.nodes.coded(("driver", name), partial(_entry, cluster, driver=name)).present
+            rejection = DriverMissing(absent, name)
+            if attempt.confirms_missing(CSINode, rejection.reason):
+                yield rejection
+
+
+def _entry(cluster: Cluster, node: Node, driver: str) -> NodeDriver | None:
+    csi_node = cluster.snapshot.get(CSINode, node.modelled_on or node.name)
+    return next(
+        (each for each in (csi_node.spec.drivers if csi_node else None) or () if each.name == driver), None
+    )
 
 
 def _check(cluster: Cluster, driver: str, handles: list[str]) -> Filter:
@@ -76,10 +117,8 @@ def attach_limits(cluster: Cluster, driver: str) -> Ints:
 
 
 def _limit(cluster: Cluster, node: Node, driver: str) -> int:
-    csi_node = cluster.snapshot.get(CSINode, node.modelled_on or node.name)
-    for entry in (csi_node.spec.drivers if csi_node else None) or ():
-        if entry.name == driver and entry.allocatable.count is not None:
-            return entry.allocatable.count
+    if (entry := _entry(cluster, node, driver)) and entry.allocatable.count is not None:
+        return entry.allocatable.count
     resource = f"attachable-volumes-csi-{driver}"
     if cluster.release.reads_volume_limits_from_nodes and resource in node.status.allocatable:
         return amount(resource, node.status.allocatable[resource])

@@ -1,0 +1,1 @@
+"""Dynamic Resource Allocation: what drivers publish, who holds it, and the allocator."""

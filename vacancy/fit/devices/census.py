@@ -1,0 +1,65 @@
+"""Where a request's devices went: how many there are, what rules them out, and who holds the rest."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from vacancy.fit.arrays import Ints, Mask
+from vacancy.fit.cluster import Cluster
+from vacancy.fit.devices.demand import RequestOption
+from vacancy.fit.devices.selection import YES
+
+
+class DeviceCensus(NamedTuple):
+    """Masks of devices, each within the one before."""
+
+    in_class: Mask
+    after_selectors: list[tuple[str, Mask]]  # each of the request's own expressions, and what is left
+    matching: Mask  # large enough too
+    usable: Mask  # in a pool that is whole and valid
+    tolerated: Mask
+    free: Mask
+
+
+def census(option: RequestOption, cluster: Cluster) -> DeviceCensus:
+    devices, size = cluster.devices, len(option.selected)
+    selectors, skips = devices.selectors, cluster.release.skips_unusable_pools
+    left = in_class = (
+        selectors.all_of(tuple(each for each in option.selectors if each.device_class))[:size] == YES
+    )
+    stages = []
+    for selector in (each for each in option.selectors if not each.device_class):
+        left = left & (selectors.results(selector.expression)[:size] == YES)
+        stages.append((selector.expression, left))
+    matching = option.selected == YES
+    unusable = devices.inventory.column(
+        "unusable", lambda each: bool(each.pool.invalid) or (each.pool.incomplete and skips)
+    )
+    usable = matching & (unusable[:size] == 0)
+    tolerated = usable & option.tolerated
+    return DeviceCensus(in_class, stages, matching, usable, tolerated, _free(option, tolerated, cluster))
+
+
+def _free(option: RequestOption, among: Mask, cluster: Cluster) -> Mask:
+    holdings, inventory = cluster.devices.holdings, cluster.devices.inventory
+    free = among & (option.spec.admin_access | (holdings.whole[: len(among)] == 0))
+    for row in np.flatnonzero(free & inventory.stateful[: len(free)]).tolist():
+        free[row] = bool(holdings.share(option.spec, row)) and holdings.counters_allow(row)
+    return free
+
+
+def holders(devices: Mask, cluster: Cluster) -> Counter[int]:
+    """How many of these devices each pod row holds. A shared claim counts for one of its pods."""
+    rows, users = cluster.remember("device holders", lambda: _holders(cluster))
+    kept = (rows < len(devices)) & devices[rows.clip(max=len(devices) - 1)] if len(devices) else rows < 0
+    return Counter(users[kept].tolist())
+
+
+def _holders(cluster: Cluster) -> tuple[Ints, Ints]:
+    user = {
+        share.row: max(allocation.users, default=-1)
+        for allocation in cluster.devices.holdings.allocations.values()
+        for share in allocation.shares
+    }
+    return np.fromiter(user, np.int64, len(user)), np.fromiter(user.values(), np.int64, len(user))

@@ -1,0 +1,143 @@
+"""Which claim holds which device: the part of device state that differs between forks."""
+
+import copy
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vacancy.cluster.devices import ExactRequest, ResourceClaim
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.quantity import milli
+from vacancy.cluster.selectors import NodeSelector
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.fit.arrays import Ints, padded
+from vacancy.fit.devices.capacity import Consumption, consumption
+from vacancy.fit.devices.inventory import Inventory
+from vacancy.fit.pods import Pods
+
+OUTSIDER = -1  # a consumer that is not among the cluster's unfinished pods
+
+
+class Share(NamedTuple):
+    row: int
+    consumed: Consumption | None  # None for the whole device
+
+
+class Allocation(NamedTuple):
+    shares: tuple[Share, ...]  # without those of admin access, which take nothing from others
+    node_selector: NodeSelector | None
+    users: frozenset[int]  # pod rows
+
+
+class Holdings:
+    def __init__(self, inventory: Inventory, snapshot: Snapshot, pods: Pods) -> None:
+        self.inventory = inventory
+        self.allocations: dict[str, Allocation] = {}
+        self.consumed: dict[int, Counter[str]] = {}  # of each device that is shared
+        self._claims_of: dict[int, tuple[str, ...]] = {}
+        self._counts = np.zeros((3, 0), np.int64)
+        for claim in snapshot.all(ResourceClaim):
+            if recorded := claim.status.allocation:
+                users = frozenset(_users(claim, snapshot, pods))
+                self.add(claim.key, Allocation(tuple(self._shares(claim)), recorded.node_selector, users))
+
+    def _shares(self, claim: ResourceClaim) -> Iterator[Share]:
+        for each in claim.status.allocation.devices.results if claim.status.allocation else ():
+            row = self.inventory.row.get((each.driver, each.pool, each.device))
+            if row is not None and not each.admin_access:
+                consumed = {name: milli(amount) for name, amount in each.consumed_capacity.items()}
+                yield Share(row, consumed if each.share_id else None)
+
+    def copy(self) -> "Holdings":
+        other = copy.copy(self)
+        other.allocations, other.consumed = dict(self.allocations), dict(self.consumed)
+        other._claims_of, other._counts = dict(self._claims_of), self._counts.copy()
+        return other
+
+    def _column(self, index: int) -> Ints:
+        size = len(self.inventory)
+        if self._counts.shape[1] < size:
+            self._counts = np.stack([padded(each, size + 256, 0) for each in self._counts])
+        column: Ints = self._counts[index, :size]
+        return column
+
+    @property
+    def whole(self) -> Ints:
+        """For each device, the claims that hold all of it."""
+        return self._column(0)
+
+    @property
+    def claims(self) -> Ints:
+        """For each device, the claims that hold any of it."""
+        return self._column(1)
+
+    @property
+    def digests(self) -> Ints:
+        """For each device, a number that changes with what is held of it."""
+        return self._column(2)
+
+    def share(self, request: ExactRequest, row: int, picked: Sequence[Share] = ()) -> Share | None:
+        """What the request would take of a device that is large enough. None if too little is left."""
+        device = self.inventory.items[row].spec
+        if not device.allow_multiple_allocations:
+            return Share(row, None)
+        wanted = consumption(request, device) or {}
+        used = Counter(wanted) + self.consumed.get(row, Counter())
+        for share in picked:
+            used.update(share.consumed if share.row == row else None)
+        fits = all(used[name] <= milli(each.value) for name, each in device.capacity.items())
+        return Share(row, wanted) if fits else None
+
+    def counters_allow(self, row: int, picked: Sequence[Share] = ()) -> bool:
+        """Whether the partitions in use leave enough of the counters that this device draws on."""
+        devices = self.inventory.items
+        if not devices[row].spec.consumes_counters:
+            return True
+        pool, claims, wanted = devices[row].pool, self.claims, {row, *(share.row for share in picked)}
+        drawn: Counter[tuple[str, str]] = Counter()
+        for each in (each for each in pool.rows if each in wanted or claims[each]):
+            for use in devices[each].spec.consumes_counters:
+                drawn.update(
+                    {(use.counter_set, name): milli(one.value) for name, one in use.counters.items()}
+                )
+        return all(amount <= pool.counters.get(name, 0) for name, amount in drawn.items())
+
+    def add(self, key: str, allocation: Allocation) -> None:
+        self.allocations[key] = allocation
+        self._count(allocation, 1)
+        for row in allocation.users:
+            self._claims_of[row] = (*self._claims_of.get(row, ()), key)
+
+    def join(self, key: str, row: int) -> None:
+        allocation = self.allocations[key]
+        if row not in allocation.users:
+            self.allocations[key] = allocation._replace(users=allocation.users | {row})
+            self._claims_of[row] = (*self._claims_of.get(row, ()), key)
+
+    def release(self, row: int) -> None:
+        """As the claim controller does when a pod goes: a claim with no user left is deallocated."""
+        for key in self._claims_of.pop(row, ()):
+            allocation = self.allocations.pop(key)
+            if users := allocation.users - {row}:
+                self.allocations[key] = allocation._replace(users=users)
+            else:
+                self._count(allocation, -1)
+
+    def _count(self, allocation: Allocation, sign: int) -> None:
+        whole, claims, digests = self.whole, self.claims, self.digests
+        for row, consumed in allocation.shares:
+            claims[row] += sign
+            digests[row] += sign * (hash((row, *(consumed or {}).items())) >> 12)
+            if consumed is None:
+                whole[row] += sign
+            else:
+                before = self.consumed.get(row, Counter())
+                self.consumed[row] = before + Counter(consumed) if sign > 0 else before - Counter(consumed)
+
+
+def _users(claim: ResourceClaim, snapshot: Snapshot, pods: Pods) -> Iterator[int]:
+    for consumer in claim.status.reserved_for:
+        pod = snapshot.get(Pod, consumer.name, claim.namespace) if consumer.resource == "pods" else None
+        yield pods.row(pod) if pod and not pod.finished and pod.metadata.uid == consumer.uid else OUTSIDER
