@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import typer
 
 from apps.cli.inputs import load, progress
-from apps.export import markdown
+from apps.export import markdown, pdf
 from apps.export.document import Document
 from apps.export.formats import FORMATS
 from apps.export.postmortem import postmortem_document
@@ -55,6 +55,8 @@ def postmortem(
         )
     except OSError as error:
         raise InvalidInput(f"{error.filename or output}: {error.strerror}") from error
+    if suffix == "pdf" and (notice := pdf.undrawable(document)):
+        typer.echo(notice, err=True)
     typer.echo(f"Wrote {output}. Look for “To fill in”: those are the things that snapshots cannot tell.")
 
 

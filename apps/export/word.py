@@ -6,6 +6,7 @@ from typing import Any
 
 import docx
 from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
@@ -43,6 +44,7 @@ class _Writer:
         page.page_width, page.page_height = Cm(21), Cm(29.7)
         page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Cm(2.2)
         _restyle(self.file.styles)
+        _number_pages(page.footer.paragraphs[0])
         # python-docx searches every style each time that one is named.
         self.style_ids = {style.name: style.style_id for style in self.file.styles}
 
@@ -172,12 +174,22 @@ def _element(tag: str, **attributes: str) -> Any:
     return OxmlElement(tag, {qn(f"w:{name}"): value for name, value in attributes.items()})
 
 
+def _number_pages(footer: Paragraph) -> None:
+    footer.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+    for words, counter in (("Page ", "PAGE"), (" of ", "NUMPAGES")):
+        footer.add_run(words)
+        field = _element("w:fldSimple", instr=counter)
+        field.append(footer.add_run("1")._r)
+        footer._p.append(field)
+
+
 def _restyle(styles: Any) -> None:
     normal = styles["Normal"]
     normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Calibri", Pt(10.5), Pt(7)
     for name, size in {"Title": 22, "Heading 1": 14, "Heading 2": 11}.items():
         styles[name].font.size, styles[name].font.color.rgb = Pt(size), INK
         styles[name].paragraph_format.space_after = Pt(5)
+    styles["Footer"].font.size, styles["Footer"].font.color.rgb = Pt(8.5), MUTED
     styles["Caption"].font.bold, styles["Caption"].font.color.rgb = False, MUTED
     for edge in styles["Table Grid"].element.xpath("w:tblPr/w:tblBorders/*"):
         edge.set(qn("w:color"), "DADEE6")

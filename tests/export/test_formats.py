@@ -6,10 +6,12 @@ from io import BytesIO
 
 import docx
 import pytest
+import typst
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from apps.export import pdf
 from apps.export.document import Document, Section
 from apps.export.formats import FORMATS
 from apps.export.layout import Layout
@@ -113,9 +115,21 @@ def test_markup_and_other_scripts_stay_text(suffix):
 
 @pytest.mark.needs("pdffonts")
 def test_the_pdf_has_a_real_font_for_each_script():
-    pdf = FORMATS["pdf"].render(written(" ".join([*SCRIPTS, "مرحبا", "שלום", "नमस्ते"])))
-    fonts = subprocess.run([find("pdffonts"), "-"], input=pdf, capture_output=True).stdout.decode()
+    made = FORMATS["pdf"].render(written(" ".join([*SCRIPTS, "مرحبا", "שלום", "नमस्ते"])))
+    fonts = subprocess.run([find("pdffonts"), "-"], input=made, capture_output=True).stdout.decode()
     assert all(f"NotoSans{script}" in fonts for script in ("CJK", "Thai", "Arabic", "Hebrew", "Devanagari"))
+
+
+@pytest.mark.needs("pdftotext")
+def test_a_pdf_names_the_characters_that_no_font_has(monkeypatch):
+    monkeypatch.setattr(pdf, "_fonts", lambda: typst.Fonts(include_system_fonts=False))
+    assert "hasU+0E31,U+0E44andU+6771,so" in text_of(written("Привет, é. 東 ไั"), "pdf")
+    assert "Nofont" not in text_of(written("Привет, “é”."), "pdf")
+
+
+def test_a_word_document_numbers_its_pages():
+    footer = docx.Document(BytesIO(FORMATS["docx"].render(written("Text.")))).sections[0].footer
+    assert footer._element.xpath(".//w:fldSimple/@w:instr") == ["PAGE", "NUMPAGES"]
 
 
 @pytest.mark.parametrize("suffix", ["md", "html"])
