@@ -114,6 +114,11 @@ class Snapshot:
         complete = self.coverage(kind) in (Coverage.COLLECTED, Coverage.ABSENT)
         return complete or namespace in self.listed_in.get(kind.qualified_kind, ())
 
+    @property
+    def from_text(self) -> bool:
+        """Whether pods, or what they depend on, were rebuilt from text that leaves some rules out."""
+        return any(gap.code in ("described-pods", "described-objects") for gap in self.gaps)
+
     def blind_spots(self) -> list[BlindSpot]:
         """Finding no problem is an all-clear only if this is empty."""
         hidden = {

@@ -9,7 +9,7 @@ from vacancy.cluster.kinds import KINDS, Kind
 from vacancy.cluster.logs import recognise
 from vacancy.cluster.snapshot import Coverage
 from vacancy.intake import layouts, transcript
-from vacancy.intake.describe.text import read_descriptions
+from vacancy.intake.describe.text import read_text
 from vacancy.intake.documents import read_document
 from vacancy.intake.files import Data, File
 from vacancy.intake.findings import Findings, Listing
@@ -23,6 +23,7 @@ _YAML = re.compile(rb"^[ -]{0,8}[\"']?(?:apiVersion|kind|items|serverVersion)[\"
 _KIND_NAMES = "|".join(kind.kind for kind in KINDS.values())
 _KUBERNETES = re.compile(rb"""kind["']?: *["']?(?:(?:%b)(?:List)?|List)\b""" % _KIND_NAMES.encode())
 _DESCRIPTION = re.compile(rb"^[ \t\xc2\xa0]*Name:[ \t\xc2]", re.MULTILINE)
+_EVENT = re.compile(rb"\b(?:Normal|Warning)[ \t\xc2\xa0]+[A-Z]\w+[ \t\xc2\xa0]+(?:\d+[ydhms]|<|\w+/)")
 _TOP = re.compile(rb"\dm[ \t]+(?:\d+%[ \t]+)?\d+Mi")
 _VERSION = re.compile(rb'^Server Version: (?:.{0,80}GitVersion:")?(v\d[\w.+-]*)', re.MULTILINE)
 _FAILURE = re.compile(rb"^(?:[Ee]rror\b|The connection to|Unable to connect).*", re.MULTILINE)
@@ -65,7 +66,9 @@ def _worth_reading(file: File, head: bytes) -> bool:
         return False
     if file.name.count("/") <= 2 or _AUTOSCALER.search(file.name) or head.startswith(b"===="):
         return True
-    return any(form.search(head) for form in (_YAML, _DESCRIPTION, _TOP, _VERSION, _KUBERNETES, _JSON))
+    return any(
+        form.search(head) for form in (_YAML, _DESCRIPTION, _EVENT, _TOP, _VERSION, _KUBERNETES, _JSON)
+    )
 
 
 def _read_log(data: Data, log: transcript.Log, found: Findings) -> None:
@@ -133,7 +136,9 @@ class _FileReader:
             # kubectl prints an empty list as well as the error, in either order.
             self._declare(_refusal(failure[0], self._asked))
             self._asked = None
-        elif (key := _YAML.search(head)) and not _DESCRIPTION.search(head, 0, key.start()):
+        elif (key := _YAML.search(head)) and not any(
+            form.search(head, 0, key.start()) for form in (_DESCRIPTION, _EVENT)
+        ):
             for document in self._yaml.documents(text):
                 read_document(document, self._found)
         else:
@@ -145,8 +150,8 @@ class _FileReader:
             self._found.server_version = version[1].decode()
         if _TOP.search(text):
             self._found.described += read_top(prose.splitlines())
-        if _DESCRIPTION.search(text):
-            read_descriptions(prose, self._found)
+        if _DESCRIPTION.search(text) or _EVENT.search(text):
+            read_text(prose, self._found)
         else:
             self._found.loose += recognise(prose)
 

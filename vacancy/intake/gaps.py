@@ -8,11 +8,19 @@ from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.snapshot import Coverage, Snapshot
+from vacancy.cluster.storage import PersistentVolumeClaim
 from vacancy.cluster.wording import count, listed
+from vacancy.cluster.workloads import CronJob, DaemonSet, Deployment, Job, ReplicaSet, StatefulSet
 
 OF_COVERAGE = frozenset({"pods-partial", "nodes-partial", "kinds-forbidden", "kinds-failed"})
 _ALL_PODS = kubectl("get", "pods", "-A", "-o", "json") + " > pods.json"
+_UNPRINTED: dict[type[Resource], str] = {
+    **dict.fromkeys((Deployment, ReplicaSet, StatefulSet, DaemonSet, Job, CronJob), "a template's affinity"),
+    PersistentVolumeClaim: "what an unbound claim asks for",
+    ResourceQuota: "a quota's scope selector",
+}
 
 
 def of_coverage(snapshot: Snapshot) -> Iterator[Gap]:
@@ -34,13 +42,28 @@ def of_coverage(snapshot: Snapshot) -> Iterator[Gap]:
 
 
 def of_text(described: Sequence[Resource]) -> Iterator[Gap]:
-    if any(isinstance(item, Pod) for item in described):
+    if any(isinstance(item, Pod) and not item.spec.containers for item in described):
+        summary = (
+            "Some pods are known only from their events, which give neither requests nor rules, and which "
+            "outlast the problem by an hour. Those pods may since have started or gone."
+        )
+        yield Gap("described-pods", summary, _ALL_PODS)
+    if any(isinstance(item, Pod) and item.spec.containers for item in described):
         summary = (
             "kubectl describe does not print affinity or mark sidecars. A node's table gives only its pods' "
             "names, CPU and memory, so its largest pod stands in for its other requests. Other rules may "
             "block a pod, and other pods may be Pending. Where the scheduler's message differs, trust it."
         )
         yield Gap("described-pods", summary, _ALL_PODS)
+    if kinds := [kind for kind in _UNPRINTED if any(_lacks_something(item, kind) for item in described)]:
+        omitted = listed(dict.fromkeys(_UNPRINTED[kind] for kind in kinds), word="or")
+        resources = ",".join(KINDS[kind.qualified_kind].resource for kind in kinds)
+        command = kubectl("get", resources, "-A", "-o", "json") + " > objects.json"
+        yield Gap("described-objects", f"kubectl describe does not print {omitted}.", command)
+
+
+def _lacks_something(item: Resource, kind: type[Resource]) -> bool:
+    return type(item) is kind and not (isinstance(item, PersistentVolumeClaim) and item.bound)
 
 
 def _resources(snapshot: Snapshot, coverage: Coverage) -> list[str]:

@@ -16,7 +16,7 @@ _REASONS = {
         "holds kubectl's table, which has no requests or rules; run the same command with -o json"
     ),
     r"clientVersion": "holds only kubectl's own version; the server did not answer",
-    r"(?m)^Name: ": "describes neither a node nor a pod; save other kinds with kubectl get -o json",
+    r"(?m)^Name: ": "describes no kind that Vacancy reads as text; save it with kubectl get -o json",
     r"apiVersion": "holds no kind of object that bears on scheduling",
 }
 

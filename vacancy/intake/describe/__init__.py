@@ -1,1 +1,1 @@
-"""Rebuilds nodes and pods from `kubectl describe`."""
+"""Rebuilds objects from `kubectl describe`, and events from any table of them."""

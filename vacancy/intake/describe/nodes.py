@@ -11,14 +11,10 @@ from vacancy.intake.objects import Malformed, build
 
 
 def read(node: Section) -> Node:
-    metadata = {
-        "name": node["Name"].value,
-        "labels": node["Labels"].labels,
-        "annotations": node["Annotations"].annotations,
-        "creationTimestamp": timestamp(node["CreationTimestamp"].value),
-    }
+    if not node["Allocatable"].quantities:
+        raise Malformed(f"it is cut short: node {node['Name'].value} stops before Allocatable")
     spec = {
-        "unschedulable": node["Unschedulable"].value == "true",
+        "unschedulable": node["Unschedulable"].yes,
         "taints": [_taint(entry) for entry in node["Taints"].entries],
         "providerID": node["ProviderID"].value,
     }
@@ -28,7 +24,7 @@ def read(node: Section) -> Node:
         "conditions": [_condition(row) for row in node["Conditions"].rows()],
         "nodeInfo": {"kubeletVersion": node["System Info"]["Kubelet Version"].value},
     }
-    return build(Node, {"metadata": metadata, "spec": spec, "status": status})
+    return build(Node, {"metadata": node.metadata, "spec": spec, "status": status})
 
 
 def pod_table(node: Section) -> NonTerminatedPods:

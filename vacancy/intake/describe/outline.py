@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 _HEADING = re.compile(r"([^:]*):(?:\s+|$)(.*)")
+_NUMBER = re.compile(r"-?\d{1,10}")
 _NOTHING = ("", "<none>", "<unset>", "<nil>")
 
 
@@ -33,6 +36,31 @@ class Section:
 
     def __contains__(self, heading: str) -> bool:
         return heading in self.children
+
+    def split(self, heading: str) -> list["Section"]:
+        """A list of records, each of which starts with this heading."""
+        starts = [index for index, line in enumerate(self.lines) if line.lstrip().startswith(f"{heading}:")]
+        return [Section(lines=self.lines[start:end]) for start, end in pairwise([*starts, len(self.lines)])]
+
+    @property
+    def number(self) -> int | None:
+        return int(self.value) if _NUMBER.fullmatch(self.value) else None
+
+    @property
+    def yes(self) -> bool:
+        return self.value.lower() in ("true", "yes")
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        kind, _, owner = self["Controlled By"].value.partition("/")
+        return {
+            "name": self["Name"].value,
+            "namespace": self["Namespace"].value,
+            "labels": self["Labels"].labels,
+            "annotations": self["Annotations"].annotations,
+            "creationTimestamp": timestamp(self["CreationTimestamp"].value),
+            "ownerReferences": [{"kind": kind, "name": owner, "controller": True}] if owner else [],
+        }
 
     @property
     def entries(self) -> list[str]:

@@ -7,35 +7,26 @@ from vacancy.cluster.events import Event
 from vacancy.cluster.pod import Pod
 from vacancy.intake.describe import rules
 from vacancy.intake.describe.outline import Section, timestamp
+from vacancy.intake.describe.subjects import last_failure
 from vacancy.intake.objects import Malformed, build
 
 _HOST_PORT = re.compile(r"([1-9]\d{0,4})/(\w+)")
-_NUMBER = re.compile(r"-?\d{1,10}")
 
 
 def read(pod: Section, events: list[Event]) -> Pod:
     if "Tolerations" not in pod and not events:
         raise Malformed(f"it is cut short: pod {pod['Name'].value} stops before Tolerations")
-    return build(Pod, {"metadata": _metadata(pod), "spec": _spec(pod), "status": _status(pod, events)})
+    # describe gives only how long the deletion has lasted, so the start stands in for its time.
+    deleted = timestamp(pod["Start Time"].value) if _terminating(pod) else None
+    metadata = pod.metadata | {"deletionTimestamp": deleted}
+    return build(Pod, {"metadata": metadata, "spec": spec(pod), "status": _status(pod, events)})
 
 
-def _metadata(pod: Section) -> dict[str, Any]:
-    kind, _, owner = pod["Controlled By"].value.partition("/")
-    return {
-        "name": pod["Name"].value,
-        "namespace": pod["Namespace"].value,
-        "labels": pod["Labels"].labels,
-        "annotations": pod["Annotations"].annotations,
-        "ownerReferences": [{"kind": kind, "name": owner, "controller": True}] if owner else [],
-        # describe gives only how long the deletion has lasted, so the start stands in for its time.
-        "deletionTimestamp": timestamp(pod["Start Time"].value) if _terminating(pod) else None,
-    }
-
-
-def _spec(pod: Section) -> dict[str, Any]:
+def spec(pod: Section) -> dict[str, Any]:
+    """Of a pod, or of a Pod Template, which has the same headings."""
     return {
         "nodeName": pod["Node"].value.partition("/")[0],
-        "priority": _number(pod["Priority"]),
+        "priority": pod["Priority"].number,
         "priorityClassName": pod["Priority Class Name"].value,
         "runtimeClassName": pod["Runtime Class Name"].value or None,
         "serviceAccountName": pod["Service Account"].value,
@@ -92,11 +83,10 @@ def _status(pod: Section, events: list[Event]) -> dict[str, Any]:
 
 
 def _conditions(pod: Section, events: list[Event]) -> list[dict[str, str]]:
-    """The scheduler's message is printed only as an event. Karpenter's events share its reason."""
+    """The scheduler's message is printed only as an event."""
     conditions = {row[0]: {"status": row[1]} for row in pod["Conditions"].rows() if len(row) > 1}
-    failures = [each for each in events if each.reason == "FailedScheduling" and each.reporter != "karpenter"]
-    if failures and not pod["Node"].value:
-        message = failures[-1].message
+    if (failure := last_failure(events)) and not pod["Node"].value:
+        message = failure.message
         conditions["PodScheduled"] = {"status": "False", "reason": "Unschedulable", "message": message}
     return [{"type": kind, **fields} for kind, fields in conditions.items()]
 
@@ -105,8 +95,8 @@ def _statuses(containers: Section) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
-            "ready": container["Ready"].value == "True",
-            "restartCount": _number(container["Restart Count"]),
+            "ready": container["Ready"].yes,
+            "restartCount": container["Restart Count"].number,
             "state": _state(container["State"]),
             "lastState": _state(container["Last State"]),
         }
@@ -116,12 +106,8 @@ def _statuses(containers: Section) -> list[dict[str, Any]]:
 
 
 def _state(state: Section) -> dict[str, Any]:
-    return {state.value.lower(): {"reason": state["Reason"].value, "exitCode": _number(state["Exit Code"])}}
+    return {state.value.lower(): {"reason": state["Reason"].value, "exitCode": state["Exit Code"].number}}
 
 
 def _terminating(pod: Section) -> bool:
     return pod["Status"].value.startswith("Terminating")
-
-
-def _number(section: Section) -> int | None:
-    return int(section.value) if _NUMBER.fullmatch(section.value) else None

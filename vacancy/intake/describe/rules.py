@@ -1,4 +1,4 @@
-"""Tolerations and spread constraints, as describe words them."""
+"""Tolerations, selectors and spread constraints, as describe words them."""
 
 import re
 from typing import Any
@@ -27,19 +27,30 @@ def spread(text: str) -> dict[str, Any]:
     parts = _SPREAD.fullmatch(text)
     if not parts:
         raise Malformed(f"{text[:80]!r} is not a spread constraint as kubectl describe prints one")
-    key, when, skew, selector = parts.groups()
-    clauses = [_clause(*each) for each in _CLAUSE.findall((selector or "").removeprefix("<none>"))]
+    key, when, skew, selected = parts.groups()
     return {
         "topologyKey": key,
         "whenUnsatisfiable": when,
         "maxSkew": int(skew),
-        "labelSelector": {"matchExpressions": clauses} if selector else None,
+        "labelSelector": selector(selected or ""),
     }
+
+
+def selector(text: str) -> dict[str, Any] | None:
+    clauses = _CLAUSE.findall(text.removeprefix("<none>"))
+    labels = {key: value for _, key, sign, value, *_ in clauses if sign in ("=", "==")}
+    others = [_clause(*clause) for clause in clauses if clause[2] not in ("=", "==")]
+    return {"matchLabels": labels, "matchExpressions": others} if text else None
+
+
+def pairs(text: str) -> dict[str, str]:
+    """Reads `a=1,b=2`."""
+    return {key: value for key, _, value in (pair.partition("=") for pair in text.split(",") if pair)}
 
 
 def _clause(negated: str, key: str, sign: str, value: str, word: str, values: str) -> dict[str, Any]:
     if sign:
-        return {"key": key, "operator": "NotIn" if sign == "!=" else "In", "values": [value]}
+        return {"key": key, "operator": "NotIn", "values": [value]}
     if word:
         return {"key": key, "operator": "NotIn" if word == "notin" else "In", "values": values.split(",")}
     return {"key": key, "operator": "DoesNotExist" if negated else "Exists"}
