@@ -26,7 +26,7 @@ class Scene:
         self.sees_all_pods = self.snapshot.knows(Pod)
         self.sees_all_nodes = self.snapshot.knows(Node)
         # `kubectl describe` does not print affinity.
-        self.sketched = any(gap.code == "described-pods" for gap in self.snapshot.gaps)
+        self.sketched = self.snapshot.from_text
         self._daemon_requests: dict[str, Ints] = {}
 
     def older_than(self, moment: datetime | None, age: timedelta) -> bool:

@@ -14,7 +14,7 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.usage import PodMetrics
 from vacancy.intake import coverage, gaps
-from vacancy.intake.describe.subjects import implied_pods, located
+from vacancy.intake.describe.subjects import implied, located
 from vacancy.intake.describe.totals import reconciled
 from vacancy.intake.findings import Findings
 from vacancy.intake.identity import require_one_cluster
@@ -78,11 +78,9 @@ def _described(files: Sequence[Findings], real: Objects, namespace: str) -> list
     usage = _matched([item for item in items if isinstance(item, PodMetrics)], real_pods + pods)
     others = [item for item in items if not isinstance(item, Pod | PodMetrics)]
     others = list(located(others, [*real.values(), *pods], namespace))
-    # Events outlive their pods, so they stand in for pods only where nothing else could list a waiting one.
+    # Events outlive their pods, so they stand in for them only where nothing else could list a waiting one.
     if not real_pods and all(pod.tabled for pod in pods):
-        tabled = {pod.key for pod in pods}
-        implied = implied_pods([item for item in others if isinstance(item, Event)])
-        pods += [pod for pod in implied if pod.key not in tabled]
+        others += implied([*(item for item in real.values() if not isinstance(item, Event)), *others, *pods])
     described = _by_identity([*others, *pods, *usage], namespace)
     return [item for identity, item in described.items() if identity not in real]
 

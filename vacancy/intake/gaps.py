@@ -12,7 +12,7 @@ from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.snapshot import Coverage, Snapshot
 from vacancy.cluster.storage import PersistentVolumeClaim
 from vacancy.cluster.wording import count, listed
-from vacancy.cluster.workloads import CronJob, DaemonSet, Deployment, Job, ReplicaSet, StatefulSet
+from vacancy.cluster.workloads import CronJob, DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 
 OF_COVERAGE = frozenset({"pods-partial", "nodes-partial", "kinds-forbidden", "kinds-failed"})
 _ALL_PODS = kubectl("get", "pods", "-A", "-o", "json") + " > pods.json"
@@ -42,10 +42,10 @@ def of_coverage(snapshot: Snapshot) -> Iterator[Gap]:
 
 
 def of_text(described: Sequence[Resource]) -> Iterator[Gap]:
-    if any(isinstance(item, Pod) and not item.spec.containers for item in described):
+    if any(_from_events(item) for item in described):
         summary = (
-            "Some pods are known only from their events, which give neither requests nor rules, and which "
-            "outlast the problem by an hour. Those pods may since have started or gone."
+            "Some objects are known only from their events, which give no requests, rules or replica counts, "
+            "and which outlast a problem by an hour. More pods may be missing, or by now none."
         )
         yield Gap("described-pods", summary, _ALL_PODS)
     if any(isinstance(item, Pod) and item.spec.containers for item in described):
@@ -62,8 +62,15 @@ def of_text(described: Sequence[Resource]) -> Iterator[Gap]:
         yield Gap("described-objects", f"kubectl describe does not print {omitted}.", command)
 
 
+def _from_events(item: Resource) -> bool:
+    if isinstance(item, Workload):
+        return not item.spec.template.spec.containers
+    return isinstance(item, Pod) and not item.spec.containers
+
+
 def _lacks_something(item: Resource, kind: type[Resource]) -> bool:
-    return type(item) is kind and not (isinstance(item, PersistentVolumeClaim) and item.bound)
+    bound = isinstance(item, PersistentVolumeClaim) and item.bound
+    return type(item) is kind and not bound and not _from_events(item)
 
 
 def _resources(snapshot: Snapshot, coverage: Coverage) -> list[str]:

@@ -118,7 +118,7 @@ def _incomplete(verdict: Verdict, snapshot: Snapshot) -> bool:
     return (
         bool(verdict.unknowns)
         or not (snapshot.knows(Pod) and snapshot.knows(Node))
-        or any(gap.code == "described-pods" for gap in snapshot.gaps)
+        or snapshot.from_text
         or (attaches and any(snapshot.coverage(kind) is Coverage.FORBIDDEN for kind in _STORAGE))
     )
 

@@ -94,7 +94,7 @@ def _subject(row: Row) -> Reference:
 
 def _events(rows: Iterable[tuple[Row, Reference]]) -> list[Event]:
     # Of two equally old rows, kubectl prints the later one last.
-    newest_first = sorted(list(rows)[::-1], key=lambda pair: _seconds(pair[0]["age"]))
+    newest_first = sorted(rows, key=lambda pair: -_seconds(pair[0]["age"]))[::-1]
     return [_event(row, subject) for row, subject in newest_first]
 
 

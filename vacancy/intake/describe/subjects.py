@@ -9,11 +9,17 @@ from msgspec.structs import replace
 from vacancy.cluster.events import Event
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.meta import Condition, Metadata, Resource
+from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod, PodSpec, PodStatus
 from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.workloads import DaemonSet, Job, ReplicaSet, StatefulSet, WorkloadStatus
 from vacancy.intake.describe.events import UNNAMED
 
 _ASSIGNED = re.compile(r"Successfully assigned \S+ to (\S+)")
+_CREATORS = {kind.qualified_kind: kind for kind in (ReplicaSet, StatefulSet, DaemonSet, Job)}
+_NOT_STARTING = frozenset(
+    {"Failed", "BackOff", "FailedCreatePodSandBox", "NetworkNotReady", "FailedMount", "FailedAttachVolume"}
+)
 
 
 def located(items: Sequence[Resource], real: Sequence[Resource], namespace: str) -> Iterator[Resource]:
@@ -56,25 +62,41 @@ def _by_name(objects: Sequence[Resource]) -> dict[ObjectRef, set[ObjectRef]]:
     return known
 
 
-def implied_pods(events: Sequence[Event]) -> Iterator[Pod]:
-    """The pods that were not running when their last event was written. `events` are newest first."""
-    histories: defaultdict[ObjectRef, list[Event]] = defaultdict(list)
-    for event in events:
-        if event.involved_object.qualified_kind == "Pod":
+def implied(objects: Sequence[Resource]) -> Iterator[Resource]:
+    """Stand-ins for the pods and controllers that are absent, and whose last events say they were stuck."""
+    held, histories = {item.ref for item in objects}, defaultdict[ObjectRef, list[Event]](list)
+    for event in objects:
+        if isinstance(event, Event) and event.about not in held:
             histories[event.about].append(event)
+    # Beside real nodes, a node of unknown name would look like one that has gone.
+    unknown_node = "" if any(isinstance(item, Node) for item in objects) else UNNAMED
     for ref, history in histories.items():
-        if pod := _implied(ref, history):
-            yield pod
+        item = _pod(ref, history, unknown_node) if ref.qualified_kind == "Pod" else _controller(ref, history)
+        if item:
+            yield item
 
 
-def _implied(ref: ObjectRef, history: list[Event]) -> Pod | None:
+def _controller(ref: ObjectRef, history: list[Event]) -> Resource | None:
+    """It is short of at least one pod."""
+    kind = _CREATORS.get(ref.qualified_kind)
+    last = next((each for each in history if each.reason in ("FailedCreate", "SuccessfulCreate")), None)
+    if not (kind and last and last.reason == "FailedCreate"):
+        return None
+    failure = Condition("ReplicaFailure", "True", last.reason, last.message)
+    status = WorkloadStatus((failure,) if kind is ReplicaSet else (), desired_number_scheduled=1)
+    return kind(KINDS[ref.kind].api_version, Metadata(ref.name, ref.namespace), status=status)
+
+
+def _pod(ref: ObjectRef, history: list[Event], unknown_node: str) -> Pod | None:
     metadata = Metadata(ref.name, ref.namespace)
     if any(event.reason in ("Started", "Killing") for event in history):
         return None
-    if assigned := next(filter(None, (_ASSIGNED.match(event.message) for event in history)), None):
-        stuck = any(event.type == "Warning" and event.reason != "FailedScheduling" for event in history)
+    assigned = next(filter(None, (_ASSIGNED.match(event.message) for event in history)), None)
+    stuck = any(event.reason in _NOT_STARTING for event in history)
+    if assigned or stuck:
+        node = assigned[1] if assigned else unknown_node
         placed = PodStatus((Condition("PodScheduled", "True"),), "Pending")
-        return Pod("v1", metadata, PodSpec(assigned[1]), placed) if stuck else None
+        return Pod("v1", metadata, PodSpec(node), placed) if stuck and node else None
     failure = last_failure(history)
     if failure is None or failure.message.startswith("skip schedule deleting pod"):
         return None
