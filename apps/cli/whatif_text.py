@@ -5,24 +5,25 @@ from collections.abc import Sequence
 from apps.cli.terminal import Terminal
 from vacancy.cluster.quantity import CPU, MEMORY, figure
 from vacancy.cluster.wording import listed
-from vacancy.simulate.whatif import Replicas, Standing, WhatIf
+from vacancy.simulate.replicas import Replicas, WorkloadOutcome
+from vacancy.simulate.whatif import Standing, WhatIf
 
 MOST_LINES = 20
+_COLOURS = {"resolves": "green", "safe": "green", "harms": "red"}
 
 
 def show(result: WhatIf) -> None:
     terminal = Terminal()
     terminal.say(f"What if: {'; '.join(result.changes)}.")
-    terminal.say((result.summary, "bold yellow" if result.pending or result.refused else "bold green"))
+    terminal.say((result.summary, f"bold {_COLOURS.get(result.effect, 'yellow')}"))
+    for warning in result.warnings:
+        terminal.say(("Check the change: ", "bold yellow"), warning)
     terminal.blank()
     standings = [("Before", *_standing(result.before)), ("After", *_standing(result.after))]
     terminal.table(("", "Nodes", "Pending", "CPU requested", "Memory requested"), standings, numeric=True)
-    if changed := [each for each in result.workloads if _replicas(each.before) != _replicas(each.after)]:
+    if changed := [each for each in result.workloads if _is_notable(each)]:
         terminal.heading("Workloads")
-        rows = [
-            (each.workload.partition("/")[2], _replicas(each.before), _replicas(each.after))
-            for each in changed
-        ]
+        rows = [(each.workload.key, _replicas(each.before), _replicas(each.after)) for each in changed]
         terminal.table(("", "Before", "After"), rows[:MOST_LINES])
         _more(terminal, rows)
     _section(terminal, "Still Pending", [f"{listed(pods, 3)}: {why}" for why, pods in _group(result.pending)])
@@ -30,6 +31,10 @@ def show(result: WhatIf) -> None:
     _section(terminal, "Would not come back", result.lost)
     _section(terminal, "Placed", [f"{node}: {listed(pods, 3)}" for node, pods in _group(result.placed)])
     _section(terminal, "Not known", [gap.summary for gap in result.gaps])
+
+
+def _is_notable(each: WorkloadOutcome) -> bool:
+    return bool(each.after.missing) or _replicas(each.before) != _replicas(each.after)
 
 
 def _standing(standing: Standing) -> list[str]:

@@ -17,7 +17,7 @@ from vacancy.review.wells.packing import MOST_SHAPES, pack
 from vacancy.simulate.changes import AnyChange
 from vacancy.simulate.describe import describe
 from vacancy.simulate.options import parse_change
-from vacancy.simulate.whatif import WhatIf, outcome, simulate
+from vacancy.simulate.whatif import WhatIf, outcome, simulate_fully
 
 MOST_STEPS = 30
 MOST_KEPT = 40  # of one snapshot; an older link is simulated again
@@ -79,7 +79,7 @@ def run_simulation(
     changes = serial.from_json(argument, list[AnyChange])
     progress("Simulating")
     before = cluster_of(snapshot)
-    world = simulate(before, changes)
+    world = simulate_fully(before, changes)
     result, after = outcome(world, changes), world.cluster
     shapes = [shape_of(pods, after) for pods in alike(after.waiting())[:MOST_SHAPES]]
     waiting = [Waiting(each.workload, len(each.pods), result.pending[each.pods[0].key]) for each in shapes]

@@ -23,11 +23,14 @@ from vacancy.review.wells.packing import MOST_SHAPES
 from vacancy.review.wells.survey import Survey
 from vacancy.review.wells.view import Board, board_of
 
+_TONES = {"resolves": "good", "safe": "good", "harms": "bad"}
+
 
 class BeforeAndAfter:
     def __init__(self, snapshot: Snapshot, job: Job, query: QueryDict) -> None:
         simulation = job.result("simulation", Simulation)
         self.result, self.waiting = simulation.result, simulation.waiting
+        self.tone = _TONES.get(self.result.effect, "warn")
         worst = {problem.workloads[0] for problem in snapshot.report.problems if problem.workloads}
         self.workloads = sorted(
             self.result.workloads, key=lambda each: (each.before == each.after, each.workload not in worst)

@@ -82,3 +82,12 @@ def test_every_cut_adds_up_to_the_reports_totals(stage):
     assert found.cluster.resources["cpu"].used == expected.used
     for cut in (found.pools, found.zones, found.namespaces):
         assert sum(figures.resources["cpu"].requested for figures in cut.values()) == expected.requested
+
+
+def test_a_virtual_node_is_left_out_of_every_sum():
+    virtual = k.node("aci", cpu="10000", labels={"type": "virtual-kubelet"})
+    cluster = build.cluster(k.node("a"), virtual, build.running(k.pod("burst", cpu="8"), "aci"))
+    found, summed = totals(cluster), rollup(cluster).cluster.resources["cpu"]
+    assert (found.nodes, found.virtual_nodes) == (2, 1)
+    for cpu in (found.resources["cpu"], summed):
+        assert (cpu.allocatable, cpu.requested, cpu.largest_free) == (4000, 0, 4000)

@@ -22,6 +22,7 @@ _HONOURED = {
     Hindrance.RUNS_TO_COMPLETION: "is annotated to run to completion",
     Hindrance.NO_CONTROLLER: "has no controller to replace it",
     Hindrance.CONTROLLER_GONE: "has no controller to replace it",
+    Hindrance.OWNER_UNKNOWN: "is known only from the node's description",
     Hindrance.HOST_PATH: "keeps data on the node, in a hostPath volume",
 }
 
@@ -40,6 +41,8 @@ def _node_reason(node: Node) -> str:
     notes = node.metadata.annotations
     if any(label in node.labels for label in _CONTROL_PLANE):
         return "it runs the control plane"
+    if node.virtual:
+        return "it is a virtual node"
     return "it is annotated to stay" if "true" in (notes.scale_down_disabled, notes.do_not_disrupt) else ""
 
 

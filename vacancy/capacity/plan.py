@@ -24,6 +24,7 @@ from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.usage import UsageSeries
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
+from vacancy.simulate.nodes import machines
 
 _SOURCES = {
     Source.PROMETHEUS: "Prometheus",
@@ -140,7 +141,7 @@ def _add_outcome(plan: Plan, outcome: Repacked) -> None:
         outcome.displaced,
     )
     for name, figures in plan.resources.items():
-        figures.requested_after = int(outcome.cluster.requested(name).sum())
+        figures.requested_after = int(outcome.cluster.requested(name)[machines(outcome.cluster)].sum())
 
 
 def _note_minimums(plan: Plan, cluster: Cluster) -> None:

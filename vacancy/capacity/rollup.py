@@ -1,6 +1,7 @@
 """One snapshot's capacity, summed by pool, zone and namespace."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from vacancy.cluster.snapshot import Coverage
 from vacancy.fit.arrays import Floats, Ints, Mask
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.usage import node_usage, pod_usage
+from vacancy.simulate.nodes import machines
 
 GPU = "gpu"
 RESOURCES = (CPU, MEMORY, GPU)
@@ -63,10 +65,13 @@ class _Columns(NamedTuple):
 
 
 def rollup(cluster: Cluster) -> Rollup:
-    nodes, namespaces = cluster.nodes.items, _namespaces(cluster)
+    real, namespaces = machines(cluster), _namespaces(cluster)
+    nodes = list(compress(cluster.nodes.items, real))
     if not nodes or cluster.snapshot.coverage(Node) is Coverage.PARTIAL:
         return Rollup(Figures(), namespaces=namespaces)
-    columns = {resource: _columns(cluster, resource) for resource in RESOURCES}
+    columns = {
+        resource: _Columns(*(each[real] for each in _columns(cluster, resource))) for resource in RESOURCES
+    }
     return Rollup(
         cluster=_node_groups([""] * len(nodes), columns)[""],
         pools=_node_groups([node.pool or NO_POOL for node in nodes], columns),

@@ -8,13 +8,14 @@ import numpy as np
 from vacancy.capacity.rollup import takes_pods
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.fit.cluster import Cluster
+from vacancy.simulate.nodes import machines
 
 FULLEST = 0.9
 
 
 class Shedding:
     def __init__(self, cluster: Cluster) -> None:
-        self._cluster, self.in_service = cluster, takes_pods(cluster)
+        self._cluster, self.in_service = cluster, takes_pods(cluster) & machines(cluster)
         names, daemon = cluster.resources, cluster.pods.daemon
         # Each is by node and resource. A node's daemons go when it does, so they count as less room.
         requested = np.array([cluster.requested(name) for name in names], float).T

@@ -8,6 +8,7 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.snapshot import Coverage
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.usage import node_usage
+from vacancy.simulate.nodes import machines
 
 
 class ResourceTotals(Struct):
@@ -24,6 +25,7 @@ class Totals(Struct):
     pods: int | None
     resources: dict[str, ResourceTotals]
     partial: bool = False  # only some pods were seen: `requested` is a floor and `largest_free` a ceiling
+    virtual_nodes: int = 0  # counted in `nodes`, but not in `resources`
 
 
 def totals(cluster: Cluster) -> Totals:
@@ -33,11 +35,12 @@ def totals(cluster: Cluster) -> Totals:
         for kind in (Node, Pod)
     )
     resources = {resource: _totals(cluster, resource, nodes, pods) for resource in cluster.resources}
-    return Totals(nodes, pods, resources, partial=snapshot.coverage(Pod) is Coverage.PARTIAL)
+    virtual = int(np.count_nonzero(cluster.nodes.present & ~machines(cluster)))
+    return Totals(nodes, pods, resources, snapshot.coverage(Pod) is Coverage.PARTIAL, virtual)
 
 
 def _totals(cluster: Cluster, resource: str, nodes: int | None, pods: int | None) -> ResourceTotals:
-    present = cluster.nodes.present
+    present = machines(cluster)
     usage = node_usage(cluster, resource)[present]
     both = nodes is not None and pods is not None
     return ResourceTotals(

@@ -63,6 +63,15 @@ class Node(Resource):
         return next((self.labels[key] for key in POOL_LABELS if key in self.labels), "")
 
     @property
+    def virtual(self) -> bool:
+        """It stands for a serverless service or another cluster, and its capacity is a nominal figure."""
+        return (
+            self.labels.get("type") == "virtual-kubelet"
+            or self.labels.get("liqo.io/type") == "virtual-node"
+            or any(taint.key == "virtual-kubelet.io/provider" for taint in self.spec.taints)
+        )
+
+    @property
     def ready(self) -> bool:
         return self.status.holds("Ready")
 

@@ -17,7 +17,7 @@ from vacancy.readiness.effort import Effort
 from vacancy.readiness.movers import steady
 from vacancy.readiness.room import Room
 from vacancy.simulate.admission import refusals
-from vacancy.simulate.controllers.base import Controller
+from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.world import World
 
@@ -90,14 +90,14 @@ class Backlog:
         if intrusive or unfinished:
             self.disruptive_sleepers.add(room)
 
-    def _unfinished(self, workload: str) -> Controller | None:
+    def _unfinished(self, workload: str) -> WorkloadController | None:
         """Its controller, if that has more to do once a waiting pod runs."""
         if not isinstance(self._world.cluster.snapshot.find(workload), Deployment | StatefulSet):
             return None
         controller = self._world.controller(workload)
         return None if steady(controller) else controller
 
-    def _resume(self, controller: Controller) -> None:
+    def _resume(self, controller: WorkloadController) -> None:
         world, pod, rows = self._world, controller.pod(), controller.old + controller.new
         snapshot = world.before.snapshot
         limited = snapshot.within(ResourceQuota, pod.namespace) or any(refusals(pod, snapshot))

@@ -1,7 +1,7 @@
 """A bound on the work of one readiness analysis. It counts steps, so the same input gets the same answers."""
 
 from vacancy.cluster.workloads import DaemonSet, Deployment, scaled
-from vacancy.simulate.controllers.base import Controller
+from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.controllers.deployment import fenceposts
 
 
@@ -39,7 +39,7 @@ def overhead(moving: int, rounds: int, waiting: int, waiting_shapes: int) -> flo
     return 5 + moving / 3 + rounds * (1 + moving / 100 + waiting / 500 + waiting_shapes / 15)
 
 
-def rollout_rounds(controller: Controller) -> int:
+def rollout_rounds(controller: WorkloadController) -> int:
     workload, replicas = controller.workload, max(controller.replicas, len(controller.new))
     if isinstance(workload, Deployment):
         at_once = (

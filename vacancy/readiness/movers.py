@@ -15,7 +15,7 @@ from vacancy.fit.verdict import held
 from vacancy.readiness.effort import Effort
 from vacancy.readiness.room import Room
 from vacancy.simulate.admission import pod_resources
-from vacancy.simulate.controllers.base import Controller
+from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.world import World
 
@@ -105,7 +105,7 @@ class Mover:
         return False if all(map(population.ready, population.alive(covered))) else None
 
 
-def steady(controller: Controller) -> bool:
+def steady(controller: WorkloadController) -> bool:
     """Whether it has just the pods that it wants, placed or not."""
     if controller.old or len(controller.new) != controller.replicas:
         return False

@@ -15,7 +15,7 @@ from vacancy.readiness.movers import Mover
 from vacancy.readiness.room import Room
 from vacancy.readiness.trials import Case, yes
 from vacancy.simulate.admission import refusals
-from vacancy.simulate.controllers.base import Controller
+from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.controllers.deployment import fenceposts
 from vacancy.simulate.nodes import daemon_template, wants_daemon
 from vacancy.simulate.quotas import Quotas
@@ -35,7 +35,7 @@ class RolloutProofs:
         controller.roll_out(controller.template)
         return yes(ref) if self._beside(controller) or self._in_place(controller) else None
 
-    def _beside(self, controller: Controller) -> bool:
+    def _beside(self, controller: WorkloadController) -> bool:
         """Whether the new pods all fit beside the old, even if waiting pods take what the old leave."""
         backlog, pod = self._backlog, controller.pod()
         return (
@@ -55,7 +55,7 @@ class RolloutProofs:
             quotas.charge(pod)
         return not any(refusals(pod, self._cluster.snapshot))
 
-    def _in_place(self, controller: Controller) -> bool:
+    def _in_place(self, controller: WorkloadController) -> bool:
         """Whether each old pod goes in turn, and leaves a place that a new one, and no other, takes."""
         ready = all(map(controller.population.ready, controller.old))
         if not (
@@ -67,7 +67,7 @@ class RolloutProofs:
             emptied.remove(row)
         return all(new and self._suited(new, rows, emptied) for new, rows in self._replacements(controller))
 
-    def _unrivalled(self, controller: Controller) -> bool:
+    def _unrivalled(self, controller: WorkloadController) -> bool:
         backlog = self._backlog
         if (
             isinstance(controller.workload, DaemonSet)
@@ -76,7 +76,7 @@ class RolloutProofs:
             return True  # its new pod heads the queue as soon as the old one is gone
         return not (backlog.restless or backlog.sleepers.woken_by(controller.old))
 
-    def _makes_way(self, controller: Controller) -> bool:
+    def _makes_way(self, controller: WorkloadController) -> bool:
         """A Deployment must be free to stop a pod first, and its extra pods must wait rather than preempt."""
         strategy = controller.workload.spec.strategy
         if not isinstance(controller.workload, Deployment) or strategy.type == "Recreate":
@@ -84,7 +84,7 @@ class RolloutProofs:
         _, spare = fenceposts(strategy, controller.replicas)
         return spare > 0 and not Room(controller.pod(), self._cluster).may_preempt
 
-    def _replacements(self, controller: Controller) -> Iterator[tuple[Pod | None, list[int]]]:
+    def _replacements(self, controller: WorkloadController) -> Iterator[tuple[Pod | None, list[int]]]:
         """Each new pod, with the old ones whose places it stands for."""
         if not isinstance(controller.workload, DaemonSet):
             movers = dict.fromkeys(self._movers[row] for row in controller.old)

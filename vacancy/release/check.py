@@ -21,6 +21,7 @@ from vacancy.release.requests import request_flaws
 from vacancy.release.sources import Source
 from vacancy.release.target import in_namespace, infer_namespace, misplaced, target_cluster
 from vacancy.release.units import Unit, embedded_unit, unit_of
+from vacancy.simulate.admission import namespace_assumptions
 from vacancy.simulate.strategy import LEAST, MOST, shuffled
 from vacancy.simulate.whatif import require_nodes
 
@@ -118,6 +119,7 @@ def _summary(workloads: int, violations: int, warnings: int) -> str:
 def _gaps(units: Sequence[Unit], snapshot: Snapshot) -> Iterator[Gap]:
     yield from snapshot.gaps
     namespaces = {unit.workload.namespace for unit in units}
+    yield from namespace_assumptions(snapshot, namespaces)
     kinds = (LimitRange, ResourceQuota, PodDisruptionBudget)
     if unseen := [
         kind.__name__ for kind in kinds if not all(snapshot.knows(kind, each) for each in namespaces)

@@ -9,13 +9,14 @@ from vacancy.cluster.evidence import Gap
 from vacancy.cluster.quantity import Amounts, describe_all
 from vacancy.cluster.requests import spec_requests
 from vacancy.cluster.wording import count, listed
-from vacancy.cluster.workloads import Job
+from vacancy.cluster.workloads import Job, WorkloadSpec
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.fit.verdict import held, judge
 from vacancy.release.findings import Flaw
 from vacancy.release.units import Unit
 from vacancy.simulate.apply import deploy
-from vacancy.simulate.controllers.base import Controller
+from vacancy.simulate.controllers.base import WorkloadController
+from vacancy.simulate.doubts import doubts
 from vacancy.simulate.strategy import Strategy
 from vacancy.simulate.world import World
 
@@ -45,11 +46,11 @@ class Rehearsal:
             self._run_once(unit)
         lasting = [self._start(unit) for unit in units if unit.stage == "rollout"]
         self.world.settle()
-        self.rollouts += map(self._observe, lasting)
+        self._observe(lasting)
         for unit in (unit for unit in units if unit.stage == "after"):
             self._run_once(unit)
 
-    def _start(self, unit: Unit) -> Controller:
+    def _start(self, unit: Unit) -> WorkloadController:
         if unit.ref == unit.workload.ref:
             deploy(self.world, unit.workload)
         else:  # a CronJob or a bare pod
@@ -59,33 +60,38 @@ class Rehearsal:
     def _run_once(self, unit: Unit) -> None:
         controller = self._start(unit)
         self.world.settle()
-        self.rollouts.append(self._observe(controller))
+        self._observe([controller])
         controller.replicas = 0
         self.world.settle()
 
-    def _observe(self, controller: Controller) -> RolloutOutcome:
+    def _observe(self, controllers: Sequence[WorkloadController]) -> None:
+        unknown = {str(ref): gap.summary for gap, refs in doubts(self.world).items() for ref in refs}
         cluster = self.world.cluster
-        waiting = [row for row in controller.new if cluster.node_of[row] == WAITING]
-        placed = len(controller.new) - len(waiting)
-        requests = spec_requests(controller.pod().spec)
-        outcome, message = self._outcome(controller, waiting, placed)
-        counts = (controller.replicas, placed, len(controller.old), len(waiting))
-        return RolloutOutcome(controller.ref, outcome, *counts, requests, message)
+        for controller in controllers:
+            waiting = [row for row in controller.new if cluster.node_of[row] == WAITING]
+            outcome, message = self._outcome(controller, waiting, unknown.get(controller.ref, ""))
+            counts = (
+                controller.replicas,
+                len(controller.new) - len(waiting),
+                len(controller.old),
+                len(waiting),
+            )
+            requests = spec_requests(controller.pod().spec)
+            self.rollouts.append(RolloutOutcome(controller.ref, outcome, *counts, requests, message))
 
-    def _outcome(self, controller: Controller, waiting: list[int], placed: int) -> tuple[Outcome, str]:
+    def _outcome(self, controller: WorkloadController, waiting: list[int], doubt: str) -> tuple[Outcome, str]:
         cluster = self.world.cluster
-        pod = cluster.pods.items[(waiting or controller.new)[0]] if controller.new else None
-        verdict = judge(pod, cluster) if pod else None
-        self.gaps += verdict.unknowns if verdict else []
-        if placed and isinstance(controller.workload, Job):
-            return "completes", ""  # its other pods take their turn
-        if reasons := self.world.population.refused.get(controller.ref):
-            return "refused", f"{'; '.join(map(str, reasons))}."
-        if waiting and pod and verdict and not held(pod):
-            return "stalls", verdict.message or ""
-        if waiting or not controller.finished:
-            return "unknown", _why_unknown(controller, waiting)
-        return "completes", ""
+        # A Job's other pods take their turn.
+        if not (isinstance(controller.workload, Job) and len(waiting) < len(controller.new)):
+            if reasons := self.world.population.refused.get(controller.ref):
+                return "refused", f"{'; '.join(map(str, reasons))}."
+            if waiting and not held(pod := cluster.pods.items[waiting[0]]):
+                verdict = judge(pod, cluster)
+                self.gaps += verdict.unknowns
+                return "stalls", verdict.message or ""
+            if not doubt and not controller.finished:
+                return "unknown", _why_unfinished(controller.workload.spec)
+        return ("unknown", doubt) if doubt else ("completes", "")
 
     def flaws(self) -> Iterator[Flaw]:
         yield from filter(None, map(_flaw, self.rollouts))
@@ -103,10 +109,7 @@ class Rehearsal:
             yield Flaw("preempts", ref, f"To fit, it would preempt {listed(sorted(pods))}.")
 
 
-def _why_unknown(controller: Controller, waiting: list[int]) -> str:
-    spec = controller.workload.spec
-    if waiting:
-        return "A scheduling gate or another scheduler decides where its pods go."
+def _why_unfinished(spec: WorkloadSpec) -> str:
     if spec.paused:
         return "It is paused."
     if spec.update_strategy.type == "OnDelete":

@@ -5,7 +5,7 @@ from functools import partial
 
 from vacancy.cluster.container import Container
 from vacancy.cluster.pod import PodSpec
-from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Amounts, amounts, describe_all, resource_name
+from vacancy.cluster.quantity import CPU, MEMORY, Amounts, amounts, describe_all, resource_name
 from vacancy.cluster.requests import container_requests
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import listed
@@ -13,6 +13,7 @@ from vacancy.release.findings import Flaw
 from vacancy.release.units import Unit
 from vacancy.simulate.admission import with_default_resources
 from vacancy.simulate.limit_ranges import limit_items
+from vacancy.simulate.slips import negligible_memory
 
 REASON = "vacancy/request-reason"
 
@@ -76,8 +77,9 @@ def _unstated(unit: Unit, container: Container) -> Iterator[Flaw]:
 
 
 def _slipped(unit: Unit, container: Container) -> Iterator[Flaw]:
-    if 0 < container_requests(container).get(MEMORY, 0) < MEBIBYTE // 16:
-        written = (container.resources.limits | container.resources.requests)[MEMORY]
+    if negligible_memory(
+        written := (container.resources.limits | container.resources.requests).get(MEMORY, 0)
+    ):
         summary = f"Container {container.name} requests memory: {written}, which reserves next to nothing."
         advice = "Write the unit as Mi or Gi: m means thousandths of a byte, and a bare number means bytes."
         yield Flaw("request-typo", unit.ref, summary, advice, container.name)

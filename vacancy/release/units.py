@@ -15,8 +15,8 @@ from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import CronJob, Job, Workload, WorkloadSpec
 from vacancy.release.manifests import EmbeddedPod, Manifest
 from vacancy.release.sources import Source
+from vacancy.simulate.controllers.base import MOST_REPLICAS
 from vacancy.simulate.controllers.rollout import template_in_use
-from vacancy.simulate.options import MOST_REPLICAS
 
 # When its pods run: to completion before or after the rollout, as part of it, or not in a release at all.
 Stage = Literal["before", "rollout", "after", "never", "unknown"]

@@ -1,17 +1,21 @@
 """What the API server makes of a pod template: defaults first, then what it refuses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from vacancy.cluster.container import Container, Resources
+from vacancy.cluster.evidence import Gap
 from vacancy.cluster.meta import Labels, Metadata
+from vacancy.cluster.node import Namespace
 from vacancy.cluster.placement import PodAffinity, PodAffinityTerm
 from vacancy.cluster.pod import Pod, PodSpec, PodStatus, PodTemplate
 from vacancy.cluster.policy import PriorityClass, RuntimeClass
 from vacancy.cluster.quantity import ResourceList, canonical, milli
 from vacancy.cluster.requests import spec_requests
+from vacancy.cluster.selectors import Toleration
 from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.wording import listed
 from vacancy.simulate.limit_ranges import broken_bounds, limit_items
 
 _SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
@@ -21,6 +25,7 @@ def pod_from(template: PodTemplate, namespace: str, name: str, snapshot: Snapsho
     labels = template.metadata.labels
     spec = with_default_resources(template.spec, namespace, snapshot)
     spec = _with_label_keys(_with_runtime(_with_priority(spec, snapshot), snapshot), labels)
+    spec = _with_namespace_rules(spec, namespace, snapshot)
     metadata = Metadata(name, namespace, labels=labels, annotations=template.metadata.annotations)
     return Pod("v1", metadata, spec, PodStatus(phase="Pending"))
 
@@ -76,6 +81,28 @@ def _with_runtime(spec: PodSpec, snapshot: Snapshot) -> PodSpec:
     )
 
 
+def namespace_rules(snapshot: Snapshot, name: str) -> tuple[Labels, tuple[Toleration, ...]]:
+    """The node selector and tolerations that PodNodeSelector and PodTolerationRestriction would add."""
+    namespace = snapshot.get(Namespace, name)
+    return (namespace.node_selector, namespace.default_tolerations) if namespace else ({}, ())
+
+
+def namespace_assumptions(snapshot: Snapshot, namespaces: Iterable[str]) -> Iterator[Gap]:
+    if ruled := sorted(name for name in namespaces if any(namespace_rules(snapshot, name))):
+        yield Gap(
+            "namespace-rules",
+            f"New pods in {listed(ruled)} get the namespace's node selector and default tolerations. "
+            "The snapshot does not show whether the API server runs the plugins that add them.",
+        )
+
+
+def _with_namespace_rules(spec: PodSpec, namespace: str, snapshot: Snapshot) -> PodSpec:
+    selector, tolerations = namespace_rules(snapshot, namespace)
+    added = tuple(each for each in tolerations if each not in spec.tolerations)
+    merged = selector | (spec.node_selector or {}) if selector else spec.node_selector
+    return replace(spec, node_selector=merged, tolerations=spec.tolerations + added)
+
+
 def _with_label_keys(spec: PodSpec, labels: Labels) -> PodSpec:
     def merged(term: PodAffinityTerm) -> PodAffinityTerm:
         if term.label_selector is None or not (term.match_label_keys or term.mismatch_label_keys):
@@ -98,6 +125,9 @@ def refusals(pod: Pod, snapshot: Snapshot) -> Iterator[str]:
     spec = pod.spec
     if spec.priority is None and spec.priority_class_name and snapshot.knows(PriorityClass):
         yield f"PriorityClass {spec.priority_class_name} does not exist"
+    for key, value in namespace_rules(snapshot, pod.namespace)[0].items():
+        if (selected := (spec.node_selector or {}).get(key, value)) != value:
+            yield f"it selects {key}={selected}, and namespace {pod.namespace} selects {key}={value}"
     for container in spec.containers + spec.init_containers:
         own = container.resources
         for resource, limit in own.limits.items():

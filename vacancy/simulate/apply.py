@@ -17,7 +17,7 @@ from vacancy.cluster.storage import StorageClass
 from vacancy.cluster.workloads import Deployment, ReplicaSet, StatefulSet, Workload
 from vacancy.fit.cluster import GONE, WAITING
 from vacancy.simulate import changes as c
-from vacancy.simulate.controllers.base import Controller
+from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.controllers.deployment import HASH
 from vacancy.simulate.edits import edited, edited_object
 from vacancy.simulate.members import members
@@ -40,7 +40,7 @@ def apply(world: World, change: c.AnyChange) -> None:
         _change_object(world, change)
 
 
-def _editable(world: World, name: str) -> Controller:
+def _editable(world: World, name: str) -> WorkloadController:
     ref = find_workload(world.cluster, name)
     # Each of their pods has its own node or claims, so no one pod can stand in for the template.
     if ref.startswith(("StatefulSet/", "DaemonSet/")) and not world.cluster.snapshot.find(ref):

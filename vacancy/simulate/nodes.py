@@ -38,6 +38,11 @@ def transient(taint: Taint) -> bool:
     return taint.marks_failure or taint.key == CORDON.key or taint.key.startswith(_PASSING)
 
 
+def machines(cluster: Cluster) -> Mask:
+    """The nodes whose capacity is real, and so can be added up."""
+    return cluster.nodes.present & ~cluster.nodes.coded("virtual", lambda node: node.virtual or None).present
+
+
 def node_like(model: Node, name: str, labels: Mapping[str, str] | None = None) -> Node:
     """A healthy, empty copy. A label that held the model's own name holds the copy's."""
     own = (model.name, model.labels.get(HOSTNAME))

@@ -9,8 +9,9 @@ from vacancy.cluster.quantity import PODS, exact
 from vacancy.cluster.selectors import Toleration
 from vacancy.cluster.workloads import validate_counts
 from vacancy.simulate import changes as c
+from vacancy.simulate.controllers.base import MOST_REPLICAS
 
-MOST_NODES, MOST_REPLICAS = 5_000, 20_000
+MOST_NODES = 5_000
 
 
 class Option(NamedTuple):

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from vacancy.cluster.evidence import Gap
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import PODS
 from vacancy.fit.arrays import Ints
@@ -34,6 +35,7 @@ class Scheduler:
     def __init__(self, fork: Cluster, chooser: Chooser) -> None:
         self.cluster, self.chooser = fork, chooser
         self.effort = 0.0  # in verdicts
+        self.unknowns: list[tuple[Gap, int]] = []  # what a verdict had to assume, and the row placed on it
         self._shapes: dict[int, bytes] = fork.pods.remember("shape keys", dict)
 
     def _shape(self, row: int) -> bytes:
@@ -80,6 +82,7 @@ class Scheduler:
             feasible = self._preempt(cycle, row, evict)
         if not len(feasible):
             return False
+        self.unknowns += ((gap, row) for gap in cycle.verdict.unknowns)
         shares_verdict = len(waiting) > 1 and not cluster.nominated and _independent(pod, cluster)
         while waiting and len(feasible):
             node = self.chooser.node(cluster, cycle.verdict.requests, feasible)

@@ -8,20 +8,26 @@ from msgspec import Struct
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.node import Node
-from vacancy.cluster.owners import short_name
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import LimitRange, PodDisruptionBudget
 from vacancy.cluster.quantity import CPU, MEMORY, Amounts
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.cluster.wording import count, listed
-from vacancy.fit.cluster import WAITING, Cluster
+from vacancy.cluster.wording import listed
+from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape, judge_waiting
 from vacancy.fit.verdict import HELD_WORDS
+from vacancy.simulate.admission import namespace_assumptions
 from vacancy.simulate.apply import apply
 from vacancy.simulate.changes import AnyChange, Drain, Evict, NodeChange
 from vacancy.simulate.describe import describe
+from vacancy.simulate.doubts import doubts, doubts_about_waiting, in_words
 from vacancy.simulate.members import members
+from vacancy.simulate.nodes import machines
+from vacancy.simulate.replicas import Uncreated, WorkloadOutcome, uncreated, workload_outcomes
+from vacancy.simulate.slips import slips
 from vacancy.simulate.strategy import LEAST, Strategy
+from vacancy.simulate.summary import Effect, effect_of, summary_of
 from vacancy.simulate.world import World
 
 
@@ -32,21 +38,9 @@ class Standing(Struct):
     requested: Amounts
 
 
-class Replicas(Struct):
-    wanted: int
-    placed: int
-    pending: int
-    old: int | None = None  # pods still on an earlier revision, if its controller was simulated
-
-
-class WorkloadOutcome(Struct):
-    workload: str
-    before: Replicas
-    after: Replicas
-
-
 class WhatIf(Struct, kw_only=True):
     schema: int = 1
+    effect: Effect = "unknown"
     summary: str
     changes: list[str]
     before: Standing
@@ -57,6 +51,7 @@ class WhatIf(Struct, kw_only=True):
     lost: list[str]  # evicted pods that no controller recreates
     refused: list[str]  # pods not created and evictions not allowed, each with the reason
     workloads: list[WorkloadOutcome]
+    warnings: list[str] = []  # about changes that look like slips
     gaps: list[Gap]
 
 
@@ -76,17 +71,28 @@ def simulate(cluster: Cluster, changes: Sequence[AnyChange], strategy: Strategy 
     return world
 
 
+def simulate_fully(cluster: Cluster, changes: Sequence[AnyChange], strategy: Strategy = LEAST) -> World:
+    """Also let the workloads whose pods are refused now try again."""
+    world = simulate(cluster, changes, strategy)
+    for ref in (ref for ref, why in uncreated(cluster).items() if why is Uncreated.REFUSED):
+        world.controller(ref)
+    world.settle()
+    return world
+
+
 def whatif(cluster: Cluster, changes: Sequence[AnyChange], strategy: Strategy = LEAST) -> WhatIf:
     require_nodes(cluster.snapshot)
-    return outcome(simulate(cluster, changes, strategy), changes)
+    return outcome(simulate_fully(cluster, changes, strategy), changes)
 
 
 def outcome(world: World, changes: Sequence[AnyChange]) -> WhatIf:
     after, pods = world.cluster, world.cluster.pods.items
     shapes = judge_waiting(after)
     placed = [row for row in sorted(world.population.started) if after.node_of[row] >= 0]
+    workloads, found = workload_outcomes(world), doubts(world)
     return WhatIf(
-        summary=_summary(world),
+        effect=effect_of(world, workloads, found),
+        summary=summary_of(world, workloads, found),
         changes=[describe(change) for change in changes],
         before=_standing(world.before),
         after=_standing(after),
@@ -97,15 +103,16 @@ def outcome(world: World, changes: Sequence[AnyChange]) -> WhatIf:
         evicted={pods[eviction.row].key: eviction.why for eviction in world.evictions},
         lost=[pods[row].key for row in world.lost],
         refused=_refused(world),
-        workloads=_workloads(world, placed + after.waiting_rows()),
-        gaps=assumptions(world, changes, shapes),
+        workloads=workloads,
+        warnings=list(slips(world.before, changes)),
+        gaps=[*in_words(doubts_about_waiting(world) | found), *assumptions(world, changes, shapes)],
     )
 
 
 def _standing(cluster: Cluster) -> Standing:
     present = cluster.nodes.present
     allocatable, requested = (
-        {resource: sum(column(resource)[present].tolist()) for resource in (CPU, MEMORY)}
+        {resource: sum(column(resource)[machines(cluster)].tolist()) for resource in (CPU, MEMORY)}
         for column in (cluster.nodes.allocatable, cluster.requested)
     )
     return Standing(int(np.count_nonzero(present)), len(cluster.waiting_rows()), allocatable, requested)
@@ -127,49 +134,6 @@ def _refused(world: World) -> list[str]:
     )
 
 
-def _summary(world: World) -> str:
-    waited, node_of = world.before.waiting_rows(), world.cluster.node_of
-    still = sum(node_of[row] == WAITING for row in waited)
-    others = len(world.cluster.waiting_rows()) - still
-    sentences = []
-    if waited and still == len(waited):
-        sentences.append(f"{count(still, 'pod')} would stay Pending.")
-    elif waited:
-        sentences.append(f"Resolves {len(waited) - still:,} of {count(len(waited), 'Pending pod')}.")
-    if moved := len({eviction.row for eviction in world.evictions if eviction.node >= 0}):
-        sentences.append(f"Evicts {count(moved, 'pod')}.")
-    if others:
-        sentences.append(f"{count(others, 'other pod' if waited else 'pod')} would become Pending.")
-    elif not still:
-        sentences.append("No pod is left Pending.")
-    if world.lost:
-        sentences.append(f"{count(len(world.lost), 'pod')} with no controller would not come back.")
-    if world.unevicted:
-        sentences.append(f"A budget blocks {count(len(world.unevicted), 'eviction')}.")
-    if held_back := world.held_back():
-        sentences.append(f"{listed(map(short_name, held_back))} would not get every pod back.")
-    if world.population.refused:
-        sentences.append(f"{count(len(world.population.refused), 'workload')} would have new pods refused.")
-    return " ".join(sentences)
-
-
-def _workloads(world: World, rows: list[int]) -> list[WorkloadOutcome]:
-    touched = (*rows, *world.before.waiting_rows(), *world.lost)
-    found = []
-    for ref in sorted({*map(world.workload, touched), *world.controllers}):
-        controller = world.controllers.get(ref)
-        before = _replicas(world.before, ref, world.originally_wanted(ref))
-        after = _replicas(world.cluster, ref, world.wanted(ref))
-        after.old = len(controller.old) if controller else None
-        found.append(WorkloadOutcome(ref, before, after))
-    return sorted(found, key=lambda each: (-each.after.pending, -each.before.pending))
-
-
-def _replicas(cluster: Cluster, ref: str, wanted: int) -> Replicas:
-    nodes = cluster.node_of[np.array(members(cluster, ref), np.int64)]
-    return Replicas(wanted, int(np.count_nonzero(nodes >= 0)), int(np.count_nonzero(nodes == WAITING)))
-
-
 def assumptions(world: World, changes: Sequence[AnyChange], shapes: list[Shape]) -> list[Gap]:
     snapshot = world.cluster.snapshot
     gaps = [*snapshot.gaps, *(gap for shape in shapes for gap in shape.verdict.unknowns)]
@@ -185,8 +149,10 @@ def assumptions(world: World, changes: Sequence[AnyChange], shapes: list[Shape])
         )
     if not all(isinstance(change, NodeChange) for change in changes) and not snapshot.knows(LimitRange):
         gaps.append(Gap("limitranges-unseen", "The snapshot shows no LimitRange; none is assumed to exist."))
+    created = {world.cluster.pods.items[row].namespace for row in world.population.created}
+    gaps += namespace_assumptions(snapshot, created)
     if inferred := [
-        ref for ref in world.controllers if not snapshot.find(ref) and members(world.before, ref)
+        ref for ref in world.controllers if not snapshot.find(ObjectRef(ref)) and members(world.before, ref)
     ]:
         summary = f"{listed(inferred)}: not collected, so its template and count are read from its pods."
         gaps.append(Gap("workloads-unseen", summary))

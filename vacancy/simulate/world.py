@@ -12,23 +12,26 @@ from vacancy.cluster.meta import Metadata
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import LimitRange
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet, Workload, WorkloadSpec
 from vacancy.fit.cluster import GONE, WAITING, Cluster
+from vacancy.simulate.admission import namespace_rules
 from vacancy.simulate.budgets import Budgets
-from vacancy.simulate.controllers.base import Controller, Replacer
+from vacancy.simulate.controllers.base import Replacer, WorkloadController
 from vacancy.simulate.controllers.daemon_set import DaemonSetController
 from vacancy.simulate.controllers.deployment import DeploymentController
 from vacancy.simulate.controllers.rollout import RolloutController
 from vacancy.simulate.controllers.stateful_set import StatefulSetController
+from vacancy.simulate.eviction import owner_unknown
 from vacancy.simulate.members import members
 from vacancy.simulate.placing import Scheduler
 from vacancy.simulate.pod_template import template_of
 from vacancy.simulate.population import Population
 from vacancy.simulate.strategy import Chooser, Strategy
 
-_CONTROLLERS: dict[type[Workload], type[Controller]] = {
+_CONTROLLERS: dict[type[Workload], type[WorkloadController]] = {
     Deployment: DeploymentController,
     Rollout: RolloutController,
     StatefulSet: StatefulSetController,
@@ -50,7 +53,7 @@ class World:
         self.before, self.cluster = before, before.fork()
         self.chooser = Chooser(strategy)
         self.population = Population(self.cluster, self.chooser)
-        self.controllers: dict[str, Controller] = {}
+        self.controllers: dict[str, WorkloadController] = {}
         # Nothing here refers back to the World, so that it is freed at once: proofs make thousands.
         self.wanted = partial(_wanted, before, self.controllers)
         self.budgets = Budgets(self.cluster, self.population.ready, self.wanted)
@@ -59,16 +62,16 @@ class World:
         self.lost: list[int] = []  # bare pods, which nothing recreates
         self.unevicted: dict[int, str] = {}  # pods whose eviction has been asked for, and why
 
-    def workload(self, row: int) -> str:
+    def workload(self, row: int) -> ObjectRef:
         return workload_ref(self.cluster.pods.items[row], self.cluster.snapshot)
 
     def originally_wanted(self, ref: str) -> int:
         return _wanted(self.before, {}, ref)
 
-    def held_back(self) -> list[str]:
+    def held_back(self) -> list[ObjectRef]:
         """Workloads short of pods that none waits for: a StatefulSet behind an ordinal that is not ready."""
         return [
-            ref
+            ObjectRef(ref)
             for ref, controller in self.controllers.items()
             if len(rows := controller.new + controller.old)
             < min(controller.replicas, len(members(self.before, ref)))
@@ -76,7 +79,7 @@ class World:
             and WAITING not in self.cluster.node_of[np.array(rows, np.int64)]
         ]
 
-    def controller(self, ref: str, workload: Workload | None = None) -> Controller:
+    def controller(self, ref: str, workload: Workload | None = None) -> WorkloadController:
         """Start simulating a workload's controller. Until then its pods are left as they are."""
         if ref not in self.controllers:
             rows = members(self.cluster, ref)
@@ -135,7 +138,7 @@ class World:
             self.population.delete(row)
             return
         self.evictions.append(Eviction(row, int(self.cluster.node_of[row]), why, preemptor))
-        if pod.controller is None:
+        if pod.controller is None and not owner_unknown(pod):
             self.lost.append(row)
             self.population.delete(row)
         elif self.comes_back_changed(ref := self.workload(row), pod) and self.controller(ref).renews(row):
@@ -151,6 +154,7 @@ class World:
             and (
                 isinstance(workload, StatefulSet | DaemonSet)
                 or bool(snapshot.within(LimitRange, pod.namespace))
+                or any(namespace_rules(snapshot, pod.namespace))
                 or any(volume.ephemeral for volume in pod.spec.volumes)
             )
         )
@@ -187,7 +191,7 @@ class World:
         return bool(placed)
 
 
-def _wanted(before: Cluster, controllers: dict[str, Controller], ref: str) -> int:
+def _wanted(before: Cluster, controllers: dict[str, WorkloadController], ref: str) -> int:
     if ref in controllers:
         return controllers[ref].replicas
     found = before.snapshot.find(ref)

@@ -2,16 +2,23 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
 from msgspec.structs import replace
 
 from vacancy.cluster.meta import Labels, Owner, created
 from vacancy.cluster.pod import Pod, PodTemplate
 from vacancy.cluster.workloads import Workload
+from vacancy.fit.arrays import ints
+from vacancy.fit.cluster import WAITING
 from vacancy.simulate.pod_template import as_admitted
 from vacancy.simulate.population import Population
 
+MOST_REPLICAS = 20_000
+# Of a workload that wants more, which is a typo: how many pods are created in all, and how many may wait.
+_MOST_CREATED, _MOST_WAITING = 2_000, 100
 
-class Controller(ABC):
+
+class WorkloadController(ABC):
     revision_label = "controller-revision-hash"
 
     def __init__(self, ref: str, workload: Workload, rows: list[int], population: Population) -> None:
@@ -24,7 +31,7 @@ class Controller(ABC):
         ]
         self.old = sorted(set(rows) - set(self.new))
         self._sample = next((self.pods[row] for row in self.new + self.old), None)
-        self._revisions = self._serial = 0
+        self._revisions = self._serial = self._created = self._allowance = 0
 
     def current_revision(self, rows: list[int]) -> str:
         newest = max((self.pods[row] for row in rows), key=created, default=None)
@@ -44,8 +51,21 @@ class Controller(ABC):
         before = len(population.created) + len(population.deleted)
         population.refused.pop(self.ref, None)
         self.new, self.old = population.alive(self.new), population.alive(self.old)
+        self._allowance = self._creatable()
         self.step()
         return len(population.created) + len(population.deleted) > before
+
+    def _creatable(self) -> int:
+        """The most that `_created` may reach in this step."""
+        if self.replicas <= MOST_REPLICAS:
+            return self._created + MOST_REPLICAS
+        waiting = np.count_nonzero(self.population.cluster.node_of[ints(self.new)] == WAITING)
+        return min(_MOST_CREATED, self._created + _MOST_WAITING - int(waiting))
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether more of its pods might have found room than were simulated."""
+        return self.replicas > MOST_REPLICAS and self._created >= _MOST_CREATED
 
     @abstractmethod
     def step(self) -> None: ...
@@ -74,10 +94,11 @@ class Controller(ABC):
         return self.population.admit(PodTemplate(metadata, template.spec), namespace, name, owner)
 
     def start(self, pod: Pod) -> bool:
-        row = self.population.create(self.ref, pod)
-        if row is not None:
-            self.new.append(row)
-        return row is not None
+        if self._created >= self._allowance or (row := self.population.create(self.ref, pod)) is None:
+            return False
+        self.new.append(row)
+        self._created += 1
+        return True
 
     def stop(self, rows: list[int]) -> None:
         for row in rows:
@@ -99,7 +120,7 @@ class Controller(ABC):
         return replace(pod, metadata=replace(pod.metadata, name=f"{self.workload.name}-new-{self._serial}"))
 
 
-class Replacer(Controller):
+class Replacer(WorkloadController):
     """A bare pod, a Job, a ReplicaSet or an unknown controller: a new template replaces every pod at once."""
 
     def __init__(self, ref: str, workload: Workload, rows: list[int], population: Population) -> None:

@@ -6,14 +6,14 @@ from msgspec.structs import replace
 from vacancy.cluster.pod import Pod, PodTemplate
 from vacancy.cluster.workloads import scaled
 from vacancy.fit.arrays import ints
-from vacancy.simulate.controllers.base import Controller
+from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.nodes import daemon_template, pinned, wants_daemon
 
 # One node at a time, the default, would make a large cluster's rollout quadratic.
 _MOST_ROUNDS = 25
 
 
-class DaemonSetController(Controller):
+class DaemonSetController(WorkloadController):
     def step(self) -> None:
         nodes, template = self.population.cluster.nodes, daemon_template(self.template)
         wanted = nodes.named(wants_daemon(template.spec, nodes))

@@ -2,7 +2,7 @@
 
 from vacancy.cluster.owners import revisions
 from vacancy.cluster.workloads import UpdateStrategy, scaled
-from vacancy.simulate.controllers.base import Controller
+from vacancy.simulate.controllers.base import WorkloadController
 
 HASH = "pod-template-hash"
 
@@ -17,7 +17,7 @@ def fenceposts(strategy: UpdateStrategy, replicas: int) -> tuple[int, int]:
     return surge, min(replicas, spare if surge or spare else 1)
 
 
-class DeploymentController(Controller):
+class DeploymentController(WorkloadController):
     revision_label = HASH
 
     def current_revision(self, rows: list[int]) -> str:

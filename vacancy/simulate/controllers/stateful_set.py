@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from vacancy.cluster.pod import ClaimSource, PodTemplate, Volume
 from vacancy.simulate.binding import create_claim
-from vacancy.simulate.controllers.base import Controller
+from vacancy.simulate.controllers.base import WorkloadController
 
 
-class StatefulSetController(Controller):
+class StatefulSetController(WorkloadController):
     def current_revision(self, rows: list[int]) -> str:
         return self.workload.status.update_revision or super().current_revision(rows)
 
@@ -20,8 +20,8 @@ class StatefulSetController(Controller):
         ordered = self.workload.spec.pod_management_policy != "Parallel"
         existing = {self._ordinal(row): row for row in self.new + self.old}
         for ordinal in range(self.replicas):
-            if ordinal not in existing:
-                self._create(ordinal)
+            if ordinal not in existing and not self._create(ordinal):
+                return
             if ordered and not (ordinal in existing and ready(existing[ordinal])):
                 return
         self.stop([row for ordinal, row in existing.items() if ordinal >= self.replicas])
@@ -42,7 +42,7 @@ class StatefulSetController(Controller):
         suffix = self.pods[row].name.rpartition("-")[2]
         return int(suffix) if suffix.isascii() and suffix.isdigit() else self.replicas
 
-    def _create(self, ordinal: int) -> None:
+    def _create(self, ordinal: int) -> bool:
         name, claims = f"{self.workload.name}-{ordinal}", self.workload.spec.volume_claim_templates
         held_back = ordinal < self.workload.spec.update_strategy.rolling_update.partition
         template = self.workload.spec.template if held_back else self.template
@@ -58,4 +58,4 @@ class StatefulSetController(Controller):
         pod = self.pod(name, labels, PodTemplate(template.metadata, replace(template.spec, volumes=volumes)))
         for claim in claims:
             create_claim(self.population.cluster, claim, own[claim.metadata.name], pod, owned=False)
-        self.start(pod)
+        return self.start(pod)

@@ -1,0 +1,90 @@
+"""What a simulation met and does not model. Any of it makes the answer unknown for the workload."""
+
+from collections.abc import Iterator
+
+from vacancy.cluster.evidence import Gap
+from vacancy.cluster.owners import workload_of
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.wording import count, listed
+from vacancy.fit.verdict import held
+from vacancy.simulate.eviction import owner_unknown
+from vacancy.simulate.members import members
+from vacancy.simulate.replicas import Uncreated, uncreated
+from vacancy.simulate.world import World
+
+Doubts = dict[Gap, list[ObjectRef]]  # each with the workloads that it concerns
+
+_NOT_OURS = Gap("placement-unknown", "A scheduling gate or another scheduler decides where its pods go.")
+_OWNER_UNKNOWN = Gap(
+    "owner-unknown",
+    "Only a node's description lists it, which shows neither its controller nor its placement rules.",
+    "kubectl get pods -A -o json > pods.json",
+)
+_NAMES_NODE = Gap("node-named", "Its template names a node, so its pods bypass the scheduler.")
+_MID_ROLLOUT = Gap("rollout-unseen", "It is rolling out and was not collected, so its count is not known.")
+_NOT_CREATED = Gap("creation-unknown", "It is short of pods now, for a reason that is not simulated.")
+
+
+def doubt_about(pod: Pod, snapshot: Snapshot) -> Gap | None:
+    """Why the simulator cannot say where this pod, or its replacement, would go."""
+    if owner_unknown(pod):
+        return _OWNER_UNKNOWN
+    if _is_not_ours(pod):
+        return _NOT_OURS
+    workload = workload_of(pod, snapshot)
+    return _NAMES_NODE if workload and workload.spec.template.spec.node_name else None
+
+
+def doubts(world: World) -> Doubts:
+    """About the pods that the simulation moved, made or placed. Those that merely go on waiting have none."""
+    found: Doubts = {}
+    for gap, ref in dict.fromkeys((*_of_pods(world), *_of_controllers(world))):
+        found.setdefault(gap, []).append(ref)
+    return found
+
+
+def doubts_about_waiting(world: World) -> Doubts:
+    pods = world.cluster.pods.items
+    refs = {world.workload(row): None for row in world.cluster.waiting_rows() if _is_not_ours(pods[row])}
+    return {_NOT_OURS: list(refs)} if refs else {}
+
+
+def doubtful(found: Doubts) -> set[ObjectRef]:
+    return {ref for refs in found.values() for ref in refs}
+
+
+def in_words(found: Doubts) -> list[Gap]:
+    return [
+        Gap(gap.code, f"{listed((ref.name for ref in refs), 3)}: {gap.summary}", gap.command)
+        for gap, refs in found.items()
+    ]
+
+
+def _is_not_ours(pod: Pod) -> bool:
+    return held(pod) in ("gated", "other-scheduler")
+
+
+def _of_pods(world: World) -> Iterator[tuple[Gap, ObjectRef]]:
+    pods, lost = world.cluster.pods.items, set(world.lost)
+    moved = (eviction.row for eviction in world.evictions if eviction.row not in lost)
+    rows = (*moved, *world.population.alive(world.population.created))
+    for row in {(pods[row].namespace, pods[row].controller or row): row for row in rows}.values():
+        if gap := doubt_about(pods[row], world.cluster.snapshot):
+            yield gap, world.workload(row)
+    yield from ((gap, world.workload(row)) for gap, row in world.scheduler.unknowns)
+
+
+def _of_controllers(world: World) -> Iterator[tuple[Gap, ObjectRef]]:
+    before = world.before
+    for ref, controller in world.controllers.items():
+        rows = members(before, ref)
+        if controller.cut_short:
+            summary = f"It wants {count(controller.replicas, 'pod')}, and only the first are simulated."
+            yield Gap("too-many-pods", summary), ObjectRef(ref)
+        elif not before.snapshot.find(ObjectRef(ref)):
+            if ref.startswith("Deployment/") and len({before.pods.items[row].controller for row in rows}) > 1:
+                yield _MID_ROLLOUT, ObjectRef(ref)
+        elif uncreated(before).get(ObjectRef(ref)) is Uncreated.UNEXPLAINED:
+            yield _NOT_CREATED, ObjectRef(ref)
