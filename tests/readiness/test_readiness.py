@@ -12,10 +12,12 @@ from vacancy.cluster import serial
 from vacancy.cluster.errors import InvalidInput
 from vacancy.fit.cluster import Cluster
 from vacancy.intake.read import read
+from vacancy.readiness.cases import case_of
+from vacancy.readiness.evaluation import MOST_CASES, Evaluation
 from vacancy.readiness.questions import Readiness, readiness
-from vacancy.readiness.survey import MOST_CASES, Survey
 from vacancy.simulate.options import parse_change
-from vacancy.simulate.whatif import whatif
+from vacancy.simulate.replicas import uncreated
+from vacancy.simulate.whatif import simulate, whatif
 
 SEEDS = int(os.environ.get("VACANCY_TEST_READINESS_SEEDS", "200"))
 
@@ -33,7 +35,7 @@ def reasons(question):
 
 
 def survey(cluster, **options):
-    return Survey(cluster, lambda _: None, **options)
+    return Evaluation(cluster, lambda _: None, **options)
 
 
 def goes_wrong(cluster, option, target):
@@ -48,9 +50,10 @@ def goes_wrong(cluster, option, target):
         for w in result.workloads
         if w.workload == target and (w.after.old or w.after.placed < w.after.wanted)
     ]
-    return bool(
-        result.pending.keys() - waited or renewed or result.lost or result.refused or shrunk or stalled
-    )
+    refused = [
+        line for line in result.refused if not line.startswith(tuple(set(uncreated(cluster)) - {target}))
+    ]
+    return bool(result.pending.keys() - waited or renewed or result.lost or refused or shrunk or stalled)
 
 
 def test_every_shortcut_agrees_with_the_what_if():
@@ -61,6 +64,11 @@ def test_every_shortcut_agrees_with_the_what_if():
             for case in filter(None, cases.values()):
                 proven[option, case.answer] += 1
                 assert goes_wrong(cluster, option, case.target) == (case.answer == "no"), (seed, option, case)
+                change = parse_change(option, case.target)
+                assert case_of(simulate(cluster, [change]), case.target, change).answer == case.answer, (
+                    seed,
+                    case,
+                )
     assert len(proven) == 6
     assert min(proven.values()) >= 20
 

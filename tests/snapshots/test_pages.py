@@ -193,7 +193,7 @@ class TestWhatIf:
         page = read(
             stuck, "whatif", kind="requests", target="shop/web", container="app", cpu="500m", memory=""
         )
-        assert "No pod is left Pending." in page
+        assert "No pod is left Pending" in page
 
     def test_the_same_question_is_simulated_once(self, stuck, read):
         read(stuck, "whatif", change="lose-zone:" + k.ZONES[0])

@@ -5,35 +5,38 @@ from collections.abc import Sequence
 import numpy as np
 
 from vacancy.cluster.owners import workload_ref
+from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.quantity import PODS
+from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.workloads import Deployment, StatefulSet
 from vacancy.fit.arrays import Ints
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import alike
 from vacancy.fit.verdict import held
-from vacancy.readiness.effort import Effort
-from vacancy.readiness.movers import steady
-from vacancy.readiness.room import Room
+from vacancy.readiness.effort import WorkLimit
+from vacancy.readiness.headroom import Headroom
+from vacancy.readiness.pod_classes import steady
 from vacancy.simulate.admission import refusals
 from vacancy.simulate.controllers.base import WorkloadController
+from vacancy.simulate.replicas import uncreated
 from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.world import World
 
 _NEVER = 2**62
 
 
-class Sleepers:
+class BlockedPods:
     """Pods that fit nowhere, kept as the least that must be freed on each node to let one in."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._least: dict[str, Ints] = {}
 
-    def add(self, room: Room) -> None:
+    def add(self, room: Headroom) -> None:
         # One shortfall per node is enough to keep a pod out; the slot of any departing pod ends a contest.
-        left = room.allowed
+        left = room.verdict.eligible
         for resource, short in (*room.shortfalls.items(), (PODS, room.contested.astype(np.int64))):
             here = left & (short > 0)
             self._least[resource] = np.minimum(
@@ -41,7 +44,7 @@ class Sleepers:
             )
             left = left & ~here
 
-    def woken_by(self, leaving: Sequence[int]) -> bool:
+    def unblocked_by(self, leaving: Sequence[int]) -> bool:
         cluster, rows = self._cluster, np.array(leaving, np.int64)
         rows = rows[cluster.node_of[rows] >= 0]
         nodes, positions = np.unique(cluster.node_of[rows], return_inverse=True)
@@ -52,47 +55,49 @@ class Sleepers:
 
 
 class Backlog:
-    def __init__(self, cluster: Cluster, effort: Effort) -> None:
+    def __init__(self, cluster: Cluster, effort: WorkLimit) -> None:
         self._world = World(cluster, LEAST)
         self.pods = len(cluster.waiting_rows())
         self.shapes = [pods for pods in alike(cluster.waiting()) if not held(pods[0])]
         self.highest_priority = max((pods[0].priority for pods in self.shapes), default=-_NEVER)
-        self.restless = 0  # the most nodes that pods may take although the what-if frees no room for them
-        self.stirring: set[str] = set()  # the workloads whose pods or budgets they may affect
+        self.schedulable = 0  # the most nodes that pods may take although the what-if frees no room for them
+        self.affected: set[str] = set()  # the workloads whose pods or budgets they may affect
+        self.moving: list[int] = []  # rows of the pods that may arrive on a node, or leave one
         self.leaving: list[int] = []  # pods that a rollout under way may stop
-        self.sleepers, self.disruptive_sleepers = Sleepers(cluster), Sleepers(cluster)
+        self.blocked, self.blocked_and_disruptive = BlockedPods(cluster), BlockedPods(cluster)
         self.past_cordon = cluster.nodes.everywhere(False)  # where a drain would make room for one
-        # The fewest that any pod has which must not be left without, lest it preempt or stall.
-        self._havens = _NEVER if not cluster.nominated and effort.spend(2 * len(self.shapes)) else 0
+        # The fewest sure nodes of any pod that would preempt or stall if it were left with none.
+        self._fewest_sure = _NEVER if not cluster.nominated and effort.spend(2 * len(self.shapes)) else 0
         for pods in self.shapes:
-            if self._havens:
-                self._add(Room(pods[0], cluster), len(pods))
-        if self.disruptive_sleepers.woken_by(self.leaving):
-            self._havens = 0
+            if self._fewest_sure:
+                self._add(Headroom(pods[0], cluster), pods)
+        if self.blocked_and_disruptive.unblocked_by(self.leaving):
+            self._fewest_sure = 0
 
-    def calm(self, moving: int) -> bool:
+    def harmless(self, moving: int) -> bool:
         """Whether, with this many other pods on the move, these can do no more than take room."""
-        return self._havens > moving + self.restless
+        return self._fewest_sure > moving + self.schedulable
 
-    def _add(self, room: Room, pods: int) -> None:
+    def _add(self, room: Headroom, pods: list[Pod]) -> None:
         workload = workload_ref(room.pod, room.cluster.snapshot)
         unfinished, intrusive = self._unfinished(workload), room.may_preempt or not room.local
         if room.pod.spec.tolerates(CORDON):
-            self.past_cordon |= room.allowed
-        if room.openings.any():
-            self.restless += pods
-            self.stirring.add(workload)
-            self._havens = min(self._havens, room.havens if intrusive else _NEVER)
+            self.past_cordon |= room.verdict.eligible
+        if room.possible.any():
+            self.schedulable += len(pods)
+            self.moving += map(room.cluster.pods.row, pods)
+            self.affected.add(workload)
+            self._fewest_sure = min(self._fewest_sure, room.sure if intrusive or not room.known else _NEVER)
             if unfinished:
                 self._resume(unfinished)
             return
-        self.sleepers.add(room)
+        self.blocked.add(room)
         if intrusive or unfinished:
-            self.disruptive_sleepers.add(room)
+            self.blocked_and_disruptive.add(room)
 
     def _unfinished(self, workload: str) -> WorkloadController | None:
         """Its controller, if that has more to do once a waiting pod runs."""
-        if not isinstance(self._world.cluster.snapshot.find(workload), Deployment | StatefulSet):
+        if not isinstance(self._world.cluster.snapshot.find(workload), Deployment | Rollout | StatefulSet):
             return None
         controller = self._world.controller(workload)
         return None if steady(controller) else controller
@@ -101,11 +106,16 @@ class Backlog:
         world, pod, rows = self._world, controller.pod(), controller.old + controller.new
         snapshot = world.before.snapshot
         limited = snapshot.within(ResourceQuota, pod.namespace) or any(refusals(pod, snapshot))
-        free_to_go = isinstance(controller.workload, Deployment) and not limited
-        self._havens = min(self._havens, Room(pod, world.before).havens if free_to_go else 0)
+        free_to_go = (
+            isinstance(controller.workload, Deployment)
+            and not limited
+            and controller.ref not in uncreated(world.before)
+        )
+        self._fewest_sure = min(self._fewest_sure, Headroom(pod, world.before).sure if free_to_go else 0)
         self.highest_priority = max(self.highest_priority, pod.priority)
-        self.restless += controller.replicas + len(rows)
+        self.schedulable += controller.replicas + len(rows)
         self.leaving += rows
+        self.moving += rows
         for budget in world.budgets.covering(pod):
             covered = world.before.pods.matching(budget.spec.selector, [pod.namespace])
-            self.stirring.update(map(world.workload, covered.tolist()))
+            self.affected.update(map(world.workload, covered.tolist()))

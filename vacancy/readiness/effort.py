@@ -1,8 +1,10 @@
 """A bound on the work of one readiness analysis. It counts steps, so the same input gets the same answers."""
 
+from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.workloads import DaemonSet, Deployment, scaled
-from vacancy.simulate.controllers.base import WorkloadController
+from vacancy.simulate.controllers.base import MOST_CREATED, MOST_REPLICAS, WorkloadController
 from vacancy.simulate.controllers.deployment import fenceposts
+from vacancy.simulate.controllers.rollout import rolling_strategy
 
 
 def allowance(nodes: int) -> float:
@@ -15,7 +17,7 @@ def preemption_extra(nodes: int) -> float:
     return nodes / 100
 
 
-class Effort:
+class WorkLimit:
     def __init__(self, allowance: float) -> None:
         self.left = allowance
         self._reserved = 0.0
@@ -39,13 +41,14 @@ def overhead(moving: int, rounds: int, waiting: int, waiting_shapes: int) -> flo
     return 5 + moving / 3 + rounds * (1 + moving / 100 + waiting / 500 + waiting_shapes / 15)
 
 
-def rollout_rounds(controller: WorkloadController) -> int:
-    workload, replicas = controller.workload, max(controller.replicas, len(controller.new))
-    if isinstance(workload, Deployment):
+def rollout_size(controller: WorkloadController) -> tuple[int, int]:
+    """About how many pods move, and in how many rounds."""
+    workload, wanted = controller.workload, controller.replicas
+    replicas = max(wanted if wanted <= MOST_REPLICAS else MOST_CREATED, len(controller.new))
+    if isinstance(workload, Deployment | Rollout):
+        strategy = rolling_strategy(workload)
         at_once = (
-            replicas
-            if workload.spec.strategy.type == "Recreate"
-            else sum(fenceposts(workload.spec.strategy, replicas))
+            sum(fenceposts(strategy, replicas)) if strategy and strategy.type != "Recreate" else replicas
         )
     elif isinstance(workload, DaemonSet):
         at_once = scaled(
@@ -53,4 +56,4 @@ def rollout_rounds(controller: WorkloadController) -> int:
         )
     else:
         at_once = 1
-    return 2 + 2 * replicas // max(at_once, 1)
+    return replicas, 2 + 2 * replicas // max(at_once, 1)

@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.wording import count
 from vacancy.fit.cluster import Cluster
-from vacancy.readiness.survey import MOST_CASES, Survey
-from vacancy.readiness.trials import Answer, Case
+from vacancy.readiness.cases import Answer, ReadinessCase
+from vacancy.readiness.evaluation import MOST_CASES, Evaluation
 from vacancy.simulate.changes import Drain, Restart
 from vacancy.simulate.strategy import LEAST
-from vacancy.simulate.whatif import assumptions
+from vacancy.simulate.whatif import assumptions, require_nodes
 from vacancy.simulate.world import World
 
 _FIXED_NODES = Gap("no-new-nodes", "The answers are for today's nodes: no autoscaler is assumed to add any.")
@@ -29,7 +28,7 @@ class Question(Struct):
     yes: int
     no: int
     unknown: int
-    cases: list[Case]  # the first of the noes, then of the unknowns
+    cases: list[ReadinessCase]  # the first of the noes, then of the unknowns
 
 
 class Readiness(Struct, kw_only=True):
@@ -43,13 +42,13 @@ class _Wording(NamedTuple):
     title: str
     noun: str
     verb: str
-    nothing_to_try: str = ""
+    nothing_to_try: str
 
 
 _WORDINGS = {
-    "remove-node": _Wording("Can we lose any one node?", "node", "be lost"),
+    "remove-node": _Wording("Can we lose any one node?", "node", "be lost", "The cluster has no nodes."),
     "lose-zone": _Wording("Can we lose any one zone?", "zone", "be lost", "No node has a zone label."),
-    "drain": _Wording("Can we drain each node?", "node", "be drained"),
+    "drain": _Wording("Can we drain each node?", "node", "be drained", "The cluster has no nodes."),
     "restart": _Wording(
         "Can we roll out each workload?",
         "workload",
@@ -60,18 +59,15 @@ _WORDINGS = {
 
 
 def readiness(cluster: Cluster, progress: Callable[[str], None] = lambda _: None) -> Readiness:
-    if not len(cluster.nodes):
-        raise InvalidInput(
-            "the snapshot has no nodes, so nothing can be simulated: add `kubectl get nodes -o json`"
-        )
-    answers = Survey(cluster, progress).answers()
+    require_nodes(cluster.snapshot)
+    answers = Evaluation(cluster, progress).answers()
     questions = [_question(option, list(answers[option].values())) for option in _WORDINGS]
     assumed = assumptions(World(cluster, LEAST), [Drain(""), Restart("")], [])
     caveat = "" if cluster.snapshot.knows(Pod) else " This counts only the pods that were collected."
     return Readiness(summary=_summary(questions) + caveat, questions=questions, gaps=[_FIXED_NODES, *assumed])
 
 
-def _question(option: str, cases: list[Case]) -> Question:
+def _question(option: str, cases: list[ReadinessCase]) -> Question:
     wording, tally = _WORDINGS[option], Counter(case.answer for case in cases)
     answer: Answer = "no" if tally["no"] else "unknown" if tally["unknown"] or not cases else "yes"
     shown = sorted((case for case in cases if case.answer != "yes"), key=lambda case: case.answer)

@@ -8,9 +8,9 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import count, listed
+from vacancy.fit.cluster import Cluster
 from vacancy.fit.verdict import held
-from vacancy.simulate.eviction import owner_unknown
-from vacancy.simulate.members import members
+from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.replicas import Uncreated, uncreated
 from vacancy.simulate.world import World
 
@@ -23,13 +23,12 @@ _OWNER_UNKNOWN = Gap(
     "kubectl get pods -A -o json > pods.json",
 )
 _NAMES_NODE = Gap("node-named", "Its template names a node, so its pods bypass the scheduler.")
-_MID_ROLLOUT = Gap("rollout-unseen", "It is rolling out and was not collected, so its count is not known.")
 _NOT_CREATED = Gap("creation-unknown", "It is short of pods now, for a reason that is not simulated.")
 
 
 def doubt_about(pod: Pod, snapshot: Snapshot) -> Gap | None:
     """Why the simulator cannot say where this pod, or its replacement, would go."""
-    if owner_unknown(pod):
+    if pod.tabled:
         return _OWNER_UNKNOWN
     if _is_not_ours(pod):
         return _NOT_OURS
@@ -40,7 +39,12 @@ def doubt_about(pod: Pod, snapshot: Snapshot) -> Gap | None:
 def doubts(world: World) -> Doubts:
     """About the pods that the simulation moved, made or placed. Those that merely go on waiting have none."""
     found: Doubts = {}
-    for gap, ref in dict.fromkeys((*_of_pods(world), *_of_controllers(world))):
+    of_controllers = (
+        (gap, ObjectRef(ref))
+        for ref, each in world.controllers.items()
+        for gap in controller_doubts(world.before, each)
+    )
+    for gap, ref in dict.fromkeys((*_of_pods(world), *of_controllers)):
         found.setdefault(gap, []).append(ref)
     return found
 
@@ -76,15 +80,9 @@ def _of_pods(world: World) -> Iterator[tuple[Gap, ObjectRef]]:
     yield from ((gap, world.workload(row)) for gap, row in world.scheduler.unknowns)
 
 
-def _of_controllers(world: World) -> Iterator[tuple[Gap, ObjectRef]]:
-    before = world.before
-    for ref, controller in world.controllers.items():
-        rows = members(before, ref)
-        if controller.cut_short:
-            summary = f"It wants {count(controller.replicas, 'pod')}, and only the first are simulated."
-            yield Gap("too-many-pods", summary), ObjectRef(ref)
-        elif not before.snapshot.find(ObjectRef(ref)):
-            if ref.startswith("Deployment/") and len({before.pods.items[row].controller for row in rows}) > 1:
-                yield _MID_ROLLOUT, ObjectRef(ref)
-        elif uncreated(before).get(ObjectRef(ref)) is Uncreated.UNEXPLAINED:
-            yield _NOT_CREATED, ObjectRef(ref)
+def controller_doubts(before: Cluster, controller: WorkloadController) -> Iterator[Gap]:
+    if controller.cut_short:
+        summary = f"It wants {count(controller.replicas, 'pod')}, and only the first are simulated."
+        yield Gap("too-many-pods", summary)
+    elif uncreated(before).get(ObjectRef(controller.ref)) is Uncreated.UNEXPLAINED:
+        yield _NOT_CREATED

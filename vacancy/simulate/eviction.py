@@ -19,7 +19,7 @@ _BUILT_IN = {kind.__name__: kind for kind in (ReplicaSet, StatefulSet, Job)}
 
 class Hindrance(Enum):
     NO_CONTROLLER = auto()
-    OWNER_UNKNOWN = auto()  # see `owner_unknown`
+    OWNER_UNKNOWN = auto()  # known only from its node's description
     CONTROLLER_GONE = auto()
     CUSTOM_CONTROLLER = auto()  # not one of Kubernetes' own
     SYSTEM_POD = auto()  # in kube-system
@@ -33,11 +33,6 @@ class Hindrance(Enum):
 
 def hindrances(pod: Pod, snapshot: Snapshot) -> set[Hindrance]:
     return {*_of_controller(pod, snapshot), *_of_annotations(pod, snapshot), *_of_place(pod)}
-
-
-def owner_unknown(pod: Pod) -> bool:
-    """Known only from the table in `kubectl describe node`, which gives a name and one total of requests."""
-    return pod.controller is None and [each.name for each in pod.spec.containers] == ["all-containers"]
 
 
 def marked_safe(pod: Pod) -> bool:
@@ -80,7 +75,7 @@ def _of_annotations(pod: Pod, snapshot: Snapshot) -> Iterator[Hindrance]:
 
 def _of_controller(pod: Pod, snapshot: Snapshot) -> Iterator[Hindrance]:
     if (owner := pod.controller) is None:
-        yield Hindrance.OWNER_UNKNOWN if owner_unknown(pod) else Hindrance.NO_CONTROLLER
+        yield Hindrance.OWNER_UNKNOWN if pod.tabled else Hindrance.NO_CONTROLLER
     elif kind := _BUILT_IN.get(owner.qualified_kind):
         if snapshot.get(kind, owner.name, pod.namespace) is None and snapshot.knows(kind, pod.namespace):
             yield Hindrance.CONTROLLER_GONE

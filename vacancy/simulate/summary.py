@@ -39,7 +39,7 @@ def summary_of(world: World, workloads: Sequence[WorkloadOutcome], doubts: Doubt
     elif not any(each.after.missing for each in workloads):
         whole = world.cluster.snapshot.knows(Pod)
         sentences.append(
-            "No pod is left Pending." if whole else "Not every pod was collected, so this may not hold."
+            "No pod is left Pending." if whole else "No pod is left Pending, but not every pod was collected."
         )
     return " ".join(sentences) or "Nothing changes."
 

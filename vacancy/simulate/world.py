@@ -24,7 +24,6 @@ from vacancy.simulate.controllers.daemon_set import DaemonSetController
 from vacancy.simulate.controllers.deployment import DeploymentController
 from vacancy.simulate.controllers.rollout import RolloutController
 from vacancy.simulate.controllers.stateful_set import StatefulSetController
-from vacancy.simulate.eviction import owner_unknown
 from vacancy.simulate.members import members
 from vacancy.simulate.placing import Scheduler
 from vacancy.simulate.pod_template import template_of
@@ -95,8 +94,7 @@ class World:
         pods = [self.cluster.pods.items[row] for row in rows]
         newest = max(pods, key=lambda pod: pod.unplaced)
         kind, namespace, name = ref.split("/", 2)
-        replicas = max(Counter(pod.controller for pod in pods).values())
-        spec = WorkloadSpec(replicas, template=template_of(newest))
+        spec = WorkloadSpec(self.originally_wanted(ref), template=template_of(newest))
         return (Deployment if kind == "Deployment" else Workload)("", Metadata(name, namespace), spec)
 
     def rewrite(self, row: int, pod: Pod) -> None:
@@ -138,7 +136,7 @@ class World:
             self.population.delete(row)
             return
         self.evictions.append(Eviction(row, int(self.cluster.node_of[row]), why, preemptor))
-        if pod.controller is None and not owner_unknown(pod):
+        if pod.controller is None and not pod.tabled:
             self.lost.append(row)
             self.population.delete(row)
         elif self.comes_back_changed(ref := self.workload(row), pod) and self.controller(ref).renews(row):
@@ -195,4 +193,7 @@ def _wanted(before: Cluster, controllers: dict[str, WorkloadController], ref: st
     if ref in controllers:
         return controllers[ref].replicas
     found = before.snapshot.find(ref)
-    return found.wanted if isinstance(found, Workload) else len(members(before, ref))
+    if isinstance(found, Workload):
+        return found.wanted
+    # In a rollout, the larger revision is the best guess at a count that was not collected.
+    return max(Counter(before.pods.items[row].controller for row in members(before, ref)).values(), default=0)

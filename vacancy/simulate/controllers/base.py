@@ -15,7 +15,7 @@ from vacancy.simulate.population import Population
 
 MOST_REPLICAS = 20_000
 # Of a workload that wants more, which is a typo: how many pods are created in all, and how many may wait.
-_MOST_CREATED, _MOST_WAITING = 2_000, 100
+MOST_CREATED, _MOST_WAITING = 2_000, 100
 
 
 class WorkloadController(ABC):
@@ -60,12 +60,12 @@ class WorkloadController(ABC):
         if self.replicas <= MOST_REPLICAS:
             return self._created + MOST_REPLICAS
         waiting = np.count_nonzero(self.population.cluster.node_of[ints(self.new)] == WAITING)
-        return min(_MOST_CREATED, self._created + _MOST_WAITING - int(waiting))
+        return min(MOST_CREATED, self._created + _MOST_WAITING - int(waiting))
 
     @property
     def cut_short(self) -> bool:
         """Whether more of its pods might have found room than were simulated."""
-        return self.replicas > MOST_REPLICAS and self._created >= _MOST_CREATED
+        return self.replicas > MOST_REPLICAS and self._created >= MOST_CREATED
 
     @abstractmethod
     def step(self) -> None: ...

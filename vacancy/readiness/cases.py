@@ -5,40 +5,48 @@ from typing import Literal
 
 from msgspec import Struct
 
-from vacancy.cluster.owners import short_name
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count, listed
-from vacancy.fit.verdict import held, judge
+from vacancy.fit.verdict import judge
 from vacancy.simulate.changes import AnyChange, Restart
+from vacancy.simulate.doubts import doubtful, doubts, in_words
 from vacancy.simulate.world import World
 
 Answer = Literal["yes", "no", "unknown"]
 
 
-class Case(Struct):
+class ReadinessCase(Struct):
     target: str  # a node, a zone or a workload's ref
     answer: Answer
     reason: str
+    final: bool = False  # a no that new nodes would not change
 
 
-def yes(target: str) -> Case:
-    return Case(target, "yes", "")
+def yes(target: str) -> ReadinessCase:
+    return ReadinessCase(target, "yes", "")
 
 
-def case_of(world: World, target: str, change: AnyChange) -> Case:
-    cluster = world.before
-    stranded = sorted(set(world.cluster.waiting_rows()) - set(cluster.waiting_rows()))
-    attempted = [row for row in stranded if not held(cluster.pods.items[row])]
-    if harms := list(_harms(world, attempted)):
-        return Case(target, "no", " ".join(harms))
-    if stranded:
-        names = _workloads(world, stranded)
-        return Case(
-            target, "unknown", f"A scheduling gate or another scheduler decides where {names} would go."
-        )
+def final_no(target: str, reason: str) -> ReadinessCase:
+    return ReadinessCase(target, "no", reason, final=True)
+
+
+def stranded_rows(world: World) -> list[int]:
+    """The pods that wait and did not before."""
+    return sorted(set(world.cluster.waiting_rows()) - set(world.before.waiting_rows()))
+
+
+def case_of(world: World, target: str, change: AnyChange) -> ReadinessCase:
+    found = doubts(world)
+    unsure = doubtful(found)
+    stranded = [row for row in stranded_rows(world) if world.workload(row) not in unsure]
+    if harms := list(_harms(world, stranded)):
+        return ReadinessCase(target, "no", " ".join(harms), final=bool(world.lost) or not stranded)
+    if found:
+        return ReadinessCase(target, "unknown", in_words(found)[0].summary)
     if isinstance(change, Restart) and not world.controllers[target].finished:
-        return Case(target, "no", "Its rollout would wait for a pod that is not ready now.")
+        return final_no(target, "Its rollout would wait for a pod that is not ready now.")
     if short := world.held_back():
-        return Case(target, "no", f"{listed(map(short_name, short), 3)} would not get every pod back.")
+        return final_no(target, f"{listed((ref.name for ref in short), 3)} would not get every pod back.")
     return yes(target)
 
 
@@ -55,8 +63,8 @@ def _harms(world: World, stranded: list[int]) -> Iterator[str]:
     if world.lost:
         yield f"No controller would recreate {listed((pods[row].key for row in world.lost), 3)}."
     for workload, reasons in list(world.population.refused.items())[:1]:
-        yield f"A pod of {short_name(workload)} would be refused: {reasons[0]}."
+        yield f"A pod of {ObjectRef(workload).name} would be refused: {reasons[0]}."
 
 
 def _workloads(world: World, rows: list[int]) -> str:
-    return listed(dict.fromkeys(short_name(world.workload(row)) for row in rows), 3)
+    return listed(dict.fromkeys(world.workload(row).name for row in rows), 3)

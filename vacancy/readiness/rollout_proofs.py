@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.quantity import PODS
-from vacancy.cluster.workloads import DaemonSet, Deployment
+from vacancy.cluster.rollouts import Rollout
+from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.ports import host_ports
-from vacancy.fit.verdict import held
+from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.readiness.backlog import Backlog
-from vacancy.readiness.effort import Effort
-from vacancy.readiness.movers import Mover
-from vacancy.readiness.room import Room
-from vacancy.readiness.trials import Case, yes
+from vacancy.readiness.cases import ReadinessCase, yes
+from vacancy.readiness.effort import WorkLimit
+from vacancy.readiness.headroom import Headroom
+from vacancy.readiness.pod_classes import PodClasses
 from vacancy.simulate.admission import refusals
 from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.controllers.deployment import fenceposts
+from vacancy.simulate.doubts import controller_doubts
 from vacancy.simulate.nodes import daemon_template, wants_daemon
 from vacancy.simulate.quotas import Quotas
 from vacancy.simulate.strategy import LEAST
@@ -24,14 +26,16 @@ from vacancy.simulate.world import World
 
 
 class RolloutProofs:
-    def __init__(self, cluster: Cluster, backlog: Backlog, movers: dict[int, Mover], effort: Effort) -> None:
-        self._cluster, self._backlog, self._movers, self._effort = cluster, backlog, movers, effort
+    def __init__(self, cluster: Cluster, backlog: Backlog, classes: PodClasses, effort: WorkLimit) -> None:
+        self._cluster, self._backlog, self._classes, self._effort = cluster, backlog, classes, effort
         self._world = World(cluster, LEAST)  # never settled, so its controllers do nothing
 
-    def restart(self, ref: str) -> Case | None:
-        if not self._backlog.calm(0) or not self._effort.spend(3):
+    def restart(self, ref: str) -> ReadinessCase | None:
+        if not self._backlog.harmless(0) or not self._effort.spend(3):
             return None
         controller = self._world.controller(ref)
+        if any(controller_doubts(self._cluster, controller)):
+            return None
         controller.roll_out(controller.template)
         return yes(ref) if self._beside(controller) or self._in_place(controller) else None
 
@@ -40,10 +44,10 @@ class RolloutProofs:
         backlog, pod = self._backlog, controller.pod()
         return (
             isinstance(controller.workload, Deployment)
-            and backlog.calm(controller.replicas + len(controller.old))
-            and not backlog.disruptive_sleepers.woken_by(controller.old + backlog.leaving)
-            and Room(pod, self._cluster).havens
-            >= controller.replicas + len(controller.old) + backlog.restless
+            and backlog.harmless(controller.replicas + len(controller.old))
+            and not backlog.blocked_and_disruptive.unblocked_by(controller.old + backlog.leaving)
+            and Headroom(pod, self._cluster).sure
+            >= controller.replicas + len(controller.old) + backlog.schedulable
             and self._admitted(pod, controller.replicas)
         )
 
@@ -65,7 +69,10 @@ class RolloutProofs:
         emptied = self._cluster.fork()
         for row in controller.old:
             emptied.remove(row)
-        return all(new and self._suited(new, rows, emptied) for new, rows in self._replacements(controller))
+        return all(
+            new and self._suited(controller, new, rows, emptied)
+            for new, rows in self._replacements(controller)
+        )
 
     def _unrivalled(self, controller: WorkloadController) -> bool:
         backlog = self._backlog
@@ -74,29 +81,33 @@ class RolloutProofs:
             and controller.pod().priority > backlog.highest_priority
         ):
             return True  # its new pod heads the queue as soon as the old one is gone
-        return not (backlog.restless or backlog.sleepers.woken_by(controller.old))
+        return not (backlog.schedulable or backlog.blocked.unblocked_by(controller.old))
 
     def _makes_way(self, controller: WorkloadController) -> bool:
         """A Deployment must be free to stop a pod first, and its extra pods must wait rather than preempt."""
         strategy = controller.workload.spec.strategy
+        if isinstance(controller.workload, Rollout):
+            return False
         if not isinstance(controller.workload, Deployment) or strategy.type == "Recreate":
             return True
         _, spare = fenceposts(strategy, controller.replicas)
-        return spare > 0 and not Room(controller.pod(), self._cluster).may_preempt
+        return spare > 0 and not Headroom(controller.pod(), self._cluster).may_preempt
 
     def _replacements(self, controller: WorkloadController) -> Iterator[tuple[Pod | None, list[int]]]:
         """Each new pod, with the old ones whose places it stands for."""
         if not isinstance(controller.workload, DaemonSet):
-            movers = dict.fromkeys(self._movers[row] for row in controller.old)
-            yield from ((mover.recreated, mover.rows) for mover in movers)
+            classes = dict.fromkeys(self._classes.by_row[row] for row in controller.old)
+            yield from ((group.recreated, group.rows) for group in classes)
             return
         cluster, new = self._cluster, controller.pod(template=daemon_template(controller.template))
         served = (cluster.count(controller.old) == wants_daemon(new.spec, cluster.nodes)).all()
         yield new if served and self._admitted(new, len(controller.old)) else None, controller.old
 
-    def _suited(self, new: Pod, rows: list[int], emptied: Cluster) -> bool:
-        cluster, room = self._cluster, Room(new, emptied)
-        if held(new) or not room.local or room.hard_spreads or new.spec.affinity.pod_affinity.required:
+    def _suited(self, controller: WorkloadController, new: Pod, rows: list[int], emptied: Cluster) -> bool:
+        cluster, room = self._cluster, Headroom(new, emptied)
+        if not (room.known and room.local) or (
+            room.hard_spreads and not self._confined(controller, room, rows)
+        ):
             return False
         needs, nodes = room.verdict.requests | {PODS: 1}, cluster.node_of[rows]
         exclusive = any(_manners(new)) or any(volume.attaches for volume in new.spec.volumes)
@@ -105,7 +116,15 @@ class RolloutProofs:
             and all(_manners(cluster.pods.items[row]) == _manners(new) for row in rows)
             and all(cluster.pods.amounts(row) == needs for row in rows)
             and all((cluster.free(resource)[nodes] >= 0).all() for resource in needs)
-            and bool(room.verdict.feasible[nodes].all())
+            and bool(room.verdict.passing(SpreadSkew)[nodes].all())
+        )
+
+    def _confined(self, controller: WorkloadController, room: Headroom, rows: list[int]) -> bool:
+        """A StatefulSet replaces one pod at a time: if none can change domain, each meets today's spread."""
+        return (
+            isinstance(controller.workload, StatefulSet)
+            and len(room.wide_keys) == len(room.hard_spreads)
+            and all((outlook := self._classes.alone(row)) and outlook.keeps_its_place for row in rows)
         )
 
 

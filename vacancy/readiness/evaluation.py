@@ -10,14 +10,15 @@ from functools import cached_property
 import numpy as np
 
 from vacancy.cluster.quantity import PODS
+from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.cluster import Cluster
 from vacancy.readiness.backlog import Backlog
-from vacancy.readiness.effort import Effort, allowance, overhead, preemption_extra, rollout_rounds
-from vacancy.readiness.movers import group_movers
-from vacancy.readiness.proofs import NodeProofs
-from vacancy.readiness.rollouts import RolloutProofs
-from vacancy.readiness.trials import Case, case_of
+from vacancy.readiness.cases import ReadinessCase, case_of
+from vacancy.readiness.effort import WorkLimit, allowance, overhead, preemption_extra, rollout_size
+from vacancy.readiness.node_proofs import NodeProofs
+from vacancy.readiness.pod_classes import PodClasses
+from vacancy.readiness.rollout_proofs import RolloutProofs
 from vacancy.simulate.members import by_workload, members
 from vacancy.simulate.options import parse_change
 from vacancy.simulate.placing import PREEMPTION_EFFORT
@@ -35,24 +36,24 @@ _TRYING = {
 }
 
 
-class Survey:
+class Evaluation:
     """Its results are by what-if option, and then by target."""
 
     def __init__(self, cluster: Cluster, progress: Callable[[str], None], effort: float = 0) -> None:
         self._cluster, self._progress, self._effort = (
             cluster,
             progress,
-            Effort(effort or allowance(len(cluster.nodes))),
+            WorkLimit(effort or allowance(len(cluster.nodes))),
         )
         self._extra = preemption_extra(len(cluster.nodes))
         self._world = World(cluster, LEAST)
         progress("Studying each workload")
         self._backlog = Backlog(cluster, self._effort)
 
-    def proven(self) -> dict[str, dict[str, Case | None]]:
-        cluster, movers = self._cluster, group_movers(self._cluster, self._effort)
-        nodes = NodeProofs(cluster, self._backlog, movers)
-        rollouts = RolloutProofs(cluster, self._backlog, movers, self._effort)
+    def proven(self) -> dict[str, dict[str, ReadinessCase | None]]:
+        cluster, classes = self._cluster, PodClasses(self._cluster, self._effort, self._backlog.moving)
+        nodes = NodeProofs(cluster, self._backlog, classes)
+        rollouts = RolloutProofs(cluster, self._backlog, classes, self._effort)
         names, zones = sorted(cluster.nodes.names), sorted({node.zone for node in cluster.nodes.items} - {""})
         proofs = (
             ("lose-zone", nodes.lose_zone, zones, 0.4),
@@ -66,7 +67,7 @@ class Survey:
             found[option] = {target: prove(target) for target in self._counted(option, targets)}
         return found
 
-    def answers(self) -> dict[str, dict[str, Case]]:
+    def answers(self) -> dict[str, dict[str, ReadinessCase]]:
         proven, found = self.proven(), {}
         for place, (option, cases) in enumerate(proven.items()):
             self._effort.share(
@@ -75,7 +76,7 @@ class Survey:
             found[option] = {
                 target: cases[target]
                 or self._simulate(option, target)
-                or Case(target, "unknown", _TOO_COSTLY)
+                or ReadinessCase(target, "unknown", _TOO_COSTLY)
                 for target in self._counted(option, list(cases))
             }
         # A proof finds one thing that goes wrong; the cases that are shown deserve all of it.
@@ -91,7 +92,7 @@ class Survey:
                 self._progress(f"Trying {_TRYING[option]}: {done:,} of {len(targets):,}")
             yield target
 
-    def _simulate(self, option: str, target: str) -> Case | None:
+    def _simulate(self, option: str, target: str) -> ReadinessCase | None:
         if not self._effort.affords(self._preempting + 1):
             return None
         moving, rounds = self._size(option, target)
@@ -117,7 +118,7 @@ class Survey:
         cluster = self._cluster
         if option == "restart":
             controller = self._world.controller(target)
-            return max(controller.replicas, len(controller.new)), rollout_rounds(controller)
+            return rollout_size(controller)
         if option == "lose-zone":
             lost = np.array([node.zone == target for node in cluster.nodes.items])
             return int(cluster.requested(PODS)[lost].sum()), 3
@@ -129,7 +130,7 @@ def _workloads(cluster: Cluster) -> list[str]:
 
     def rolls_out(ref: str) -> bool:
         found = cluster.snapshot.find(ref)
-        if not isinstance(found, Deployment | StatefulSet | DaemonSet):
+        if not isinstance(found, Deployment | Rollout | StatefulSet | DaemonSet):
             return ref.startswith("Deployment/")
         return not found.spec.paused and found.spec.update_strategy.type != "OnDelete"
 
