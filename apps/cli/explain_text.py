@@ -141,7 +141,9 @@ class Explanation:
                 self._prospect(prospects[index])
 
     def _shape(self, shape: ShapeSummary) -> None:
-        size = f"  {count(len(shape.pods), 'pod')}, requesting {describe_all(shape.requests)}"
+        size = f"  {count(len(shape.pods), 'pod')}"
+        if shape.requests:  # a pod that is known only from its events shows none, whatever it asks for
+            size += f", requesting {describe_all(shape.requests)}"
         self.out.blank()
         self.out.say(("Pending: ", "bold"), shape.workload, (size, "dim"), first="  ")
         if shape.feasible:

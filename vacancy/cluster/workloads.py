@@ -97,6 +97,11 @@ class Workload(Resource):
         return self.status.ready_replicas
 
     @property
+    def from_events(self) -> bool:
+        """A stand-in for one that only pasted events name: it lacks a pod, and its counts are unknown."""
+        return not self.spec.template.spec.containers and self.spec.selector is None and not self.metadata.uid
+
+    @property
     def revision(self) -> int:
         notes = self.metadata.annotations
         text = notes.revision or notes.rollout_revision or ""

@@ -64,7 +64,7 @@ def of_text(described: Sequence[Resource]) -> Iterator[Gap]:
 
 def _from_events(item: Resource) -> bool:
     if isinstance(item, Workload):
-        return not item.spec.template.spec.containers
+        return item.from_events
     return isinstance(item, Pod) and not item.spec.containers
 
 
