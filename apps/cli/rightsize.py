@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from textwrap import indent
 from typing import Annotated
 
 import typer
@@ -113,7 +114,11 @@ def _show_patches(plan: Plan, terminal: Terminal, most: int | None) -> None:
     if plan.patches:
         terminal.heading("Patches")
     for patch in plan.patches[:most]:
-        terminal.command(patch.command, indent=2)
+        for edit in patch.edits:
+            terminal.say((edit, "dim"), first="  ")
+        if patch.managed_by:
+            terminal.say(patch.instruction, first="  ")
+        terminal.command(indent(patch.diff, "  ").lstrip() or patch.command, indent=2)
         for note in notes[patch.workload]:
             terminal.say((note, "dim"), first="    ")
     if most and len(plan.patches) > most:

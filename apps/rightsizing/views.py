@@ -68,13 +68,13 @@ def plan(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
 
 
 def _workloads(request: MemberRequest, plan: Plan) -> dict[str, object]:
-    search, commands = (
+    search, patches = (
         request.GET.get("q", "").strip(),
-        {patch.workload: patch.command for patch in plan.patches},
+        {patch.workload: patch for patch in plan.patches},
     )
     matching = [sizing for sizing in plan.workloads if search.lower() in sizing.workload.lower()]
     page = Paginator(matching, WORKLOADS_A_PAGE).get_page(request.GET.get("page"))
-    rows = [(sizing, _shared_reason(sizing), commands.get(sizing.workload, "")) for sizing in page]
+    rows = [(sizing, _shared_reason(sizing), patches.get(sizing.workload)) for sizing in page]
     return {"plan": plan, "search": search, "page": page, "rows": rows}
 
 

@@ -14,7 +14,7 @@ from tests.lab.controlplane import ApiError, ControlPlane, key, object_path, wai
 
 # Owners come before what they own, so that deleting in this order leaves nothing to be recreated.
 COLLECTIONS = {
-    "/apis/batch/v1": ["jobs"],
+    "/apis/batch/v1": ["cronjobs", "jobs"],
     "/apis/apps/v1": ["deployments", "statefulsets", "daemonsets", "replicasets", "controllerrevisions"],
     "/apis/policy/v1": ["poddisruptionbudgets"],
     "/api/v1": [

@@ -1,6 +1,7 @@
 """Incidents to stage on a real control plane. Each names the kinds of proven remedy that it must get."""
 
 from tests.lab import objects as k
+from tests.lab.controlplane import wait_for
 
 A, B, C = k.ZONES
 INCIDENTS = {}
@@ -144,3 +145,37 @@ def pod_that_will_not_stop(stage):
 def taint_behind_a_selector(stage):
     stage.add(k.node("a", taints=[k.taint("dedicated", "batch")]))
     stage.add(k.stateful_set("db", nodeSelector={"disk": "ssd"}))
+
+
+@incident("delete-stale")
+def stateful_set_corrected_but_its_pod_is_not(stage):
+    queue = k.stateful_set("queue", 2, memory="100Gi")
+    stage.add(k.node("a"), queue)
+    stage.change(queue, with_resources({"requests": {"memory": "1Gi"}}))
+
+
+def cron_job(name, **spec):
+    job = {"spec": k.job(name, **spec)["spec"]}
+    return k.resource(
+        "batch/v1", "CronJob", name, k.NAMESPACE, spec={"schedule": "0 0 30 2 *", "jobTemplate": job}
+    )
+
+
+def run_now(stage, cron_job_name, job_name):
+    stage.kubectl("-n", k.NAMESPACE, "create", "job", job_name, f"--from=cronjob/{cron_job_name}")
+    wait_for(lambda: any(pod["metadata"]["labels"].get("job-name") == job_name for pod in stage.pods()))
+    stage.settle()
+
+
+@incident("widen-selector")
+def cron_job_that_selects_a_retired_pool(stage):
+    stage.add(k.node("a"), cron_job("invoices", nodeSelector={k.HOST: "retired"}))
+    run_now(stage, "invoices", "first")
+
+
+@incident("free-host-port + priority")
+def daemon_set_with_no_room_and_no_port(stage):
+    listening = [k.container(cpu="500m", ports=[{"containerPort": 9100, "hostPort": 9100}])]
+    stage.add(k.node("a"), k.deployment("web", 4, cpu="1"))
+    stage.add(k.node("b"), k.deployment("old-exporter", containers=listening))
+    stage.add(k.daemon_set("exporter", k.NAMESPACE, containers=listening))

@@ -37,6 +37,7 @@ class Sizing(Struct):
     advice: list[Advice]
     freed: Amounts = {}  # over all its pods; negative where it should request more
     notes: list[str] = []
+    managed_by: list[str] = []  # such as "Helm release web"
 
     def requests(self) -> dict[str, dict[str, str]]:
         """Only what should change."""

@@ -1,47 +1,85 @@
-"""Recommendations as strategic merge patches."""
+"""Recommendations as strategic merge patches, or as a diff where something else applies the manifest."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import Any
 
 from msgspec import Struct
 
-from vacancy.capacity.advice import Sizing
+from vacancy.capacity.advice import Advice, Sizing
 from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.quantity import canonical
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.wording import listed
+from vacancy.fixes.diff import edit_lines, yaml_diff
+from vacancy.fixes.fix import Edit, ObjectPatch
 
-# A Job's template is immutable, and a custom controller's layout is unknown.
-_PATCHABLE = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
+_TEMPLATE = ("spec", "template", "spec")
+# A Job's template is immutable, and a custom resource takes no strategic merge patch.
+_POD_SPECS = dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"), _TEMPLATE) | {
+    "CronJob": ("spec", "jobTemplate", *_TEMPLATE)
+}
 
 
 class Patch(Struct):
     workload: str
     patch: dict[str, Any]
     command: str
+    edits: list[str] = []  # such as "cpu: 1 → 115m"
+    managed_by: list[str] = []  # if any, they would revert the command, so make the diff in their source
+    diff: str = ""  # only where it is managed
+
+    @property
+    def instruction(self) -> str:
+        return f"Managed by {listed(self.managed_by)}, which would revert a patch. Make this change there:"
 
 
 def patch_for(sizing: Sizing) -> Patch | None:
-    kind, _, key = sizing.workload.partition("/")
-    if kind not in _PATCHABLE or not (containers := _containers(sizing)):
+    ref = ObjectRef(sizing.workload)
+    if not (path := _POD_SPECS.get(ref.qualified_kind)) or not (containers := _containers(sizing)):
         return None
-    namespace, _, name = key.rpartition("/")
-    body = {"spec": {"template": {"spec": containers}}}
+    body: dict[str, Any] = reduce(lambda inner, key: {key: inner}, reversed(path), containers)
     text = json.dumps(body, separators=(",", ":"))
-    return Patch(
-        sizing.workload, body, kubectl("patch", f"{kind.lower()}/{name}", "-p", text, namespace=namespace)
-    )
+    command = kubectl("patch", f"{ref.kind.lower()}/{ref.name}", "-p", text, namespace=ref.namespace)
+    edited = ObjectPatch(ref, list(_edits(sizing, path)))
+    diff = yaml_diff(edited) if sizing.managed_by else ""
+    return Patch(ref, body, command, edit_lines(edited), sizing.managed_by, diff)
 
 
 def script(patches: Iterable[Patch]) -> str:
     warning = (
-        "# Each line restarts one workload's pods. Set VACANCY_CONTEXT to the cluster's kubectl context."
+        "# Each command restarts one workload's pods. Set VACANCY_CONTEXT to the cluster's kubectl context."
     )
-    return "\n".join(["#!/bin/sh", warning, "set -e", *(patch.command for patch in patches), ""])
+    return "\n".join(
+        ["#!/bin/sh", warning, "set -e", *(line for patch in patches for line in _lines(patch)), ""]
+    )
 
 
-def _containers(sizing: Sizing) -> dict[str, list[object]]:
-    sidecars = {advice.container for advice in sizing.advice if advice.sidecar}
-    spec: dict[str, list[object]] = {}
+def _lines(patch: Patch) -> Iterator[str]:
+    remarks = [patch.instruction, patch.diff] if patch.managed_by else patch.edits
+    # Names come from the cluster, so every line of them is commented out.
+    yield from (f"# {line}" for remark in remarks for line in remark.splitlines())
+    if not patch.managed_by:
+        yield patch.command
+
+
+def _containers(sizing: Sizing) -> dict[str, Any]:
+    fields, spec = {advice.container: _field(advice) for advice in sizing.advice}, dict[str, Any]()
     for name, quantities in sizing.requests().items():
-        field = "initContainers" if name in sidecars else "containers"
-        spec.setdefault(field, []).append({"name": name, "resources": {"requests": quantities}})
+        spec.setdefault(fields[name], []).append({"name": name, "resources": {"requests": quantities}})
     return spec
+
+
+def _edits(sizing: Sizing, path: tuple[str, ...]) -> Iterator[Edit]:
+    requests = sizing.requests()
+    for each in sizing.advice:
+        if new := requests.get(each.container, {}).get(each.resource):
+            container = (*path, _field(each), list(requests).index(each.container))
+            old = canonical(each.resource, each.current) if each.current else None
+            yield Edit((*container, "name"), each.container, each.container)
+            yield Edit((*container, "resources", "requests", each.resource), old, new)
+
+
+def _field(advice: Advice) -> str:
+    return "initContainers" if advice.sidecar else "containers"

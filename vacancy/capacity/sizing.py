@@ -27,6 +27,7 @@ from vacancy.cluster.requests import container_requests, spec_requests
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.usage import UsageSeries
 from vacancy.cluster.workloads import Workload
+from vacancy.fixes.managers import managers_of, vpa_of
 from vacancy.simulate.admission import pod_resources
 from vacancy.simulate.edits import resized
 from vacancy.simulate.limit_ranges import LimitBound, broken_bounds, limit_bounds
@@ -73,7 +74,8 @@ class Sizer:
         model = max(live, key=created)
         advice = self._guard_pod(list(self._advise_containers(ref, model)), model, len(live))
         freed = _freed(model.spec, resized(model.spec, requests_of(advice)), len(live))
-        return Sizing(ref, len(live), advice, freed, list(self._notes(ref)) if requests_of(advice) else [])
+        sizing = Sizing(ref, len(live), advice, freed)
+        return self._with_managers(sizing, ObjectRef(ref)) if requests_of(advice) else sizing
 
     def observed(self, ref: ObjectRef) -> Amounts:
         """One pod's 95th-percentile CPU and peak memory, where series cover all its containers."""
@@ -170,15 +172,12 @@ class Sizer:
             return f"It needs more, which ResourceQuota {quota} has no room for."
         return ""
 
-    def _notes(self, ref: ObjectRef) -> Iterator[str]:
-        """What could undo a patch."""
-        if (vpa := self._measurements.vpas.get(ref)) and vpa.spec.update_policy.update_mode != "Off":
-            yield f"VPA {vpa.name} also sets these requests."
-        if workload := self._snapshot.find(ref):
-            if release := workload.metadata.annotations.helm_release:
-                yield f"Helm release {release} owns it: change its values too."
-            if owner := workload.controller:
-                yield f"{owner.kind} {owner.name} owns it: make the change there."
+    def _with_managers(self, sizing: Sizing, ref: ObjectRef) -> Sizing:
+        """What would undo a patch."""
+        workload, vpa = self._snapshot.find(ref), vpa_of(ref, self._snapshot)
+        managers = managers_of(workload, self._snapshot) if workload else []
+        notes = [f"VPA {vpa.name} also sets these requests."] if vpa else []
+        return replace(sizing, notes=notes, managed_by=[each.name for each in managers])
 
     @cached_property
     def _measurements(self) -> Measurements:

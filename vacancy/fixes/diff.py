@@ -8,6 +8,7 @@ import ryaml
 from msgspec import Struct
 
 from vacancy.cluster.placement import PREFERRED, REQUIRED, PodAffinityTerm, PreferredPods, SpreadConstraint
+from vacancy.cluster.policy import ContainerPolicy
 from vacancy.cluster.selectors import Taint, Toleration
 from vacancy.cluster.serial import to_builtins, to_json
 from vacancy.fixes.fix import Edit, ObjectPatch
@@ -37,6 +38,8 @@ def _leaves(edit: Edit) -> Iterator[Edit]:
 
 def _field(edit: Edit) -> str:
     parent, name = (_SHORT.get(str(part), part) for part in edit.path[-2:])
+    if isinstance(name, int):
+        return str(parent)
     return f"{name}" if parent in _PLAIN or isinstance(parent, int) else f"{parent}.{name}"
 
 
@@ -55,6 +58,9 @@ def _short(value: object) -> str:
             return ", ".join(map(_short, value))
         case Toleration():
             return str(Taint(value.key, value.value, value.effect)).removesuffix(":")
+        case ContainerPolicy():
+            caps = ", ".join(f"{name} {size}" for name, size in value.max_allowed.items())
+            return f"maxAllowed {caps} for {value.container_name}"
         case PreferredPods():
             return _short(value.pod_affinity_term)
         case PodAffinityTerm() | SpreadConstraint():

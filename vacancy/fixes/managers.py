@@ -9,6 +9,8 @@ from vacancy.cluster.kubectl import CONTEXT, kubectl
 from vacancy.cluster.managers import ArgoApplication, FluxKustomization, HelmRelease
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.owners import owner_chain
+from vacancy.cluster.policy import HorizontalPodAutoscaler, VerticalPodAutoscaler
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 
 _MANAGED_BY = "app.kubernetes.io/managed-by"
@@ -29,11 +31,13 @@ def managers_of(item: Resource, snapshot: Snapshot) -> list[Manager]:
     if owners := owner_chain(item, snapshot):
         # Operators copy their resource's labels, so the object's own say nothing of who applied it.
         top, found = owners[-1], snapshot.find(owners[-1])
-        name = f"{top.kind} {top.name}"
+        reference = (snapshot.find(owners[-2]) or item if owners[1:] else item).controller
+        group = reference.api_version.rpartition("/")[0] if reference else ""
+        name, resource = f"{top.kind} {top.name}", f"{top.kind.lower()}.{group}".rstrip(".")
         operator = Manager(
             name,
             f"The controller of {name} rewrites {item.name}, so the change must be made in the {top.kind}.",
-            edit=kubectl("edit", f"{top.qualified_kind.lower()}/{top.name}", namespace=item.namespace),
+            edit=kubectl("edit", f"{resource}/{top.name}", namespace=item.namespace),
         )
         return [*(_appliers(found, snapshot) if found else ()), operator]
     return _appliers(item, snapshot)
@@ -117,6 +121,24 @@ def _labelled(item: Resource) -> Iterator[Manager]:
         yield Manager("the add-on manager", "The cluster's add-on manager reverts this within minutes.")
     elif tool and not tool.startswith(("kubectl", "kustomize")):
         yield Manager(tool, f"{item.name} is labelled as managed by {tool}, which would revert this.")
+
+
+def hpa_of(workload: ObjectRef, snapshot: Snapshot) -> HorizontalPodAutoscaler | None:
+    """It manages the replica count. KEDA works through one too."""
+    scalers = snapshot.within(HorizontalPodAutoscaler, workload.namespace)
+    return next(
+        (each for each in scalers if each.spec.scale_target_ref.ref(each.namespace) == workload), None
+    )
+
+
+def vpa_of(workload: ObjectRef, snapshot: Snapshot) -> VerticalPodAutoscaler | None:
+    """One that sets its pods' requests, and does not merely recommend."""
+    active = (
+        each
+        for each in snapshot.within(VerticalPodAutoscaler, workload.namespace)
+        if each.spec.update_policy.update_mode != "Off"
+    )
+    return next((each for each in active if each.spec.target_ref.ref(each.namespace) == workload), None)
 
 
 def helm(release: tuple[str, str], verb: str) -> str:

@@ -116,7 +116,9 @@ def _target(item: Resource) -> str:
 
 def _operations(edit: Edit) -> Iterator[dict[str, object]]:
     path = "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in edit.path)
-    yield {"op": "test", "path": path, "value": edit.old}
+    # A list's next position cannot be tested.
+    if edit.old is not None or not isinstance(edit.path[-1], int):
+        yield {"op": "test", "path": path, "value": edit.old}
     if edit.new is None and edit.old is not None:
         yield {"op": "remove", "path": path}
     elif edit.new != edit.old:

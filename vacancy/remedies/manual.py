@@ -55,7 +55,6 @@ def manual(search: ProblemSearch) -> list[Remedy]:
         aim="root",
         summary=" ".join(_ADVICE[code] for code in codes),
         objects=[subject],
-        outcome="Not simulated.",
         unsimulated=["This is general advice: no simulation shows that it is enough."],
         verify=(look if subject.qualified_kind in KINDS else []) + search.verification(),
     )

@@ -1,6 +1,6 @@
 """One problem, with everything that the search for its fixes needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,12 +14,14 @@ from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count, listed
+from vacancy.cluster.workloads import Workload
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape, alike
 from vacancy.fit.verdict import Verdict, judge
 from vacancy.fixes.fix import Fix
+from vacancy.fixes.managers import hpa_of
 from vacancy.remedies.combine import changes_of, combined
-from vacancy.remedies.proof import Goal, Proof, Prover, Trial, resolved
+from vacancy.remedies.proof import Goal, Proof, Prover, Trial, resolved, unmodelled
 from vacancy.remedies.remedy import Remedy, remedy_of
 from vacancy.remedies.workloads import Editable, editable, with_rollout
 
@@ -104,13 +106,20 @@ class ProblemSearch:
     def accepted(self, fixes: Sequence[Fix], proof: Proof) -> Remedy:
         """The remedy made of fixes that `proof` found to work."""
         remedy, places = self.remedy(fixes), [pod.key for shape in self.shapes for pod in shape.pods]
-        doubts = [*remedy.unsimulated, *self._doubts()]
+        doubts = [*remedy.unsimulated, *proof.doubts, *self._doubts()]
         done = [f"places {len(places):,} of {len(places):,}"] if places else []
         if self.goal.evictions:
             done.append(f"the drain evicts {count(len(self.goal.evictions), 'pod')} and each is placed again")
-        outcome = f"Simulated: {listed(done) or 'every missing pod is created and placed'}."
+        result = listed(done) or "every missing pod is created and placed"
+        outcome = f"If all goes as modelled: {result}." if doubts else f"Simulated: {result}."
         return replace(
-            remedy, proven=not doubts, places=places, outcome=outcome, tries=proof.tries, unsimulated=doubts
+            remedy,
+            proven=not doubts,
+            places=places,
+            outcome=outcome,
+            tries=proof.tries,
+            unsimulated=doubts,
+            warning=" ".join(filter(None, (remedy.warning, *self._scaling()))),
         )
 
     def estimated(self, fixes: Sequence[Fix]) -> Remedy:
@@ -118,10 +127,14 @@ class ProblemSearch:
         return replace(self.remedy(fixes), outcome="Estimated from the pods' requests.", unsimulated=[doubt])
 
     def rejected(self, fixes: Sequence[Fix]) -> Remedy | None:
-        """The fixes as a tempting remedy, if they fail under every placement tried."""
+        """The fixes as a tempting remedy, if they fail in every try and nothing is in doubt."""
+        if self._doubts() or any(shape.verdict.held for shape in self.shapes):
+            return None
         trials = []
         for trial in self.context.prover.trials(changes_of(fixes), self.goal):
             if len(resolved(trial, self.goal)) == len(self.goal.waiting) and not trial.unplaced:
+                return None
+            if unmodelled(trial.world):
                 return None
             trials.append(trial)
             if len(trials) == 3:
@@ -151,13 +164,23 @@ class ProblemSearch:
 
     def verification(self) -> list[str]:
         commands = []
-        for ref in map(ObjectRef, self.problem.workloads[:3]):
+        for ref in self.problem.workloads[:3]:
             if ref.qualified_kind in ("Deployment", "StatefulSet", "DaemonSet"):
                 words = ("rollout", "status", f"{ref.kind.lower()}/{ref.name}", "--timeout=5m")
             else:
                 words = ("get", "pods", "--field-selector", "status.phase=Pending")
             commands.append(kubectl(*words, namespace=ref.namespace))
         return list(dict.fromkeys(commands))
+
+    def _scaling(self) -> Iterator[str]:
+        """A simulation holds replica counts still."""
+        snapshot = self.context.cluster.snapshot
+        for ref in self.problem.workloads[:3]:
+            hpa, workload = hpa_of(ref, snapshot), snapshot.find(ref)
+            if hpa and isinstance(workload, Workload) and (most := hpa.spec.max_replicas) > workload.wanted:
+                keda = hpa.name.removeprefix("keda-hpa-")
+                scaler = f"HPA {hpa.name}" if keda == hpa.name else f"KEDA ScaledObject {keda}"
+                yield f"This makes room for {workload.wanted:,} of {ref.name}; {scaler} may ask for {most:,}."
 
     def _doubts(self) -> list[str]:
         doubts = [gap.summary for shape in self.shapes for gap in shape.verdict.unknowns]

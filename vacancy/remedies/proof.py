@@ -1,17 +1,19 @@
 """Whether changes solve a problem, however the scheduler chooses among nodes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import Workload
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.simulate.apply import apply
 from vacancy.simulate.changes import AnyChange, Evict
+from vacancy.simulate.doubts import doubts, in_words
 from vacancy.simulate.strategy import LEAST, MOST, Strategy, shuffled
 from vacancy.simulate.world import World
 
@@ -45,6 +47,7 @@ class Trial:
 class Proof:
     tries: int
     failure: Trial | None
+    doubts: list[str] = field(default_factory=list)  # what the trials did not model
 
 
 class Prover:
@@ -70,12 +73,13 @@ class Prover:
         return self._proofs[key]
 
     def _prove(self, changes: Sequence[AnyChange], goal: Goal) -> Proof:
-        tries = 0
+        tries, unknown = 0, dict[str, None]()
         for trial in self.trials(changes, goal):
             tries += 1
             if not trial.passed:
                 return Proof(tries, trial)
-        return Proof(tries, None)
+            unknown |= dict.fromkeys(unmodelled(trial.world))
+        return Proof(tries, None, list(unknown))
 
     def trials(self, changes: Sequence[AnyChange], goal: Goal) -> Iterator[Trial]:
         """Least-allocated, most-allocated, then as many random placements as the effort allows."""
@@ -90,7 +94,7 @@ class Prover:
     def trial(self, changes: Sequence[AnyChange], goal: Goal, strategy: Strategy) -> Trial:
         world, snapshot = World(self.cluster, strategy), self.cluster.snapshot
         for ref in sorted(goal.workloads):
-            if isinstance(snapshot.find(ref), Workload) and snapshot.knows(Pod):
+            if isinstance(snapshot.find(ObjectRef(ref)), Workload) and snapshot.knows(Pod):
                 world.controller(ref)
         for change in (*changes, *(Evict(pod) for pod in goal.evictions)):
             apply(world, change)
@@ -120,8 +124,17 @@ class Prover:
         yield from (f"{ref} would not get every pod back" for ref in world.held_back())
         yield from (f"a budget would keep {pods[row].key} from being evicted" for row in world.unevicted)
         for eviction in world.evictions:
-            if eviction.row in world.lost and eviction.why == "evicted":
+            by = (
+                None
+                if eviction.preemptor is None
+                else world.controllers.get(world.workload(eviction.preemptor))
+            )
+            if eviction.row in world.lost and (eviction.why == "evicted" or (by and by.edited)):
                 yield f"{pods[eviction.row].key} has no controller and would not come back"
+
+
+def unmodelled(world: World) -> list[str]:
+    return [gap.summary for gap in in_words(doubts(world))]
 
 
 def resolved(trial: Trial, goal: Goal) -> list[int]:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from vacancy.remedies.combine import changes_of
 from vacancy.remedies.planning import RemedyPlan
-from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.remedy import Remedy
 
 MOST_REMEDIES = 3
+_BY_HAND = 3  # how many ranks a fix drops if it is in doubt and has no command
+_SHARED_NODES = 5
 
 
 def runnable(plan: RemedyPlan) -> bool:
-    return all(fix.commands or not fix.unsimulated for fix in plan.fixes)
+    return plan.simulated and all(fix.commands or not fix.unsimulated for fix in plan.fixes)
 
 
 def enough(plans: list[RemedyPlan]) -> bool:
@@ -21,8 +22,9 @@ def enough(plans: list[RemedyPlan]) -> bool:
 
 def _rank(plan: RemedyPlan) -> int:
     fixes = plan.all_fixes
+    rank = max(fix.rank + _BY_HAND * (bool(fix.unsimulated) and not fix.commands) for fix in fixes)
     # Many new nodes are slow and dear, where one or two are the plainest fix there is.
-    return max(fix.rank for fix in fixes) + len({fix.kind for fix in fixes}) - 1 + plan.order.total() // 10
+    return rank + len({fix.kind for fix in fixes}) - 1 + plan.order.total() // 10
 
 
 def distinct(plans: Sequence[RemedyPlan]) -> list[RemedyPlan]:
@@ -40,10 +42,10 @@ def distinct(plans: Sequence[RemedyPlan]) -> list[RemedyPlan]:
     return kept
 
 
-def best(shared: list[Remedy], search: ProblemSearch, plans: list[RemedyPlan]) -> list[Remedy]:
+def best(shared: list[Remedy], plans: list[RemedyPlan]) -> list[Remedy]:
     """The quickest and safest, but with the best of each aim among them."""
-    own = [search.accepted(plan.all_fixes, plan.proof) for plan in sorted(plans, key=_rank)]
-    ranked = sorted(own + shared, key=lambda remedy: not (remedy.proven or remedy.managed_by))
+    remedies = [(_rank(plan), plan.remedy) for plan in plans] + [(_SHARED_NODES, each) for each in shared]
+    ranked = [remedy for _, remedy in sorted(remedies, key=lambda each: (each[0], not each[1].proven))]
     firsts = [next((each for each in ranked if each.aim == aim), None) for aim in ("restore", "root")]
     chosen = sorted(ranked, key=lambda remedy: remedy not in firsts)[:MOST_REMEDIES]
     return [remedy for remedy in ranked if remedy in chosen]

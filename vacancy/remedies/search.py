@@ -45,7 +45,7 @@ def find_remedies(
         if context.prover.exhausted:
             skipped += 1
         elif len(cluster.nodes) and search.prove([]).failure:
-            accepted = best(accepted, search, _plans(search, found.rejected, with_nodes=not crowded))
+            accepted = best(accepted, _plans(search, found.rejected, with_nodes=not crowded))
             accepted = with_autoscaler(accepted, autoscaler_remedy(search, accepted))
         found.accepted.extend(accepted or manual(search))
     if skipped:

@@ -18,7 +18,6 @@ from vacancy.cluster.workloads import Deployment, ReplicaSet, StatefulSet, Workl
 from vacancy.fit.cluster import GONE, WAITING
 from vacancy.simulate import changes as c
 from vacancy.simulate.controllers.base import WorkloadController
-from vacancy.simulate.controllers.deployment import HASH
 from vacancy.simulate.edits import edited, edited_object
 from vacancy.simulate.members import members
 from vacancy.simulate.names import find_model, find_node, find_object, find_workload, unknown
@@ -127,9 +126,11 @@ def _change_object(world: World, change: c.ObjectChange) -> None:
 
 
 def previous_revision(ref: str, snapshot: Snapshot) -> ReplicaSet | None:
-    """The newest earlier revision that has ready pods, or else the one before the current."""
+    """The newest earlier revision that has ready pods, or else the last. For a Rollout, its stable one."""
     deployment = snapshot.find(ref)
-    earlier = revisions(deployment, snapshot)[:-1] if isinstance(deployment, Deployment) else []
+    earlier = revisions(deployment, snapshot)[:-1] if isinstance(deployment, Deployment | Rollout) else []
+    if isinstance(deployment, Rollout):
+        earlier = [each for each in earlier if each.name.endswith(f"-{deployment.status.stable_rs}")]
     return max(earlier, key=lambda each: (each.ready > 0, each.revision), default=None)
 
 
@@ -137,8 +138,8 @@ def _roll_back(world: World, ref: str) -> None:
     previous = previous_revision(ref, world.cluster.snapshot)
     if previous is None:
         raise InvalidInput(f"the snapshot has no earlier ReplicaSet of {short_name(ref)} to roll back to")
-    template = previous.spec.template
-    world.controller(ref).roll_out(template, template.metadata.labels.get(HASH, ""))
+    template, controller = previous.spec.template, world.controller(ref)
+    controller.roll_out(template, template.metadata.labels.get(controller.revision_label, ""))
 
 
 def deploy(world: World, workload: Workload) -> None:

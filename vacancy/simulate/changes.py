@@ -121,6 +121,11 @@ class UseDefaultScheduler(Change, tag="default-scheduler"):
     workload: str
 
 
+class SetPriorityClass(Change, tag="priority-class"):
+    workload: str
+    name: str
+
+
 class Ungate(Change, tag="ungate"):
     workload: str
 
@@ -138,7 +143,15 @@ class Deploy(Change, tag="deploy"):
 
 NodeChange = AddNodes | RemoveNode | LoseZone | Drain | Cordon | Uncordon | EditNode
 TemplateChange = (
-    SetRequests | Tolerate | SetSelector | SetSpread | RelaxAffinity | UseDefaultScheduler | Ungate | Restart
+    SetRequests
+    | Tolerate
+    | SetSelector
+    | SetSpread
+    | RelaxAffinity
+    | UseDefaultScheduler
+    | SetPriorityClass
+    | Ungate
+    | Restart
 )
 ObjectChange = (
     SetReplicas | SetUnavailable | RollBack | Deploy | Evict | SetBudget | SetQuota | CopyStorageClass

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from vacancy.cluster.node import ZONE
-from vacancy.cluster.owners import short_name
 from vacancy.cluster.quantity import PODS
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.selectors import Taint
 from vacancy.cluster.wording import count, listed
 from vacancy.simulate import changes as c
@@ -14,7 +14,7 @@ def describe(change: c.AnyChange) -> str:
     if isinstance(change, c.NodeChange):
         return _about_nodes(change)
     if isinstance(change, c.TemplateChange):
-        return _about_template(change, short_name(change.workload))
+        return _about_template(change, ObjectRef(change.workload).name)
     return _about_object(change)
 
 
@@ -55,7 +55,7 @@ def _about_template(change: c.TemplateChange, name: str) -> str:
                 return f"Drop {dropped} from the node selection of {name}"
             return f"Make {name} select {_pairs(kept)}" + (f" and ignore {dropped}" if dropped else "")
         case c.SetSpread():
-            spread = f"{name}'s spread over {short_name(change.topology_key)}"
+            spread = f"{name}'s spread over {change.topology_key.rpartition('/')[2]}"
             return (
                 f"Set maxSkew of {spread} to {change.max_skew}"
                 if change.max_skew
@@ -65,6 +65,8 @@ def _about_template(change: c.TemplateChange, name: str) -> str:
             return f"Make {name}'s pod {'anti-' * change.anti}affinity a preference"
         case c.UseDefaultScheduler():
             return f"Give {name} to the default scheduler"
+        case c.SetPriorityClass():
+            return f"Give {name} priority class {change.name}"
         case c.Ungate():
             return f"Remove the scheduling gates from {name}"
         case c.Restart():
@@ -74,11 +76,11 @@ def _about_template(change: c.TemplateChange, name: str) -> str:
 def _about_object(change: c.ObjectChange) -> str:
     match change:
         case c.SetReplicas():
-            return f"Scale {short_name(change.workload)} to {change.replicas}"
+            return f"Scale {ObjectRef(change.workload).name} to {change.replicas}"
         case c.SetUnavailable():
-            return f"Set maxUnavailable of {short_name(change.workload)} to {change.pods}"
+            return f"Set maxUnavailable of {ObjectRef(change.workload).name} to {change.pods}"
         case c.RollBack():
-            return f"Roll back {short_name(change.workload)}"
+            return f"Roll back {ObjectRef(change.workload).name}"
         case c.Deploy():
             return f"Deploy {change.workload.name}"
         case c.Evict():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from vacancy.cluster.evidence import Gap
+from vacancy.cluster.meta import created
 from vacancy.cluster.owners import workload_of
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
@@ -11,6 +12,8 @@ from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.verdict import held
 from vacancy.simulate.controllers.base import WorkloadController
+from vacancy.simulate.members import members
+from vacancy.simulate.mutations import mutated_fields
 from vacancy.simulate.replicas import Uncreated, uncreated
 from vacancy.simulate.world import World
 
@@ -44,7 +47,7 @@ def doubts(world: World) -> Doubts:
         for ref, each in world.controllers.items()
         for gap in controller_doubts(world.before, each)
     )
-    for gap, ref in dict.fromkeys((*_of_pods(world), *of_controllers)):
+    for gap, ref in dict.fromkeys((*_of_pods(world), *of_controllers, *_of_templates(world))):
         found.setdefault(gap, []).append(ref)
     return found
 
@@ -86,3 +89,16 @@ def controller_doubts(before: Cluster, controller: WorkloadController) -> Iterat
         yield Gap("too-many-pods", summary)
     elif uncreated(before).get(ObjectRef(controller.ref)) is Uncreated.UNEXPLAINED:
         yield _NOT_CREATED
+
+
+def _of_templates(world: World) -> Iterator[tuple[Gap, ObjectRef]]:
+    """New pods are changed as the newest was, which is a guess at what a webhook would do."""
+    before, pods = world.before, world.cluster.pods.items
+    for row in {
+        (pods[row].namespace, pods[row].controller): row for row in world.population.created
+    }.values():
+        ref = world.workload(row)
+        newest = max((pods[each] for each in members(before, ref)), key=created, default=None)
+        if newest and (fields := mutated_fields(newest, before.snapshot)):
+            summary = f"Its pods differ from their template in {listed(fields)}, which a webhook may set."
+            yield Gap("pods-mutated", summary), ref

@@ -13,14 +13,16 @@ from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod, PodSpec
 from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
 from vacancy.cluster.selectors import NodeSelector
 from vacancy.cluster.wording import listed
-from vacancy.cluster.workloads import Workload
+from vacancy.cluster.workloads import CronJob, Workload, WorkloadSpec
 from vacancy.simulate import changes as c
 
 R = TypeVar("R", bound=Resource)
 Quantities = Mapping[str, Mapping[str, str]]  # container -> resource -> quantity
 
 
-def pod_spec(item: Pod | Workload) -> PodSpec:
+def pod_spec(item: Pod | Workload | CronJob) -> PodSpec:
+    if isinstance(item, CronJob):
+        return item.spec.job_template.spec.template.spec
     return item.spec if isinstance(item, Pod) else item.spec.template.spec
 
 
@@ -33,7 +35,12 @@ def _edited_spec(item: Resource, change: c.AnyChange) -> object:
         case Pod(spec=spec), _ if isinstance(change, c.TemplateChange):
             return edited(spec, change)
         case Workload(spec=own), _ if isinstance(change, c.TemplateChange):
-            return replace(own, template=replace(own.template, spec=edited(own.template.spec, change)))
+            return _with_template(own, change)
+        case CronJob(spec=cron), _ if isinstance(change, c.TemplateChange):
+            job = replace(cron.job_template, spec=_with_template(cron.job_template.spec, change))
+            return replace(cron, job_template=job)
+        case Workload(spec=own), c.SetReplicas(replicas=replicas):
+            return replace(own, replicas=replicas)
         case Workload(spec=own), c.SetUnavailable(pods=pods):
             rolling = replace(own.strategy.rolling_update, max_unavailable=pods)
             return replace(own, strategy=replace(own.strategy, rolling_update=rolling))
@@ -42,6 +49,10 @@ def _edited_spec(item: Resource, change: c.AnyChange) -> object:
         case ResourceQuota(spec=quota), c.SetQuota(hard=hard):
             return replace(quota, hard=quota.hard | hard)
     raise TypeError(f"{type(change).__name__} does not edit {item.ref}")
+
+
+def _with_template(spec: WorkloadSpec, change: c.TemplateChange) -> WorkloadSpec:
+    return replace(spec, template=replace(spec.template, spec=edited(spec.template.spec, change)))
 
 
 def edited(spec: PodSpec, change: c.TemplateChange) -> PodSpec:
@@ -61,6 +72,8 @@ def edited(spec: PodSpec, change: c.TemplateChange) -> PodSpec:
             return replace(spec, affinity=replace(spec.affinity, **{field: PodAffinity((), preferred)}))
         case c.UseDefaultScheduler():
             return replace(spec, scheduler_name=DEFAULT_SCHEDULER)
+        case c.SetPriorityClass():
+            return replace(spec, priority_class_name=change.name, priority=None, preemption_policy=None)
         case c.Ungate():
             return replace(spec, scheduling_gates=())
         case c.Restart():

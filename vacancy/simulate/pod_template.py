@@ -8,6 +8,7 @@ from vacancy.cluster.pod import Pod, PodSpec, PodTemplate
 from vacancy.cluster.policy import LimitRange
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import Workload
+from vacancy.simulate.mutations import with_mutations
 
 
 def template_of(pod: Pod) -> PodTemplate:
@@ -17,12 +18,12 @@ def template_of(pod: Pod) -> PodTemplate:
 
 
 def as_admitted(template: PodTemplate, sample: Pod | None, snapshot: Snapshot) -> PodTemplate:
-    """Add a webhook's containers, and defaults whose source was not collected, as `sample` received them."""
+    """Add what webhooks changed, and defaults whose source was not collected, as `sample` received them."""
     owner = sample.controller if sample else None
     if sample is None or owner is None:
         return template
-    spec = template.spec
-    source = snapshot.find(f"{owner.kind}/{sample.namespace}/{owner.name}")
+    spec = with_mutations(template.spec, sample, snapshot)
+    source = snapshot.find(owner.ref(sample.namespace))
     if isinstance(source, Workload):
         spec = _with_injected(spec, sample.spec, source.spec.template.spec)
     if sample.metadata.annotations.limit_ranger and not snapshot.knows(LimitRange):

@@ -15,11 +15,12 @@ from vacancy.cluster.policy import LimitRange
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.selectors import CORDON
-from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet, Workload, WorkloadSpec
+from vacancy.cluster.workloads import CronJob, DaemonSet, Deployment, StatefulSet, Workload, WorkloadSpec
 from vacancy.fit.cluster import GONE, WAITING, Cluster
 from vacancy.simulate.admission import namespace_rules
 from vacancy.simulate.budgets import Budgets
 from vacancy.simulate.controllers.base import Replacer, WorkloadController
+from vacancy.simulate.controllers.cron_job import CronJobController
 from vacancy.simulate.controllers.daemon_set import DaemonSetController
 from vacancy.simulate.controllers.deployment import DeploymentController
 from vacancy.simulate.controllers.rollout import RolloutController
@@ -83,10 +84,19 @@ class World:
         if ref not in self.controllers:
             rows = members(self.cluster, ref)
             found = workload or self.cluster.snapshot.find(ref)
-            workload = (
-                found if isinstance(found, Workload) else self._inferred(ref, members(self.before, ref))
+            if isinstance(found, CronJob):
+                workload = Workload(
+                    "", found.metadata, replace(found.spec.job_template.spec, replicas=len(rows))
+                )
+            else:
+                workload = (
+                    found if isinstance(found, Workload) else self._inferred(ref, members(self.before, ref))
+                )
+            kind = (
+                CronJobController
+                if isinstance(found, CronJob)
+                else _CONTROLLERS.get(type(workload), Replacer)
             )
-            kind = _CONTROLLERS.get(type(workload), Replacer)
             self.controllers[ref] = kind(ref, workload, rows, self.population)
         return self.controllers[ref]
 

@@ -150,3 +150,13 @@ def larger_nodes(pending: PendingPods) -> Fix | None:
         unsimulated=["The cluster has no such node: choose an instance type, with its device plugin if any."],
         risk=_COST,
     )
+
+
+def larger_nodes_for_displaced(pending: PendingPods) -> Fix | None:
+    """Pods that a fix preempts may not fit beside it on a node of their own kind."""
+    fix = None if pending.workload in pending.search.goal.workloads else larger_nodes(pending)
+    if fix is None:
+        return None
+    return replace(
+        fix, rank=2, summary=f"{fix.summary} for {pending.workload.name}", objects=[pending.workload]
+    )

@@ -1,6 +1,4 @@
-"""Fixes that change something other than the workload: a cordon, a budget, a quota, a class."""
-
-import json
+"""Fixes that change something other than the workload: a cordon, a budget, a quota."""
 
 import numpy as np
 
@@ -9,9 +7,7 @@ from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
 from vacancy.cluster.quantity import PODS, amount, canonical
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.selectors import CORDON
-from vacancy.cluster.storage import StorageClass
 from vacancy.cluster.wording import listed
-from vacancy.fit.filters.claims import ClaimRefused
 from vacancy.fit.profile import passing
 from vacancy.fixes.fix import Fix
 from vacancy.fixes.patch import with_changes
@@ -19,7 +15,6 @@ from vacancy.remedies.problem import PendingPods, ProblemSearch
 from vacancy.remedies.proof import Trial
 from vacancy.remedies.room import nearest_misses
 from vacancy.simulate import changes as c
-from vacancy.simulate.describe import describe
 from vacancy.simulate.nodes import transient
 from vacancy.simulate.quotas import Excess, resource_of
 from vacancy.simulate.strategy import LEAST
@@ -48,33 +43,6 @@ def uncordon(pending: PendingPods) -> Fix | None:
                 risk="Someone cordoned it on purpose: check that their work is done.",
             )
     return None
-
-
-def create_storage_class(pending: PendingPods) -> Fix | None:
-    cluster = pending.cluster
-    refused = (each for each in pending.verdict.rejections if isinstance(each, ClaimRefused))
-    name = next((each.claim for each in refused if each.code == "storage-class-missing"), "")
-    claim = cluster.volumes.claim(pending.pod.namespace, name)
-    usable = [each for each in cluster.snapshot.all(StorageClass) if each.waits_for_consumer]
-    model = max(usable, key=lambda each: each.metadata.annotations.default_class == "true", default=None)
-    if not (claim and model):
-        return None
-    change = c.CopyStorageClass(claim.class_name, model.name)
-    renamed = json.dumps([{"op": "replace", "path": "/metadata", "value": {"name": change.name}}])
-    source = kubectl(
-        "patch", f"storageclass/{model.name}", "--type=json", "-p", renamed, "--dry-run=client", "-o", "json"
-    )
-    return Fix(
-        kind="storage-class",
-        aim="root",
-        rank=2,
-        summary=describe(change),
-        objects=[ObjectRef.of("StorageClass", change.name), model.ref],
-        changes=[change],
-        commands=[f"{source} | {kubectl('create', '-f', '-')}"],
-        undo=[kubectl("delete", f"storageclass/{change.name}")],
-        risk=f"Its volumes get the type and encryption of {model.name}, whatever the name promises.",
-    )
 
 
 def lift_pod_limit(pending: PendingPods) -> Fix | None:

@@ -6,8 +6,10 @@ from typing import TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from vacancy.cluster.selectors import Taint, Toleration
+from vacancy.cluster.quantity import amount
+from vacancy.cluster.selectors import Toleration
 from vacancy.cluster.workloads import Deployment
+from vacancy.fit.arrays import Mask
 from vacancy.fit.filters.node_affinity import SelectorMismatch
 from vacancy.fit.filters.pod_affinity import AffinityUnmet, AntiAffinity, RepelledByOthers
 from vacancy.fit.filters.resources import Insufficient
@@ -16,18 +18,14 @@ from vacancy.fit.filters.taints import UntoleratedTaint
 from vacancy.fit.profile import passing
 from vacancy.fit.rejection import Rejection
 from vacancy.fixes.fix import Fix
+from vacancy.remedies.catalog.taints import PLATFORM_LABELS, tolerable, uses_devices
 from vacancy.remedies.problem import PendingPods
 from vacancy.simulate import changes as c
 from vacancy.simulate.describe import describe
 from vacancy.simulate.edits import pod_spec
-from vacancy.simulate.nodes import transient
 
 R = TypeVar("R", bound=Rejection)
 _RELAXABLE = (SelectorMismatch, AffinityUnmet, AntiAffinity, RepelledByOthers, MissingTopologyKey, SpreadSkew)
-# Nodes that are not for ordinary pods, or that are not ready for them yet.
-_RESERVED = ("node-role.kubernetes.io/", "node.kubernetes.io/", "node.cloudprovider.", "CriticalAddonsOnly")
-# A pod that selects these cannot run elsewhere.
-_PLATFORM = ("kubernetes.io/arch", "kubernetes.io/os", "beta.kubernetes.io/arch", "beta.kubernetes.io/os")
 
 
 def tolerate(pending: PendingPods) -> Fix | None:
@@ -53,7 +51,7 @@ def widen_selector(pending: PendingPods) -> Fix | None:
         for clauses in blockers[0].alternatives
     )
     keys = min(unmet, key=len)
-    if not keys.isdisjoint(_PLATFORM):
+    if not keys.isdisjoint(PLATFORM_LABELS):
         return None
     risk = "The pods may then run on nodes that lack whatever that label stood for."
     change = c.SetSelector(pending.workload, dict.fromkeys(sorted(keys)))
@@ -61,7 +59,10 @@ def widen_selector(pending: PendingPods) -> Fix | None:
 
 
 def relax_spread(pending: PendingPods) -> Fix | None:
-    blockers = _obstacles(pending, SpreadSkew) or _obstacles(pending, MissingTopologyKey)
+    blockers: list[SpreadSkew | MissingTopologyKey] = [
+        *_obstacles(pending, SpreadSkew),
+        *_obstacles(pending, MissingTopologyKey),
+    ]
     if not (blockers and pending.editable):
         return None
     key = blockers[0].constraint.topology_key
@@ -122,10 +123,6 @@ def _repelled(pending: PendingPods) -> bool:
     return any(isinstance(each, RepelledByOthers) for each in pending.verdict.rejections)
 
 
-def tolerable(taint: Taint) -> bool:
-    return not (transient(taint) or taint.key.startswith(_RESERVED) or "not-ready" in taint.key)
-
-
 def _obstacles(pending: PendingPods, kind: type[R]) -> list[R]:
     """The blockers of one kind on the node that is closest to taking the pod.
 
@@ -148,7 +145,7 @@ def _closest(pending: PendingPods, blockers: Sequence[Rejection]) -> int:
     """Of the nodes that these refuse, the one with the least in the way; -1 if all are out of reach."""
     verdict = pending.verdict
     cost = np.zeros(len(verdict.present))
-    reachable = verdict.present & ~passing(blockers, verdict.present)
+    reachable = verdict.present & ~passing(blockers, verdict.present) & _same_platform(pending)
     for each in verdict.rejections:
         cost += each.nodes
         if isinstance(each, Insufficient):
@@ -156,8 +153,30 @@ def _closest(pending: PendingPods, blockers: Sequence[Rejection]) -> int:
         elif isinstance(each, SelectorMismatch) and each.alternatives:
             unmet = [np.sum([~clause.nodes for clause in clauses], axis=0) for clauses in each.alternatives]
             cost += np.min(unmet, axis=0) / 100
-        elif not (
-            isinstance(each, _RELAXABLE) or (isinstance(each, UntoleratedTaint) and tolerable(each.taint))
-        ):
+        elif not _relaxable(each, pending):
             reachable &= ~each.nodes
     return int(np.where(reachable, cost, np.inf).argmin()) if reachable.any() else -1
+
+
+def _relaxable(rejection: Rejection, pending: PendingPods) -> bool:
+    if not isinstance(rejection, UntoleratedTaint):
+        return isinstance(rejection, _RELAXABLE)
+    pod, requests = pending.pod, pending.verdict.requests
+    # Whatever such a taint is called, it keeps a GPU node for pods that use its GPUs.
+    first = pending.cluster.nodes.items[int(rejection.nodes.argmax())]
+    has_gpus = any("gpu" in name and amount(name, size) for name, size in first.status.allocatable.items())
+    return tolerable(rejection.taint, pod, requests, pending.cluster.snapshot) and (
+        uses_devices(pod, requests) or not has_gpus
+    )
+
+
+def _same_platform(pending: PendingPods) -> Mask:
+    """Nodes of the system and architecture that the pod selects, or else that most nodes have."""
+    nodes, selector = pending.cluster.nodes, pending.pod.spec.node_selector or {}
+    same = nodes.present.copy()
+    for label in PLATFORM_LABELS[:2]:
+        column = nodes.column(label)
+        if label not in selector and len(column.values) > 1:
+            usual = column.code_of.get("linux", np.bincount(column.codes[column.present]).argmax())
+            same &= (column.codes == usual) | ~column.present
+    return same

@@ -1,11 +1,12 @@
 """Fixes that make pods ask for less."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from msgspec.structs import replace
 
 from vacancy.capacity.advice import Sizing
+from vacancy.capacity.guards import scales_on, within_bounds
 from vacancy.causes.revisions import predecessor
 from vacancy.causes.typos import meant
 from vacancy.cluster.container import Container, Resources
@@ -13,19 +14,26 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, ResourceList, amount, amounts, canonical, describe
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.requests import container_requests, spec_requests
+from vacancy.cluster.rollouts import Rollout
+from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import count, listed
-from vacancy.cluster.workloads import Deployment
+from vacancy.cluster.workloads import CronJob, Deployment
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fixes.fix import Fix
+from vacancy.fixes.managers import hpa_of, vpa_of
 from vacancy.remedies.combine import combined
 from vacancy.remedies.problem import PendingPods
 from vacancy.remedies.room import nearest_misses
 from vacancy.remedies.workloads import Editable, editable, with_rollout
-from vacancy.simulate.changes import AnyChange, SetRequests
+from vacancy.simulate.changes import SetRequests
 from vacancy.simulate.edits import pod_spec
+from vacancy.simulate.limit_ranges import limit_bounds
 
 _RESTARTS = "Its pods restart, as in any rollout."
+_ONE_SAMPLE = "One usage sample, even doubled, may miss the daily peak. Three days of usage would settle it."
+# Small enough to fit almost anywhere. A low request does not cap what a container may use.
+_STARTING = {CPU: 100, MEMORY: 128 * MEBIBYTE}
 _GRAIN = {CPU: 50, MEMORY: 64 * MEBIBYTE}
 
 
@@ -63,10 +71,37 @@ def correct_typo(pending: PendingPods) -> Fix | None:
     return _set(fix, item, wanted, pending.search.context.cluster)
 
 
+def state_requests(pending: PendingPods) -> Fix | None:
+    """Give requests to just the containers that have none, so that a LimitRange's default does not apply."""
+    item, context = pending.editable, pending.search.context
+    if item is None or restore_requests(pending):
+        return None
+    stated = {
+        each.name: each.resources.limits | each.resources.requests for _, _, each in pod_spec(item).indexed()
+    }
+    bounds = list(limit_bounds(context.cluster.snapshot, item.namespace, "Container"))
+    wanted: dict[str, Resources] = {}
+    for resource in sorted(set(short_of(pending)) & set(_STARTING)):
+        for _, _, each in pending.pod.spec.indexed():
+            size = within_bounds(_STARTING[resource], each, resource, bounds).value
+            if resource not in stated.get(each.name, [resource]) and size < container_requests(each).get(
+                resource, 0
+            ):
+                requests = wanted.get(each.name, Resources()).requests | {resource: canonical(resource, size)}
+                wanted[each.name] = Resources(requests)
+    fix = Fix(
+        kind="state-requests",
+        rank=4,
+        summary=f"State the requests of {listed(wanted)} in {item.name}",
+        risk="These figures are a starting point, not measured usage: correct them once the pods run.",
+    )
+    return _set(fix, item, wanted, context.cluster)
+
+
 def right_size(pending: PendingPods) -> Fix | None:
-    item = pending.editable if _short_of(pending) else None
+    item = pending.editable if short_of(pending) else None
     sizing = pending.search.context.sizer.workload(pending.workload) if item else None
-    if not (item and sizing and any(sizing.freed.get(name, 0) > 0 for name in _short_of(pending))):
+    if not (item and sizing and any(sizing.freed.get(name, 0) > 0 for name in short_of(pending))):
         return None
     return _sized(item, sizing, pending.search.context.cluster)
 
@@ -106,38 +141,44 @@ def _sized(item: Editable, sizing: Sizing, cluster: Cluster) -> Fix | None:
     figures = listed(describe(advice.resource, advice.recommended or 0) for advice in changing)
     to = f"to {figures}" if len(wanted) == 1 else f"in {count(len(wanted), 'container')}"
     sampled = any(advice.measured and advice.measured.source == "one-sample" for advice in changing)
-    risk = "The new requests rest on one usage sample, with double headroom." if sampled else ""
-    fix = Fix(kind="right-size", summary=f"Right-size {item.name} {to}", plural="Right-size {}", risk=risk)
+    fix = Fix(kind="right-size", summary=f"Right-size {item.name} {to}", plural="Right-size {}")
+    if sampled:
+        fix.rank, fix.unsimulated = 6, [_ONE_SAMPLE]
     return _set(fix, item, wanted, cluster)
 
 
 def shrink_to_fit(pending: PendingPods) -> Fix | None:
     """With no usage to go by, the most that would fit. Only the owner can say whether it is enough."""
-    item, usable = pending.editable, pending.verdict.passing(Insufficient)
-    if not (item and usable.any() and set(_short_of(pending)) <= set(_GRAIN)):
+    rooms = {resource: room_for(pending, resource) for resource in short_of(pending)}
+    rooms = {resource: room for resource, room in rooms.items() if room}
+    if not (item := pending.editable) or not set(short_of(pending)) <= set(_GRAIN):
         return None
     wanted: dict[str, Resources] = {}
-    totals = []
-    for resource in _short_of(pending):
-        emptied = pending.search.context.cluster.nodes.allocatable(
-            resource
-        ) - pending.search.context.scene.daemon_requests(resource)
-        most = int(emptied[usable[: len(emptied)]].max(initial=0))
-        free = int(np.sort(pending.cluster.free(resource)[usable])[::-1][: len(pending.pods)][-1])
-        room = (free if 2 * free >= min(most, pending.verdict.requests[resource]) else most) // _GRAIN[
-            resource
-        ]
-        if 0 < (room := room * _GRAIN[resource]) < pending.verdict.requests[resource]:
-            totals.append(describe(resource, room))
-            for name, value in _shares(pending.pod, resource, room).items():
-                wanted[name] = Resources(wanted.get(name, Resources()).requests | {resource: value})
-    summary = f"Lower the request of {item.name} to {listed(totals)} a pod"
+    for resource, room in rooms.items():
+        for name, value in shares(pending.pod, resource, room).items():
+            wanted[name] = Resources(wanted.get(name, Resources()).requests | {resource: value})
+    totals = listed(describe(resource, room) for resource, room in rooms.items())
     risk = "This is what fits, not what the program is known to need: ask its owner first."
-    fix = Fix(kind="lower-request", rank=8, summary=summary, risk=risk)
+    fix = Fix(
+        kind="lower-request", rank=8, summary=f"Lower the request of {item.name} to {totals} a pod", risk=risk
+    )
     return _set(fix, item, wanted, pending.search.context.cluster)
 
 
-def _shares(pod: Pod, resource: str, room: int) -> dict[str, str]:
+def room_for(pending: PendingPods, resource: str, *, on_new_nodes: bool = True) -> int:
+    """The most that each pod could have: what is free now, or if that is little, a whole node. Else 0."""
+    context, usable = pending.search.context, pending.verdict.passing(Insufficient)
+    if resource not in _GRAIN or not usable.any():
+        return 0
+    needs, grain = pending.verdict.requests[resource], _GRAIN[resource]
+    emptied = context.cluster.nodes.allocatable(resource) - context.scene.daemon_requests(resource)
+    most = int(emptied[usable[: len(emptied)]].max(initial=0))
+    free = int(np.sort(pending.cluster.free(resource)[usable])[::-1][: len(pending.pods)][-1])
+    room = (most if on_new_nodes and 2 * free < min(most, needs) else free) // grain * grain
+    return room if 0 < room < needs else 0
+
+
+def shares(pod: Pod, resource: str, room: int) -> dict[str, str]:
     """Scale running containers alike, and cap those that only initialise."""
 
     def need(container: Container) -> int:
@@ -162,7 +203,7 @@ def _original(pending: PendingPods) -> Pod | None:
     )
 
 
-def _short_of(pending: PendingPods) -> list[str]:
+def short_of(pending: PendingPods) -> list[str]:
     usable = pending.verdict.passing(Insufficient)
     short = (each for each in pending.verdict.rejections if isinstance(each, Insufficient))
     return [each.resource for each in short if (each.nodes & usable).any()]
@@ -171,20 +212,33 @@ def _short_of(pending: PendingPods) -> list[str]:
 def _grown(pending: PendingPods, old: Pod) -> list[str]:
     before = spec_requests(old.spec)
     return [
-        name for name in _short_of(pending) if 0 < before.get(name, 0) < pending.verdict.requests.get(name, 0)
+        name for name in short_of(pending) if 0 < before.get(name, 0) < pending.verdict.requests.get(name, 0)
     ]
 
 
 def _set(fix: Fix, item: Editable, wanted: Mapping[str, Resources], cluster: Cluster) -> Fix | None:
     """The fix, made to set these containers' resources."""
-    changes: list[AnyChange] = [
+    changes = [
         SetRequests(item.ref, requests, container.name, _differing(container.resources.limits, new.limits))
         for _, _, container in pod_spec(item).indexed()
         if (new := wanted.get(container.name))
         and (requests := _differing(container.resources.requests, new.requests))
+        # A custom resource is stored as written, so it may have no `resources` to patch.
+        and not (isinstance(item, Rollout) and container.resources == Resources())
     ]
-    risk = fix.risk if isinstance(item, Pod) else f"{fix.risk} {_RESTARTS}".strip()
-    return with_rollout(replace(fix, changes=changes, risk=risk), item, cluster)
+    risk = fix.risk if isinstance(item, Pod | CronJob) else f"{fix.risk} {_RESTARTS}".strip()
+    doubts = [*fix.unsimulated, *_reactions(fix, item, changes, cluster.snapshot)]
+    return with_rollout(replace(fix, changes=[*changes], risk=risk, unsimulated=doubts), item, cluster)
+
+
+def _reactions(fix: Fix, item: Editable, changes: list[SetRequests], snapshot: Snapshot) -> Iterator[str]:
+    if vpa := vpa_of(item.ref, snapshot):
+        yield f"VPA {vpa.name} sets the requests of {item.name}'s pods, whatever the template says."
+    edited = [(change.container, resource) for change in changes for resource in change.requests]
+    # Going back to the figures that ran before brings back the replica count that went with them.
+    hpa = None if fix.kind in ("restore-requests", "correct-request") else hpa_of(item.ref, snapshot)
+    if hpa and any(scales_on(hpa, *each) for each in edited):
+        yield f"HPA {hpa.name} measures usage against this request, so a lower one makes it add replicas."
 
 
 def _differing(before: ResourceList, after: ResourceList) -> dict[str, str]:

@@ -14,6 +14,7 @@ from vacancy.fixes.patch import edits_between, with_commands
 from vacancy.remedies.problem import PendingPods
 from vacancy.simulate.apply import previous_revision
 from vacancy.simulate.changes import RollBack
+from vacancy.simulate.controllers.rollout import RolloutController
 
 # A snapshot holds only part of these, so a diff of them would mislead.
 _PARTLY_KNOWN = {"containers", "initContainers", "volumes", "command", "args", "env"}
@@ -72,8 +73,8 @@ def abort_rollout(pending: PendingPods) -> Fix | None:
     rollout = snapshot.find(pending.workload)
     if not isinstance(rollout, Rollout) or rollout.status.abort:
         return None
-    stable = snapshot.get(ReplicaSet, f"{rollout.name}-{rollout.status.stable_rs}", rollout.namespace)
-    if rollout.status.stable_rs in ("", pending.pod.labels.get("rollouts-pod-template-hash")):
+    stable = previous_revision(rollout.ref, snapshot)
+    if rollout.status.stable_rs in ("", pending.pod.labels.get(RolloutController.revision_label)):
         return None
     # kubectl takes no options before a plugin's name.
     target = f"{shlex.quote(rollout.name)} --context {CONTEXT} -n {shlex.quote(rollout.namespace)}"
@@ -88,7 +89,8 @@ def abort_rollout(pending: PendingPods) -> Fix | None:
         managers=[replace(each, pause="", resume="") for each in managers_of(rollout, snapshot)],
         commands=[f"kubectl argo rollouts abort {target}"],
         undo=[f"kubectl argo rollouts retry rollout {target}"],
-        unsimulated=["Argo Rollouts' return to the stable revision is not simulated."],
+        changes=[RollBack(rollout.ref)] if stable else [],
+        unsimulated=[] if stable else ["The snapshot does not hold the stable ReplicaSet."],
         risk="The Rollout stays Degraded until its template is put back or mended.",
         temporary=True,
     )

@@ -1,0 +1,46 @@
+"""Pods of a template that has since been corrected, which their controller will not replace."""
+
+from vacancy.cluster.wording import listed
+from vacancy.cluster.workloads import CronJob, StatefulSet
+from vacancy.fixes.fix import Fix
+from vacancy.remedies.problem import PendingPods
+from vacancy.remedies.workloads import waiting_pods, with_jobs_deleted, with_pods_deleted
+from vacancy.simulate.changes import Restart
+from vacancy.simulate.edits import pod_spec
+from vacancy.simulate.mutations import written_spec
+
+
+def delete_stale_pods(pending: PendingPods) -> Fix | None:
+    """A StatefulSet waits for each pod to be ready before it updates any, even the one that is not."""
+    item = pending.editable
+    if not (isinstance(item, StatefulSet) and item.status.update_revision):
+        return None
+    kept = {
+        f"{item.name}-{n}"
+        for n in range(min(item.spec.update_strategy.rolling_update.partition, item.wanted))
+    }
+    pods = [
+        pod
+        for pod in waiting_pods(item.ref, pending.search.context.cluster)
+        if pod.labels.get("controller-revision-hash") != item.status.update_revision and pod.name not in kept
+    ]
+    fix = Fix(
+        kind="delete-stale",
+        rank=0,
+        summary=f"Delete {listed([pod.name for pod in pods], 3)} to get {item.name}'s present template",
+        objects=[item.ref],
+        risk="None to its data: the pod has never started, and its claims stay.",
+    )
+    return with_pods_deleted(fix, pods) if pods else None
+
+
+def delete_stale_jobs(pending: PendingPods) -> Fix | None:
+    item, cluster = pending.editable, pending.search.context.cluster
+    if not isinstance(item, CronJob):
+        return None
+    written = [written_spec(pod, cluster.snapshot) for pod in waiting_pods(item.ref, cluster)]
+    if not written or None in written or pod_spec(item) in written:
+        return None
+    summary = f"Delete the waiting Jobs of {item.name}, which were made from an earlier template"
+    fix = Fix(kind="delete-stale", rank=1, summary=summary, objects=[item.ref], changes=[Restart(item.ref)])
+    return with_jobs_deleted(fix, item, cluster)
