@@ -5,9 +5,10 @@ from typing import TypeVar
 
 from apps.cli.terminal import Terminal, Words
 from vacancy.autoscaler.results import OUTCOME_LABELS, Prospect
-from vacancy.causes.cause import Cause, Problem
 from vacancy.cluster.quantity import describe_all, figure, resource_name
 from vacancy.cluster.wording import count, listed
+from vacancy.findings.finding import Finding
+from vacancy.findings.problem import Problem
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.branches import Branch, branches, size
 from vacancy.review.report import Report, ShapeSummary
@@ -95,7 +96,7 @@ class Explanation:
         self._waiting(self.report.shapes_of(problem))
         self._remedies(problem)
 
-    def _chain(self, causes: list[Cause]) -> None:
+    def _chain(self, causes: list[Finding]) -> None:
         self.out.heading("  Why")
         forest = branches(causes, len(causes)) if self.full else branches(causes)
         for branch in forest:
@@ -118,7 +119,7 @@ class Explanation:
             elbow, stem = ("└─ ", "   ") if deeper is branch.deeper[-1] else ("├─ ", "│  ")
             self._branch(deeper, rest + elbow, rest + stem)
 
-    def _cause(self, cause: Cause, first: str, rest: str, style: str = "") -> None:
+    def _cause(self, cause: Finding, first: str, rest: str, style: str = "") -> None:
         margin = (rest, "dim")
         tag = f" [{cause.code}]" if cause.basis == "observed" else f" [{cause.code}, {cause.basis}]"
         self.out.say((cause.summary, style), (tag, "dim"), first=(first, "dim"), rest=margin)

@@ -6,7 +6,7 @@ import json
 import re
 
 from vacancy.autoscaler.analysis import examine
-from vacancy.causes.chain import diagnose
+from vacancy.causes.diagnosis import diagnose
 from vacancy.cluster.pod import Pod
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import judge_waiting

@@ -151,5 +151,5 @@ def test_a_pod_that_has_preempted_is_only_waiting(stage, look):
     stage.add(k.deployment("urgent", cpu="2", priorityClassName="high"))
     result = look()
     assert result.of("urgent").keys() == {ROOM, "terminating-pods"}
-    assert "nominated for a-0" in result.of("urgent")[ROOM].summary
+    assert "nominated for a-0" in result.causes[0].summary
     assert result.problems[0].transient

@@ -1,39 +1,33 @@
-"""Why no node came: the autoscaler analysis, as links of the chain."""
+"""The autoscaler analysis' findings, which have only sentences, as links of the chain."""
+
+from dataclasses import dataclass
 
 from vacancy.autoscaler import results
-from vacancy.autoscaler.results import Autoscaling
-from vacancy.causes.finding import Finding
-from vacancy.fit.shapes import Shape
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.voice import Voice
+from vacancy.findings.cause import RecordedCause, Role, as_recorded
+from vacancy.findings.finding import Finding
 
 # These are true of each workload by itself, so sharing one does not make two impacts one problem.
 _SEPARATE = frozenset({"autoscaler-none", "autoscaler-no-matching-group", "daemonset-overhead"})
 
 
-def why_no_node(shape: Shape, autoscaling: Autoscaling) -> list[Finding]:
-    if autoscaling.absent:
-        return [_link(autoscaling.absent)]
-    prospect = autoscaling.by_pod.get(shape.pods[0].key)
-    return [_link(finding) for finding in prospect.findings] if prospect else []
+@dataclass(frozen=True)
+class AutoscalerSentence(RecordedCause):
+    short: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        role = Role.AUTOSCALER if self.code.startswith("autoscaler-") else self.role
+        vars(self).update(
+            role=role, shared=self.code not in _SEPARATE, transient=self.code == "autoscaler-scaling-up"
+        )
+
+    def brief(self, voice: Voice) -> str:
+        return as_recorded(self.short, voice)
 
 
-def autoscaler_risks(autoscaling: Autoscaling) -> list[Finding]:
-    """A controller's faults, and groups that could not launch a node if one were needed."""
-    faults = [finding for controller in autoscaling.controllers for finding in controller.findings]
-    faults += (
-        f for group in autoscaling.groups for f in group.findings if f.code == "autoscaler-cloud-failure"
-    )
-    return [_link(finding) for finding in dict.fromkeys(faults)]
-
-
-def _link(finding: results.Finding) -> Finding:
-    return Finding(
-        finding.code,
-        finding.subject,
-        finding.summary,
-        list(finding.evidence),
-        brief=finding.brief,
-        because=[_link(deeper) for deeper in finding.because],
-        basis=finding.basis,
-        assumption=finding.assumption,
-        joins=finding.code not in _SEPARATE,
-    )
+def linked(finding: results.Finding) -> Finding:
+    cause = AutoscalerSentence(ObjectRef(finding.subject), finding.code, finding.summary, finding.brief)
+    deeper = map(linked, finding.because)
+    return Finding.of(cause, finding.evidence, finding.basis, because=deeper, assumption=finding.assumption)

@@ -4,26 +4,27 @@ A pod's selector and volumes set its scope: what happens on other nodes is besid
 scope, a node's blockers matter unless another node has only some of them, since that is the shorter way in.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from vacancy.causes.subject import Subject
+from vacancy.causes.state import ClusterState
 from vacancy.cluster.quantity import PODS
+from vacancy.cluster.selectors import CORDON
 from vacancy.fit.arrays import Mask
 from vacancy.fit.filters.claims import ClaimRefused
 from vacancy.fit.filters.node_affinity import SelectorMismatch
 from vacancy.fit.filters.pod_affinity import AffinityUnmet
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.spread import SpreadSkew
-from vacancy.fit.filters.taints import UntoleratedTaint
+from vacancy.fit.filters.taints import Cordoned, UntoleratedTaint
 from vacancy.fit.filters.volume_binding import NoStorageCapacity, NoVolume, VolumeElsewhere
 from vacancy.fit.rejection import Rejection
+from vacancy.fit.verdict import Verdict
 
 _SCOPING = (VolumeElsewhere, SelectorMismatch, NoVolume, NoStorageCapacity)
 CONTROL_PLANE = frozenset({"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"})
-_OUT_OF_SERVICE = ("node-cordoned", "node-unhealthy")
 
 
 class Blocker(NamedTuple):
@@ -32,22 +33,22 @@ class Blocker(NamedTuple):
 
 
 class Blockers:
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-        self._present = subject.cluster.nodes.present
-        rejections = [each for each in subject.verdict.rejections if self._trusted(each)]
+    def __init__(self, verdict: Verdict, state: ClusterState, after_deletions: Callable[[], Verdict]) -> None:
+        self._state, self._after_deletions = state, after_deletions
+        self._present = state.cluster.nodes.present
+        rejections = [each for each in verdict.rejections if self._trusted(each)]
         self.claims = [each for each in rejections if isinstance(each, ClaimRefused)]
         self.scoping = [each for kind in _SCOPING for each in rejections if isinstance(each, kind)]
         self._local = [each for each in rejections if not isinstance(each, (ClaimRefused, *_SCOPING))]
         self.shortages = [r for r in self._local if isinstance(r, Insufficient) and r.resource != PODS]
         self.scope, self.dead_ends = self._narrow()
         self.small = self._union(each.allocatable < each.needs for each in self.shortages)
-        self.reserved = self._union(r.nodes for r in self._local if r.code == "untolerated-taint")
+        self.reserved = self._union(r.nodes for r in self._local if _reserves(r))
         self.on_nodes = self.within(self.scope)
 
     def _trusted(self, rejection: Rejection) -> bool:
         """Unseen pods can only add to most blockers, but they could lift these two."""
-        return self._subject.scene.sees_all_pods or not isinstance(rejection, AffinityUnmet | SpreadSkew)
+        return self._state.sees_all_pods or not isinstance(rejection, AffinityUnmet | SpreadSkew)
 
     def _union(self, masks: Iterable[Mask]) -> Mask:
         union = np.zeros_like(self._present)
@@ -74,12 +75,11 @@ class Blockers:
             return []
         self._excuse_leaving_pods(masks)
         candidates = self._candidates(masks, scope)
-        if "insufficient-resource" in masks:
-            masks["too-small"] = self.small
-            masks["insufficient-resource"] = masks["insufficient-resource"] & ~self.small
-        nodes = nearest(list(masks.values()), candidates)
-        if "too-small" in masks:
-            masks["insufficient-resource"] |= self.small
+        # A node that is too small and a node that is full have different blockers.
+        room = {each.code for each in self.shortages}
+        apart = [mask & ~self.small if code in room else mask for code, mask in masks.items()]
+        nodes = nearest([*apart, self.small], candidates)
+        masks |= {code: masks[code] | self.small for code in room}
         found = (Blocker(each, each.nodes & nodes & masks[each.code]) for each in self._local)
         return [blocker for blocker in found if blocker.nodes.any()]
 
@@ -89,9 +89,9 @@ class Blockers:
 
     def _excuse_leaving_pods(self, masks: dict[str, Mask]) -> None:
         """A dead or draining node only looks full while its evicted pods linger."""
-        down = self.scope & self._union(masks[code] for code in _OUT_OF_SERVICE if code in masks)
+        down = self.scope & self._union(each.nodes for each in self._local if _out_of_service(each))
         if down.any():
-            later = self._by_code(self._subject.after_deletions.rejections)
+            later = self._by_code(self._after_deletions().rejections)
             for code in masks:
                 masks[code] = masks[code] & (~down | later.get(code, False))
 
@@ -108,6 +108,25 @@ class Blockers:
             if (scope & ~self.small & ~unsuited).any() or (scope & ~unsuited & ~self.reserved).any():
                 scope = scope & ~(unsuited & several)
         return scope
+
+
+def closes(rejection: Rejection) -> bool:
+    """Whether it is a cordon or any kind of taint."""
+    return isinstance(rejection, Cordoned | UntoleratedTaint)
+
+
+def _reserves(rejection: Rejection) -> bool:
+    """Whether it is a taint that was set as policy."""
+    taint = rejection.taint if isinstance(rejection, UntoleratedTaint) else None
+    return taint is not None and not (taint.marks_failure or taint.key == CORDON.key)
+
+
+def _out_of_service(rejection: Rejection) -> bool:
+    return closes(rejection) and not _reserves(rejection)
+
+
+def union(found: Sequence[Blocker]) -> Mask:
+    return np.asarray(np.logical_or.reduce([blocker.nodes for blocker in found]))
 
 
 def nearest(masks: Sequence[Mask], scope: Mask) -> Mask:

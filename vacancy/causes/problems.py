@@ -1,31 +1,44 @@
-"""Cases that share a root form one problem, worded for a phone's first screen."""
+"""Workloads that share a root form one problem, described for a phone's first screen."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from vacancy.causes.case import Case, Harm
-from vacancy.causes.finding import Finding
-from vacancy.causes.triggers import CAPACITY
+from vacancy.causes import misleading
+from vacancy.causes.affected import AffectedWorkload, Harm
+from vacancy.causes.families.budgets import BudgetBlocksEviction
 from vacancy.cluster.meta import EPOCH
+from vacancy.cluster.voice import PRESENT, Voice
 from vacancy.cluster.wording import count
+from vacancy.findings.cause import Cause, Role
+from vacancy.findings.finding import Finding
+from vacancy.findings.problem import Problem, ProblemFacts, Statement
 from vacancy.fit.arrays import Ints
 
-# What a reader most needs to hear, first. Other blockers come between the two lists.
-_FIRST = (
-    "request-typo", "limitrange-default", "limit-as-request", "init-container-request", "scheduling-gate",
-    "scheduler-missing", "quota-exceeded", "pdb-blocks-eviction", "claim-missing", "storage-class-missing",
-    "claim-unbound", "volume-zone", "topology-spread", "pod-affinity", "terminating-pods", "pod-too-large",
-)  # fmt: skip
-_WASTE = ("copied-default-request", "over-requested")
-_LAST = (*_WASTE, "daemonset-overhead", "autoscaler-none")
-# These briefs name their own subject, so they can follow a headline about another workload.
-_GENERAL = frozenset({*_WASTE, "node-unhealthy", "node-cordoned", "pdb-blocks-eviction"})
+MOST_REASONS = 3
 
 
-def group(cases: Sequence[Case]) -> list[list[Case]]:
+@dataclass(frozen=True)
+class OthersAffected(Statement):
+    """What a problem does besides its headline."""
+
+    workloads: int
+    down: int
+    pending: int
+
+    def words(self, voice: Voice) -> str:
+        said = [f"So {voice.be(self.down)} {count(self.down, 'other workload')}."] if self.down else []
+        if self.pending:
+            said.append(f"{count(self.pending, 'other pod')} {voice.be(self.pending)} Pending.")
+        elif more := self.workloads - self.down:
+            said.append(f"{count(more, 'other workload')} {voice.be(more)} affected too.")
+        return " ".join(said)
+
+
+def group(workloads: Sequence[AffectedWorkload]) -> list[list[AffectedWorkload]]:
     """Worst first, within each group and among them."""
-    ranked = sorted(cases, key=lambda case: (case.harm, -len(case.unplaced), case.workload))
+    ranked = sorted(workloads, key=lambda each: (each.harm, -len(each.unplaced), each.ref))
     leader = list(range(len(ranked)))
 
     def find(index: int) -> int:
@@ -37,63 +50,94 @@ def group(cases: Sequence[Case]) -> list[list[Case]]:
     for pair in _links(ranked):
         first, second = sorted(map(find, pair))
         leader[second] = first
-    groups: dict[int, list[Case]] = {}
-    for index, case in enumerate(ranked):
-        groups.setdefault(find(index), []).append(case)
+    groups: dict[int, list[AffectedWorkload]] = {}
+    for index, affected in enumerate(ranked):
+        groups.setdefault(find(index), []).append(affected)
     return list(groups.values())
 
 
-def _links(cases: Sequence[Case]) -> Iterator[tuple[int, int]]:
-    """Pairs of cases that have the same root, or that lack the same resource on the same node."""
+def _links(workloads: Sequence[AffectedWorkload]) -> Iterator[tuple[int, int]]:
+    """Pairs that have the same root, or that lack the same resource on the same node."""
     holders: dict[str, int] = {}
     contenders: dict[str, Ints] = {}
-    for index, case in enumerate(cases):
-        findings = [each for lead in case.leads for each in lead.walk()]
-        for root in (*case.roots, *(each.subject or each.code for each in findings if each.joins)):
+    for index, affected in enumerate(workloads):
+        for root in (*affected.roots, *(root for lead in affected.leads for root in _roots(lead))):
             yield holders.setdefault(root, index), index
-        for resource, nodes in (pair for each in findings for pair in each.contended.items()):
+        for resource, nodes in affected.contended(each for lead in affected.leads for each in lead.walk()):
             rivals = contenders.setdefault(resource, np.full(len(nodes), -1))
             yield from ((rival, index) for rival in np.unique(rivals[nodes]).tolist() if rival >= 0)
             rivals[nodes] = index
 
 
-def key(cases: Sequence[Case]) -> str:
-    """The workload that was hit first, which later arrivals do not change."""
-    return min(cases, key=lambda case: (case.since or EPOCH, case.workload)).workload
+def _roots(lead: Finding) -> Iterator[str]:
+    """An autoscaler's fault does not tie a workload to others if mending it would leave that one blocked."""
+    causes = [each.cause for each in lead.walk()]
+    apart = any(cause.outlasts_scaling and not cause.role.of_autoscaler for cause in causes)
+    return (c.subject or c.code for c in causes if c.shared and not (apart and c.role.of_autoscaler))
 
 
-def impact(cases: Sequence[Case]) -> str:
-    worst, *rest = cases
-    sentences = [worst.headline]
-    if down := len({case.headline for case in rest if case.harm is Harm.OUTAGE} - {worst.headline}):
-        sentences.append(f"So {'is' if down == 1 else 'are'} {count(down, 'other workload')}.")
-    if waiting := sum(len(case.unplaced) for case in rest):
-        sentences.append(f"{count(waiting, 'other pod')} {'is' if waiting == 1 else 'are'} Pending.")
-    elif more := len(rest) - down:
-        sentences.append(f"{count(more, 'other workload')} {'is' if more == 1 else 'are'} affected too.")
-    return " ".join(sentences)
+def describe(name: str, workloads: Sequence[AffectedWorkload]) -> Problem:
+    first = min(
+        (each for each in workloads if each.since), key=lambda each: each.since or EPOCH, default=workloads[0]
+    )
+    impact, why, signals = _impact(workloads), _why(workloads), misleading.signals(workloads)
+    return Problem(
+        id=name,
+        # The workload that was hit first, which later arrivals do not change.
+        key=min(workloads, key=lambda each: (each.since or EPOCH, each.ref)).ref,
+        impact=" ".join(each.words(PRESENT) for each in impact),
+        workloads=[each.ref for each in workloads],
+        pods=[key for each in workloads for key in each.unplaced],
+        since=first.since,
+        trigger=first.trigger.words(PRESENT) if first.trigger else "",
+        why=[cause.brief(PRESENT) for cause in why],
+        misleading=[each.words(PRESENT) for each in signals],
+        transient=workloads[0].harm is Harm.PASSING,
+        facts=ProblemFacts(
+            impact=[each.stored() for each in impact],
+            trigger=[first.trigger.stored()] if first.trigger else [],
+            why=[each.stored() for each in why],
+            misleading=[each.stored() for each in signals],
+        ),
+    )
 
 
-def why(cases: Sequence[Case]) -> list[str]:
-    own = _spoken(cases[0])
-    shared = [each for case in cases[1:20] for each in _spoken(case) if each.code in _GENERAL]
-    scaling = [each for each in own if each.code.startswith("autoscaler-") and each.code not in _LAST]
-    crowded = any(each.code in CAPACITY for each in cases[0].leads)
-    own = [each for each in own if each not in scaling and (crowded or each.code != "autoscaler-none")]
-    picked: dict[str, str] = {}
-    for finding in sorted(own, key=_rank) + sorted(shared, key=lambda each: each.code not in _WASTE):
-        picked.setdefault(
-            finding.subject if finding.code == "pdb-blocks-eviction" else finding.code, finding.brief
-        )
-    ending = [next(each.brief for each in reversed(scaling[0].walk()) if each.brief)] if scaling else []
-    return list(dict.fromkeys(picked.values()))[: 3 - len(ending)] + ending
+def _impact(workloads: Sequence[AffectedWorkload]) -> list[Statement]:
+    worst, *rest = workloads
+    down = len({each.headline for each in rest if each.harm is Harm.OUTAGE} - {worst.headline})
+    others = OthersAffected(len(rest), down, sum(len(each.unplaced) for each in rest))
+    return list(filter(None, (worst.headline, others if rest else None)))
 
 
-def _spoken(case: Case) -> list[Finding]:
-    return [each for top in case.findings[:20] + case.impacts[:20] for each in top.walk() if each.brief]
+def _why(workloads: Sequence[AffectedWorkload]) -> list[Cause]:
+    """The worst-hit workload's most particular reasons, those that hold for all, and why no node came."""
+    spoken = _spoken(workloads[0])
+    scaling = [each for each in spoken if each.cause.role.of_autoscaler]
+    own = [each.cause for each in spoken if not each.cause.role.of_autoscaler]
+    general = [each.cause for other in workloads[1:20] for each in _spoken(other) if each.cause.general]
+    ending = [
+        next(e.cause for e in reversed(first.walk()) if e.cause.brief(PRESENT)) for first in scaling[:1]
+    ]
+    if ending and ending[0].code == "autoscaler-none":
+        # That is worth a line only if one is spare, and only where room is what lacks.
+        own += ending if any(each.cause.follows_node_loss for each in workloads[0].leads) else []
+        ending = []
+    picked: dict[str, Cause] = {}
+    for cause in own + sorted(general, key=lambda cause: cause.role is not Role.BACKGROUND):
+        picked.setdefault(cause.subject if isinstance(cause, BudgetBlocksEviction) else cause.code, cause)
+    return list(picked.values())[: MOST_REASONS - len(ending)] + ending
 
 
-def _rank(finding: Finding) -> int:
-    if finding.code in _FIRST:
-        return _FIRST.index(finding.code) - len(_FIRST)
-    return _LAST.index(finding.code) + 1 if finding.code in _LAST else 0
+def _spoken(affected: AffectedWorkload) -> list[Finding]:
+    """The findings that have a brief, in order of rank. The autoscaler's keep their own order."""
+    ranked = [pair for top in affected.findings[:20] + affected.impacts[:20] for pair in _ranked(top, 99)]
+    return [finding for _, finding in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _ranked(finding: Finding, at_most: int) -> Iterator[tuple[int, Finding]]:
+    cause = finding.cause
+    rank = 99 if cause.role.of_autoscaler else min(cause.rank, at_most)
+    if cause.brief(PRESENT) and not any(each.cause.restates for each in finding.deeper):
+        yield rank, finding
+    for deeper in finding.deeper:
+        yield from _ranked(deeper, rank if deeper.cause.restates else 99)

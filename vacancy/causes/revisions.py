@@ -1,8 +1,8 @@
-"""A workload's old and new pods, and a rollout that cannot get from the first to the second."""
+"""A workload's old and new pods."""
 
 from collections.abc import Sequence
 
-from vacancy.causes.scene import Scene
+from vacancy.causes.state import ClusterState
 from vacancy.cluster.meta import created
 from vacancy.cluster.owners import workload_of
 from vacancy.cluster.pod import Pod, PodSpec
@@ -19,7 +19,7 @@ def revision_of(pod: Pod) -> str:
 def source_of(pod: Pod, snapshot: Snapshot) -> Workload | None:
     """The controller whose template the pod was made from."""
     owner = pod.controller
-    found = snapshot.find(f"{owner.kind}/{pod.namespace}/{owner.name}") if owner else None
+    found = snapshot.find(owner.ref(pod.namespace)) if owner else None
     if isinstance(found, StatefulSet) and found.status.update_revision not in ("", revision_of(pod)):
         return None
     if isinstance(found, Workload):
@@ -33,22 +33,22 @@ def _images(spec: PodSpec) -> set[tuple[str, str]]:
     return {(container.name, container.image) for container in spec.containers}
 
 
-def predecessor(pod: Pod, workload: str, scene: Scene) -> Pod | None:
+def predecessor(pod: Pod, workload: str, state: ClusterState) -> Pod | None:
     """A running pod of an older revision, if this pod is of its workload's newest."""
     if not (revision := revision_of(pod)):
         return None
-    members = scene.members(workload)
+    members = state.members(workload)
     others = [each for each in members if revision_of(each) != revision]
     running = [each for each in others if each.status.phase == "Running" and not each.terminating]
-    return max(running, key=created) if running and _newest(pod, members, scene) else None
+    return max(running, key=created) if running and _newest(pod, members, state) else None
 
 
-def _newest(pod: Pod, members: Sequence[Pod], scene: Scene) -> bool:
+def _newest(pod: Pod, members: Sequence[Pod], state: ClusterState) -> bool:
     owner = pod.controller
-    if owner and (stateful := scene.snapshot.get(StatefulSet, owner.name, pod.namespace)):
+    if owner and (stateful := state.snapshot.get(StatefulSet, owner.name, pod.namespace)):
         return stateful.status.update_revision == revision_of(pod)
     firsts = {revision_of(each): each for each in sorted(members, key=created, reverse=True)}
-    sources = {revision: source_of(each, scene.snapshot) for revision, each in firsts.items()}
+    sources = {revision: source_of(each, state.snapshot) for revision, each in firsts.items()}
     # A rollback renumbers an old ReplicaSet, so its number is a better guide than its pods' age.
     numbers = {revision: each.revision for revision, each in sources.items() if isinstance(each, ReplicaSet)}
     if len(numbers) == len(firsts) and all(numbers.values()):

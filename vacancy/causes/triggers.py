@@ -2,99 +2,102 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import Literal
 
-from vacancy.causes.case import Case
-from vacancy.causes.scene import Scene
+from vacancy.causes.affected import AffectedWorkload, AffectedWorkloads
+from vacancy.causes.state import ClusterState
 from vacancy.cluster.events import scaled_up
 from vacancy.cluster.meta import EPOCH
 from vacancy.cluster.node import Node
-from vacancy.cluster.owners import revisions, short_name
+from vacancy.cluster.owners import revisions
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.voice import Voice
 from vacancy.cluster.workloads import Deployment
+from vacancy.findings.problem import Statement
 
 _NODE_GONE = re.compile(r"Node (\S+) Not Found")
-# The blockers that losing a node can bring about.
-CAPACITY = frozenset(
-    {"insufficient-resource", "pod-limit", "volume-zone", "topology-spread", "pod-anti-affinity",
-     "node-selector"}
-)  # fmt: skip
 
 
-class Change(NamedTuple):
+@dataclass(frozen=True)
+class Trigger(Statement):
     at: datetime | None
-    words: str
-    node: str = ""  # the `ref` of the node that was lost
-    # Pods leave a dead node five minutes after it falls silent; a rollout can go some way first.
-    reach: timedelta = timedelta(minutes=10)
+    kind: Literal["released", "scaled", "created", "unready", "cordoned", "gone"]
+    subject: ObjectRef
+    after: int = 0  # the revision, or the replicas
+    before: int = 0
+
+    def words(self, voice: Voice) -> str:
+        name = voice.name(self.subject)
+        return {
+            "released": f"revision {self.after} of {name} was released",
+            "scaled": f"{name} was scaled from {self.before} to {self.after}",
+            "created": f"{name} was created",
+            "unready": f"node {name} stopped being ready",
+            "cordoned": f"node {name} was cordoned",
+            "gone": f"node {name} went away",
+        }[self.kind]
 
     def led_to(self, since: datetime) -> bool:
-        return self.at is not None and since - self.reach <= self.at <= since + timedelta(seconds=30)
+        # Pods leave a dead node five minutes after it falls silent; a rollout can go some way first.
+        reach = timedelta(minutes=1 if self.kind == "created" else 10)
+        return self.at is not None and since - reach <= self.at <= since + timedelta(seconds=30)
 
 
-def cordoned_at(node: Node, scene: Scene) -> datetime | None:
-    return next((event.last_seen for event in scene.events(node.ref, "NodeNotSchedulable")), None)
+def note_triggers(workloads: AffectedWorkloads) -> None:
+    """The nearer a change is to the workload, the likelier it is to blame."""
+    for affected in workloads.values():
+        changes = chain(_own(affected), _blamed_nodes(affected), _other_nodes(affected), _birth(affected))
+        since = affected.since
+        if since and (trigger := next((each for each in changes if each.led_to(since)), None)):
+            affected.trigger = trigger
+            affected.roots |= {trigger.subject} - {affected.ref}
 
 
-class Triggers:
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+def cordoned_at(node: Node, state: ClusterState) -> datetime | None:
+    return next((event.last_seen for event in state.events.about(node, "NodeNotSchedulable")), None)
 
-    def of(self, case: Case) -> Change | None:
-        """The nearer a change is to the workload, the likelier it is to blame."""
-        if (since := case.since) is None:
-            return None
-        changes = chain(self._own(case), self._blamed_nodes(case), self._other_nodes(case), self._birth(case))
-        return next((change for change in changes if change.led_to(since)), None)
 
-    def _own(self, case: Case) -> Iterator[Change]:
-        workload = self.scene.workload(case.workload)
-        if not isinstance(workload, Deployment) or not case.findings:
-            return
-        for newest in revisions(workload, self.scene.snapshot)[1:][-1:]:
-            words = f"revision {newest.revision} of {case.name} was released"
-            yield Change(newest.metadata.creation_timestamp, words)
-        for event in self.scene.events(workload.ref, "ScalingReplicaSet")[:1]:
-            before, after = scaled_up(event.message) or (0, 0)
-            if before and after == workload.wanted:
-                yield Change(event.last_seen, f"{case.name} was scaled from {before} to {after}")
+def _own(affected: AffectedWorkload) -> Iterator[Trigger]:
+    workload = affected.state.workload(affected.ref)
+    if not isinstance(workload, Deployment) or not affected.findings:
+        return
+    for newest in revisions(workload, affected.state.snapshot)[1:][-1:]:
+        yield Trigger(newest.metadata.creation_timestamp, "released", affected.ref, newest.revision)
+    for event in affected.state.events.about(workload, "ScalingReplicaSet")[:1]:
+        before, after = scaled_up(event.message) or (0, 0)
+        if before and after == workload.wanted:
+            yield Trigger(event.last_seen, "scaled", affected.ref, after, before)
 
-    def _birth(self, case: Case) -> Iterator[Change]:
-        if case.findings and (workload := self.scene.workload(case.workload)):
-            born = workload.metadata.creation_timestamp
-            yield Change(born, f"{case.name} was created", reach=timedelta(minutes=1))
 
-    def _blamed_nodes(self, case: Case) -> Iterator[Change]:
-        refs = [each.subject for finding in case.findings[:20] for each in finding.walk()]
-        for ref in refs + sorted(case.roots)[:6]:
-            if isinstance(node := self.scene.snapshot.find(ref), Node):
-                yield from self._downfall(node)
+def _birth(affected: AffectedWorkload) -> Iterator[Trigger]:
+    if affected.findings and (workload := affected.state.workload(affected.ref)):
+        yield Trigger(workload.metadata.creation_timestamp, "created", affected.ref)
 
-    def _other_nodes(self, case: Case) -> Iterator[Change]:
-        if any(finding.code in CAPACITY for finding in case.leads):
-            yield from self._losses
 
-    def _downfall(self, node: Node) -> Iterator[Change]:
-        if (ready := node.status.condition("Ready")) and not node.ready:
-            yield Change(ready.last_transition_time, f"node {node.name} stopped being ready", node.ref)
-        if node.spec.unschedulable:
-            yield Change(cordoned_at(node, self.scene), f"node {node.name} was cordoned", node.ref)
+def _blamed_nodes(affected: AffectedWorkload) -> Iterator[Trigger]:
+    for ref in [*(each.subject for each in affected.walk()), *sorted(affected.roots)[:6]]:
+        if isinstance(node := affected.state.snapshot.find(ref), Node):
+            if (ready := node.status.condition("Ready")) and not node.ready:
+                yield Trigger(ready.last_transition_time, "unready", node.ref)
+            if node.spec.unschedulable:
+                yield Trigger(cordoned_at(node, affected.state), "cordoned", node.ref)
 
-    @cached_property
-    def _losses(self) -> list[Change]:
-        """The latest nodes to have gone. One that is still listed is blamed only if the pod could use it."""
-        scene = self.scene
-        gone = [(e.first_seen, short_name(e.about)) for e in scene.events_for("RemovingNode", "DeletingNode")]
-        gone += [
-            (event.first_seen, found[1])
-            for event in scene.events_for("FailedToUpdateEndpointSlices")
-            if (found := _NODE_GONE.search(event.message))
-        ]
-        changes = (
-            Change(at, f"node {name} went away", f"Node/{name}")
-            for at, name in gone
-            if not scene.snapshot.get(Node, name)
-        )
-        return sorted(changes, key=lambda change: change.at or EPOCH, reverse=True)[:50]
+
+def _other_nodes(affected: AffectedWorkload) -> Iterator[Trigger]:
+    if any(finding.cause.follows_node_loss for finding in affected.leads):
+        yield from affected.state.cluster.remember("lost nodes", lambda: _lost_nodes(affected.state))
+
+
+def _lost_nodes(state: ClusterState) -> list[Trigger]:
+    """The latest nodes to have gone. One that is still listed is blamed only if the pod could use it."""
+    gone = [(e.first_seen, e.about.name) for e in state.events.with_reason("RemovingNode", "DeletingNode")]
+    gone += [
+        (event.first_seen, found[1])
+        for event in state.events.with_reason("FailedToUpdateEndpointSlices")
+        if (found := _NODE_GONE.search(event.message))
+    ]
+    lost = (Trigger(at, "gone", ObjectRef.of("Node", n)) for at, n in gone if not state.snapshot.get(Node, n))
+    return sorted(lost, key=lambda each: each.at or EPOCH, reverse=True)[:50]

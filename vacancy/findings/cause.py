@@ -42,11 +42,18 @@ class Cause(Facts):
     shared: ClassVar[bool] = False  # impacts that come down to the same subject are one problem
     transient: ClassVar[bool] = False  # likely to clear by itself within minutes
     general: ClassVar[bool] = False  # its brief names its subject, so can follow another workload's headline
+    restates: ClassVar[bool] = False  # its brief takes the place of that of the cause which it explains
     zonal: ClassVar[bool] = False  # it matters in which zone a node is
     follows_node_loss: ClassVar[bool] = False  # losing a node can bring it about
     outlasts_scaling: ClassVar[bool] = False  # it would remain if the autoscaler were mended
+    label: ClassVar[str] = ""  # what could follow "held back by", in words that hold for any pod
     lead_in: ClassVar[str] = ""  # a postmortem's sentence before the summary, where that explains a blocker
     question: ClassVar[str] = ""  # what a postmortem asks its author
+
+    @property
+    def resources(self) -> tuple[str, ...]:
+        """Those that it is about, such as "cpu"."""
+        return ()
 
     @abstractmethod
     def summary(self, voice: Voice) -> str:

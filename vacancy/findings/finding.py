@@ -31,7 +31,7 @@ class Finding(Struct, kw_only=True, dict=True):
     # Rules nest their findings. A report's `causes` and `risks` are flat, and link by id.
     links: "list[Finding | str]" = field(default_factory=list, name="because")
     pods: list[str] = []  # if a rule names none, those of the finding that this explains
-    workloads: list[ObjectRef] = []  # those that it affects, worst hit first; given with `id`
+    workloads: list[ObjectRef] = []  # those that it affects, worst hit first; only a risk's rule names them
     evidence: list[Evidence] = []
     basis: Basis = "observed"
     subject: ObjectRef = CLUSTER
@@ -50,12 +50,14 @@ class Finding(Struct, kw_only=True, dict=True):
         assumption: str = "",
         comparison: Comparison | None = None,
         pods: Iterable[str] = (),
+        workloads: Iterable[ObjectRef] = (),
     ) -> Self:
         finding = cls(
             code=cause.code,
             summary=cause.summary(PRESENT),
             links=list(because),
             pods=list(pods),
+            workloads=list(workloads),
             evidence=list(evidence),
             basis=basis,
             subject=cause.subject,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.capacity.sizing import Sizer
 from vacancy.causes.cause import Cause, Problem
-from vacancy.causes.scene import Scene
+from vacancy.causes.state import ClusterState
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
@@ -31,7 +31,7 @@ class SearchContext:
 
     def __init__(self, cluster: Cluster, autoscaling: Autoscaling) -> None:
         self.cluster, self.autoscaling = cluster, autoscaling
-        self.prover, self.scene = Prover(cluster), Scene(cluster)
+        self.prover, self.state = Prover(cluster), ClusterState(cluster)
         self.sizer = Sizer(cluster.snapshot, trust_one_sample=True)
 
 
@@ -184,11 +184,11 @@ class ProblemSearch:
 
     def _doubts(self) -> list[str]:
         doubts = [gap.summary for shape in self.shapes for gap in shape.verdict.unknowns]
-        if not self.context.scene.sees_all_pods:
+        if not self.context.state.sees_all_pods:
             doubts.append(
                 "Not every pod was collected, so others may hold or take the room that this counts on."
             )
-        if self.context.scene.sketched:
+        if self.context.state.snapshot.from_text:
             doubts.append(
                 "kubectl describe does not print affinity, so the pods may have rules not simulated."
             )

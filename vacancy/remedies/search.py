@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vacancy.autoscaler.results import Autoscaling
-from vacancy.causes.cause import Cause, Diagnosis
+from vacancy.causes.cause import Cause
+from vacancy.causes.diagnosis import Diagnosis
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.wording import count
 from vacancy.fit.cluster import Cluster

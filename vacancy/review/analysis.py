@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from vacancy.autoscaler.analysis import examine
 from vacancy.capacity.totals import totals
-from vacancy.causes.chain import diagnose
+from vacancy.causes.diagnosis import diagnose
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape, judge_waiting

@@ -6,10 +6,12 @@ from msgspec import Struct, field
 
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.capacity.totals import Totals
-from vacancy.causes.cause import Cause, Problem
+from vacancy.causes import families  # noqa: F401  (defines the types that stored facts name)
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.quantity import Amounts
 from vacancy.cluster.snapshot import BlindSpot
+from vacancy.findings.finding import Finding
+from vacancy.findings.problem import Problem
 from vacancy.remedies.remedy import Remedy
 
 SCHEMA = 1
@@ -27,7 +29,7 @@ class Unplaced(Struct, gc=False):
     cross_check: str = ""  # where the two messages disagree, why, and which to trust
 
 
-class Blocker(Struct, gc=False):
+class BlockerSummary(Struct, gc=False):
     code: str
     label: str
     nodes: int
@@ -51,7 +53,7 @@ class ShapeSummary(Struct, kw_only=True):
     message: str | None
     recorded_message: str | None
     cross_check: str
-    blockers: list[Blocker]
+    blockers: list[BlockerSummary]
 
 
 class Report(Struct, kw_only=True):
@@ -63,8 +65,8 @@ class Report(Struct, kw_only=True):
     unplaced: list[Unplaced] = []
     shapes: list[ShapeSummary] = []
     problems: list[Problem] = []
-    causes: list[Cause] = []
-    risks: list[Cause] = []
+    causes: list[Finding] = []
+    risks: list[Finding] = []
     harmless: list[str] = []  # things that look alarming and are not
     remedies: list[Remedy] = []
     rejected_remedies: list[Remedy] = []

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vacancy.cluster.events import Event
+from vacancy.causes.events import EventIndex
 from vacancy.cluster.messages import Message, parse
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import Node
@@ -14,7 +14,7 @@ from vacancy.fit.cluster import Cluster
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shapes import Shape
 from vacancy.fit.verdict import Verdict
-from vacancy.review.report import Blocker, ShapeSummary, Unplaced
+from vacancy.review.report import BlockerSummary, ShapeSummary, Unplaced
 
 MOST_BLOCKERS = 30
 _HIDDEN = "The snapshot lacks something that the scheduler saw (see the gaps). Trust the record."
@@ -22,7 +22,7 @@ _STORAGE: tuple[type[Resource], ...] = (CSINode, CSIDriver, CSIStorageCapacity, 
 
 
 def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplaced], list[ShapeSummary]]:
-    events = _latest_failures(cluster.snapshot)
+    events = EventIndex.of(cluster)
     node_lists: dict[bytes, list[str]] = {}
     unplaced, summaries = [], []
     for index, shape in enumerate(shapes):
@@ -30,7 +30,7 @@ def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplac
         key = np.packbits(verdict.feasible).tobytes()
         if key not in node_lists:
             node_lists[key] = sorted(cluster.nodes.named(verdict.feasible))
-        recorded = [_recorded(pod, events) for pod in shape.pods]
+        recorded = [record.message if record else None for record in map(events.scheduler_record, shape.pods)]
         checks = {text: cross_check(verdict, text, cluster.snapshot) for text in set(recorded)}
         # Where the input hides what refused the pod, the nodes that seem to fit are no finding.
         refused = {text for text, check in checks.items() if check == _HIDDEN}
@@ -45,23 +45,6 @@ def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplac
         unplaced += entries
         summaries.append(_summary(shape, entries))
     return unplaced, summaries
-
-
-def _latest_failures(snapshot: Snapshot) -> dict[str, Event]:
-    failures = (
-        e for e in snapshot.all(Event) if e.reason == "FailedScheduling" and e.reporter != "karpenter"
-    )
-    ordered = sorted(failures, key=lambda event: event.last_seen.timestamp() if event.last_seen else 0)
-    return {event.about: event for event in ordered}
-
-
-def _recorded(pod: Pod, events: dict[str, Event]) -> str | None:
-    if pod.unscheduled and pod.unscheduled.message:
-        return pod.unscheduled.message
-    event = events.get(pod.ref)
-    # A StatefulSet's new pod has the name of the old one, and with it the old one's events.
-    same_pod = event and len({event.involved_object.uid, pod.metadata.uid} - {""}) < 2
-    return event.message if event and same_pod else None
 
 
 def _summary(shape: Shape, entries: list[Unplaced]) -> ShapeSummary:
@@ -85,9 +68,9 @@ def _summary(shape: Shape, entries: list[Unplaced]) -> ShapeSummary:
     )
 
 
-def _blocker(rejection: Rejection) -> Blocker:
+def _blocker(rejection: Rejection) -> BlockerSummary:
     example = rejection.explain(rejection.nearest())
-    return Blocker(rejection.code, rejection.label, int(np.count_nonzero(rejection.nodes)), example)
+    return BlockerSummary(rejection.code, rejection.label, int(np.count_nonzero(rejection.nodes)), example)
 
 
 def cross_check(verdict: Verdict, recorded: str | None, snapshot: Snapshot) -> str:

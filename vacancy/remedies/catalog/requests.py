@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from vacancy.capacity.advice import Sizing
 from vacancy.capacity.guards import scales_on, within_bounds
+from vacancy.causes.families.typos import meant
 from vacancy.causes.revisions import predecessor
-from vacancy.causes.typos import meant
 from vacancy.cluster.container import Container, Resources
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, ResourceList, amount, amounts, canonical, describe
@@ -40,7 +40,7 @@ _GRAIN = {CPU: 50, MEMORY: 64 * MEBIBYTE}
 def restore_requests(pending: PendingPods) -> Fix | None:
     item, old = pending.editable, None
     if item and (first := _original(pending)):
-        old = predecessor(first, pending.workload, pending.search.context.scene)
+        old = predecessor(first, pending.workload, pending.search.context.state)
     if not (item and old and (grown := _grown(pending, old))):
         return None
     before = {container.name: container.resources for _, _, container in old.spec.indexed()}
@@ -171,7 +171,7 @@ def room_for(pending: PendingPods, resource: str, *, on_new_nodes: bool = True) 
     if resource not in _GRAIN or not usable.any():
         return 0
     needs, grain = pending.verdict.requests[resource], _GRAIN[resource]
-    emptied = context.cluster.nodes.allocatable(resource) - context.scene.daemon_requests(resource)
+    emptied = context.cluster.nodes.allocatable(resource) - context.state.daemon_requests(resource)
     most = int(emptied[usable[: len(emptied)]].max(initial=0))
     free = int(np.sort(pending.cluster.free(resource)[usable])[::-1][: len(pending.pods)][-1])
     room = (most if on_new_nodes and 2 * free < min(most, needs) else free) // grain * grain

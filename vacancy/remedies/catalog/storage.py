@@ -87,7 +87,7 @@ def abandon_local_volume(pending: PendingPods) -> Fix | None:
 
 def _stranded(pending: PendingPods) -> tuple[VolumeElsewhere, str] | None:
     """A volume that is tied to a node which is no longer in the cluster, and that node."""
-    if not pending.search.context.scene.sees_all_nodes:
+    if not pending.search.context.state.sees_all_nodes:
         return None
     present = pending.verdict.present
     for each in pending.verdict.rejections:

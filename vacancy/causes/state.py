@@ -1,60 +1,35 @@
 """The cluster under diagnosis, with the indexes that several rules share. Each is built on first use."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 
 import numpy as np
 
-from vacancy.cluster.events import Event
-from vacancy.cluster.meta import EPOCH
+from vacancy.causes.events import EventIndex
+from vacancy.cluster.durations import older
 from vacancy.cluster.node import Node
-from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.workloads import Workload
+from vacancy.findings.cause import Cause
 from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.members import members
 
 
-class Scene:
+class ClusterState:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.snapshot = cluster.snapshot
+        self.events = EventIndex.of(cluster)
         self.sees_all_pods = self.snapshot.knows(Pod)
         self.sees_all_nodes = self.snapshot.knows(Node)
-        # `kubectl describe` does not print affinity.
-        self.sketched = self.snapshot.from_text
-        self._daemon_requests: dict[str, Ints] = {}
+        # For each shortage that a rule has found: by resource, the nodes that lack it.
+        self.contended: dict[Cause, dict[str, Mask]] = {}
 
     def older_than(self, moment: datetime | None, age: timedelta) -> bool:
-        """False where the snapshot cannot tell."""
-        now = self.snapshot.captured_at
-        return now is not None and moment is not None and now - moment > age
-
-    def events(self, ref: str, *reasons: str) -> list[Event]:
-        """The events about an object, newest first."""
-        found = [event for event in self._events.get(ref, ()) if event.reason in reasons]
-        return sorted(found, key=lambda event: event.last_seen or EPOCH, reverse=True)
-
-    def events_for(self, *reasons: str) -> list[Event]:
-        return [event for reason in reasons for event in self._events_by_reason.get(reason, ())]
-
-    @cached_property
-    def _events(self) -> dict[str, list[Event]]:
-        groups = defaultdict(list)
-        for event in self.snapshot.all(Event):
-            groups[event.about].append(event)
-        return groups
-
-    @cached_property
-    def _events_by_reason(self) -> dict[str, list[Event]]:
-        groups = defaultdict(list)
-        for event in self.snapshot.all(Event):
-            groups[event.reason].append(event)
-        return groups
+        return older(moment, age, self.snapshot)
 
     def workload(self, ref: str) -> Workload | None:
         found = self.snapshot.find(ref)
@@ -69,21 +44,14 @@ class Scene:
         """A workload's pods that have not finished and are not being deleted."""
         return [self.cluster.pods.items[row] for row in members(self.cluster, ref)]
 
-    def by_workload(self, pods: Sequence[Pod]) -> dict[str, list[Pod]]:
-        groups: dict[str, list[Pod]] = {}
-        for pod in pods:
-            groups.setdefault(workload_ref(pod, self.snapshot), []).append(pod)
-        return groups
-
     def nodes(self, mask: Mask, most: int) -> list[Node]:
         return [self.cluster.nodes.items[row] for row in np.flatnonzero(mask)[:most].tolist()]
 
     def daemon_requests(self, resource: str) -> Ints:
         """What DaemonSets' pods hold on each node."""
-        if resource not in self._daemon_requests:
-            pods = self.cluster.pods
-            self._daemon_requests[resource] = self.cluster.total(pods.requests(resource) * pods.daemon)
-        return self._daemon_requests[resource]
+        cluster, pods = self.cluster, self.cluster.pods
+        key = ("daemon requests", resource)
+        return cluster.remember(key, lambda: cluster.total(pods.requests(resource) * pods.daemon))
 
     @cached_property
     def leaving(self) -> Ints:

@@ -1,0 +1,120 @@
+"""Everything that is wrong with one workload."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+from typing import Literal
+
+from vacancy.causes import rules
+from vacancy.causes.pending_pod import PendingPod
+from vacancy.causes.state import ClusterState
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.voice import Voice
+from vacancy.cluster.wording import count
+from vacancy.cluster.workloads import Job
+from vacancy.findings.finding import Finding
+from vacancy.findings.problem import Statement
+from vacancy.fit.arrays import Mask
+
+# Where its pods have stopped.
+Stage = Literal["uncreated", "unplaced", "placing", "rejected", "starting"]
+_STAGES: dict[Stage, str] = {
+    "uncreated": "not created",
+    "unplaced": "Pending",
+    "placing": "Pending for the moment",
+    "rejected": "refused by the kubelet",
+    "starting": "stuck starting",
+}
+
+
+class Harm(IntEnum):
+    """Worst first."""
+
+    OUTAGE = 0  # a Service has no endpoint
+    NONE_READY = 1
+    STALLED = 2
+    DRAIN = 3
+    SHORT = 4
+    PASSING = 5
+
+
+@dataclass(frozen=True)
+class PodsStopped(Statement):
+    workload: ObjectRef
+    pods: int  # 0 if unknown
+    stage: Stage
+    ready: int = 0
+    wanted: int = 0  # given only if fewer are ready
+
+    def words(self, voice: Voice) -> str:
+        name, trouble = voice.name(self.workload), _STAGES[self.stage]
+        if self.workload.kind == "Pod":
+            return f"Pod {name} {voice.be()} {trouble}."
+        pods = count(self.pods, "pod") if self.pods else "pods"
+        share = f"{self.ready:,} of {self.wanted:,} ready, with " if self.wanted else ""
+        return f"{name} {voice.have()} {share}{pods} {trouble}."
+
+
+@dataclass(eq=False)
+class AffectedWorkload:
+    ref: ObjectRef
+    state: ClusterState
+    impacts: list[Finding] = field(default_factory=list)  # the outermost first
+    findings: list[Finding] = field(default_factory=list)
+    leads: list[Finding] = field(default_factory=list)  # the findings whose roots can tie it to others
+    traced: list[PendingPod] = field(default_factory=list)  # the shapes that were examined in full
+    unplaced: list[str] = field(default_factory=list)
+    stages: set[Stage] = field(default_factory=set)
+    roots: set[ObjectRef] = field(default_factory=set)  # workloads that share one are one problem
+    since: datetime | None = None
+    trigger: Statement | None = None
+    harm: Harm = Harm.PASSING
+    headline: Statement | None = None
+
+    def add(self, findings: Sequence[Finding], moments: Iterable[datetime | None]) -> None:
+        """`findings` explain the same pods, the most telling first."""
+        for each in [each for finding in findings for each in finding.walk()]:
+            deeper = rules.explains(type(each.cause)).run(each.cause, self.state)
+            each.links += [finding for finding in deeper if finding not in each.links]
+        # A shortage is also the doing of any node that would have had room, had it been in service.
+        short = bool(findings) and findings[0].cause in self.state.contended
+        self.leads += [*findings[:1], *(each for each in findings[1:] if short and each.cause.shared)]
+        self.findings += findings
+        self.since = min(filter(None, (self.since, *moments)), default=None)
+
+    def suffers(self, harm: Harm, headline: Statement) -> None:
+        if harm < self.harm or not self.headline:
+            self.harm, self.headline = harm, headline
+
+    def falls_short(self, pods: int, stage: Stage) -> None:
+        self.stages.add(stage)
+        workload = self.state.workload(self.ref)
+        if stage == "placing":
+            self.suffers(Harm.PASSING, PodsStopped(self.ref, pods, stage))
+        elif (
+            workload is None
+            or isinstance(workload, Job)
+            or workload.from_events
+            or workload.ready >= workload.wanted
+        ):
+            self.suffers(Harm.SHORT, PodsStopped(self.ref, pods, stage))
+        else:
+            harm = Harm.SHORT if workload.ready else Harm.NONE_READY
+            self.suffers(harm, PodsStopped(self.ref, pods, stage, workload.ready, workload.wanted))
+
+    def walk(self) -> Iterator[Finding]:
+        """Its first findings, and all that explains them."""
+        return (each for finding in self.findings[:20] for each in finding.walk())
+
+    def contended(self, findings: Iterable[Finding]) -> list[tuple[str, Mask]]:
+        """The resources that these findings say are short, each with the nodes that lack it."""
+        return [pair for each in findings for pair in self.state.contended.get(each.cause, {}).items()]
+
+
+class AffectedWorkloads(dict[ObjectRef, AffectedWorkload]):
+    def __init__(self, state: ClusterState) -> None:
+        self.state = state
+
+    def __missing__(self, ref: ObjectRef) -> AffectedWorkload:
+        return self.setdefault(ref, AffectedWorkload(ref, self.state))

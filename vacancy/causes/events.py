@@ -1,0 +1,55 @@
+"""Events by the object that they are about, and the scheduler's last word on a pod."""
+
+from collections import defaultdict
+
+from vacancy.cluster.events import Event
+from vacancy.cluster.messages import parse
+from vacancy.cluster.meta import EPOCH, Condition, Resource
+from vacancy.cluster.node import Node
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.snapshot import Snapshot
+from vacancy.fit.cluster import Cluster
+
+
+class EventIndex:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._by_reason: defaultdict[str, list[Event]] = defaultdict(list)
+        self._by_object: dict[str, dict[ObjectRef, list[Event]]] = {}
+        for event in snapshot.all(Event):
+            self._by_reason[event.reason].append(event)
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "EventIndex":
+        return cluster.remember(cls, lambda: cls(cluster.snapshot))
+
+    def with_reason(self, *reasons: str) -> list[Event]:
+        return [event for reason in reasons for event in self._by_reason.get(reason, ())]
+
+    def about(self, item: Resource, *reasons: str) -> list[Event]:
+        """Newest first, and without those of an earlier object of the same name."""
+        found = (event for reason in reasons for event in self._grouped(reason).get(item.ref, ()))
+        own = (event for event in found if _same_object(event, item))
+        return sorted(own, key=lambda event: event.last_seen or EPOCH, reverse=True)
+
+    def scheduler_record(self, pod: Pod) -> Condition | Event | None:
+        """What holds the scheduler's last message. An event's text can be stale, so it comes second."""
+        if pod.unscheduled and pod.unscheduled.message:
+            return pod.unscheduled
+        return next((each for each in self.about(pod, "FailedScheduling") if not _karpenters(each)), None)
+
+    def _grouped(self, reason: str) -> dict[ObjectRef, list[Event]]:
+        if reason not in self._by_object:
+            groups = self._by_object[reason] = {}
+            for event in self._by_reason.get(reason, ()):
+                groups.setdefault(event.about, []).append(event)
+        return self._by_object[reason]
+
+
+def _same_object(event: Event, item: Resource) -> bool:
+    # The kubelet gives a node's name as its uid.
+    return isinstance(item, Node) or len({event.involved_object.uid, item.metadata.uid} - {""}) < 2
+
+
+def _karpenters(event: Event) -> bool:
+    return event.reporter == "karpenter" or parse(event.message).form == "karpenter"

@@ -1,0 +1,257 @@
+"""Unplaced pods that no node has refused: the scheduler has not got to them, or never will."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from vacancy.causes import rules
+from vacancy.causes.families.claims import ClaimUnbound
+from vacancy.causes.pending_pod import PATIENCE, PendingPod
+from vacancy.causes.words import NodeNames, WorkloadCause, excerpt
+from vacancy.cluster.autoscaling import Lease
+from vacancy.cluster.meta import created
+from vacancy.cluster.observe import derived, observe
+from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod
+from vacancy.cluster.reference import CLUSTER, ObjectRef
+from vacancy.cluster.voice import Voice
+from vacancy.cluster.wording import count, listed
+from vacancy.findings.advice import Advice
+from vacancy.findings.cause import Role
+from vacancy.findings.finding import Finding
+
+
+@dataclass(frozen=True)
+class NotRefused(WorkloadCause):
+    role = Role.BLOCKER
+    nodes_help = False
+    lesson = ""
+
+
+@dataclass(frozen=True)
+class SchedulingGated(NotRefused):
+    gates: tuple[str, ...]
+
+    code = "scheduling-gate"
+    rank = 14
+    label = "a scheduling gate"
+    advice = (
+        Advice("lift-gate {workload}", "Find what should lift the scheduling gate of {workload}", "pods-run"),
+    )
+
+    def summary(self, voice: Voice) -> str:
+        return (
+            f"{self.clause(voice)}. The scheduler ignores such a pod until whatever set the gate removes it."
+        )
+
+    def brief(self, voice: Voice) -> str:
+        return (
+            f"Scheduling gate {listed(self.gates, most=2)} "
+            f"{voice.pick('holds it', f'held {self.name(voice)}')}."
+        )
+
+    def clause(self, voice: Voice) -> str:
+        return f"{self.name(voice)} {voice.be()} held by scheduling gate {listed(self.gates)}"
+
+
+@rules.held
+def _gated(pending: PendingPod, _: Sequence[Finding]) -> Iterator[Finding]:
+    if pending.verdict.held == "gated":
+        gates = tuple(gate.name for gate in pending.pod.spec.scheduling_gates)
+        evidence = [
+            observe(pending.pod, "spec.schedulingGates", at, "name") for at in range(min(4, len(gates)))
+        ]
+        yield Finding.of(SchedulingGated(pending.workload, gates), evidence)
+
+
+@dataclass(frozen=True)
+class BeingDeleted(NotRefused):
+    code = "being-deleted"
+    transient = True
+    label = "their own deletion"
+    advice = ()
+
+    def summary(self, voice: Voice) -> str:
+        return f"{self.clause(voice)}. Only a finalizer {voice.pick('keeps', 'kept')} it listed."
+
+    def brief(self, voice: Voice) -> str:
+        return f"{self.it(voice)} was deleted, and a finalizer {voice.pick('keeps', 'kept')} it listed."
+
+    def clause(self, voice: Voice) -> str:
+        return f"{self.name(voice)} {voice.have()} a pod that was deleted before it was placed"
+
+
+def deleting(pending: PendingPod) -> Finding:
+    return Finding.of(BeingDeleted(pending.workload), [observe(pending.pod, "metadata.deletionTimestamp")])
+
+
+@dataclass(frozen=True)
+class SchedulerMissing(NotRefused):
+    idle: bool  # it is known to have placed no pod since
+
+    code = "scheduler-missing"
+    rank = 15
+    shared = True
+    label = "a scheduler of which there is no sign"
+    advice = (
+        Advice(
+            "run-scheduler {workload}",
+            "Run the scheduler that {workload} names, or use the default",
+            "pods-run",
+        ),
+    )
+
+    def summary(self, voice: Voice) -> str:
+        return f"{self.clause(voice)}{f' and {voice.have()} placed no pod since' * self.idle}."
+
+    def brief(self, voice: Voice) -> str:
+        return (
+            f"There {voice.be()} no sign of {voice.pick('its', self.its(voice))} scheduler, "
+            f"{self.subject.key}."
+        )
+
+    def clause(self, voice: Voice) -> str:
+        return (
+            f"{self.name(voice)} {voice.pick('waits', 'waited')} for scheduler {self.subject.key}, "
+            f"which {voice.have()} never looked at it"
+        )
+
+
+@rules.held
+def _unattended(pending: PendingPod, blockers: Sequence[Finding]) -> Iterator[Finding]:
+    """No scheduler has looked at the pod, and nothing shows that its scheduler is at work."""
+    if pending.verdict.held == "gated" or any(each.code == ClaimUnbound.code for each in blockers):
+        return
+    pod, state = pending.pod, pending.state
+    name = pod.spec.scheduler_name or DEFAULT_SCHEDULER
+    overdue = name != DEFAULT_SCHEDULER or state.older_than(pod.metadata.creation_timestamp, PATIENCE)
+    if pod.status.conditions or not overdue or pending.record or _alive(pending, name):
+        return
+    evidence = [observe(pod, "spec.schedulerName")] if pod.spec.scheduler_name else []
+    evidence.append(derived(pod.ref, "PodScheduled condition", "absent", "inferred"))
+    cause = SchedulerMissing(ObjectRef.of("Scheduler", name), state.sees_all_pods, workload=pending.workload)
+    yield Finding.of(cause, evidence).assuming(
+        "A running scheduler would have recorded an attempt on the pod."
+    )
+
+
+def _alive(pending: PendingPod, name: str) -> bool:
+    state = pending.state
+    latest = state.cluster.remember(("last placed by", name), lambda: _last_placed(pending, name))
+    if latest and created(latest) >= created(pending.pod):
+        return True
+    return name != DEFAULT_SCHEDULER and state.cluster.remember(("runs", name), lambda: _runs(pending, name))
+
+
+def _last_placed(pending: PendingPod, name: str) -> Pod | None:
+    pods = pending.snapshot.all(Pod)
+    theirs = (p for p in pods if p.spec.node_name and (p.spec.scheduler_name or DEFAULT_SCHEDULER) == name)
+    return max((pod for pod in theirs if pod.metadata.annotations.mirror is None), key=created, default=None)
+
+
+def _runs(pending: PendingPod, name: str) -> bool:
+    """A ready pod or a fresh lease that bears the scheduler's name."""
+    stem = name.removesuffix("-scheduler")
+    names = (pod.name for pod in pending.snapshot.all(Pod) if stem in pod.name and pod.ready)
+    leases = (lease.spec.renew_time for lease in pending.snapshot.all(Lease) if lease.name == name)
+    return any(f"{stem}-scheduler" in each for each in names) or any(
+        renewed and not pending.state.older_than(renewed, PATIENCE) for renewed in leases
+    )
+
+
+@dataclass(frozen=True)
+class FitsNow(NotRefused):
+    """Bare pods have no subject, so that all of them are one problem."""
+
+    nodes: NodeNames
+    exact: bool  # every pod was collected
+    scheduler: str  # if it is not the default one
+    refused_before: bool
+
+    code = "fits-now"
+    transient = shared = True
+    label = "nothing but the scheduler's next attempt"
+    advice = ()
+
+    def summary(self, voice: Voice) -> str:
+        when = voice.pick(" now", "") if self.exact else " beside the pods that were collected"
+        return f"{self.clause(voice)}{when}. {self._outlook(voice)}"
+
+    def brief(self, voice: Voice) -> str:
+        blocks = voice.pick("blocks it now: it fits", f"blocked {self.name(voice)}: it fitted")
+        return (
+            f"Nothing {'' if self.exact else 'in the input '}{blocks} on {count(self.nodes.number, 'node')}."
+        )
+
+    def clause(self, voice: Voice) -> str:
+        return f"{self.name(voice)} {voice.pick('fits', 'fitted')} on {self.nodes}"
+
+    def _outlook(self, voice: Voice) -> str:
+        if self.scheduler:
+            return f"Its own scheduler, {self.scheduler}, may apply rules that are not simulated."
+        if not self.refused_before:
+            return f"The scheduler {voice.have()} not tried it yet."
+        return voice.pick(
+            "The scheduler refused it earlier and retries within five minutes. "
+            "If that changes nothing, it is stuck or applies a rule that is not simulated.",
+            "The scheduler had refused it earlier.",
+        )
+
+
+def fits(pending: PendingPod) -> Finding:
+    pod, nodes, whole = pending.pod, pending.where(pending.verdict.feasible), pending.state.sees_all_pods
+    subject, scheduler = (
+        pending.workload if pod.controller else CLUSTER,
+        pod.spec.scheduler_name if pending.verdict.held else "",
+    )
+    cause = FitsNow(subject, nodes, whole, scheduler, bool(pod.unscheduled), workload=pending.workload)
+    evidence = [derived(pod.ref, "nodes that pass every filter", f"{nodes.number:,}"), *pending.record]
+    finding = Finding.of(cause, evidence, "simulated")
+    return finding if whole else finding.assuming("The pods that were not collected leave it room.")
+
+
+@dataclass(frozen=True)
+class Unexplained(NotRefused):
+    message: str  # the scheduler's
+    lacking: Literal["devices", "nodes", "pods", "objects"]
+
+    code = "unexplained"
+    label = "something that the input does not show"
+    advice = ()
+
+    def summary(self, voice: Voice) -> str:
+        if self.message:
+            quoted = voice.quote(self.message) or "."
+            reason = f"The scheduler's reason {voice.be()} not one that Vacancy models{quoted}"
+        elif self.lacking == "devices":
+            reason = (
+                f"It {voice.have()} dynamic resource claims, "
+                "which are not simulated, and no scheduler's message."
+            )
+        else:
+            reason = (
+                f"It {voice.have()} no scheduler's message, "
+                f"and the input lacks {self.lacking} needed to work one out."
+            )
+        return f"Why {self.name(voice)} {voice.be()} unplaced is unknown. {reason}"
+
+    def brief(self, voice: Voice) -> str:
+        return "The input does not show why."
+
+    def clause(self, voice: Voice) -> str:
+        return f"something that the input does not show {voice.pick('holds', 'held')} {self.name(voice)} back"
+
+
+def unexplained(pending: PendingPod) -> Finding:
+    pod, state = pending.pod, pending.state
+    cause = Unexplained(
+        pending.workload,
+        excerpt(pending.recorded),
+        "devices"
+        if pod.spec.resource_claims
+        else "nodes"
+        if not state.sees_all_nodes
+        else "objects"
+        if state.sees_all_pods
+        else "pods",
+    )
+    return Finding.of(cause, pending.record or [derived(pod.ref, "node", "none")], "inferred")
