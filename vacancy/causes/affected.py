@@ -49,7 +49,7 @@ class PodsStopped(Statement):
 
     def words(self, voice: Voice) -> str:
         name, trouble = voice.name(self.workload), _STAGES[self.stage]
-        if self.workload.kind == "Pod":
+        if self.workload.kind == "Pod" and self.pods == 1:
             return f"Pod {name} {voice.be()} {trouble}."
         pods = count(self.pods, "pod") if self.pods else "pods"
         share = f"{self.ready:,} of {self.wanted:,} ready, with " if self.wanted else ""
@@ -90,18 +90,16 @@ class AffectedWorkload:
     def falls_short(self, pods: int, stage: Stage) -> None:
         self.stages.add(stage)
         workload = self.state.workload(self.ref)
-        if stage == "placing":
-            self.suffers(Harm.PASSING, PodsStopped(self.ref, pods, stage))
-        elif (
-            workload is None
-            or isinstance(workload, Job)
-            or workload.from_events
-            or workload.ready >= workload.wanted
-        ):
-            self.suffers(Harm.SHORT, PodsStopped(self.ref, pods, stage))
+        counted = workload and not (isinstance(workload, Job) or workload.from_events)
+        ready, wanted = (self.state.ready(workload), workload.wanted) if workload and counted else (0, 0)
+        if stage == "placing" or ready >= wanted:
+            self.suffers(
+                Harm.PASSING if stage == "placing" else Harm.SHORT, PodsStopped(self.ref, pods, stage)
+            )
         else:
-            harm = Harm.SHORT if workload.ready else Harm.NONE_READY
-            self.suffers(harm, PodsStopped(self.ref, pods, stage, workload.ready, workload.wanted))
+            self.suffers(
+                Harm.SHORT if ready else Harm.NONE_READY, PodsStopped(self.ref, pods, stage, ready, wanted)
+            )
 
     def walk(self) -> Iterator[Finding]:
         """Its first findings, and all that explains them."""

@@ -10,6 +10,7 @@ from vacancy.causes.events import EventIndex
 from vacancy.cluster.durations import older
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.workloads import Workload
 from vacancy.findings.cause import Cause
@@ -34,6 +35,11 @@ class ClusterState:
     def workload(self, ref: str) -> Workload | None:
         found = self.snapshot.find(ref)
         return found if isinstance(found, Workload) else None
+
+    def ready(self, workload: Workload) -> int:
+        """A Rollout's status need not say, so its pods are counted."""
+        uncounted = isinstance(workload, Rollout) and not workload.ready
+        return sum(pod.ready for pod in self.members(workload.ref)) if uncounted else workload.ready
 
     def selected(self, selector: LabelSelector, namespace: str) -> list[Pod]:
         """The unfinished pods that a selector matches."""

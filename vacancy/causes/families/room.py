@@ -51,7 +51,8 @@ class NoRoom(InsufficientResource):
 
     def summary(self, voice: Voice) -> str:
         number, needs = self.nodes.number, f"{self.name(voice)} {need(voice)} {needs_of(self.short)}"
-        where = f"{f'any of {number:,} usable nodes' if number > 1 else self.nodes}{confined(voice, self.selector)}"
+        usable = f"any of {number:,} usable nodes" if number > 1 else self.nodes
+        where = f"{usable}{confined(voice, self.selector)}"
         note = " Room that is held for a nominated pod counts as taken." * self.nominated
         if len(self.short) == 1:
             return f"{needs}, and {self._free(voice)} on {where}.{note}"
@@ -106,7 +107,7 @@ class FullNodes:
 
     def free(self, resource: str) -> Ints:
         """As the scheduler sees it, without the room that it holds for nominated pods."""
-        return self._free.get(resource, self.subject.cluster.free(resource))
+        return self._free.get(resource, self.pending.cluster.free(resource))
 
 
 @rules.rejected_for(InsufficientResource)
