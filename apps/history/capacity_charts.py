@@ -6,12 +6,14 @@ from math import isnan, nan
 import numpy as np
 
 from apps.history.charts import MOST_TABLE_ROWS, Chart, Grid, Row, Series, series
+from apps.history.figures import measured_sum
 from apps.history.history import Group, History
+from apps.history.tables import known_sum
 from vacancy.capacity.rollup import GPU
 from vacancy.cluster.quantity import CPU, MEMORY, figure
-from vacancy.fit.arrays import Floats
 
 UNITS = {CPU: ("cores", 1000), MEMORY: ("GiB", 2**30), GPU: ("GPUs", 1)}
+_SUMMED = ("nodes", "allocatable", "requested", "monthly_cost")
 _PROMISE = (("Allocatable", "allocatable"), ("Requested", "requested"), ("Used", "used"))
 
 
@@ -20,7 +22,7 @@ def capacity_charts(history: History) -> Iterator[Chart]:
     if not scope.name:
         yield reserved_by_group(history)
     yield reserved_over_time(history)
-    if scope.resource == GPU and not _average(history.course["allocatable"]) > 0:
+    if scope.resource == GPU and not history.average["allocatable"] > 0:
         return
     if not (scope.name and scope.by == "namespace"):
         yield from (free_room(history), stranded(history), daemon_share(history), node_count(history))
@@ -48,14 +50,12 @@ def reserved_by_group(history: History) -> Chart:
             series(f"Idle cost ({_money_unit(history)})", (group.monthly_cost for group in groups)),
         ],
         grid=_group_grid(history, groups, links),
-        note="Averages over the range. A pod reserves what it requests. Costs cover every priced resource.",
+        note="Averages over the range, the most waste first. A pod reserves what it requests. Costs cover every priced resource.",
     )
 
 
 def _holding(history: History) -> list[Group]:
-    return [
-        group for group in history.groups if group.allocatable > 0 or group.requested > 0 or group.used > 0
-    ]
+    return [group for group in history.groups if any(each > 0 for each in group[3:])]
 
 
 def _label(history: History, group: Group) -> str:
@@ -66,14 +66,19 @@ def _widest_gap(history: History, groups: Sequence[Group]) -> str:
     resource = history.scope.resource_name
     if not groups:
         return f"No {history.scope.by} with {resource} was recorded in this range."
+    if any(isnan(group.requested) for group in groups):
+        return (
+            f"Requests for {resource} are unknown in part of this range's clusters, so none is singled out."
+        )
+    unmeasured = sum(isnan(group.used) for group in groups)
     if not (measured := [group for group in groups if group.requested > group.used]):
-        known = any(not isnan(group.used) for group in groups)
-        ending = "and none of it sits idle" if known else "and usage was not measured"
-        return f"The most {resource} is requested in {_label(history, groups[0])}, {ending}."
+        most = max(groups, key=lambda group: group.requested)
+        ending = "and its usage was not measured" if isnan(most.used) else "and none of it sits idle"
+        return f"The most {resource} is requested in {_label(history, most)}, {ending}."
     worst = max(measured, key=lambda group: group.requested - group.used)
     idle = _amount(history, worst.requested - worst.used)
     shares = _shares(worst.allocatable, worst.requested, worst.used, prose=True)
-    return f"The widest gap is {idle} in {_label(history, worst)}, where {shares}."
+    return f"The widest {'measured ' * bool(unmeasured)}gap is {idle} in {_label(history, worst)}, where {shares}."
 
 
 def _group_grid(history: History, groups: Sequence[Group], links: Sequence[str]) -> Grid:
@@ -93,17 +98,19 @@ def _group_grid(history: History, groups: Sequence[Group], links: Sequence[str])
         Row([cell(group) for cell in columns.values()], link)
         for group, link in zip(groups, links, strict=False)
     ]
-    return Grid(list(columns), rows)
+    # A namespace's usage is its pods', so it leaves out what the nodes themselves use.
+    used = measured_sum(*(np.array([getattr(each, key) for each in groups]) for key in ("used", "requested")))
+    sums = {key: float(known_sum(np.array([getattr(each, key) for each in groups]))) for key in _SUMMED}
+    total = Group("Total", None, used=float(used), **sums)
+    return Grid(list(columns), rows, [cell(total) for cell in columns.values()] if len(groups) > 1 else ())
 
 
 def reserved_over_time(history: History) -> Chart:
-    course, name = history.course, history.scope.resource_name
-    allocatable, requested = _average(course["allocatable"]), _average(course["requested"])
+    name = history.scope.resource_name
+    allocatable, requested, used = (history.average[key] for _, key in _PROMISE)
     if not (allocatable > 0 or requested > 0):
         conclusion = f"No requests for {name} were recorded in this range."
     else:
-        # Scaled so that the share is of the points at which usage is known.
-        used = requested * _ratio(course["used"], course["requested"])
         whole = allocatable if allocatable > 0 else requested
         conclusion = (
             f"On average, of {_amount(history, whole)}, {_shares(allocatable, requested, used, prose=True)}."
@@ -112,7 +119,7 @@ def reserved_over_time(history: History) -> Chart:
 
 
 def free_room(history: History) -> Chart:
-    free, largest = (_average(history.course[key]) for key in ("free", "largest_free"))
+    free, largest = (history.average[key] for key in ("free", "largest_free"))
     conclusion = (
         f"On average {_amount(history, free)} stood free, at most {_amount(history, largest)} on one node."
     )
@@ -121,10 +128,7 @@ def free_room(history: History) -> Chart:
 
 
 def stranded(history: History) -> Chart:
-    amount, share = (
-        _average(history.course["stranded"]),
-        _ratio(history.course["stranded"], history.course["free"]),
-    )
+    amount, share = history.average["stranded"], _share(history, "stranded", "free")
     conclusion = f"{_amount(history, amount)}, {share:.0%} of the free room, could take no typical pod."
     chart = _lines(
         history,
@@ -141,7 +145,7 @@ def stranded(history: History) -> Chart:
 
 def daemon_share(history: History) -> Chart:
     daemons, allocatable = history.course["daemons"], history.course["allocatable"]
-    share = _ratio(daemons, allocatable)
+    share = _share(history, "daemons", "allocatable")
     conclusion = f"DaemonSets requested {share:.0%} of the {history.scope.resource_name} on average."
     percent = np.divide(daemons * 100, allocatable, out=np.full(len(daemons), nan), where=allocatable > 0)
     lines = [series("DaemonSets", percent, "used")]
@@ -151,12 +155,14 @@ def daemon_share(history: History) -> Chart:
 
 
 def node_count(history: History) -> Chart:
-    nodes = history.course["nodes"]
+    nodes, unit = history.course["nodes"], history.scope.span.grain.label
     known = nodes[~np.isnan(nodes)].round()
     first, last, peak = (known[0], known[-1], known.max()) if known.size else (nan, nan, nan)
     conclusion = f"The node count began at {first:,.0f}, peaked at {peak:,.0f} and ended at {last:,.0f}."
     if (known == peak).all():
-        conclusion = f"The node count stayed at {peak:,.0f}."
+        conclusion = f"The node count was {peak:,.0f} in each of the {known.size:,} {unit}s with a capture."
+    if known.size == 1:
+        conclusion = f"The node count was {peak:,.0f} in the only {unit} with a capture."
     lines = [series("Nodes", nodes, "used")]
     return over_time(history, "nodes", "Node count", _if_known(peak, conclusion), "nodes", lines)
 
@@ -165,10 +171,11 @@ def idle_cost(history: History) -> Chart:
     costs = history.course["monthly_cost"]
     if not history.preferences.prices:
         conclusion = "Enter prices in the settings to see what idle reservations cost."
-    elif isnan(cost := _average(costs)):
+    elif isnan(cost := history.average["monthly_cost"]):
         conclusion = "No priced resource had its usage measured, so the cost is unknown."
     else:
-        conclusion = f"What was requested but not used cost about {_money(history, cost)} a month."
+        where = ", where usage was measured," if any(isnan(each.used) for each in _holding(history)) else ""
+        conclusion = f"What was requested but not used{where} cost about {_money(history, cost)} a month."
     lines = [series("Idle cost", costs, "stranded")]
     chart = over_time(history, "cost", "Cost of idle reservations", conclusion, _money_unit(history), lines)
     chart.note = "All priced resources, counted only where usage was measured. A month is 730 hours."
@@ -214,13 +221,8 @@ def _shares(allocatable: float, requested: float, used: float, prose: bool = Fal
     return f"{requested / allocatable:.0%}{was} requested{then} {usage}"
 
 
-def _average(values: Floats) -> float:
-    return nan if np.isnan(values).all() else float(np.nanmean(values))
-
-
-def _ratio(part: Floats, whole: Floats) -> float:
-    both = ~np.isnan(part + whole)
-    return float(part[both].sum() / whole[both].sum()) if whole[both].sum() else nan
+def _share(history: History, part: str, whole: str) -> float:
+    return history.average[part] / history.average[whole] if history.average[whole] else nan
 
 
 def _if_known(value: float, conclusion: str) -> str:

@@ -27,6 +27,7 @@ class Row(NamedTuple):
 class Grid(Struct):
     headings: Sequence[str]
     rows: list[Row]
+    total: Sequence[str] = ()
 
     @property
     def shown(self) -> list[Row]:

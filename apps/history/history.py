@@ -1,28 +1,29 @@
 """Answer a scope's questions from its periods, in the same few queries whatever its size."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, Subquery
 
 from apps.clusters.models import Cluster
 from apps.history import tables
-from apps.history.models import Origin, Period, Preferences, Reading
-from apps.history.periods import WHOLE
+from apps.history.figures import Track, measured_sum, reported
+from apps.history.models import Grain, Origin, Period, Preferences, Reading, newest_of
 from apps.history.records import Record
 from apps.history.scope import Scope
-from apps.history.tables import Stack, Table
+from apps.history.tables import Table
 from apps.incidents.models import Incident
-from vacancy.capacity.rollup import MEASURED_ENOUGH, RESOURCES
+from vacancy.capacity.rollup import RESOURCES
 from vacancy.fit.arrays import Floats, Mask
 from vacancy.review.codecs import BINARY
 
 AMOUNTS = ("allocatable", "requested", "used", "daemons", "free", "largest_free", "stranded")
 HOURS_A_MONTH = 730
+STANDS_FOR = timedelta(days=35)
 _INCIDENT_FIELDS = (
     "cluster__name",
     "title",
@@ -64,7 +65,8 @@ class History:
         """`fields` names the tables of each period to load."""
         self.scope, self.generated, self.backfilled = scope, False, False
         self._rows: dict[Cluster, _Rows] = {}
-        self._load(fields)
+        self._made: dict[str, dict[Cluster, Track]] = {}
+        self._load(list(dict.fromkeys(["whole", *fields])))
 
     def _load(self, fields: Sequence[str]) -> None:
         starts, by_id = self.scope.span.starts, {cluster.pk: cluster for cluster in self.scope.clusters}
@@ -90,25 +92,38 @@ class History:
 
     @cached_property
     def course(self) -> dict[str, Floats]:
-        """Each figure of the scope over time, summed over the clusters that reported at each point."""
-        field, name = (self.scope.by, self.scope.name) if self.scope.name else ("whole", WHOLE)
-        values = self._by_cluster(field, name, self._columns)
-        figures = dict(zip(("nodes", *AMOUNTS), np.moveaxis(values, 2, 0), strict=False))
-        return {
-            **{figure: tables.known_sum(each) for figure, each in figures.items()},
-            "used": _used(figures["used"], figures["requested"]),
-            "largest_free": np.fmax.reduce(figures["largest_free"], initial=np.nan),
-            "monthly_cost": self._monthly_cost(tables.known_sum(values)),
-            "clusters": tables.known_sum(np.where(np.isnan(values).all(axis=2), np.nan, 1)),
+        """Each figure of the scope over time, summed over its clusters. NaN where none was captured."""
+        length, name = len(self.scope.span.starts), self.scope.name or None
+        captured = reported(self._scope_tracks, name, length)
+        shown = np.where(captured > 0, 1, np.nan)
+
+        def courses(tracks: Iterable[Track]) -> Floats:
+            found = [track.course(name, length) for track in tracks]
+            return np.reshape(found, (len(found), length, len(self._columns))) * shown[:, None]
+
+        costs = self._monthly_cost(tables.known_sum(courses(self._tracks(self.scope.by).values())))
+        return self._summed(courses(self._scope_tracks)) | {
+            "monthly_cost": costs,
+            "clusters": captured * shown,
+        }
+
+    @cached_property
+    def average(self) -> dict[str, float]:
+        """Each figure over the range: the sum of each cluster's own average, however seldom it is captured."""
+        name = self.scope.name or None
+        found = [tables.known_sum(track.average[track.rows(name)]) for track in self._scope_tracks]
+        figures = self._summed(np.reshape(found, (len(found), 1, len(self._columns))))
+        costs = np.array([group.monthly_cost for group in self.groups if name in (None, group.name)])
+        return {key: float(each[0]) for key, each in figures.items()} | {
+            "monthly_cost": float(tables.known_sum(costs))
         }
 
     @cached_property
     def groups(self) -> list[Group]:
-        """Largest reservation first."""
+        """The most waste first."""
         members: dict[tuple[str, Cluster | None], list[Floats]] = defaultdict(list)
-        for cluster, rows in self._rows.items():
-            names, values = tables.stack(rows.tables[self.scope.by], self._columns)
-            for name, row in zip(names, tables.mean(values), strict=True):
+        for cluster, track in self._tracks(self.scope.by).items():
+            for name, row in zip(track.names, track.average, strict=True):
                 members[name, cluster if self.scope.by == "pool" else None].append(row)
         if not members:
             return []
@@ -116,11 +131,60 @@ class History:
         for place, held in enumerate(members.values()):
             padded[: len(held), place] = held
         total = tables.known_sum(padded)
-        figures = [*total.T[:3], _used(padded[..., 3], padded[..., 2]), self._monthly_cost(total)]
+        figures = [*total.T[:3], measured_sum(padded[..., 3], padded[..., 2]), self._monthly_cost(total)]
         groups = [Group(*key, *row) for key, row in zip(members, np.transpose(figures).tolist(), strict=True)]
-        return sorted(
-            groups, key=lambda group: (-np.nan_to_num(group.requested), group.name, str(group.cluster))
+        return sorted(groups, key=_by_waste)
+
+    @property
+    def left_out(self) -> list[Cluster]:
+        """Clusters with some history that a team's totals do not count."""
+        counted = {cluster for cluster, track in self._tracks("whole").items() if len(track.values)}
+        return [each for each in self.scope.clusters if each not in counted and getattr(each, "newest", None)]
+
+    @property
+    def _scope_tracks(self) -> list[Track]:
+        return list(self._tracks(self.scope.by if self.scope.name else "whole").values())
+
+    def _tracks(self, field: str) -> dict[Cluster, Track]:
+        if field not in self._made:
+            own = {
+                cluster: Track(rows.points, rows.tables[field], self._columns)
+                for cluster, rows in self._rows.items()
+            }
+            earlier = {
+                cluster: Track([], [tables.decode(getattr(period, field))], self._columns)
+                for cluster, period in self._earlier.items()
+            }
+            self._made[field] = own | earlier
+        return self._made[field]
+
+    @cached_property
+    def _earlier(self) -> dict[Cluster, Period]:
+        """A cluster that is captured weekly still exists on the days between: its last capture stands in."""
+        span, found = self.scope.span, self._rows.items()
+        shown = {cluster for cluster, rows in found if any(each.columns for each in rows.tables["whole"])}
+        absent = {cluster.pk: cluster for cluster in self.scope.clusters if cluster not in shown}
+        if not (shown and absent):
+            return {}
+        recent = Reading.objects.filter(
+            cluster=OuterRef("pk"), is_whole=True, at__gte=span.start - STANDS_FOR, at__lt=span.start
         )
+        last = Cluster.objects.filter(pk__in=absent).annotate(
+            at=Subquery(recent.order_by("-at").values("at")[:1])
+        )
+        hours = Q(pk=None)
+        for pk, at in last.exclude(at=None).values_list("pk", "at"):
+            hours |= Q(cluster=pk, grain=Grain.HOUR, start=Grain.HOUR.floor(at.timestamp()))
+        return {absent[period.cluster_id]: period for period in Period.objects.filter(hours)}
+
+    def _summed(self, values: Floats) -> dict[str, Floats]:
+        """`values` is by cluster, point and column."""
+        figures = dict(zip(("nodes", *AMOUNTS), np.moveaxis(values, 2, 0), strict=False))
+        return {
+            **{figure: tables.known_sum(each) for figure, each in figures.items()},
+            "used": measured_sum(figures["used"], figures["requested"]),
+            "largest_free": np.fmax.reduce(figures["largest_free"], initial=np.nan),
+        }
 
     def pending_hours(self, field: str) -> dict[str, Floats]:
         """Pod-hours at each point, longest first."""
@@ -142,18 +206,18 @@ class History:
 
     def autoscaler_health(self) -> dict[Cluster, Floats]:
         """The share of each point's captures in which the autoscaler ran."""
-        values = self._by_cluster("whole", WHOLE, ["autoscaler"])[..., 0]
-        return {
-            cluster: row for cluster, row in zip(self._rows, values, strict=True) if not np.isnan(row).all()
-        }
+        health = {cluster: np.full(len(self.scope.span.starts), np.nan) for cluster in self._rows}
+        for cluster, rows in self._rows.items():
+            health[cluster][rows.points] = tables.stack(rows.tables["whole"], ["autoscaler"]).values[:, 0, 0]
+        return {cluster: row for cluster, row in health.items() if not np.isnan(row).all()}
 
     @cached_property
     def latest(self) -> list[Latest]:
-        """Each cluster's last capture up to the end of the range."""
+        """Each cluster's last whole capture up to the end of the range."""
         readings = Reading.objects.filter(cluster=OuterRef("pk"), at__lt=self.scope.span.end)
-        newest = readings.exclude(origin=Origin.BACKFILLED).order_by("-at", "-pk").values("pk")[:1]
+        newest = newest_of(readings.exclude(origin=Origin.BACKFILLED), "pk")
         by_id = {cluster.pk: cluster for cluster in self.scope.clusters}
-        keys = Cluster.objects.filter(pk__in=by_id).annotate(last=Subquery(newest)).values("last")
+        keys = Cluster.objects.filter(pk__in=by_id).annotate(last=newest).values("last")
         found = Reading.objects.filter(pk__in=keys).values_list("cluster", "at", "record")
         latest = (Latest(by_id[cluster], at, BINARY.decode(record, Record)) for cluster, at, record in found)
         return sorted(latest, key=lambda each: each.cluster.name)
@@ -175,20 +239,7 @@ class History:
         prices = np.array([self.preferences.prices.get(resource, np.nan) for resource in RESOURCES])
         return tables.known_sum((values[:, -len(RESOURCES) :] * prices).T) * HOURS_A_MONTH
 
-    def _by_cluster(self, field: str, name: str, columns: Sequence[str]) -> Floats:
-        values = np.full((len(self._rows), len(self.scope.span.starts), len(columns)), np.nan)
-        for place, rows in enumerate(self._rows.values()):
-            values[place, rows.points] = _row_of(tables.stack(rows.tables[field], columns), name)
-        return values
 
-
-def _row_of(found: Stack, name: str) -> Floats | float:
-    return found.values[:, found.names.index(name)] if name in found.names else np.nan
-
-
-def _used(used: Floats, requested: Floats) -> Floats:
-    """A sum over clusters, unknown where those with no usage hold too much of the requests to leave out."""
-    measured = np.nansum(np.where(np.isnan(used), 0, requested), axis=0)
-    return np.where(
-        measured >= MEASURED_ENOUGH * np.nansum(requested, axis=0), tables.known_sum(used), np.nan
-    )
+def _by_waste(group: Group) -> tuple[float, float, float, str, str]:
+    cost, idle, requested = np.nan_to_num([group.monthly_cost, group.requested - group.used, group.requested])
+    return -cost, -idle, -requested, group.name, str(group.cluster)

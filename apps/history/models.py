@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.db.models.functions import Coalesce
 
 from apps.clusters.models import Cluster, Snapshot
 from apps.teams.models import Team
@@ -25,6 +26,7 @@ class Reading(models.Model):
     at = models.DateTimeField()
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.CAPTURED)
     record = models.BinaryField()
+    is_whole = models.BooleanField(default=True)  # it has every node and pod, unlike a pasted excerpt
     has_series = models.BooleanField(default=False)
     usage_sample = models.BinaryField(null=True)
 
@@ -33,6 +35,12 @@ class Reading(models.Model):
 
     def __str__(self) -> str:
         return f"{self.cluster} at {self.at}"
+
+
+def newest_of(readings: "models.QuerySet[Reading]", field: str) -> Coalesce:
+    """A field of the newest whole reading, or of any if there is none, as a subquery."""
+    ordered = readings.order_by("-at", "-pk").values(field)
+    return Coalesce(models.Subquery(ordered.filter(is_whole=True)[:1]), models.Subquery(ordered[:1]))
 
 
 class Grain(models.IntegerChoices):
@@ -78,6 +86,7 @@ class PrometheusServer(models.Model):
 
     cluster = models.OneToOneField(Cluster, models.CASCADE, primary_key=True, related_name="prometheus")
     url = models.TextField()
+    credentials = models.TextField(blank=True)  # sealed
 
     def __str__(self) -> str:
         return f"Prometheus of {self.cluster}"

@@ -82,6 +82,8 @@ def _facts(history: History) -> dict[str, str]:
         "Period": f"{scope.span.start:%Y-%m-%d} to {scope.span.last_day}, UTC",
         "Incidents": f"{len(history.incidents):,}" + (", marked in red" if history.incidents else ""),
     }
+    if history.left_out:
+        facts["Not counted"] = ", ".join(cluster.name for cluster in history.left_out)
     if history.generated:
         facts["Note"] = "Includes generated demo history, which no cluster produced."
     return facts
@@ -96,4 +98,4 @@ def _body(key: str, chart: Chart) -> str:
 def _table(grid: Grid) -> str:
     rows = [[escape(cell) for cell in row.cells] for row in grid.shown]
     omitted = f"\n\nThe first {len(rows)} of {len(grid.rows):,}." if len(rows) < len(grid.rows) else ""
-    return table(list(grid.headings), rows) + omitted if rows else ""
+    return table(list(grid.headings), [*rows, *filter(None, [list(grid.total)])]) + omitted if rows else ""

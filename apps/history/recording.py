@@ -10,6 +10,9 @@ from apps.clusters.models import Cluster, Snapshot
 from apps.history.models import Reading
 from apps.history.periods import refresh_around
 from apps.history.records import record_of
+from vacancy.cluster.node import Node
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.snapshot import Snapshot as Content
 from vacancy.cluster.usage import UsageSeries
 from vacancy.review.analysis import Analysis
 from vacancy.review.codecs import BINARY
@@ -19,12 +22,17 @@ def measure(snapshot: Snapshot, analysis: Analysis) -> dict[str, object]:
     return {"history": BINARY.encode(record_of(analysis, snapshot.captured_at))}
 
 
+def is_whole(content: Content) -> bool:
+    return bool(content.all(Node)) and content.knows(Node) and content.knows(Pod)
+
+
 def record(snapshot: Snapshot, analysis: Analysis) -> None:
     former = Reading.objects.filter(snapshot=snapshot).values_list("at", flat=True).first()
     fields = {
         "cluster_id": snapshot.cluster_id,
         "at": snapshot.captured_at,
         "record": snapshot.result("history", bytes),
+        "is_whole": is_whole(analysis.cluster.snapshot),
         "has_series": bool(analysis.cluster.snapshot.all(UsageSeries)),
     }
     Reading.objects.update_or_create(snapshot=snapshot, defaults=fields)

@@ -8,12 +8,12 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
 from apps.clusters.models import Cluster
-from apps.history.models import Grain, Reading
+from apps.history.models import Grain, Reading, newest_of
 from apps.teams.models import Team
 from vacancy.capacity.rollup import CUTS, GPU
 from vacancy.cluster.quantity import CPU, MEMORY
@@ -140,6 +140,5 @@ class ScopeForm(forms.Form):
 
 
 def clusters_of(team: Team, cluster: Cluster | None) -> QuerySet[Cluster]:
-    newest = Reading.objects.filter(cluster=OuterRef("pk")).order_by("-at").values("at")[:1]
     clusters = team.clusters.filter(pk=cluster.pk) if cluster else team.clusters.all()
-    return clusters.annotate(newest=Subquery(newest))
+    return clusters.annotate(newest=newest_of(Reading.objects.filter(cluster=OuterRef("pk")), "at"))

@@ -7,8 +7,10 @@ from apps.capture.prometheus import Prometheus
 from apps.clusters.jobs import job_start, question
 from apps.clusters.loaded import cluster_of
 from apps.clusters.models import Snapshot
+from apps.history.credentials import unsealed
 from apps.history.models import PrometheusServer, Reading
 from apps.jobs.leases import Progress
+from apps.rightsizing.savings import capacity_shed
 from vacancy.capacity.measurements import STALE_AFTER, Sample, take_sample
 from vacancy.capacity.plan import rightsize
 from vacancy.cluster.errors import InvalidInput
@@ -34,12 +36,12 @@ def plan_for(snapshot: Snapshot, _: str, progress: Progress) -> dict[str, object
         series = series or _from_earlier_snapshot(snapshot)
     plan = rightsize(cluster, progress, series=series, samples=_samples(snapshot))
     plan.gaps[:0] = gaps
-    return {"plan": plan}
+    return {"plan": plan, "shed": capacity_shed(plan, cluster)}
 
 
 def _from_prometheus(snapshot: Snapshot) -> list[UsageSeries]:
     server = PrometheusServer.objects.filter(cluster=snapshot.cluster_id).first()
-    return Prometheus(server.url).usage(snapshot.captured_at) if server else []
+    return Prometheus(unsealed(server.url, server.credentials)).usage(snapshot.captured_at) if server else []
 
 
 def _from_earlier_snapshot(snapshot: Snapshot) -> Sequence[UsageSeries]:

@@ -1,3 +1,6 @@
+from decimal import Decimal
+import pytest
+from apps.history.models import Preferences
 from django.urls import reverse
 
 from apps.history.models import PrometheusServer, Reading
@@ -47,3 +50,17 @@ def test_usage_uploaded_earlier_outlasts_a_newer_capture_and_a_broken_prometheus
     page = plan_page(manager, cluster_row).text
     assert "↓ 115m" in page
     assert "answered HTTP 502" in page
+
+
+def test_the_saving_of_pools_and_of_namespaces_is_the_same_money(load, team, cluster_row, manager):
+    load("copied-default/1-stuck")
+    assert "until prices are entered" in plan_page(manager, cluster_row).text
+    Preferences.objects.create(team=team, cpu_price=Decimal("0.05"))
+    page = plan_page(manager, cluster_row)
+    savings, plan = page.context["savings"], page.context["plan"]
+    cores = plan.resources["cpu"].allocatable / plan.nodes.before * (plan.nodes.before - plan.nodes.after) / 1000
+    assert savings.total == pytest.approx(cores * 0.05 * 730)
+    assert sum(each.saving for each in savings.namespaces) == pytest.approx(savings.total)
+    assert f"{savings.total:,.0f} USD" in page.text
+    released = [row[-1] for row in page.context["rows"]]
+    assert released == sorted(released, reverse=True)

@@ -262,3 +262,9 @@ class TestReadiness:
 @pytest.mark.parametrize("objects", [[k.node("a")], [k.node("a"), k.pod("web", cpu="9")]])
 def test_a_page_with_commands_says_once_how_to_name_the_cluster(load, read, objects):
     assert read(load(objects)).count("export VACANCY_CONTEXT=NAME") == 1
+
+
+def test_the_chosen_pod_follows_the_reader_to_the_nodes_tab(load, viewer, client_of):
+    snapshot = load("one-of-each/1-stuck")
+    page = client_of(viewer).get(snapshot.get_absolute_url(), {"shape": 2}).text
+    assert f'href="/snapshots/{snapshot.pk}/nodes/?shape=2"' in page

@@ -92,6 +92,7 @@ def _respond(
         "marks": incident_marks(history),
         "incidents": history.incidents[::-1][:MOST_INCIDENTS],
         "standings": standings(history) if view == "capacity" else [],
+        "supply": view == "capacity",
         "months": months_of(scope.span),
         "urls": {page: scope.url(page, name="") for page in ("capacity", "reliability")},
         **_options(scope, view),

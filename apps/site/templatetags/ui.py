@@ -57,6 +57,17 @@ def percent(part: float | None, whole: float | None) -> str:
 
 
 @register.filter
+def or_supply(shown: str) -> str:
+    """An unknown figure leads to the part of its page that says what supplies it."""
+    return format_html('<a href="#supply">{}</a>', shown) if shown == "unknown" else shown
+
+
+@register.filter
+def money(amount: float | None, currency: str) -> str:
+    return "unknown" if amount is None else f"{amount:,.0f} {currency}"
+
+
+@register.filter
 def counted(number: int | None, noun: str) -> str:
     return f"an unknown number of {noun}s" if number is None else count(number, noun)
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from apps.capture.prometheus import Prometheus
 from apps.clusters.models import Cluster
 from apps.history.backfill import backfill
+from apps.history.credentials import sealed
 from apps.history.models import PrometheusServer
 from apps.teams.audit import audit
 from vacancy.capacity.rollup import NO_POOL, Rollup
@@ -40,7 +41,10 @@ class Command(BaseCommand):
             added = backfill(row, Prometheus(url), timezone.now(), days)
         except InvalidInput as error:
             raise CommandError(error) from error
-        PrometheusServer.objects.update_or_create(cluster=row, defaults={"url": url})
+        address, credentials = sealed(url)
+        PrometheusServer.objects.update_or_create(
+            cluster=row, defaults={"url": address, "credentials": credentials}
+        )
         audit(row.team, "operator", "prometheus.connected", row)
         hint = _hint(added) if days else ""
         return f"Connected {row}, and backfilled {count(len(added), 'hour')}. {hint}".strip()
