@@ -36,7 +36,10 @@ def test_totals_are_the_sum_of_their_rows_for_any_pattern_of_captures(seed, team
     for number in range(dice.randint(2, 4)):
         cluster = team.clusters.create(name=f"c{number}")
         for hour in dice.sample(range(28 * 24), dice.choice([1, 2, 9])):
-            sizes = {name: str(dice.randint(low, high)) for name, low, high in (("cpu", 8, 16), ("requested", 1, 8))}
+            sizes = {
+                name: str(dice.randint(low, high))
+                for name, low, high in (("cpu", 8, 16), ("requested", 1, 8))
+            }
             node = one_node(used=str(dice.randint(1, 4)), pool=dice.choice("ab"), **sizes)
             add_readings(cluster, [after(hours=hour)], node)
     march = {"start": "2026-03-01", "end": "2026-03-31"}

@@ -1,9 +1,9 @@
 from decimal import Decimal
+
 import pytest
-from apps.history.models import Preferences
 from django.urls import reverse
 
-from apps.history.models import PrometheusServer, Reading
+from apps.history.models import Preferences, PrometheusServer, Reading
 from tests.capacity.usage import pod_metrics, steady
 from tests.history.made_up import MONDAY, after, one_node
 
@@ -58,7 +58,9 @@ def test_the_saving_of_pools_and_of_namespaces_is_the_same_money(load, team, clu
     Preferences.objects.create(team=team, cpu_price=Decimal("0.05"))
     page = plan_page(manager, cluster_row)
     savings, plan = page.context["savings"], page.context["plan"]
-    cores = plan.resources["cpu"].allocatable / plan.nodes.before * (plan.nodes.before - plan.nodes.after) / 1000
+    cores = (
+        plan.resources["cpu"].allocatable / plan.nodes.before * (plan.nodes.before - plan.nodes.after) / 1000
+    )
     assert savings.total == pytest.approx(cores * 0.05 * 730)
     assert sum(each.saving for each in savings.namespaces) == pytest.approx(savings.total)
     assert f"{savings.total:,.0f} USD" in page.text
