@@ -50,7 +50,7 @@ def reserved_by_group(history: History) -> Chart:
             series(f"Idle cost ({_money_unit(history)})", (group.monthly_cost for group in groups)),
         ],
         grid=_group_grid(history, groups, links),
-        note="Averages over the range, the most waste first. A pod reserves what it requests. Costs cover every priced resource.",
+        note="Averages over the range, the most waste first. Costs cover every priced resource.",
     )
 
 
@@ -70,7 +70,6 @@ def _widest_gap(history: History, groups: Sequence[Group]) -> str:
         return (
             f"Requests for {resource} are unknown in part of this range's clusters, so none is singled out."
         )
-    unmeasured = sum(isnan(group.used) for group in groups)
     if not (measured := [group for group in groups if group.requested > group.used]):
         most = max(groups, key=lambda group: group.requested)
         ending = "and its usage was not measured" if isnan(most.used) else "and none of it sits idle"
@@ -78,7 +77,8 @@ def _widest_gap(history: History, groups: Sequence[Group]) -> str:
     worst = max(measured, key=lambda group: group.requested - group.used)
     idle = _amount(history, worst.requested - worst.used)
     shares = _shares(worst.allocatable, worst.requested, worst.used, prose=True)
-    return f"The widest {'measured ' * bool(unmeasured)}gap is {idle} in {_label(history, worst)}, where {shares}."
+    gap = "measured gap" if any(isnan(group.used) for group in groups) else "gap"
+    return f"The widest {gap} is {idle} in {_label(history, worst)}, where {shares}."
 
 
 def _group_grid(history: History, groups: Sequence[Group], links: Sequence[str]) -> Grid:

@@ -50,7 +50,7 @@ def reported(tracks: Iterable[Track], name: str | None, length: int) -> Floats:
 
 
 def measured_sum(used: Floats, requested: Floats) -> Floats:
-    """Over the first axis; unknown where the parts with no usage hold too much of the requests to leave out."""
+    """Over the first axis; unknown where the unmeasured parts hold too much of the requests."""
     measured = np.nansum(np.where(np.isnan(used), 0, requested), axis=0)
     return np.where(
         measured >= MEASURED_ENOUGH * np.nansum(requested, axis=0), tables.known_sum(used), np.nan

@@ -109,7 +109,7 @@ class History:
 
     @cached_property
     def average(self) -> dict[str, float]:
-        """Each figure over the range: the sum of each cluster's own average, however seldom it is captured."""
+        """Each figure over the range: the sum of each cluster's average, however seldom it is captured."""
         name = self.scope.name or None
         found = [tables.known_sum(track.average[track.rows(name)]) for track in self._scope_tracks]
         figures = self._summed(np.reshape(found, (len(found), 1, len(self._columns))))
