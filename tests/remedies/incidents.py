@@ -121,7 +121,7 @@ def host_port_and_a_rival(stage):
     stage.add(k.job("batch", 2, cpu="2"))
 
 
-@incident("right-size", "add-nodes", usage=0.1)
+@incident("add-nodes", usage=0.1)
 def over_requested(stage):
     stage.add(k.node("a"), *(k.deployment(f"idle-{n}", cpu="1100m") for n in range(3)))
     stage.add(k.job("report", cpu="1500m"))

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from vacancy.causes.cause import Problem
+from vacancy.causes.families.quotas import QuotaExceeded
 from vacancy.cluster.node import ZONE
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.wording import count
 from vacancy.cluster.workloads import Deployment
+from vacancy.findings.problem import Problem
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.fit.shapes import Shape
@@ -66,7 +67,7 @@ def shared_nodes(context: SearchContext, searches: list[ProblemSearch]) -> dict[
 def _helped(search: ProblemSearch, new_nodes: TemplateNodes) -> bool:
     return (
         bool(search.shapes)
-        and not (search.goal.evictions or "quota-exceeded" in search.codes)
+        and not (search.goal.evictions or search.has(QuotaExceeded))
         and all(
             not shape.verdict.held and new_nodes.fitting(shape.pods[0], SpreadSkew) for shape in search.shapes
         )

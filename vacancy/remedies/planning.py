@@ -1,69 +1,21 @@
 """Building a complete fix: simulate, see what still waits, add a fix, and simulate again."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
+from msgspec.structs import replace
+
+from vacancy.cluster.meta import fingerprint
 from vacancy.fixes.fix import Fix
-from vacancy.remedies.catalog import (
-    daemon_sets,
-    moves,
-    nodes,
-    objects,
-    placement,
-    requests,
-    rollbacks,
-    stale,
-    storage,
-    vpa,
-)
+from vacancy.remedies.catalog import nodes
 from vacancy.remedies.problem import PendingPods, ProblemSearch
-from vacancy.remedies.proof import Proof, Trial
+from vacancy.remedies.proof import Proof
+from vacancy.remedies.registry import CAUSE_FIXES, PODS_FIXES, REFUSAL_FIXES, PodsFix, Use
 from vacancy.remedies.remedy import Remedy
 from vacancy.simulate.node_template import NodeCounts, NodeTemplate
 
-Offer = Callable[[PendingPods], Fix | None]
-
-# Each may begin a remedy, and the quickest and safest come first.
-OPENINGS: tuple[Offer, ...] = (
-    stale.delete_stale_pods,
-    stale.delete_stale_jobs,
-    rollbacks.abort_rollout,
-    requests.correct_typo,
-    rollbacks.roll_back,
-    requests.restore_requests,
-    objects.uncordon,
-    storage.create_storage_class,
-    daemon_sets.raise_priority,
-    placement.use_default_scheduler,
-    moves.finish_deletions,
-    moves.move_pods,
-    requests.state_requests,
-    vpa.cap_vpa,
-    requests.right_size,
-    requests.right_size_neighbours,
-    placement.widen_selector,
-    placement.relax_spread,
-    placement.relax_anti_affinity,
-    placement.free_the_rollout,
-    placement.relax_affinity,
-    placement.tolerate,
-    daemon_sets.free_host_port,
-    nodes.larger_nodes_for_displaced,
-    objects.lift_pod_limit,
-    storage.bring_node_back,
-    storage.abandon_local_volume,
-)
-LAST_RESORTS: tuple[Offer, ...] = (nodes.larger_nodes, requests.shrink_to_fit)
-# These are tried as openings only: as a finishing touch they would surprise.
-_STANDALONE = (
-    moves.move_pods,
-    requests.right_size_neighbours,
-    objects.lift_pod_limit,
-    rollbacks.roll_back,
-    rollbacks.abort_rollout,
-)
-FOLLOW_UPS = tuple(offer for offer in OPENINGS if offer not in _STANDALONE)
 MOST_ROUNDS, MOST_FIXES, MOST_TRIMS = 14, 10, 6
 
 
@@ -83,8 +35,10 @@ class RemedyPlan:
 
     @property
     def remedy(self) -> Remedy:
-        fixes = self.all_fixes
-        return self.search.accepted(fixes, self.proof) if self.simulated else self.search.remedy(fixes)
+        if self.simulated:
+            return self.search.accepted(self.all_fixes, self.proof)
+        remedy = self.search.remedy(self.fixes)
+        return replace(remedy, unsimulated=remedy.unsimulated or ["It cannot be simulated."])
 
     @property
     def proof(self) -> Proof:
@@ -93,44 +47,68 @@ class RemedyPlan:
 
 def find_plan(
     search: ProblemSearch,
-    opening: Offer | None = None,
-    follow_ups: Sequence[Offer] = (),
+    first: Sequence[Fix] = (),
     *,
+    again: PodsFix | None = None,
+    follow_up: bool = False,
     templates: Sequence[NodeTemplate] | None = None,
     start: NodeCounts | None = None,
 ) -> RemedyPlan | None:
-    """A working plan that uses `opening` wherever it applies, then new nodes, then `follow_ups`.
+    """A working plan: the `first` fixes, `again` wherever else it applies, then new nodes.
 
     The nodes are of these `templates`, or of any kind; `start` is a first guess at how many.
+    With `follow_up`, what nodes cannot solve gets further fixes.
     """
-    plan, opened = RemedyPlan(search, order=Counter(start)), opening is None
+    plan = RemedyPlan(search, list(first), Counter(start))
     for _ in range(MOST_ROUNDS):
-        if (failure := plan.proof.failure) is None:
-            return _trimmed(plan) if opened else None
+        if not plan.simulated or (failure := plan.proof.failure) is None:
+            return _trimmed(plan)
         pending = search.pending(failure)
-        if opening and (found := _offered(plan, pending, [opening], simulated=opened)):
-            opened = True
-        elif not (found := _unblocking(plan, failure) if follow_ups else []):
-            if not (opened and pending) or search.context.prover.exhausted:
+        fix = _best(plan, _offered(again, pending)) if again else None
+        if follow_up and not fix:
+            fix = _best(plan, (each(search, failure) for each in REFUSAL_FIXES.values()))
+        if not fix:
+            if not pending or search.context.prover.exhausted:
                 return None
             if order := nodes.more_nodes(pending, templates):
                 plan.order += order + order if start else order
                 continue
-            found = _offered(plan, pending, follow_ups)
-        if not found or len(plan.fixes) >= MOST_FIXES:
+            rules = (rule for rule in PODS_FIXES if follow_up and rule.use == "anywhere")
+            fix = _best(plan, (fix for rule in rules for fix in _offered(rule.fix, pending)))
+        if not fix or len(plan.fixes) >= MOST_FIXES:
             return None
-        plan.fixes += found
-        if not plan.simulated:
-            return plan if len(plan.all_fixes) == 1 and opening else None
+        plan.fixes.append(fix)
     return None
 
 
-def _offered(
-    plan: RemedyPlan, pending: list[PendingPods], offers: Sequence[Offer], *, simulated: bool = True
-) -> list[Fix]:
-    """The first fix on offer that the plan has not already taken."""
-    fixes = (fix for offer in offers for each in pending[:MOST_FIXES] if (fix := offer(each)))
-    return next(([fix] for fix in fixes if (fix.changes or not simulated) and not _repeats(plan, fix)), [])
+def openings(search: ProblemSearch, *uses: Use) -> list[tuple[Fix, PodsFix]]:
+    """The fixes for the waiting pods that could begin a remedy, the quickest and safest first."""
+    failure = search.prove([]).failure
+    pending = search.pending(failure) if failure else []
+    rules = (
+        rule for rule in PODS_FIXES if rule.use in uses and (not rule.causes or search.has(*rule.causes))
+    )
+    found = ((fix, rule.fix) for rule in rules for fix in islice(_offered(rule.fix, pending), 1))
+    return sorted(found, key=lambda each: each[0].rank)
+
+
+def fixes_for_causes(search: ProblemSearch) -> Iterator[list[Fix]]:
+    """Each function's fixes for all the causes of its type, to be made together."""
+    for kind, function in CAUSE_FIXES:
+        causes = (finding.cause for finding in search.causes if isinstance(finding.cause, kind))
+        fixes = filter(None, (function(cause, search) for cause in islice(causes, MOST_FIXES)))
+        if distinct := list({fingerprint(fix): fix for fix in fixes}.values()):
+            yield distinct
+
+
+def _offered(function: PodsFix, pending: list[PendingPods]) -> Iterator[Fix]:
+    return filter(None, map(function, pending[:MOST_FIXES]))
+
+
+def _best(plan: RemedyPlan, fixes: Iterable[Fix | None]) -> Fix | None:
+    """The quickest and safest that can be simulated, and that the plan has not already made."""
+    new = (fix for fix in fixes if fix and fix.changes and not _repeats(plan, fix))
+    return min(new, key=lambda fix: fix.rank, default=None)
 
 
 def _repeats(plan: RemedyPlan, fix: Fix) -> bool:
@@ -148,12 +126,6 @@ def _edited_fields(fix: Fix) -> list[tuple[str | int, ...]]:
     return [
         (patch.object, *edit.path) for patch in fix.patches for edit in patch.edits if edit.old != edit.new
     ]
-
-
-def _unblocking(plan: RemedyPlan, failure: Trial) -> list[Fix]:
-    """A budget or a quota in the way leaves no waiting pod to look at."""
-    fixes = (offer(plan.search, failure) for offer in (objects.loosen_budget, objects.raise_quota))
-    return next(([fix] for fix in fixes if fix and fix not in plan.fixes), [])
 
 
 def _trimmed(plan: RemedyPlan) -> RemedyPlan:

@@ -8,13 +8,17 @@ from msgspec.structs import replace
 
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.capacity.sizing import Sizer
-from vacancy.causes.cause import Cause, Problem
+from vacancy.causes.families.budgets import BudgetBlocksEviction
+from vacancy.causes.families.quotas import QuotaExceeded
 from vacancy.causes.state import ClusterState
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count, listed
 from vacancy.cluster.workloads import Workload
+from vacancy.findings.cause import Cause
+from vacancy.findings.finding import Finding
+from vacancy.findings.problem import Problem
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape, alike
 from vacancy.fit.verdict import Verdict, judge
@@ -74,7 +78,7 @@ class PendingPods:
 class ProblemSearch:
     context: SearchContext
     problem: Problem
-    causes: list[Cause]
+    causes: list[Finding]
     shapes: list[Shape]
     _pending: dict[Trial, list[PendingPods]] = field(default_factory=dict)
 
@@ -82,14 +86,18 @@ class ProblemSearch:
     def codes(self) -> set[str]:
         return {cause.code for cause in self.causes}
 
+    def has(self, *kinds: type[Cause]) -> bool:
+        """By code, so that a cause known only from the scheduler's message counts too."""
+        return any(kind.code in self.codes for kind in kinds)
+
     @cached_property
     def goal(self) -> Goal:
         cluster = self.context.cluster
         workloads = {shape.workload for shape in self.shapes}
-        if "quota-exceeded" in self.codes:
+        if self.has(QuotaExceeded):
             workloads.update(self.problem.workloads)
         waiting = tuple(cluster.pods.row(pod) for shape in self.shapes for pod in shape.pods)
-        held = {pod for cause in self.causes if cause.code == "pdb-blocks-eviction" for pod in cause.pods}
+        held = {pod for cause in self.causes if cause.code == BudgetBlocksEviction.code for pod in cause.pods}
         return Goal(frozenset(workloads), waiting, tuple(sorted(held)))
 
     def prove(self, fixes: Sequence[Fix]) -> Proof:
@@ -107,6 +115,11 @@ class ProblemSearch:
         """The remedy made of fixes that `proof` found to work."""
         remedy, places = self.remedy(fixes), [pod.key for shape in self.shapes for pod in shape.pods]
         doubts = [*remedy.unsimulated, *proof.doubts, *self._doubts()]
+        if not (places or self.prove([]).failure):
+            doubts = doubts or [
+                "The simulator does not model this fault. It shows only that no pod loses its place."
+            ]
+            return replace(remedy, unsimulated=doubts)
         done = [f"places {len(places):,} of {len(places):,}"] if places else []
         if self.goal.evictions:
             done.append(f"the drain evicts {count(len(self.goal.evictions), 'pod')} and each is placed again")

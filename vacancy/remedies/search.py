@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vacancy.autoscaler.results import Autoscaling
-from vacancy.causes.cause import Cause
 from vacancy.causes.diagnosis import Diagnosis
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.wording import count
+from vacancy.findings.finding import Finding
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
 from vacancy.remedies.autoscaler.fixes import autoscaler_remedy, futile_raises
 from vacancy.remedies.crowd import is_crowd, shared_nodes, too_busy
 from vacancy.remedies.manual import manual
-from vacancy.remedies.planning import FOLLOW_UPS, LAST_RESORTS, OPENINGS, RemedyPlan, find_plan
+from vacancy.remedies.planning import RemedyPlan, find_plan, fixes_for_causes, openings
 from vacancy.remedies.problem import ProblemSearch, SearchContext
 from vacancy.remedies.ranking import best, distinct, enough, runnable, with_autoscaler
 from vacancy.remedies.remedy import Remedy
@@ -43,10 +43,12 @@ def find_remedies(
     found, skipped = Remedies([], [], []), 0
     for search in searches:
         accepted = [shared[search.problem.id]] if search.problem.id in shared else []
-        if context.prover.exhausted:
-            skipped += 1
-        elif len(cluster.nodes) and search.prove([]).failure:
-            accepted = best(accepted, _plans(search, found.rejected, with_nodes=not crowded))
+        plans = _plans_for_causes(search)
+        skipped += (exhausted := context.prover.exhausted)
+        blocked = not exhausted and len(cluster.nodes) and search.prove([]).failure
+        plans += _plans(search, found.rejected, with_nodes=not crowded) if blocked else []
+        accepted = best(accepted, distinct(plans))
+        if blocked:
             accepted = with_autoscaler(accepted, autoscaler_remedy(search, accepted))
         found.accepted.extend(accepted or manual(search))
     if skipped:
@@ -58,7 +60,7 @@ def find_remedies(
 
 
 def _searches(context: SearchContext, shapes: list[Shape], diagnosis: Diagnosis) -> Iterator[ProblemSearch]:
-    causes: defaultdict[str | None, list[Cause]] = defaultdict(list)
+    causes: defaultdict[str | None, list[Finding]] = defaultdict(list)
     for cause in diagnosis.causes:
         causes[cause.problem].append(cause)
     shape_of = {shape.pods[0].key: shape for shape in shapes if shape.verdict.held != "deleting"}
@@ -72,12 +74,24 @@ def _plans(search: ProblemSearch, rejected: list[Remedy], *, with_nodes: bool) -
     if with_nodes:
         rejected += tempting(search, plans[0].order if plans else Counter())
         rejected += futile_raises(search)
-    for opening in OPENINGS:
+    templates = None if with_nodes else ()
+    for fix, again in openings(search, "first", "anywhere"):
         if not (search.context.prover.exhausted or enough(plans)):
             plans += filter(
-                None, [find_plan(search, opening, FOLLOW_UPS, templates=None if with_nodes else ())]
+                None, [find_plan(search, [fix], again=again, follow_up=True, templates=templates)]
             )
-    for last_resorts in ((None,), LAST_RESORTS) if with_nodes else ():
-        if not any(map(runnable, plans)):
-            plans += filter(None, (find_plan(search, opening, FOLLOW_UPS) for opening in last_resorts))
-    return distinct(plans)
+    if with_nodes and not any(map(runnable, plans)):
+        plans += filter(None, [find_plan(search, follow_up=True)])
+    if with_nodes and not any(map(runnable, plans)):
+        last = openings(search, "last")
+        plans += filter(None, (find_plan(search, [fix], again=again, follow_up=True) for fix, again in last))
+    return plans
+
+
+def _plans_for_causes(search: ProblemSearch) -> list[RemedyPlan]:
+    context = search.context
+    can_simulate = len(context.cluster.nodes) and not context.prover.exhausted
+    offers = (
+        fixes for fixes in fixes_for_causes(search) if can_simulate or not all(f.changes for f in fixes)
+    )
+    return list(filter(None, (find_plan(search, fixes, follow_up=True) for fixes in offers)))

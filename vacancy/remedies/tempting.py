@@ -11,7 +11,6 @@ from vacancy.remedies.remedy import Remedy
 from vacancy.simulate.node_template import NodeCounts, NodeTemplate
 
 MOST_ZONES = 2
-_ZONAL = {"volume-zone", "topology-spread", "pod-affinity", "pod-anti-affinity", "node-selector"}
 
 
 def tempting(search: ProblemSearch, working: NodeCounts) -> Iterator[Remedy]:
@@ -25,7 +24,7 @@ def _orders(search: ProblemSearch, working: NodeCounts) -> Iterator[NodeCounts]:
     cluster = search.context.cluster
     if not working or any(template.extra_labels for template in working):
         yield from (Counter({template: max(1, working.total())}) for template in existing_kinds(cluster)[:1])
-    elif search.codes & _ZONAL:
+    elif any(finding.cause.zonal for finding in search.causes):
         model = cluster.nodes.items[cluster.nodes.row[next(iter(working)).like]]
         others = set(cluster.nodes.column(ZONE).values) - {template.node.zone for template in working}
         for zone in sorted(others)[:MOST_ZONES]:

@@ -1,5 +1,8 @@
 """A DaemonSet's pod is tied to its node, so something else there must give way."""
 
+from vacancy.causes.families.pod_limit import PodLimit
+from vacancy.causes.families.ports import HostPortTaken
+from vacancy.causes.families.room import InsufficientResource
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.filters.node_affinity import SelectorMismatch
@@ -12,6 +15,7 @@ from vacancy.fixes.fix import Fix
 from vacancy.fixes.managers import hpa_of
 from vacancy.fixes.patch import with_changes
 from vacancy.remedies.problem import PendingPods
+from vacancy.remedies.registry import fix_for_pods
 from vacancy.simulate.changes import SetPriorityClass, SetReplicas
 from vacancy.simulate.describe import describe
 
@@ -19,6 +23,7 @@ _NODE_CRITICAL = "system-node-critical"
 _GKE_QUOTA = f"On GKE, a namespace other than kube-system needs a ResourceQuota scoped to {_NODE_CRITICAL}."
 
 
+@fix_for_pods(InsufficientResource, PodLimit)
 def raise_priority(pending: PendingPods) -> Fix | None:
     node = _own_node(pending)
     if node is None or not any(isinstance(each, Insufficient) for each in pending.verdict.on(node)):
@@ -37,6 +42,7 @@ def raise_priority(pending: PendingPods) -> Fix | None:
     return pending.patched(fix)
 
 
+@fix_for_pods(HostPortTaken)
 def free_host_port(pending: PendingPods) -> Fix | None:
     """Moving the holder would only block the DaemonSet on another node."""
     node = _own_node(pending)

@@ -5,6 +5,9 @@ from itertools import groupby
 
 import numpy as np
 
+from vacancy.causes.families.pod_limit import PodLimit
+from vacancy.causes.families.room import Fragmentation, InsufficientResource
+from vacancy.causes.families.terminating import TerminatingPods
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
@@ -16,6 +19,7 @@ from vacancy.fit.cluster import Cluster
 from vacancy.fit.verdict import judge
 from vacancy.fixes.fix import Fix
 from vacancy.remedies.problem import PendingPods
+from vacancy.remedies.registry import fix_for_pods
 from vacancy.remedies.room import nearest_misses
 from vacancy.simulate.changes import Cordon, Evict, Uncordon
 from vacancy.simulate.eviction import hindrances
@@ -24,6 +28,7 @@ from vacancy.simulate.members import members
 MOST_GAPS, MOST_MOVES = 3, 4
 
 
+@fix_for_pods(InsufficientResource, Fragmentation, PodLimit, use="first")
 def move_pods(pending: PendingPods) -> Fix | None:
     if len(pending.trial.unplaced) > MOST_GAPS or len(pending.pods) < len(pending.trial.unplaced):
         return None
@@ -117,8 +122,9 @@ def _waits(pending: PendingPods, workloads: list[ObjectRef]) -> Iterator[str]:
             yield kubectl(*words, namespace=workload.namespace)
 
 
+@fix_for_pods(TerminatingPods)
 def finish_deletions(pending: PendingPods) -> Fix | None:
-    if "terminating-pods" not in pending.search.codes:
+    if not pending.search.has(TerminatingPods):
         return None
     for node, _ in nearest_misses(pending.verdict, 50):
         leaving = (

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from vacancy.autoscaler.arrivals import one_per_node
+from vacancy.causes.families.room import InsufficientResource
+from vacancy.causes.families.size import PodTooLarge, ResourceNotOffered
+from vacancy.causes.families.typos import RequestTypo
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, PODS, amount, canonical, describe
 from vacancy.cluster.wording import count, listed
@@ -16,6 +19,7 @@ from vacancy.fit.shapes import alike
 from vacancy.fixes.fix import Fix
 from vacancy.remedies.node_kinds import altered_kinds, existing_kinds
 from vacancy.remedies.problem import PendingPods
+from vacancy.remedies.registry import fix_for_pods
 from vacancy.simulate.node_template import NodeCounts, NodeTemplate, TemplateNodes
 
 _SLACK = 1.3
@@ -122,11 +126,12 @@ def _words(template: NodeTemplate, number: int) -> str:
     return f"{count(number, 'node')}{where} like {template.like}{labelled}"
 
 
+@fix_for_pods(InsufficientResource, PodTooLarge, ResourceNotOffered, use="last")
 def larger_nodes(pending: PendingPods) -> Fix | None:
     """A node unlike any in the cluster, for a pod that no existing kind could hold even when empty."""
     cluster, usable = pending.search.context.cluster, pending.verdict.passing(Insufficient)
     template = next((each for each in existing_kinds(cluster) if usable[cluster.nodes.row[each.like]]), None)
-    if template is None or pending.verdict.held or "request-typo" in pending.search.codes:
+    if template is None or pending.verdict.held or pending.search.has(RequestTypo):
         return None
     node, room = template.node, Counter(TemplateNodes(cluster, [template]).room(template))
     lacking = Counter(pending.verdict.requests) - room
@@ -152,6 +157,7 @@ def larger_nodes(pending: PendingPods) -> Fix | None:
     )
 
 
+@fix_for_pods(InsufficientResource)
 def larger_nodes_for_displaced(pending: PendingPods) -> Fix | None:
     """Pods that a fix preempts may not fit beside it on a node of their own kind."""
     fix = None if pending.workload in pending.search.goal.workloads else larger_nodes(pending)

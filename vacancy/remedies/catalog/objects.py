@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from vacancy.causes.families.budgets import BudgetBlocksEviction
+from vacancy.causes.families.nodes import NodeCordoned
+from vacancy.causes.families.pod_limit import PodLimit
+from vacancy.causes.families.quotas import QuotaExceeded
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
 from vacancy.cluster.quantity import PODS, amount, canonical
@@ -13,6 +17,7 @@ from vacancy.fixes.fix import Fix
 from vacancy.fixes.patch import with_changes
 from vacancy.remedies.problem import PendingPods, ProblemSearch
 from vacancy.remedies.proof import Trial
+from vacancy.remedies.registry import fix_for_pods, fix_for_refusal
 from vacancy.remedies.room import nearest_misses
 from vacancy.simulate import changes as c
 from vacancy.simulate.nodes import transient
@@ -23,9 +28,10 @@ _UNLIMITED = "1P"
 _MOST_PODS = 250
 
 
+@fix_for_pods(NodeCordoned)
 def uncordon(pending: PendingPods) -> Fix | None:
     verdict, nodes = pending.verdict, pending.cluster.nodes
-    others = (each for each in verdict.rejections if each.code != "node-cordoned")
+    others = (each for each in verdict.rejections if each.code != NodeCordoned.code)
     for row in np.flatnonzero(passing(others, verdict.present & nodes.cordoned)).tolist():
         node = nodes.items[row]
         leaving = any(transient(taint) and taint != CORDON for taint in node.spec.taints)
@@ -45,6 +51,7 @@ def uncordon(pending: PendingPods) -> Fix | None:
     return None
 
 
+@fix_for_pods(PodLimit, use="first")
 def lift_pod_limit(pending: PendingPods) -> Fix | None:
     full = [node for node, lacking in nearest_misses(pending.verdict, 10) if set(lacking) == {PODS}]
     limits = pending.cluster.nodes.allocatable(PODS)
@@ -63,6 +70,7 @@ def lift_pod_limit(pending: PendingPods) -> Fix | None:
     )
 
 
+@fix_for_refusal(BudgetBlocksEviction)
 def loosen_budget(search: ProblemSearch, trial: Trial) -> Fix | None:
     budgets = (budget for row in trial.world.unevicted for budget in trial.world.budgets.forbidding(row))
     budget: PodDisruptionBudget | None = next(budgets, None)
@@ -79,6 +87,7 @@ def loosen_budget(search: ProblemSearch, trial: Trial) -> Fix | None:
     return with_changes(fix, budget, search.context.cluster.snapshot)
 
 
+@fix_for_refusal(QuotaExceeded)
 def raise_quota(search: ProblemSearch, trial: Trial) -> Fix | None:
     refusals = (reason for reasons in trial.world.population.refused.values() for reason in reasons)
     quota: ResourceQuota | None = next(

@@ -6,6 +6,11 @@ from typing import TypeVar
 import numpy as np
 from msgspec.structs import replace
 
+from vacancy.causes.families.affinity import PodAffinityUnmet, PodAntiAffinityUnmet
+from vacancy.causes.families.held import SchedulerMissing
+from vacancy.causes.families.nodes import TaintNotTolerated
+from vacancy.causes.families.selector import NodeSelectorUnmet
+from vacancy.causes.families.spread import TopologySpreadUnmet
 from vacancy.cluster.quantity import amount
 from vacancy.cluster.selectors import Toleration
 from vacancy.cluster.workloads import Deployment
@@ -20,6 +25,7 @@ from vacancy.fit.rejection import Rejection
 from vacancy.fixes.fix import Fix
 from vacancy.remedies.catalog.taints import PLATFORM_LABELS, tolerable, uses_devices
 from vacancy.remedies.problem import PendingPods
+from vacancy.remedies.registry import fix_for_pods
 from vacancy.simulate import changes as c
 from vacancy.simulate.describe import describe
 from vacancy.simulate.edits import pod_spec
@@ -28,6 +34,7 @@ R = TypeVar("R", bound=Rejection)
 _RELAXABLE = (SelectorMismatch, AffinityUnmet, AntiAffinity, RepelledByOthers, MissingTopologyKey, SpreadSkew)
 
 
+@fix_for_pods(TaintNotTolerated)
 def tolerate(pending: PendingPods) -> Fix | None:
     taints = [blocker.taint for blocker in _obstacles(pending, UntoleratedTaint)]
     added = [Toleration(t.key, "Equal" if t.value else "Exists", t.value, t.effect) for t in taints]
@@ -41,6 +48,7 @@ def tolerate(pending: PendingPods) -> Fix | None:
     return pending.patched(fix)
 
 
+@fix_for_pods(NodeSelectorUnmet)
 def widen_selector(pending: PendingPods) -> Fix | None:
     blockers = _obstacles(pending, SelectorMismatch)
     if not (blockers and blockers[0].alternatives):
@@ -58,6 +66,7 @@ def widen_selector(pending: PendingPods) -> Fix | None:
     return pending.patched(_relaxation("widen-selector", change, risk))
 
 
+@fix_for_pods(TopologySpreadUnmet)
 def relax_spread(pending: PendingPods) -> Fix | None:
     blockers: list[SpreadSkew | MissingTopologyKey] = [
         *_obstacles(pending, SpreadSkew),
@@ -75,6 +84,7 @@ def relax_spread(pending: PendingPods) -> Fix | None:
     return pending.patched(_relaxation("relax-spread", c.SetSpread(pending.workload, key), risk))
 
 
+@fix_for_pods(PodAntiAffinityUnmet)
 def relax_anti_affinity(pending: PendingPods) -> Fix | None:
     if not _obstacles(pending, AntiAffinity):
         return None
@@ -89,6 +99,7 @@ def relax_anti_affinity(pending: PendingPods) -> Fix | None:
     return pending.patched(fix)
 
 
+@fix_for_pods(PodAntiAffinityUnmet)
 def free_the_rollout(pending: PendingPods) -> Fix | None:
     """Old pods keep their anti-affinity, so one more must go before any new one can land."""
     deployment, controller = pending.editable, pending.trial.world.controllers.get(pending.workload)
@@ -100,14 +111,16 @@ def free_the_rollout(pending: PendingPods) -> Fix | None:
     return pending.patched(replace(_relaxation("free-rollout", change, risk), temporary=True))
 
 
+@fix_for_pods(PodAffinityUnmet)
 def relax_affinity(pending: PendingPods) -> Fix | None:
     risk = "The pods may run far from those that they were meant to be near."
     fix = _relaxation("relax-affinity", c.RelaxAffinity(pending.workload, anti=False), risk)
     return pending.patched(fix) if _obstacles(pending, AffinityUnmet) else None
 
 
+@fix_for_pods(SchedulerMissing)
 def use_default_scheduler(pending: PendingPods) -> Fix | None:
-    if not (pending.verdict.held == "other-scheduler" and "scheduler-missing" in pending.search.codes):
+    if not (pending.verdict.held == "other-scheduler" and pending.search.has(SchedulerMissing)):
         return None
     name = pending.pod.spec.scheduler_name
     risk = f"Whatever {name} would have done, such as starting pods as a gang, is lost."

@@ -7,7 +7,11 @@ from msgspec.structs import replace
 
 from vacancy.capacity.advice import Sizing
 from vacancy.capacity.guards import scales_on, within_bounds
-from vacancy.causes.families.typos import meant
+from vacancy.causes.families.requests import InitContainerRequest, LimitAsRequest, LimitRangeDefault
+from vacancy.causes.families.room import InsufficientResource
+from vacancy.causes.families.size import PodTooLarge
+from vacancy.causes.families.typos import RequestTypo, meant
+from vacancy.causes.families.waste import CopiedDefaultRequest, OverRequested
 from vacancy.causes.revisions import predecessor
 from vacancy.cluster.container import Container, Resources
 from vacancy.cluster.pod import Pod
@@ -24,6 +28,7 @@ from vacancy.fixes.fix import Fix
 from vacancy.fixes.managers import hpa_of, vpa_of
 from vacancy.remedies.combine import combined
 from vacancy.remedies.problem import PendingPods
+from vacancy.remedies.registry import fix_for_pods
 from vacancy.remedies.room import nearest_misses
 from vacancy.remedies.workloads import Editable, editable, with_rollout
 from vacancy.simulate.changes import SetRequests
@@ -37,6 +42,7 @@ _STARTING = {CPU: 100, MEMORY: 128 * MEBIBYTE}
 _GRAIN = {CPU: 50, MEMORY: 64 * MEBIBYTE}
 
 
+@fix_for_pods(InsufficientResource, PodTooLarge)
 def restore_requests(pending: PendingPods) -> Fix | None:
     item, old = pending.editable, None
     if item and (first := _original(pending)):
@@ -50,8 +56,9 @@ def restore_requests(pending: PendingPods) -> Fix | None:
     return _set(fix, item, before, pending.search.context.cluster)
 
 
+@fix_for_pods(RequestTypo)
 def correct_typo(pending: PendingPods) -> Fix | None:
-    if "request-typo" not in pending.search.codes or not (item := pending.editable):
+    if not (item := pending.editable):
         return None
 
     def corrected(written: Mapping[str, str | int | float]) -> dict[str, str | int | float]:
@@ -71,6 +78,7 @@ def correct_typo(pending: PendingPods) -> Fix | None:
     return _set(fix, item, wanted, pending.search.context.cluster)
 
 
+@fix_for_pods(LimitRangeDefault)
 def state_requests(pending: PendingPods) -> Fix | None:
     """Give requests to just the containers that have none, so that a LimitRange's default does not apply."""
     item, context = pending.editable, pending.search.context
@@ -98,6 +106,7 @@ def state_requests(pending: PendingPods) -> Fix | None:
     return _set(fix, item, wanted, context.cluster)
 
 
+@fix_for_pods(InsufficientResource, PodTooLarge, LimitAsRequest)
 def right_size(pending: PendingPods) -> Fix | None:
     item = pending.editable if short_of(pending) else None
     sizing = pending.search.context.sizer.workload(pending.workload) if item else None
@@ -106,10 +115,9 @@ def right_size(pending: PendingPods) -> Fix | None:
     return _sized(item, sizing, pending.search.context.cluster)
 
 
+@fix_for_pods(OverRequested, CopiedDefaultRequest, use="first")
 def right_size_neighbours(pending: PendingPods) -> Fix | None:
     """Shrink the workloads that reserve the most beyond their usage on the node that nearly fits."""
-    if "over-requested" not in pending.search.codes:
-        return None
     for node, lacking in nearest_misses(pending.verdict, 3):
         fixes: list[Fix] = []
         for freed, fix in _reclaimable(pending, node, lacking):
@@ -147,6 +155,7 @@ def _sized(item: Editable, sizing: Sizing, cluster: Cluster) -> Fix | None:
     return _set(fix, item, wanted, cluster)
 
 
+@fix_for_pods(InsufficientResource, PodTooLarge, InitContainerRequest, use="last")
 def shrink_to_fit(pending: PendingPods) -> Fix | None:
     """With no usage to go by, the most that would fit. Only the owner can say whether it is enough."""
     rooms = {resource: room_for(pending, resource) for resource in short_of(pending)}

@@ -4,6 +4,7 @@ import shlex
 
 from msgspec.structs import replace
 
+from vacancy.causes.families.rollouts import RolloutStalled
 from vacancy.cluster.kubectl import CONTEXT, kubectl
 from vacancy.cluster.owners import revisions
 from vacancy.cluster.rollouts import Rollout
@@ -12,6 +13,7 @@ from vacancy.fixes.fix import Fix, ObjectPatch
 from vacancy.fixes.managers import helm, managers_of
 from vacancy.fixes.patch import edits_between, with_commands
 from vacancy.remedies.problem import PendingPods
+from vacancy.remedies.registry import fix_for_pods
 from vacancy.simulate.apply import previous_revision
 from vacancy.simulate.changes import RollBack
 from vacancy.simulate.controllers.rollout import RolloutController
@@ -20,6 +22,7 @@ from vacancy.simulate.controllers.rollout import RolloutController
 _PARTLY_KNOWN = {"containers", "initContainers", "volumes", "command", "args", "env"}
 
 
+@fix_for_pods(RolloutStalled, use="first")
 def roll_back(pending: PendingPods) -> Fix | None:
     snapshot, deployment = pending.cluster.snapshot, pending.editable
     previous = previous_revision(pending.workload, snapshot)
@@ -68,6 +71,7 @@ def _by_helm(fix: Fix, release: tuple[str, str], *, just_before: bool) -> Fix:
     )
 
 
+@fix_for_pods(RolloutStalled, use="first")
 def abort_rollout(pending: PendingPods) -> Fix | None:
     snapshot = pending.cluster.snapshot
     rollout = snapshot.find(pending.workload)

@@ -4,12 +4,14 @@ from vacancy.cluster.wording import listed
 from vacancy.cluster.workloads import CronJob, StatefulSet
 from vacancy.fixes.fix import Fix
 from vacancy.remedies.problem import PendingPods
+from vacancy.remedies.registry import fix_for_pods
 from vacancy.remedies.workloads import waiting_pods, with_jobs_deleted, with_pods_deleted
 from vacancy.simulate.changes import Restart
 from vacancy.simulate.edits import pod_spec
 from vacancy.simulate.mutations import written_spec
 
 
+@fix_for_pods()
 def delete_stale_pods(pending: PendingPods) -> Fix | None:
     """A StatefulSet waits for each pod to be ready before it updates any, even the one that is not."""
     item = pending.editable
@@ -34,6 +36,7 @@ def delete_stale_pods(pending: PendingPods) -> Fix | None:
     return with_pods_deleted(fix, pods) if pods else None
 
 
+@fix_for_pods()
 def delete_stale_jobs(pending: PendingPods) -> Fix | None:
     item, cluster = pending.editable, pending.search.context.cluster
     if not isinstance(item, CronJob):

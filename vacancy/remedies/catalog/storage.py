@@ -2,6 +2,8 @@
 
 import json
 
+from vacancy.causes.families.claims import StorageClassMissing
+from vacancy.causes.families.volumes import VolumeZone
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.storage import StorageClass
@@ -10,6 +12,7 @@ from vacancy.fit.filters.claims import ClaimRefused
 from vacancy.fit.filters.volume_binding import VolumeElsewhere
 from vacancy.fixes.fix import Fix
 from vacancy.remedies.problem import PendingPods
+from vacancy.remedies.registry import fix_for_pods
 from vacancy.simulate import changes as c
 from vacancy.simulate.describe import describe
 
@@ -17,10 +20,11 @@ from vacancy.simulate.describe import describe
 _NODE_KEYS = ("/hostname", "/nodename", "/node")
 
 
+@fix_for_pods(StorageClassMissing)
 def create_storage_class(pending: PendingPods) -> Fix | None:
     cluster = pending.cluster
     refused = (each for each in pending.verdict.rejections if isinstance(each, ClaimRefused))
-    name = next((each.claim for each in refused if each.code == "storage-class-missing"), "")
+    name = next((each.claim for each in refused if each.code == StorageClassMissing.code), "")
     claim = cluster.volumes.claim(pending.pod.namespace, name)
     usable = [each for each in cluster.snapshot.all(StorageClass) if each.waits_for_consumer]
     model = max(usable, key=lambda each: each.metadata.annotations.default_class == "true", default=None)
@@ -44,6 +48,7 @@ def create_storage_class(pending: PendingPods) -> Fix | None:
     )
 
 
+@fix_for_pods(VolumeZone, use="first")
 def bring_node_back(pending: PendingPods) -> Fix | None:
     if not (found := _stranded(pending)):
         return None
@@ -59,6 +64,7 @@ def bring_node_back(pending: PendingPods) -> Fix | None:
     )
 
 
+@fix_for_pods(VolumeZone, use="first")
 def abandon_local_volume(pending: PendingPods) -> Fix | None:
     if not (found := _stranded(pending)):
         return None

@@ -2,6 +2,8 @@
 
 from msgspec.structs import replace
 
+from vacancy.causes.families.room import InsufficientResource
+from vacancy.causes.families.size import PodTooLarge
 from vacancy.cluster.policy import ContainerPolicy, VerticalPodAutoscaler
 from vacancy.cluster.quantity import amount, describe
 from vacancy.cluster.wording import listed
@@ -10,11 +12,13 @@ from vacancy.fixes.managers import vpa_of
 from vacancy.fixes.patch import with_patch
 from vacancy.remedies.catalog.requests import room_for, shares, short_of
 from vacancy.remedies.problem import PendingPods
+from vacancy.remedies.registry import fix_for_pods
 from vacancy.remedies.workloads import waiting_pods, with_pods_deleted
 
 _POLICY = ("spec", "resourcePolicy")
 
 
+@fix_for_pods(InsufficientResource, PodTooLarge, use="first")
 def cap_vpa(pending: PendingPods) -> Fix | None:
     cluster = pending.search.context.cluster
     if not (vpa := vpa_of(pending.workload, cluster.snapshot)):
