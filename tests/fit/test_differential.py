@@ -39,6 +39,13 @@ def test_every_verdict_is_the_real_schedulers(release, seed, tmp_path):
     assert dict(simulated(read([snapshot]))) == json.loads(answers.read_text())
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("mode", ["--devices", "--device-gates"])
+def test_every_verdict_on_device_claims_is_the_real_schedulers(mode, seed, tmp_path):
+    snapshot, answers = record(tmp_path, "1.34", seed, mode)
+    assert dict(simulated(read([snapshot]))) == json.loads(answers.read_text())
+
+
 def test_node_totals_are_those_of_kubectl_describe(tmp_path):
     with ControlPlane() as plane:
         objects = RandomCluster(7, plane.version).objects(probes=0)

@@ -162,7 +162,7 @@ class ControlPlane:
             self._processes.append(subprocess.Popen([self.bin / program, *args], stdout=log, stderr=log))
         return self._processes[-1]
 
-    def start_scheduler(self, **settings):
+    def start_scheduler(self, *flags, **settings):
         config = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
@@ -171,7 +171,7 @@ class ControlPlane:
             **settings,
         }
         (self.dir / "scheduler.json").write_text(json.dumps(config))
-        return self.spawn("kube-scheduler", f"--config={self.dir}/scheduler.json", "--secure-port=0")
+        return self.spawn("kube-scheduler", f"--config={self.dir}/scheduler.json", "--secure-port=0", *flags)
 
     def start_controllers(self):
         """Run every controller but those that would notice that the kubelets are missing."""

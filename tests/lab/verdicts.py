@@ -1,6 +1,6 @@
 """Record the real scheduler's verdict on every unplaced pod of a random cluster.
 
-usage: python -m tests.lab.verdicts OUT_DIR RELEASE SEED...
+usage: python -m tests.lab.verdicts OUT_DIR RELEASE SEED... [--devices | --device-gates]
 
 A scheduler extender on loopback is told each pod's feasible nodes and preemption victims and vetoes
 them all, so every pod is judged against the same unchanged cluster. The snapshot is taken before the
@@ -17,12 +17,16 @@ from pathlib import Path
 
 from tests.lab.controlplane import ControlPlane, key, object_path, wait_for
 from tests.lab.random_cluster import RandomCluster
+from tests.lab.random_devices import RandomDevices
 
 KINDS = (
     "namespaces,nodes,pods,pv,pvc,storageclasses,csinodes,csidrivers,csistoragecapacities,"
     "volumeattachments,priorityclasses,runtimeclasses,poddisruptionbudgets"
 )
-PROBES = 120
+DEVICE_KINDS = f"{KINDS},deviceclasses,resourceslices,resourceclaims,resourceclaimtemplates"
+PROBES, DEVICE_PROBES = 120, 60
+# What 1.36 turns on, and 1.34 can run.
+DEVICE_GATES = "--feature-gates=DRAConsumableCapacity=true,DRADeviceTaints=true,DRAPartitionableDevices=true"
 
 
 class Veto(BaseHTTPRequestHandler):
@@ -60,13 +64,15 @@ def populate(plane, objects):
     for obj in objects:
         for owner in obj["metadata"].get("ownerReferences", []):
             owner["uid"] = uids[owner["name"]]
-        uids[obj["metadata"]["name"]] = plane.create(obj)["metadata"]["uid"]
+        obj["metadata"]["uid"] = plane.create(obj)["metadata"]["uid"]
+        if obj["kind"] == "Pod":
+            uids[obj["metadata"]["name"]] = obj["metadata"]["uid"]
         if obj["metadata"].get("finalizers"):
             plane.request("DELETE", object_path(obj))
 
 
-def overhear_scheduler(plane):
-    """Run the scheduler until it has tried every unplaced pod, and return what it told the extender."""
+def overhear_scheduler(plane, held, flags):
+    """Run the scheduler until it has tried each unplaced pod but `held`; return what the extender heard."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Veto) as server:
         server.seen = {}
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -78,8 +84,14 @@ def overhear_scheduler(plane):
         }
         # A retry would briefly overwrite a nominated pod's feasible nodes with its nominated one.
         patient = {"podInitialBackoffSeconds": 600, "podMaxBackoffSeconds": 600}
-        scheduler = plane.start_scheduler(percentageOfNodesToScore=100, extenders=[extender], **patient)
-        wait_for(lambda: all(pod["status"].get("conditions") for pod in plane.pods("spec.nodeName=")))
+        scheduler = plane.start_scheduler(
+            *flags, percentageOfNodesToScore=100, extenders=[extender], **patient
+        )
+        wait_for(
+            lambda: all(
+                pod["status"].get("conditions") or key(pod) in held for pod in plane.pods("spec.nodeName=")
+            )
+        )
         scheduler.kill()
         server.shutdown()
     return server.seen
@@ -90,16 +102,16 @@ def verdict(pod, seen, names):
     if seen.get("feasible_nodes"):
         return {"feasible_nodes": seen["feasible_nodes"]}
     if "victims" not in seen:
-        return {"feasible_nodes": [], "message": pod["status"]["conditions"][0]["message"]}
+        return {"feasible_nodes": [], "message": pod["status"].get("conditions", [{}])[0].get("message")}
     victims = {
         node: sorted(names[p["UID"]] for p in found["Pods"]) for node, found in seen["victims"].items()
     }
     return {"feasible_nodes": [], "victims": victims}
 
 
-def judge(plane):
+def judge(plane, held=(), flags=()):
     before = plane.pods()
-    seen = overhear_scheduler(plane)
+    seen = overhear_scheduler(plane, held, flags)
     after = plane.pods()
     assert [*map(nomination, before)] == [*map(nomination, after)], "the scheduler changed a nomination"
     names = {pod["metadata"]["uid"]: key(pod) for pod in after}
@@ -107,12 +119,18 @@ def judge(plane):
     return {key(pod): verdict(pod, seen.get(key(pod), {}), names) for pod in unplaced}
 
 
-def record(out, release, seed):
+def record(out, release, seed, mode=""):
     """Write one cluster's snapshot and answers, and return the two paths."""
-    with ControlPlane(release) as plane:
-        populate(plane, RandomCluster(seed, plane.version).objects(PROBES))
-        snapshot = json.loads(plane.kubectl("get", KINDS, "-A", "-o", "json"))
-        verdicts = judge(plane)
+    flags = [DEVICE_GATES] if mode == "--device-gates" else []
+    # With device taints on, the 1.34 scheduler does not start until it can list DeviceTaintRules.
+    alpha = ["--runtime-config=resource.k8s.io/v1alpha3=true"] if flags else []
+    with ControlPlane(release, *flags, *alpha) as plane:
+        generator = (
+            RandomDevices(seed, plane.version, bool(flags)) if mode else RandomCluster(seed, plane.version)
+        )
+        populate(plane, generator.objects(DEVICE_PROBES if mode else PROBES))
+        snapshot = json.loads(plane.kubectl("get", DEVICE_KINDS if mode else KINDS, "-A", "-o", "json"))
+        verdicts = judge(plane, generator.held if mode else (), flags)
     out.mkdir(parents=True, exist_ok=True)
     cluster, answers = (out / f"v{release}-seed{seed}.{suffix}" for suffix in ("json.gz", "expected.json"))
     cluster.write_bytes(gzip.compress(json.dumps(snapshot, separators=(",", ":")).encode(), mtime=0))
@@ -121,7 +139,9 @@ def record(out, release, seed):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 4:
+    arguments = sys.argv[1:]
+    mode = arguments.pop() if arguments[-1:] in (["--devices"], ["--device-gates"]) else ""
+    if len(arguments) < 3:
         sys.exit(__doc__)
-    for argument in sys.argv[3:]:
-        print(record(Path(sys.argv[1]), sys.argv[2], int(argument))[0])
+    for argument in arguments[2:]:
+        print(record(Path(arguments[0]), arguments[1], int(argument), mode)[0])

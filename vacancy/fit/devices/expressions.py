@@ -31,7 +31,7 @@ def names_read(expression: str) -> tuple[str, ...] | None:
 
 
 def compared_with_literal(expression: str, name: str) -> bool:
-    return bool(re.search(rf"""\b{re.escape(name)}['"\]]*\s*(?:[!=]=\s*['"\d]|in\s*\[\s*['"])""", expression))
+    return bool(re.search(rf"""\b{re.escape(name)}['"\]]*\s*==\s*['"\d]""", expression))
 
 
 def worst_cost(expression: str) -> float:
