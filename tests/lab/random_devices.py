@@ -38,7 +38,7 @@ TOLERATE_ALL = [{"operator": "Exists"}]
 SELECTORS = {
     GPU: [
         (f"{NV_SIZE}.memory.compareTo(quantity('%s')) >= 0", ["16Gi", "24G", "24Gi", "40Gi", "80Gi"]),
-        (f"{NV}.driverVersion != '%s' && !({NV}.driverVersion in ['550.90.7'])", ["550.90.7"]),
+        (f"{NV}.driverVersion != '%s'", ["550.90.7"]),
         (f"{NV_SIZE}.memory.isGreaterThan(quantity('%s'))", ["15360Mi", "2e10", "40Gi", "141Gi"]),
         (f"{NV}.cudaComputeCapability.compareTo(semver('%s')) >= 0", ["7.5.0", "8.0.0", "8.9.0", "10.0.0"]),
         (f"{NV}.driverVersion.isGreaterThan(semver('%s'))", ["550.90.7", "570.99.0", "580.65.6"]),
@@ -71,11 +71,6 @@ SELECTORS = {
         ("'%s' in device.attributes['resource.kubernetes.io']", ["pcieRoot", "pciBusID"]),
     ],
     FABRIC: [(f"device.attributes['{FABRIC}'].tier == '%s'", ["region", "zone", "rack"])],
-}
-# Per class whose devices can be shared: the capacity consumed, and amounts to ask for.
-SHARES = {
-    EXAMPLE: ("memory", ["1Gi", "20Gi", "33Gi", "60Gi", "70Gi"]),
-    NIC: ("bandwidth", ["1G", "11G", "50G", "60G"]),
 }
 
 
@@ -187,11 +182,6 @@ class RandomDevices(RandomSlices):
             "device": device["name"],
             **options,
         }
-        if device.get("allowMultipleAllocations"):
-            amounts = {"memory": ["16Gi", "48Gi", "64Gi"], "bandwidth": ["25G", "50G"]}
-            used = {name: self.dice.choice(amounts[name]) for name in device["capacity"]}
-            request["capacity"] = {"requests": used}
-            result |= {"shareID": self.uuid(), "consumedCapacity": used}
         allocation = {"devices": {"results": [result]}}
         if not spec.get("allNodes"):
             allocation["nodeSelector"] = spec.get("nodeSelector") or only_node(offer.node)
@@ -270,9 +260,6 @@ class RandomDevices(RandomSlices):
             ask["tolerations"] = [
                 dice.choice([{"operator": "Exists"}, taint, exists, exists | {"effect": "NoSchedule"}])
             ]
-        if self.modern and device_class in SHARES and self.dice.chance(0.7):
-            name, amounts = SHARES[device_class]
-            ask["capacity"] = {"requests": {name: dice.choice(amounts)}}
         return ask
 
     def exactly(self, *asks):
@@ -309,8 +296,6 @@ class RandomDevices(RandomSlices):
                 {"matchAttribute": f"{NIC}/numaNode", "requests": ["r0"]},
             ),
         ]
-        if self.modern:
-            cases.append(([self.ask(NIC, 1), self.ask(NIC, 1)], {"distinctAttribute": f"{NIC}/numaNode"}))
         asks, constraint = self.dice.choice(cases)
         yield from self.with_claims(pod, [self.exactly(*asks) | {"constraints": [constraint]}])
 
@@ -366,6 +351,7 @@ class RandomDevices(RandomSlices):
         fallback = [{"name": "usual", **self.ask()}, {"name": "fallback", **retired}]
         wants = [
             self.exactly(retired),
+            self.exactly({"deviceClassName": GPU, "selectors": cel([f"{NV}.driverVersion in ['1.0.0']"])}),
             self.exactly({"deviceClassName": GPU, "selectors": cel([f"{NV}.driverVersion == '1.0.0'"])}),
             self.exactly({"deviceClassName": GPU, "selectors": cel([f"{NV}.brand > 1"])}),
             self.exactly(self.ask(), retired),

@@ -74,7 +74,7 @@ def counters(parts):
 
 class RandomSlices(RandomCluster):
     def __init__(self, seed, version, modern):
-        """`modern` needs the gates for consumable capacity, device taints and partitionable devices."""
+        """`modern` needs the gates for device taints and partitionable devices."""
         super().__init__(seed, version)
         self.nodes = [f"node-{i:02}" for i in range(self.dice.randint(12, 18))]
         self.modern = modern
@@ -90,6 +90,9 @@ class RandomSlices(RandomCluster):
         yield k.resource("v1", "Namespace", OPERATORS, metadata={"labels": labels})
         for name, expressions in CLASSES.items():
             yield k.resource(API, "DeviceClass", name, spec={"selectors": cel(expressions)})
+        if self.modern:
+            spec = {"deviceSelector": {"driver": NIC, "device": "nic-1"}, "taint": DEVICE_TAINTS[0]}
+            yield k.resource(f"{API}alpha3", "DeviceTaintRule", "recalled", spec=spec)
 
     def equipped_node(self, name, kind):
         dice = self.dice
@@ -158,12 +161,10 @@ class RandomSlices(RandomCluster):
         }
         if self.dice.chance(0.5):
             common["preview"] = self.dice.chance(0.5)
-        devices = [
+        return [
             describe(f"gpu-{i}", common | {"index": i, "uuid": f"gpu-{self.uuid()}"}, memory="80Gi")
             for i in range(self.dice.choice([2, 3, 4]))
         ]
-        policy = {"default": "40Gi", "validRange": {"min": "8Gi", "step": "8Gi", "max": "64Gi"}}
-        return self.maybe_shareable(devices, "memory", policy)
 
     def nics(self):
         devices = []
@@ -174,16 +175,6 @@ class RandomSlices(RandomCluster):
             devices.append(
                 describe(f"nic-{i}", attributes | root, bandwidth=self.dice.choice(["50G", "100G", "200G"]))
             )
-        return self.maybe_shareable(
-            devices, "bandwidth", {"default": "10G", "validValues": ["10G", "25G", "50G"]}
-        )
-
-    def maybe_shareable(self, devices, capacity, policy):
-        if self.modern and self.dice.chance(0.6):
-            extra = {"requestPolicy": policy} if self.dice.chance(0.7) else {}
-            for device in devices:
-                device["allowMultipleAllocations"] = True
-                device["capacity"][capacity] |= extra
         return devices
 
     def slice(self, driver, pool, reach, devices, generation=1, count=1):

@@ -25,8 +25,8 @@ KINDS = (
 )
 DEVICE_KINDS = f"{KINDS},deviceclasses,resourceslices,resourceclaims,resourceclaimtemplates"
 PROBES, DEVICE_PROBES = 120, 60
-# What 1.36 turns on, and 1.34 can run.
-DEVICE_GATES = "--feature-gates=DRAConsumableCapacity=true,DRADeviceTaints=true,DRAPartitionableDevices=true"
+# What 1.36 turns on, and 1.34 can run. With DRAConsumableCapacity, the 1.34.3 scheduler panics.
+DEVICE_GATES = "--feature-gates=DRADeviceTaints=true,DRAPartitionableDevices=true"
 
 
 class Veto(BaseHTTPRequestHandler):
@@ -129,7 +129,8 @@ def record(out, release, seed, mode=""):
             RandomDevices(seed, plane.version, bool(flags)) if mode else RandomCluster(seed, plane.version)
         )
         populate(plane, generator.objects(DEVICE_PROBES if mode else PROBES))
-        snapshot = json.loads(plane.kubectl("get", DEVICE_KINDS if mode else KINDS, "-A", "-o", "json"))
+        kinds = (DEVICE_KINDS if mode else KINDS) + (",devicetaintrules" if flags else "")
+        snapshot = json.loads(plane.kubectl("get", kinds, "-A", "-o", "json"))
         verdicts = judge(plane, generator.held if mode else (), flags)
     out.mkdir(parents=True, exist_ok=True)
     cluster, answers = (out / f"v{release}-seed{seed}.{suffix}" for suffix in ("json.gz", "expected.json"))

@@ -63,7 +63,9 @@ def _guarded(cluster: Cluster) -> list[int]:
 
 
 def _pod_reason(pod: Pod, cluster: Cluster) -> str:
-    if held(pod) or pod.spec.resource_claims:
+    if pod.spec.resource_claims:
+        return "has a device claim"
+    if held(pod):
         return "is placed by rules that are not simulated"
     if not (found := hindrances(pod, cluster.snapshot)):
         return ""

@@ -9,10 +9,11 @@ from msgspec import Struct
 
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import CPU, MEMORY, PODS
+from vacancy.cluster.quantity import CPU, DEVICES, MEMORY, PODS
 from vacancy.cluster.snapshot import Coverage
 from vacancy.fit.arrays import Floats, Ints, Mask
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.loads import resource_loads
 from vacancy.fit.usage import node_usage, pod_usage
 from vacancy.simulate.nodes import machines
 
@@ -81,6 +82,8 @@ def rollup(cluster: Cluster) -> Rollup:
 
 
 def is_gpu(resource: str) -> bool:
+    if resource.endswith(DEVICES):
+        return resource.startswith("gpu.")
     return resource.endswith("/gpu") or resource in ("gpu.intel.com/i915", "gpu.intel.com/xe")
 
 
@@ -93,7 +96,7 @@ def fuller_than(cluster: Cluster, share: float) -> list[str]:
 
 
 def _members(cluster: Cluster, resource: str) -> list[str]:
-    return [name for name in cluster.resources if is_gpu(name)] if resource == GPU else [resource]
+    return [name for name in resource_loads(cluster) if is_gpu(name)] if resource == GPU else [resource]
 
 
 def _sum(columns: Sequence[Ints | Floats], length: int) -> Floats:
@@ -101,20 +104,20 @@ def _sum(columns: Sequence[Ints | Floats], length: int) -> Floats:
 
 
 def _requests(cluster: Cluster, resource: str) -> Floats:
-    return _sum([cluster.pods.requests(name) for name in _members(cluster, resource)], len(cluster.node_of))
+    return _sum(
+        [resource_loads(cluster)[name].requests for name in _members(cluster, resource)], len(cluster.node_of)
+    )
 
 
 def _columns(cluster: Cluster, resource: str) -> _Columns:
     names, count = _members(cluster, resource), len(cluster.nodes.items)
-    unknown = np.full(count, np.nan)
-    allocatable = _sum([cluster.nodes.allocatable(name) for name in names], count)
+    loads, unknown = [resource_loads(cluster)[name] for name in names], np.full(count, np.nan)
+    allocatable = _sum([load.allocatable for load in loads], count)
     used = _sum([node_usage(cluster, name) for name in names], count) if names else unknown
     if not cluster.snapshot.knows(Pod):
         return _Columns(allocatable, unknown, used, unknown, unknown, unknown, unknown)
-    requested = _sum([cluster.requested(name) for name in names], count)
-    daemons = _sum(
-        [cluster.total(cluster.pods.requests(name) * cluster.pods.daemon) for name in names], count
-    )
+    requested = _sum([load.requested for load in loads], count)
+    daemons = _sum([cluster.total(load.requests * cluster.pods.daemon) for load in loads], count)
     free, in_service = np.maximum(allocatable - requested, 0), takes_pods(cluster)
     stranded = free * ~(in_service & _has_room(cluster, resource))
     return _Columns(allocatable, requested, used, daemons, free, free * in_service, stranded)

@@ -7,6 +7,7 @@ from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.snapshot import Coverage
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.loads import resource_loads
 from vacancy.fit.usage import node_usage
 from vacancy.simulate.nodes import machines
 
@@ -34,7 +35,7 @@ def totals(cluster: Cluster) -> Totals:
         len(snapshot.all(kind)) if snapshot.all(kind) or snapshot.knows(kind) else None
         for kind in (Node, Pod)
     )
-    resources = {resource: _totals(cluster, resource, nodes, pods) for resource in cluster.resources}
+    resources = {resource: _totals(cluster, resource, nodes, pods) for resource in resource_loads(cluster)}
     virtual = int(np.count_nonzero(cluster.nodes.present & ~machines(cluster)))
     return Totals(nodes, pods, resources, snapshot.coverage(Pod) is Coverage.PARTIAL, virtual)
 
@@ -42,10 +43,11 @@ def totals(cluster: Cluster) -> Totals:
 def _totals(cluster: Cluster, resource: str, nodes: int | None, pods: int | None) -> ResourceTotals:
     present = machines(cluster)
     usage = node_usage(cluster, resource)[present]
+    load = resource_loads(cluster)[resource]
     both = nodes is not None and pods is not None
     return ResourceTotals(
-        allocatable=None if nodes is None else sum(cluster.nodes.allocatable(resource)[present].tolist()),
-        requested=sum(cluster.requested(resource)[present].tolist()) if both else None,
+        allocatable=None if nodes is None else sum(load.allocatable[present].tolist()),
+        requested=sum(load.requested[present].tolist()) if both else None,
         used=None if np.isnan(usage).all() else round(float(np.nansum(usage))),
-        largest_free=int(cluster.free(resource)[present].max(initial=0)) if both else None,
+        largest_free=int(load.free[present].max(initial=0)) if both else None,
     )

@@ -123,6 +123,36 @@ class ResourceSlice(Resource):
     spec: ResourceSliceSpec = ResourceSliceSpec()
 
 
+class DeviceTaintSelector(Fields):
+    driver: str | None = None
+    pool: str | None = None
+    device: str | None = None
+    # Only the first alpha API has these two.
+    device_class_name: str | None = None
+    selectors: tuple[DeviceSelector, ...] = ()
+
+
+class DeviceTaintRuleSpec(Fields):
+    device_selector: DeviceTaintSelector | None = None
+    taint: Taint = Taint()
+
+
+class DeviceTaintRule(Resource):
+    """An administrator's taint, on devices that their driver publishes without it."""
+
+    spec: DeviceTaintRuleSpec = DeviceTaintRuleSpec()
+
+    def selects(self, driver: str, pool: str, device: str) -> bool:
+        wanted = self.spec.device_selector
+        if wanted is None or wanted.device_class_name or wanted.selectors:
+            return False
+        return (
+            wanted.driver in (None, driver)
+            and wanted.pool in (None, pool)
+            and wanted.device in (None, device)
+        )
+
+
 class CapacityRequirements(Fields):
     requests: ResourceList = {}
 

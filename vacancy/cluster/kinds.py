@@ -72,6 +72,7 @@ KINDS = {
         Kind(storage.CSIStorageCapacity, "storage.k8s.io/v1", "csistoragecapacities", True),
         Kind(storage.VolumeAttachment, "storage.k8s.io/v1", "volumeattachments", False),
         Kind(devices.DeviceClass, "resource.k8s.io/v1", "deviceclasses", False),
+        Kind(devices.DeviceTaintRule, "resource.k8s.io/v1", "devicetaintrules", False),
         Kind(devices.ResourceSlice, "resource.k8s.io/v1", "resourceslices", False),
         Kind(devices.ResourceClaim, "resource.k8s.io/v1", "resourceclaims", True),
         Kind(devices.ResourceClaimTemplate, "resource.k8s.io/v1", "resourceclaimtemplates", True),

@@ -12,6 +12,7 @@ ResourceList = dict[str, Quantity]
 Amounts = dict[str, int]
 
 CPU, MEMORY, PODS, STORAGE = "cpu", "memory", "pods", "ephemeral-storage"
+DEVICES = "/devices"  # after a DRA driver's name, it names that driver's devices as a resource
 MEBIBYTE = 2**20
 
 _BINARY = {"Ei": 2**60, "Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
@@ -91,12 +92,15 @@ def figure(resource: str, value: float) -> str:
 
 
 def resource_name(resource: str) -> str:
+    if resource.endswith(DEVICES):
+        return f"{resource.removesuffix(DEVICES)} devices"
     return {CPU: "CPU", PODS: "pod slots", STORAGE: "ephemeral storage"}.get(resource, resource)
 
 
 def describe(resource: str, value: float) -> str:
     """A figure with its resource: 3 CPU, 2Gi memory."""
-    return f"{figure(resource, value)} {resource_name(resource)}"
+    name = resource_name(resource)
+    return f"{figure(resource, value)} {name[:-1] if value == 1 and resource.endswith(DEVICES) else name}"
 
 
 def describe_all(requests: Amounts) -> str:

@@ -11,6 +11,7 @@ from vacancy.cluster.snapshot import Coverage, Snapshot
 from vacancy.cluster.storage import CSIDriver, CSINode, CSIStorageCapacity, VolumeAttachment
 from vacancy.cluster.wording import count
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.loads import claimed_devices
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shapes import Shape
 from vacancy.fit.verdict import Verdict
@@ -43,11 +44,11 @@ def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplac
             for pod, text in zip(shape.pods, recorded, strict=True)
         ]
         unplaced += entries
-        summaries.append(_summary(shape, entries))
+        summaries.append(_summary(shape, entries, cluster))
     return unplaced, summaries
 
 
-def _summary(shape: Shape, entries: list[Unplaced]) -> ShapeSummary:
+def _summary(shape: Shape, entries: list[Unplaced], cluster: Cluster) -> ShapeSummary:
     verdict = shape.verdict
     telling = max(entries, key=lambda entry: (entry.recorded_message is not None, not entry.cross_check))
     blockers = sorted(
@@ -57,7 +58,7 @@ def _summary(shape: Shape, entries: list[Unplaced]) -> ShapeSummary:
     return ShapeSummary(
         workload=shape.workload,
         pods=[entry.pod for entry in entries],
-        requests=verdict.requests,
+        requests=verdict.requests | claimed_devices(verdict.pod, cluster),
         feasible=len(telling.feasible_nodes),
         preempts=len(telling.victims),
         held=verdict.held,

@@ -14,9 +14,8 @@ from cel_expr_python.ext import ext_bindings, ext_optional, ext_strings
 
 from vacancy.cluster.devices import Device
 from vacancy.cluster.quantity import exact
-from vacancy.fit.devices.expressions import compared_with_literal
+from vacancy.fit.devices.expressions import NO_OVERLOAD, version_misuse
 
-NO_OVERLOAD = "no such overload"
 _SEMVER = re.compile(r"(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)(?:-([\w.-]+))?(?:\+[\w.-]+)?", re.ASCII)
 _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"$')
 
@@ -24,12 +23,12 @@ _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"$')
 def evaluate(expression: str, driver: str, device: Device) -> bool | str | None:
     """Whether the device matches, or the scheduler's words for the error. None if this cannot tell."""
     try:
-        return _run(_compiled(expression), _variable(expression, driver, device), device)
+        return _run(_compiled(expression), _variable(expression, driver, device))
     except (RuntimeError, ValueError):  # a function that only Kubernetes has, or one of the library's limits
         return None
 
 
-def _run(program: cel.Expression, variable: dict[str, Any], device: Device) -> bool | str | None:
+def _run(program: cel.Expression, variable: dict[str, Any]) -> bool | str | None:
     result = program.eval(data={"device": variable})
     value = result.value()
     if result.type() != cel.Type.ERROR:
@@ -41,14 +40,14 @@ def _run(program: cel.Expression, variable: dict[str, Any], device: Device) -> b
     if any(key not in each for each in domains) and len(variable["attributes"]) < 100:
         for each in domains:
             each.setdefault(key, {})
-        return _run(program, variable, device)
-    return NO_OVERLOAD if key in variable["mistyped"] else f"no such key: {key}"
+        return _run(program, variable)
+    return str(variable["misused"].get(key, f"no such key: {key}"))
 
 
 def _variable(expression: str, driver: str, device: Device) -> dict[str, Any]:
     attributes: dict[str, dict[str, object]] = {}
     capacity: dict[str, dict[str, object]] = {}
-    mistyped = []
+    misused = {}
     for qualified, attribute in device.attributes.items():
         domain, _, name = qualified.rpartition("/")
         values = attributes.setdefault(domain or driver, {})
@@ -56,9 +55,9 @@ def _variable(expression: str, driver: str, device: Device) -> dict[str, Any]:
             raise ValueError("an attribute of a type that is not read")
         if attribute.version is None:
             values[name] = attribute.value
-        elif compared_with_literal(expression, name):
+        elif error := version_misuse(expression, name):
             # Kubernetes fails where the library would answer "unequal". Left out, it fails at the same place.
-            mistyped.append(name)
+            misused[name] = error
         else:
             values[name] = _semver(attribute.version)
     for qualified, amount in device.capacity.items():
@@ -69,7 +68,7 @@ def _variable(expression: str, driver: str, device: Device) -> dict[str, Any]:
         "allowMultipleAllocations": device.allow_multiple_allocations,
         "attributes": attributes,
         "capacity": capacity,
-        "mistyped": mistyped,
+        "misused": misused,
     }
 
 

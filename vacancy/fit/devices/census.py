@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vacancy.fit.arrays import Ints, Mask
+from vacancy.fit.arrays import Ints, Mask, ints, padded
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.devices.demand import RequestOption
+from vacancy.fit.devices.holdings import OUTSIDER
 from vacancy.fit.devices.selection import YES
 
 
@@ -22,12 +23,16 @@ class DeviceCensus(NamedTuple):
     free: Mask
 
 
+def in_class(option: RequestOption, cluster: Cluster) -> Mask:
+    results = cluster.devices.selectors.all_of(tuple(each for each in option.selectors if each.device_class))
+    members: Mask = results[: len(option.selected)] == YES
+    return members
+
+
 def census(option: RequestOption, cluster: Cluster) -> DeviceCensus:
     devices, size = cluster.devices, len(option.selected)
     selectors, skips = devices.selectors, cluster.release.skips_unusable_pools
-    left = in_class = (
-        selectors.all_of(tuple(each for each in option.selectors if each.device_class))[:size] == YES
-    )
+    left = members = in_class(option, cluster)
     stages = []
     for selector in (each for each in option.selectors if not each.device_class):
         left = left & (selectors.results(selector.expression)[:size] == YES)
@@ -38,7 +43,7 @@ def census(option: RequestOption, cluster: Cluster) -> DeviceCensus:
     )
     usable = matching & (unusable[:size] == 0)
     tolerated = usable & option.tolerated
-    return DeviceCensus(in_class, stages, matching, usable, tolerated, _free(option, tolerated, cluster))
+    return DeviceCensus(members, stages, matching, usable, tolerated, _free(option, tolerated, cluster))
 
 
 def _free(option: RequestOption, among: Mask, cluster: Cluster) -> Mask:
@@ -50,16 +55,20 @@ def _free(option: RequestOption, among: Mask, cluster: Cluster) -> Mask:
 
 
 def holders(devices: Mask, cluster: Cluster) -> Counter[int]:
-    """How many of these devices each pod row holds. A shared claim counts for one of its pods."""
-    rows, users = cluster.remember("device holders", lambda: _holders(cluster))
-    kept = (rows < len(devices)) & devices[rows.clip(max=len(devices) - 1)] if len(devices) else rows < 0
-    return Counter(users[kept].tolist())
+    """How many of these devices each pod row holds."""
+    rows, pods = users(cluster)
+    return Counter(pods[padded(devices, len(cluster.devices.inventory), False)[rows]].tolist())
 
 
-def _holders(cluster: Cluster) -> tuple[Ints, Ints]:
-    user = {
-        share.row: max(allocation.users, default=-1)
-        for allocation in cluster.devices.holdings.allocations.values()
-        for share in allocation.shares
-    }
-    return np.fromiter(user, np.int64, len(user)), np.fromiter(user.values(), np.int64, len(user))
+def users(cluster: Cluster) -> tuple[Ints, Ints]:
+    """Each device that is held, paired with one of the pod rows that hold it, or with OUTSIDER."""
+
+    def pairs() -> tuple[Ints, Ints]:
+        user = {
+            share.row: max(allocation.users, default=OUTSIDER)
+            for allocation in cluster.devices.holdings.allocations.values()
+            for share in allocation.shares
+        }
+        return ints(list(user)), ints(list(user.values()))
+
+    return cluster.remember("device users", pairs)

@@ -6,6 +6,9 @@ The CEL library exposes neither a syntax tree nor a cost estimate, so both answe
 import re
 from math import prod
 
+NO_OVERLOAD = "no such overload"
+_UNHASHABLE = "internal error: runtime error: hash of unhashable type cel.Semver"
+
 _LITERAL = r"""['"]([\w./-]*)['"]"""
 _FIELD = rf"(?:\.\??(\w+)\b(?!\s*\()|\[\??{_LITERAL}\])"
 _DOMAIN = r"""\bdevice\.(?:attributes|capacity)\[['"][\w./-]*['"]\]"""
@@ -30,8 +33,12 @@ def names_read(expression: str) -> tuple[str, ...] | None:
     return tuple(sorted({"".join(groups) for groups in read.findall(rest)}))
 
 
-def compared_with_literal(expression: str, name: str) -> bool:
-    return bool(re.search(rf"""\b{re.escape(name)}['"\]]*\s*==\s*['"\d]""", expression))
+def version_misuse(expression: str, name: str) -> str:
+    """Kubernetes' error if it compares this attribute, a version, with plain literals. Otherwise ""."""
+    read = rf"""\b{re.escape(name)}['"\]]*\s*"""
+    if re.search(rf"""{read}==\s*['"\d]""", expression):
+        return NO_OVERLOAD
+    return _UNHASHABLE if re.search(rf"""{read}in\s*\[\s*['"]""", expression) else ""
 
 
 def worst_cost(expression: str) -> float:

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 from msgspec.structs import replace
 
-from vacancy.cluster.devices import Device, DeviceAttribute, NodeSelection, ResourceSlice, ResourceSliceSpec
+from vacancy.cluster.devices import (
+    Device,
+    DeviceAttribute,
+    DeviceTaintRule,
+    NodeSelection,
+    ResourceSlice,
+    ResourceSliceSpec,
+)
 from vacancy.cluster.node import Node
 from vacancy.cluster.quantity import milli
 from vacancy.cluster.selectors import NodeSelector
@@ -72,7 +79,8 @@ class Links(NamedTuple):
 
 
 class Inventory:
-    def __init__(self, slices: Iterable[ResourceSlice]) -> None:
+    def __init__(self, slices: Iterable[ResourceSlice], rules: Sequence[DeviceTaintRule]) -> None:
+        self._rules = rules
         self.items: list[PublishedDevice] = []
         self.pools: list[DevicePool] = []
         self.reaches: list[Reach] = []
@@ -202,6 +210,10 @@ class Inventory:
                 self._add(device, pool, shared or reach_of(device))
 
     def _add(self, device: Device, pool: DevicePool, reach: Reach) -> None:
+        if taints := [
+            each.spec.taint for each in self._rules if each.selects(pool.driver, pool.name, device.name)
+        ]:
+            device = replace(device, taints=(*device.taints, *taints))
         row = self.row[pool.driver, pool.name, device.name] = len(self.items)
         self.items.append(PublishedDevice(device, pool, reach, len(reach.rows)))
         pool.rows.append(row)

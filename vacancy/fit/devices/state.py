@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
-from vacancy.cluster.devices import DeviceClaim, ResourceClaim, ResourceSlice
+from vacancy.cluster.devices import DeviceClaim, DeviceTaintRule, ResourceClaim, ResourceSlice
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
@@ -40,7 +40,7 @@ class Devices:
         self._snapshot, self._release, self._pods = snapshot, release, pods
         self.exist = bool(snapshot.all(ResourceSlice) or snapshot.all(ResourceClaim))
         self.extended = extended_resources(snapshot, release)
-        self.inventory = Inventory(snapshot.all(ResourceSlice))
+        self.inventory = Inventory(snapshot.all(ResourceSlice), snapshot.all(DeviceTaintRule))
         self.selectors = Selectors(self.inventory)
         self.holdings = Holdings(self.inventory, snapshot, pods)
         self._searches = Searches()

@@ -87,7 +87,7 @@ class CannotAllocate(Rejection):
     invalid_pool: bool
 
     code = "insufficient-devices"
-    label = "Not enough devices"
+    label = "No suitable devices free"
 
     @property
     def reason(self) -> str:
@@ -110,6 +110,15 @@ class CannotAllocate(Rejection):
         matching, free = self._counts[id(option)]
         needs = np.maximum(matching, 1) if option.spec.wants_all else option.spec.count
         return np.maximum(needs - free, 0)
+
+    @cached_property
+    def suited(self) -> Mask:
+        """The nodes that have enough matching devices for each request, whoever holds them."""
+        suited = self.cluster.nodes.everywhere()
+        for options in self.demand.requests:
+            least = ((each, 1 if each.spec.wants_all else each.spec.count) for each in options)
+            suited &= np.any([self._counts[id(each)][0] >= number for each, number in least], axis=0)
+        return suited
 
     def explain(self, node: int) -> str:
         for options in self.demand.requests:

@@ -1,19 +1,23 @@
 """From an analysed cluster to the parts that the node views read."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from vacancy.cluster.node import BETA_ZONE, ZONE, Node
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.quantity import resource_name
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.storage import PersistentVolume
 from vacancy.fit.arrays import Mask
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.filters.dynamic_resources import CannotAllocate
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.volume_binding import VolumeElsewhere
+from vacancy.fit.loads import claimed_devices, device_needs, resource_loads
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shapes import Shape
 from vacancy.fit.usage import node_usage, pod_usage
@@ -73,7 +77,7 @@ def _node_list(cluster: Cluster, changed: Mask) -> NodeList:
         notes=[_note(node) for node in nodes],
         present=bits(cluster.nodes.present),
         changed=bits(changed),
-        loads={resource: _loads(cluster, resource) for resource in cluster.resources},
+        loads={resource: _loads(cluster, resource) for resource in resource_loads(cluster)},
         all_pods_seen=cluster.snapshot.knows(Pod),
     )
 
@@ -87,7 +91,8 @@ def _note(node: Node) -> str:
 
 def _loads(cluster: Cluster, resource: str) -> Loads:
     used = [None if math.isnan(value) else value for value in node_usage(cluster, resource).tolist()]
-    return Loads(cluster.nodes.allocatable(resource).tolist(), cluster.requested(resource).tolist(), used)
+    load = resource_loads(cluster)[resource]
+    return Loads(load.allocatable.tolist(), load.requested.tolist(), used)
 
 
 def _shelves(cluster: Cluster, indexes: Iterable[int], arrived: Mask) -> Iterable[tuple[int, Shelf]]:
@@ -99,7 +104,7 @@ def _shelves(cluster: Cluster, indexes: Iterable[int], arrived: Mask) -> Iterabl
         + table.terminating * int(Mark.TERMINATING)
         + arrived * int(Mark.ARRIVED)
     )
-    requests = {resource: table.requests(resource) for resource in cluster.resources}
+    requests = {resource: load.requests for resource, load in resource_loads(cluster).items()}
     usage = {resource: pod_usage(cluster, resource) for resource in cluster.resources}
     for index in indexes:
         bounds = np.searchsorted(node_rows, np.arange(NODES_PER_SHELF + 1) + index * NODES_PER_SHELF)
@@ -138,10 +143,10 @@ def judgement(shape: Shape, cluster: Cluster) -> Judgement:
     volumes = [rejection.volume for rejection in verdict.rejections if isinstance(rejection, VolumeElsewhere)]
     return Judgement(
         workload=shape.workload,
-        requests=verdict.requests,
+        requests=verdict.requests | claimed_devices(verdict.pod, cluster, extended=True),
         feasible=bits(verdict.feasible),
         victims=dict(verdict.victims),
-        blockers=[_blocker(rejection, cluster) for rejection in verdict.rejections],
+        blockers=[each for rejection in verdict.rejections for each in _blockers(rejection, cluster)],
         volume_zones=sorted({zone for volume in volumes for zone in _zones(volume)}),
         held=verdict.held,
         unknowns=[gap.summary for gap in verdict.unknowns],
@@ -164,6 +169,22 @@ def _zones(volume: PersistentVolume) -> list[str]:
     return named or [
         zone for key in (ZONE, BETA_ZONE) for zone in volume.labels.get(key, "").split("__") if zone
     ]
+
+
+def _blockers(rejection: Rejection, cluster: Cluster) -> Iterator[Shortage | Refusal]:
+    """A node that has suitable devices, but too few of them free, is short of them as it might be of CPU."""
+    if not isinstance(rejection, CannotAllocate):
+        yield _blocker(rejection, cluster)
+        return
+    refused, loads = rejection.nodes, resource_loads(cluster)
+    if all(len(options) == 1 for options in rejection.demand.requests):
+        suited = refused & rejection.suited
+        for resource, needs in device_needs(rejection.demand.options, cluster).items():
+            if resource in loads and (short := suited & (loads[resource].free < needs)).any():
+                yield Shortage(f"Not enough {resource_name(resource)}", bits(short), resource, needs, {})
+                refused = refused & ~short
+    if refused.any():
+        yield _blocker(replace(rejection, nodes=refused), cluster)
 
 
 def _blocker(rejection: Rejection, cluster: Cluster) -> Shortage | Refusal:
