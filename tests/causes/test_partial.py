@@ -1,5 +1,6 @@
 """Inputs that are thin, odd or huge, which a control plane cannot easily be made to give."""
 
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -9,6 +10,8 @@ from tests.causes.checks import Result
 from tests.lab import objects as k
 from vacancy.causes.unplaced import MOST_SHAPES
 from vacancy.cluster.snapshot import Coverage
+from vacancy.intake.read import read
+from vacancy.review.analysis import analyse
 
 NOW = datetime(2026, 3, 1, 12, tzinfo=UTC)
 NO_CPU = "0/3 nodes are available: 3 Insufficient cpu."
@@ -178,3 +181,20 @@ def test_a_job_that_is_winding_down_is_not_short_of_quota(succeeded, codes):
     job["metadata"]["uid"] = "1"
     quota = k.quota({"pods": "1"}) | {"status": {"used": {"pods": "1"}}}
     assert result(job, quota).codes == codes
+
+
+@pytest.mark.parametrize(("uid", "blamed"), [("new", True), ("old", False)])
+def test_a_recreated_pod_is_not_blamed_for_its_predecessor(tmp_path, uid, blamed):
+    message = "0/3 nodes are available: 3 Insufficient cpu."
+    pod = k.pod("db-0") | {"status": {"phase": "Pending"}}
+    pod["metadata"]["uid"] = "new"
+    about = {"kind": "Pod", "namespace": "shop", "name": "db-0", "uid": uid}
+    event = k.resource(
+        "v1", "Event", "e", "shop", reason="FailedScheduling", message=message, involvedObject=about
+    )
+    (tmp_path / "cluster.json").write_text(
+        json.dumps({"apiVersion": "v1", "kind": "List", "items": [pod, event]})
+    )
+    report = analyse(read([tmp_path])).report
+    assert [cause.code for cause in report.causes] == ["insufficient-resource" if blamed else "unexplained"]
+    assert report.unplaced[0].recorded_message == (message if blamed else None)
