@@ -21,7 +21,7 @@ class EventIndex:
 
     @classmethod
     def of(cls, cluster: Cluster) -> "EventIndex":
-        return cluster.remember(cls, lambda: cls(cluster.snapshot))
+        return cluster.remember("events", lambda: cls(cluster.snapshot))
 
     def with_reason(self, *reasons: str) -> list[Event]:
         return [event for reason in reasons for event in self._by_reason.get(reason, ())]

@@ -6,6 +6,7 @@ from vacancy.causes.state import ClusterState
 from vacancy.cluster.meta import created
 from vacancy.cluster.owners import workload_of
 from vacancy.cluster.pod import Pod, PodSpec
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import ReplicaSet, StatefulSet, Workload
 
@@ -33,7 +34,7 @@ def _images(spec: PodSpec) -> set[tuple[str, str]]:
     return {(container.name, container.image) for container in spec.containers}
 
 
-def predecessor(pod: Pod, workload: str, state: ClusterState) -> Pod | None:
+def predecessor(pod: Pod, workload: ObjectRef, state: ClusterState) -> Pod | None:
     """A running pod of an older revision, if this pod is of its workload's newest."""
     if not (revision := revision_of(pod)):
         return None

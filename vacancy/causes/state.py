@@ -10,6 +10,7 @@ from vacancy.causes.events import EventIndex
 from vacancy.cluster.durations import older
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.workloads import Workload
@@ -17,6 +18,9 @@ from vacancy.findings.cause import Cause
 from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.members import members
+
+# What evidence names when it is a total over a kind.
+ALL_NODES, ALL_PODS = ObjectRef("Node"), ObjectRef("Pod")
 
 
 class ClusterState:
@@ -32,7 +36,7 @@ class ClusterState:
     def older_than(self, moment: datetime | None, age: timedelta) -> bool:
         return older(moment, age, self.snapshot)
 
-    def workload(self, ref: str) -> Workload | None:
+    def workload(self, ref: ObjectRef) -> Workload | None:
         found = self.snapshot.find(ref)
         return found if isinstance(found, Workload) else None
 
@@ -46,7 +50,7 @@ class ClusterState:
         pods = self.cluster.pods
         return [pods.items[row] for row in pods.matching(selector, [namespace]).tolist()]
 
-    def members(self, ref: str) -> Sequence[Pod]:
+    def members(self, ref: ObjectRef) -> Sequence[Pod]:
         """A workload's pods that have not finished and are not being deleted."""
         return [self.cluster.pods.items[row] for row in members(self.cluster, ref)]
 

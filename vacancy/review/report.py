@@ -97,6 +97,6 @@ class Report(Struct, kw_only=True):
     def shapes_of(self, problem: Problem) -> list[int]:
         """Positions in `shapes`, the worst-hit workload's first."""
         pods = set(problem.pods)
-        rank = {workload: place for place, workload in enumerate(problem.workloads)}
+        rank: dict[str, int] = {workload: place for place, workload in enumerate(problem.workloads)}
         found = [index for index, shape in enumerate(self.shapes) if shape.pods[0] in pods]
         return sorted(found, key=lambda index: rank.get(self.shapes[index].workload, len(rank)))

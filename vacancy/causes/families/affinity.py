@@ -7,6 +7,7 @@ from typing import Literal
 from vacancy.causes import rules
 from vacancy.causes.blockers import Blocker
 from vacancy.causes.pending_pod import PendingPod
+from vacancy.causes.state import ALL_NODES
 from vacancy.causes.words import NodeNames, WorkloadCause, capital
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.node import HOSTNAME
@@ -93,7 +94,7 @@ def _affinity(pending: PendingPod, found: Sequence[Blocker]) -> Iterator[Finding
     for unmet in (each.rejection for each in found if isinstance(each.rejection, AffinityUnmet)):
         allowed = pending.where(pending.cluster.nodes.present & ~unmet.nodes)
         evidence = [fact for each in unmet.terms[:3] for fact in _term(pending.pod, "podAffinity", each)]
-        evidence.append(derived("Node", "meeting the pod's affinity", count(allowed.number, "node")))
+        evidence.append(derived(ALL_NODES, "meeting the pod's affinity", count(allowed.number, "node")))
         yield Finding.of(_unmet(pending, unmet, allowed), evidence)
 
 

@@ -10,6 +10,7 @@ from vacancy.causes.blockers import Blocker, nearest, union
 from vacancy.causes.families import size, waste
 from vacancy.causes.families.size import ShortResource, needs_of
 from vacancy.causes.pending_pod import PendingPod
+from vacancy.causes.state import ALL_NODES
 from vacancy.causes.words import NodeNames, WorkloadCause, cannot, capital, confined, need
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.observe import derived, observe
@@ -88,7 +89,7 @@ class ClusterEmpty(InsufficientResource):
 
 
 def no_nodes(pending: PendingPod) -> Finding:
-    return Finding.of(ClusterEmpty(CLUSTER), pending.record or [derived("Node", "count", "0", verb="get")])
+    return Finding.of(ClusterEmpty(CLUSTER), pending.record or [derived(ALL_NODES, "count", "0", verb="get")])
 
 
 class FullNodes:
@@ -192,7 +193,7 @@ def _fragmentation(full: FullNodes) -> Iterator[Finding]:
         return
     free = tuple((each.resource, totals[each.resource], each.available) for each in full.amounts)
     evidence = [
-        derived("Node", f"unrequested {resource}, {label}", figure(resource, amount))
+        derived(ALL_NODES, f"unrequested {resource}, {label}", figure(resource, amount))
         for resource, total, most in free[:2]
         for label, amount in (
             (f"summed over {full.nodes.sum():,} nodes", total),

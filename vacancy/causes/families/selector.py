@@ -7,6 +7,7 @@ import numpy as np
 
 from vacancy.causes.families.nodes import NodesClosed
 from vacancy.causes.pending_pod import PendingPod
+from vacancy.causes.state import ALL_NODES
 from vacancy.causes.words import (
     WorkloadCause,
     first_of,
@@ -142,4 +143,4 @@ def _affinity(pending: PendingPod) -> Evidence:
 def _matches(clause: Clause, scope: Mask) -> Evidence:
     number = count(int((clause.nodes & scope).sum()), "node")
     check = show("Node", "--label-columns", clause.requirement.key)
-    return Evidence("Node", f"with {clause.requirement}", number, "simulated", check)
+    return Evidence(ALL_NODES, f"with {clause.requirement}", number, "simulated", check)

@@ -9,6 +9,7 @@ from vacancy.causes import rules
 from vacancy.causes.families.requests import requests_of
 from vacancy.causes.pending_pod import PendingPod
 from vacancy.causes.policies import CAP_REQUESTS
+from vacancy.causes.state import ALL_NODES
 from vacancy.causes.words import WorkloadCause, capital, need
 from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.quantity import describe, figure
@@ -153,7 +154,9 @@ def not_offered(pending: PendingPod, shortages: Sequence[Insufficient]) -> Itera
 def _not_offered(pending: PendingPod, shortage: Insufficient) -> Finding:
     resource, nodes = shortage.resource, pending.cluster.nodes.items
     evidence = requests_of(pending.pod, resource)[:2]
-    evidence.append(derived("Node", f"allocatable {resource}, summed over {count(len(nodes), 'node')}", "0"))
+    evidence.append(
+        derived(ALL_NODES, f"allocatable {resource}, summed over {count(len(nodes), 'node')}", "0")
+    )
     listing = next((node for node in nodes if resource in node.status.allocatable), None)
     if listing:
         evidence.append(observe(listing, "status.allocatable", resource))

@@ -9,6 +9,7 @@ from vacancy.causes import rules
 from vacancy.causes.blockers import Blocker, closes
 from vacancy.causes.families.affinity import domain_of
 from vacancy.causes.pending_pod import PendingPod
+from vacancy.causes.state import ALL_NODES
 from vacancy.causes.words import (
     NodeNames,
     WorkloadCause,
@@ -107,7 +108,7 @@ def _spread(pending: PendingPod, found: Sequence[Blocker]) -> Iterator[Finding]:
             yield _skew(pending, rejection, nodes)
         elif isinstance(rejection, MissingTopologyKey):
             key = rejection.constraint.topology_key
-            without = derived("Node", f"without {key}", count(int(rejection.nodes.sum()), "node"))
+            without = derived(ALL_NODES, f"without {key}", count(int(rejection.nodes.sum()), "node"))
             cause = TopologyLabelMissing(pending.workload, key, pending.where(nodes))
             yield Finding.of(cause, [*_constraint(pending, key), without])
 

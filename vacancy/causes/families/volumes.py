@@ -7,6 +7,7 @@ from typing import Literal
 from vacancy.causes import rules
 from vacancy.causes.blockers import Blocker
 from vacancy.causes.pending_pod import PendingPod
+from vacancy.causes.state import ALL_NODES
 from vacancy.causes.words import NodeNames, WorkloadCause, cannot
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.node import HOSTNAME
@@ -110,7 +111,7 @@ def zone(pending: PendingPod, rejection: VolumeElsewhere, outcome: Outcome) -> F
     evidence = [
         observe(claim, "spec.volumeName"),
         fact or derived(rejection.volume.ref, "node affinity", rejection.requires),
-        derived("Node", f"with {rejection.requires}", count(inside, "node"), verb="get"),
+        derived(ALL_NODES, f"with {rejection.requires}", count(inside, "node"), verb="get"),
     ]
     return Finding.of(VolumeZone(claim.ref, place, inside, outcome, workload=pending.workload), evidence)
 

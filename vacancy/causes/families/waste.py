@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vacancy.causes import rules
-from vacancy.causes.state import ClusterState
+from vacancy.causes.state import ALL_NODES, ALL_PODS, ClusterState
 from vacancy.causes.words import capital
 from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.owners import workload_ref
@@ -168,8 +168,8 @@ def _examine(state: ClusterState, nodes: Mask, resource: str) -> list[Finding]:
         return copied
     over = f"{resource} over {count(load.nodes, 'node')}"
     evidence = [
-        derived("Node", f"requested {over}", figure(resource, load.requested)),
-        derived("Node", f"used {over}", figure(resource, load.used), verb="top"),
+        derived(ALL_NODES, f"requested {over}", figure(resource, load.requested)),
+        derived(ALL_NODES, f"used {over}", figure(resource, load.used), verb="top"),
     ]
     sample = state.snapshot.get(NodeMetrics, load.first)
     if sample and resource in sample.usage:
@@ -216,7 +216,9 @@ def _copied_default(
     evidence = [
         derived(ref, "request of each pod", listed(describe(*e) for e in requests)) for ref in largest
     ]
-    evidence.append(derived("Pod", f"mean {resource} used by those pods", figure(resource, used), verb="top"))
+    evidence.append(
+        derived(ALL_PODS, f"mean {resource} used by those pods", figure(resource, used), verb="top")
+    )
     subject = ObjectRef.of("Resource", resource)
     cause = CopiedDefaultRequest(subject, len(workloads), len(rows), largest[0], requests, used)
     return Finding.of(cause, evidence).assuming("The measured usage is typical.")
