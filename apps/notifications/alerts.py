@@ -14,8 +14,8 @@ from apps.incidents.signals import caught_up
 from apps.notifications.models import Topic, Watch
 from apps.notifications.sending import notify
 from vacancy.capacity.rollup import fuller_than
-from vacancy.causes.cause import Cause
 from vacancy.cluster.wording import count, listed
+from vacancy.findings.finding import Finding
 from vacancy.review.analysis import Analysis
 
 # A node must ease well below the mark before it can be reported again.
@@ -38,7 +38,7 @@ def watch_snapshot(snapshot: Snapshot, analysis: Analysis) -> None:
     watch.save()
 
 
-def _watch_risks(watch: Watch, snapshot: Snapshot, at: int, risks: list[Cause]) -> None:
+def _watch_risks(watch: Watch, snapshot: Snapshot, at: int, risks: list[Finding]) -> None:
     present = {f"{risk.code} {risk.subject}": risk.summary for risk in risks}
     new = [summary for key, summary in present.items() if key not in watch.risks]
     recent = {key: seen for key, seen in watch.risks.items() if at - seen < RISK_REMEMBERED.total_seconds()}

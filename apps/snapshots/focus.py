@@ -6,7 +6,8 @@ from functools import cached_property
 from django.http import QueryDict
 
 from vacancy.autoscaler.results import Prospect
-from vacancy.causes.cause import Cause, Problem
+from vacancy.findings.finding import Finding
+from vacancy.findings.problem import Problem
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.report import Report, ShapeSummary
 
@@ -66,7 +67,7 @@ class Focus:
         return [(index, self.report.shapes[index]) for index in indexes]
 
     @property
-    def causes(self) -> list[Cause]:
+    def causes(self) -> list[Finding]:
         """The chosen pod's come first, since a long chain is cut short."""
         ours = [cause for cause in self.report.causes if self.problem and cause.problem == self.problem.id]
         return sorted(

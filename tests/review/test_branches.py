@@ -1,9 +1,9 @@
-from vacancy.causes.cause import Cause
+from vacancy.findings.finding import Finding
 from vacancy.review.branches import branches, size
 
 
 def cause(name, *because):
-    return Cause(id=name, problem="p1", code=name, summary=name, links=list(because))
+    return Finding(id=name, problem="p1", code=name, summary=name, links=list(because))
 
 
 def test_a_root_shared_by_two_branches_is_drawn_once_and_pointed_to():

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from apps.export.figures.svg import document, element, number, paragraph, text
-from vacancy.causes.cause import Cause
 from vacancy.cluster.wording import count, listed
+from vacancy.findings.finding import Finding
 from vacancy.review.branches import Branch, branches, size
 
 WIDTH, MARGIN, GAP, PADDING, INDENT = 720, 8, 20, 10, 28
@@ -18,7 +18,7 @@ _COLOURS = {
 Drawn = tuple[str, float]  # markup, and the y at which it ends
 
 
-def chain_svg(causes: Sequence[Cause]) -> str:
+def chain_svg(causes: Sequence[Finding]) -> str:
     forest = branches(causes)
     parts, bottom = [], float(MARGIN - GAP)
     for branch in forest:

@@ -11,7 +11,7 @@ from apps.incidents.opening import incident_of, incidents_at, mute_of
 from apps.jobs.models import State
 from apps.jobs.queue import jobs_for
 from apps.teams.models import Team
-from vacancy.causes.cause import Problem
+from vacancy.findings.problem import Problem
 from vacancy.timeline.entry import LANES, MARKS, Entry
 
 register = template.Library()

@@ -19,7 +19,7 @@ from apps.incidents.opening import incident_open
 from apps.teams.access import MemberRequest, Rule, access, fetch, fetch_team, submitted
 from apps.teams.audit import audit
 from apps.teams.models import Team
-from vacancy.causes.cause import Problem
+from vacancy.findings.problem import Problem
 
 PER_PAGE = 30
 

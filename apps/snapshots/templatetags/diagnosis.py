@@ -11,8 +11,8 @@ from apps.export.figures.svg import element, inline
 from apps.export.figures.tetris import VERDICT_COLOURS, node_label
 from apps.export.figures.well import WIDTH, Scale, draw_well, room
 from vacancy.autoscaler.results import OUTCOME_LABELS, Outcome
-from vacancy.causes.cause import Cause
 from vacancy.cluster import owners, quantity
+from vacancy.findings.finding import Finding
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.branches import branches, size
 from vacancy.review.wells.heat import LEVELS, Patch
@@ -29,7 +29,7 @@ _OUTCOME_TONES = {"scaling-up": "good", "would-scale": "good", "at-limit": "warn
 
 
 @register.inclusion_tag("snapshots/parts/chain.html")
-def chain(causes: Sequence[Cause]) -> dict[str, object]:
+def chain(causes: Sequence[Finding]) -> dict[str, object]:
     forest = branches(causes)
     return {"forest": forest, "left_out": len(causes) - size(forest)}
 

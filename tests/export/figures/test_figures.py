@@ -9,7 +9,7 @@ from apps.export.figures.heat import patch_svg
 from apps.export.figures.svg import shorten, text_width, wrap
 from apps.export.figures.tetris import tetris_svg
 from apps.export.figures.well import Scale, draw_well
-from vacancy.causes.cause import Cause
+from vacancy.findings.finding import Finding
 from vacancy.review.wells.heat import Patch
 from vacancy.review.wells.survey import Fit
 from vacancy.review.wells.view import Block, Board, Well, WellGroup
@@ -57,7 +57,7 @@ def test_pods_too_thin_to_see_are_drawn_as_one():
 
 
 def test_markup_and_control_characters_stay_text():
-    cause = Cause(id="c1", problem="p1", code="fragmentation", summary=MARKUP)
+    cause = Finding(id="c1", problem="p1", code="fragmentation", summary=MARKUP)
     for svg in (
         tetris_svg(board_of(3000, [Block("pod", 2000, None, MARKUP, MARKUP)], MARKUP)),
         chain_svg([cause]),
@@ -68,8 +68,8 @@ def test_markup_and_control_characters_stay_text():
 
 @pytest.mark.parametrize("forks", [2, 6])
 def test_the_boxes_of_a_chain_never_overlap(forks):
-    roots = [Cause(id=f"r{n}", problem="p1", code="root", summary="word " * 20 * n) for n in range(forks)]
-    top = Cause(id="top", problem="p1", code="impact", summary="Down.", links=[root.id for root in roots])
+    roots = [Finding(id=f"r{n}", problem="p1", code="root", summary="word " * 20 * n) for n in range(forks)]
+    top = Finding(id="top", problem="p1", code="impact", summary="Down.", links=[root.id for root in roots])
     _, *frames = ElementTree.fromstring(chain_svg([top, *roots])).iter("{http://www.w3.org/2000/svg}rect")
     boxes = [[float(frame.get(side)) for side in ("x", "y", "width", "height")] for frame in frames]
     assert len(boxes) == forks + 1
