@@ -9,7 +9,7 @@ import typer
 
 from apps.cli.inputs import AsJson, Paths, load, print_json, progress
 from apps.cli.terminal import Terminal, Words
-from vacancy.capacity.advice import Advice
+from vacancy.capacity.advice import RequestAdvice
 from vacancy.capacity.patches import script
 from vacancy.capacity.plan import Plan
 from vacancy.capacity.plan import rightsize as plan_for
@@ -104,7 +104,7 @@ def _reasons(plan: Plan) -> Iterator[tuple[str, str]]:
         yield from ((_subject(sizing.workload, each), each.reason) for each in sizing.advice if each.reason)
 
 
-def _subject(workload: str, advice: Advice) -> str:
+def _subject(workload: str, advice: RequestAdvice) -> str:
     container = "" if workload.endswith(f"/{advice.container}") else f", {advice.container}"
     return f"{workload.partition('/')[2]}{container} {resource_name(advice.resource)}"
 

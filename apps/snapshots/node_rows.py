@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
-from vacancy.review.wells.survey import Reason, Survey
+from vacancy.review.wells.survey import NodeReason, Survey
 
 USUAL = (CPU, MEMORY, PODS)
 
@@ -41,7 +41,7 @@ class NodeRow:
         )
 
     @property
-    def reasons(self) -> list[Reason]:
+    def reasons(self) -> list[NodeReason]:
         return self.survey.reasons(self.row)
 
     @property

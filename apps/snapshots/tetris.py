@@ -7,7 +7,7 @@ from django.core.paginator import Page, Paginator
 from django.http import QueryDict
 
 from apps.clusters.models import Snapshot
-from vacancy.review.wells.heat import Patch, heat_map
+from vacancy.review.wells.heat import HeatCell, heat_map
 from vacancy.review.wells.survey import GROUPINGS, Survey
 from vacancy.review.wells.view import Board, View, board_of
 
@@ -64,7 +64,7 @@ class Tetris:
         return View(group=self.group, workload=self.workload)
 
     @cached_property
-    def heat(self) -> Page[Patch] | None:
+    def heat(self) -> Page[HeatCell] | None:
         if not self.is_large or self.within:
             return None
         return Paginator(heat_map(self.survey, self.group), PATCHES_A_PAGE).get_page(self.query.get("groups"))

@@ -11,7 +11,7 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.simulate.changes import SetRequests
 
 
-class Advice(Struct, frozen=True):
+class RequestAdvice(Struct, frozen=True):
     """One request of one container, in millicores or bytes."""
 
     container: str
@@ -27,14 +27,14 @@ class Advice(Struct, frozen=True):
     def changes(self) -> bool:
         return self.recommended not in (None, self.current)
 
-    def abstain(self, reason: str) -> "Advice":
+    def abstain(self, reason: str) -> "RequestAdvice":
         return replace(self, recommended=None, reason=reason)
 
 
 class Sizing(Struct):
     workload: ObjectRef
     pods: int
-    advice: list[Advice]
+    advice: list[RequestAdvice]
     freed: Amounts = {}  # over all its pods; negative where it should request more
     notes: list[str] = []
     managed_by: list[str] = []  # such as "Helm release web"
@@ -47,7 +47,7 @@ class Sizing(Struct):
         return [SetRequests(self.workload, requests, name) for name, requests in self.requests().items()]
 
 
-def requests_of(advice: list[Advice]) -> dict[str, dict[str, str]]:
+def requests_of(advice: list[RequestAdvice]) -> dict[str, dict[str, str]]:
     requests: dict[str, dict[str, str]] = defaultdict(dict)
     for item in advice:
         if item.changes and item.recommended:

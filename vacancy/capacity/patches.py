@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from vacancy.capacity.advice import Advice, Sizing
+from vacancy.capacity.advice import RequestAdvice, Sizing
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.quantity import canonical
 from vacancy.cluster.reference import ObjectRef
@@ -81,5 +81,5 @@ def _edits(sizing: Sizing, path: tuple[str, ...]) -> Iterator[Edit]:
             yield Edit((*container, "resources", "requests", each.resource), old, new)
 
 
-def _field(advice: Advice) -> str:
+def _field(advice: RequestAdvice) -> str:
     return "initContainers" if advice.sidecar else "containers"

@@ -8,7 +8,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from vacancy.capacity import guards
-from vacancy.capacity.advice import Advice, Sizing, requests_of
+from vacancy.capacity.advice import RequestAdvice, Sizing, requests_of
 from vacancy.capacity.measurements import (
     PERCENTILE,
     Measurement,
@@ -90,7 +90,7 @@ class Sizer:
     def _live(self, ref: ObjectRef) -> list[Pod]:
         return [pod for pod in self.pods.get(ref, ()) if not pod.finished and not pod.terminating]
 
-    def _advise_containers(self, ref: ObjectRef, model: Pod) -> Iterator[Advice]:
+    def _advise_containers(self, ref: ObjectRef, model: Pod) -> Iterator[RequestAdvice]:
         killed = guards.oom_killed(self.pods[ref])
         bounds = list(limit_bounds(self._snapshot, model.namespace, "Container"))
         for container in guards.running_containers(model.spec):
@@ -101,8 +101,8 @@ class Sizer:
                 else:
                     yield _guard_memory(self._recommend(advice, container, bounds), container.name in killed)
 
-    def _unadvised(self, ref: ObjectRef, container: Container, resource: str) -> Advice:
-        return Advice(
+    def _unadvised(self, ref: ObjectRef, container: Container, resource: str) -> RequestAdvice:
+        return RequestAdvice(
             container.name,
             resource,
             current=container_requests(container).get(resource, 0),
@@ -111,7 +111,7 @@ class Sizer:
             sidecar=container.sidecar,
         )
 
-    def _objection(self, ref: ObjectRef, model: Pod, advice: Advice) -> str:
+    def _objection(self, ref: ObjectRef, model: Pod, advice: RequestAdvice) -> str:
         for hpa in self._hpas.get(ref, ()):
             if guards.scales_on(hpa, advice.container, advice.resource):
                 return f"HPA {hpa.name} scales on it, so a new request would change the replica count."
@@ -123,7 +123,7 @@ class Sizer:
             return "The container is injected, so its requests are not in the workload's template."
         return ""
 
-    def _implausible(self, advice: Advice) -> bool:
+    def _implausible(self, advice: RequestAdvice) -> bool:
         if not advice.measured or advice.measured.source is not Source.PROMETHEUS:
             return False
         least, most = LEAST_PLAUSIBLE[advice.resource], self._largest_node.get(advice.resource) or math.inf
@@ -136,7 +136,9 @@ class Sizer:
         )
         return bool(declared) and all(container.name != name for container in declared)
 
-    def _recommend(self, advice: Advice, container: Container, bounds: Sequence[LimitBound]) -> Advice:
+    def _recommend(
+        self, advice: RequestAdvice, container: Container, bounds: Sequence[LimitBound]
+    ) -> RequestAdvice:
         if not (measured := advice.measured):
             return advice.abstain("Too little data: no usage was measured.")
         trusted = self._trust_one_sample and measured.source is Source.ONE_SAMPLE and advice.resource == CPU
@@ -148,7 +150,7 @@ class Sizer:
         reason = f"Held at {why}." if why else ""
         return replace(advice, recommended=advice.current if close else request, reason=reason)
 
-    def _guard_pod(self, advice: list[Advice], model: Pod, replicas: int) -> list[Advice]:
+    def _guard_pod(self, advice: list[RequestAdvice], model: Pod, replicas: int) -> list[RequestAdvice]:
         """Apply the rules that concern the pod as a whole."""
         if not requests_of(advice):
             return advice
@@ -207,7 +209,7 @@ def _with_headroom(measured: Measurement, resource: str) -> int:
     return max(steps * STEP[resource], SMALLEST[resource])
 
 
-def _guard_memory(advice: Advice, killed: bool) -> Advice:
+def _guard_memory(advice: RequestAdvice, killed: bool) -> RequestAdvice:
     """Too little CPU slows a container; too little memory kills it."""
     if advice.resource != MEMORY or advice.measured is None or advice.recommended is None:
         return advice
@@ -220,7 +222,7 @@ def _guard_memory(advice: Advice, killed: bool) -> Advice:
     return advice
 
 
-def _withdrawn(advice: list[Advice], reason: str, resources: Sequence[str]) -> list[Advice]:
+def _withdrawn(advice: list[RequestAdvice], reason: str, resources: Sequence[str]) -> list[RequestAdvice]:
     return [item.abstain(reason) if item.changes and item.resource in resources else item for item in advice]
 
 

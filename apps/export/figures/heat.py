@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from apps.export.figures.svg import element, inline
-from vacancy.review.wells.heat import LEVELS, Patch
+from vacancy.review.wells.heat import LEVELS, HeatCell
 
 WIDTH = 300
 # Colour and strength.
@@ -21,13 +21,13 @@ SHADES = {
 }
 
 
-def cell_size(patches: list[Patch]) -> int:
+def cell_size(patches: list[HeatCell]) -> int:
     """The same in every group, so that area shows size."""
     largest = max((patch.nodes for patch in patches), default=0)
     return next((size for size in (15, 10, 6) if largest * size**2 <= WIDTH * 90), 4)
 
 
-def patch_svg(patch: Patch, cell: int) -> str:
+def patch_svg(patch: HeatCell, cell: int) -> str:
     columns = WIDTH // cell
     rows = math.ceil(patch.nodes / columns)
     runs, first = [], 0

@@ -8,7 +8,7 @@ from apps.export.figures.svg import element, number, shorten, text, title
 from vacancy.cluster.quantity import figure
 from vacancy.cluster.wording import count
 from vacancy.review.wells.survey import Fit
-from vacancy.review.wells.view import Block, Board, Kind, Well
+from vacancy.review.wells.view import Board, Kind, PodBlock, Well
 
 WIDTH = 112
 INSET = 3  # between the walls and the blocks
@@ -69,7 +69,7 @@ def _stack(well: Well, resource: str, scale: Scale) -> Iterator[str]:
             yield element("g", title(_tooltip(block, resource)), *_block(block, top, bottom - top))
 
 
-def _legible(blocks: list[Block], least: float) -> Iterator[Block]:
+def _legible(blocks: list[PodBlock], least: float) -> Iterator[PodBlock]:
     for (kind, thin), run in groupby(blocks, lambda block: (block.kind, block.request < least)):
         alike = list(run)
         if not thin or len(alike) == 1:
@@ -78,15 +78,15 @@ def _legible(blocks: list[Block], least: float) -> Iterator[Block]:
         measured = [block.used for block in alike if block.used is not None]
         request = sum(block.request for block in alike)
         name = count(len(alike), "small pod")
-        yield Block(kind, request, sum(measured) if measured else None, name, name)
+        yield PodBlock(kind, request, sum(measured) if measured else None, name, name)
 
 
-def _tooltip(block: Block, resource: str) -> str:
+def _tooltip(block: PodBlock, resource: str) -> str:
     used = "" if block.used is None else f", uses {figure(resource, block.used)}"
     return f"{block.pod or block.label or 'A pod'}: requests {figure(resource, block.request)}{used}"
 
 
-def _block(block: Block, top: float, height: float) -> Iterator[str]:
+def _block(block: PodBlock, top: float, height: float) -> Iterator[str]:
     gap = min(1, height / 3)
     top, height = top + gap, height - gap
     paper, outline = COLOURS[block.kind]

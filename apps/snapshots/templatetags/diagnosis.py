@@ -15,7 +15,7 @@ from vacancy.cluster import owners, quantity
 from vacancy.findings.finding import Finding
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.branches import branches, size
-from vacancy.review.wells.heat import LEVELS, Patch
+from vacancy.review.wells.heat import LEVELS, HeatCell
 from vacancy.review.wells.view import Board, Well
 
 register = template.Library()
@@ -55,7 +55,7 @@ def well_svg(well: Well, board: Board, scale: Scale) -> SafeString:
 
 
 @register.inclusion_tag("snapshots/parts/heat.html", takes_context=True)
-def heat_map(context: template.Context, patches: list[Patch]) -> dict[str, object]:
+def heat_map(context: template.Context, patches: list[HeatCell]) -> dict[str, object]:
     cell, square = heat.cell_size(patches), f"M0 0h{SWATCH}v{SWATCH}h-{SWATCH}z"
     key = {level: (_swatch(heat.shaded(level, square)), words) for level, words in LEVELS.items()}
     drawn = [

@@ -10,9 +10,9 @@ from apps.export.figures.svg import shorten, text_width, wrap
 from apps.export.figures.tetris import tetris_svg
 from apps.export.figures.well import Scale, draw_well
 from vacancy.findings.finding import Finding
-from vacancy.review.wells.heat import Patch
+from vacancy.review.wells.heat import HeatCell
 from vacancy.review.wells.survey import Fit
-from vacancy.review.wells.view import Block, Board, Well, WellGroup
+from vacancy.review.wells.view import Board, PodBlock, Well, WellGroup
 
 MARKUP = '</text><script>alert("x")</script> & 節點 \x1b[31m'
 
@@ -35,7 +35,7 @@ def words_in(svg):
 
 
 def test_the_pending_pod_and_its_overshoot_are_at_true_scale():
-    board = board_of(3000, [Block("pod", 2000, used=500)])
+    board = board_of(3000, [PodBlock("pod", 2000, used=500)])
     (block,), (used,), (pod,), (over,) = (
         rectangles(board, fill) for fill in ("block", "fill", "bad-soft", "bad")
     )
@@ -45,13 +45,13 @@ def test_the_pending_pod_and_its_overshoot_are_at_true_scale():
 
 
 def test_a_pod_far_larger_than_any_node_leaves_the_wells_visible():
-    board = board_of(500_000, [Block("pod", 4000)])
+    board = board_of(500_000, [PodBlock("pod", 4000)])
     assert rectangles(board, "block")[0]["height"] > 60
     assert "500 over" in words_in(tetris_svg(board))
 
 
 def test_pods_too_thin_to_see_are_drawn_as_one():
-    board = board_of(0, [Block("pod", 10)] * 200)
+    board = board_of(0, [PodBlock("pod", 10)] * 200)
     assert len(rectangles(board, "block")) == 1
     assert "200 small pods: requests 2" in words_in(tetris_svg(board))
 
@@ -59,7 +59,7 @@ def test_pods_too_thin_to_see_are_drawn_as_one():
 def test_markup_and_control_characters_stay_text():
     cause = Finding(id="c1", problem="p1", code="fragmentation", summary=MARKUP)
     for svg in (
-        tetris_svg(board_of(3000, [Block("pod", 2000, None, MARKUP, MARKUP)], MARKUP)),
+        tetris_svg(board_of(3000, [PodBlock("pod", 2000, None, MARKUP, MARKUP)], MARKUP)),
         chain_svg([cause]),
     ):
         assert "<script>alert" in words_in(svg)
@@ -78,7 +78,7 @@ def test_the_boxes_of_a_chain_never_overlap(forks):
 
 
 def test_a_heat_map_has_one_cell_for_each_node():
-    refused = ElementTree.fromstring(patch_svg(Patch("pool", {"near": 25, "refused": 40}, ""), cell=10))[1]
+    refused = ElementTree.fromstring(patch_svg(HeatCell("pool", {"near": 25, "refused": 40}, ""), cell=10))[1]
     assert refused.get("d") == "M250 0h50v10h-50zM0 10h300v10h-300zM0 20h50v10h-50z"
 
 

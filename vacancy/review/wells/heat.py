@@ -26,7 +26,7 @@ _RANK = {level: rank for rank, level in enumerate(LEVELS)}
 
 
 @dataclass
-class Patch:
+class HeatCell:
     name: str
     levels: dict[str, int]  # in the order of LEVELS
     best: str  # its nearest miss, or the most room that it has
@@ -36,13 +36,13 @@ class Patch:
         return sum(self.levels.values())
 
 
-def heat_map(survey: Survey, grouping: str) -> list[Patch]:
+def heat_map(survey: Survey, grouping: str) -> list[HeatCell]:
     """The group with the nearest miss comes first."""
     names, ranks = survey.groups(grouping), _ranks(survey)
     members: dict[str, list[int]] = {}
     for row in survey.nearest:
         members.setdefault(names[row], []).append(row)
-    return [Patch(name, _levels(ranks[rows]), _best(survey, rows)) for name, rows in members.items()]
+    return [HeatCell(name, _levels(ranks[rows]), _best(survey, rows)) for name, rows in members.items()]
 
 
 def _ranks(survey: Survey) -> Ints:

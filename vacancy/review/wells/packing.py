@@ -29,7 +29,7 @@ from vacancy.review.wells.parts import (
     Loads,
     Mark,
     NodeList,
-    Refusal,
+    RefusedNodes,
     Shelf,
     Shortage,
     bits,
@@ -171,7 +171,7 @@ def _zones(volume: PersistentVolume) -> list[str]:
     ]
 
 
-def _blockers(rejection: Rejection, cluster: Cluster) -> Iterator[Shortage | Refusal]:
+def _blockers(rejection: Rejection, cluster: Cluster) -> Iterator[Shortage | RefusedNodes]:
     """A node that has suitable devices, but too few of them free, is short of them as it might be of CPU."""
     if not isinstance(rejection, CannotAllocate):
         yield _blocker(rejection, cluster)
@@ -187,16 +187,16 @@ def _blockers(rejection: Rejection, cluster: Cluster) -> Iterator[Shortage | Ref
         yield _blocker(replace(rejection, nodes=refused), cluster)
 
 
-def _blocker(rejection: Rejection, cluster: Cluster) -> Shortage | Refusal:
+def _blocker(rejection: Rejection, cluster: Cluster) -> Shortage | RefusedNodes:
     if isinstance(rejection, Insufficient):
         held = cluster.free(rejection.resource) - rejection.free
         promised = {row: int(held[row]) for row in np.flatnonzero(held).tolist()}
         return Shortage(rejection.label, bits(rejection.nodes), rejection.resource, rejection.needs, promised)
     rows, variants = np.flatnonzero(rejection.nodes), rejection.variants()
     if variants is None:
-        return Refusal(
+        return RefusedNodes(
             rejection.label, bits(rejection.nodes), [rejection.explain(row) for row in rows[:1]], b""
         )
     _, firsts, detail_of = np.unique(variants[rows], return_index=True, return_inverse=True)
     details = [rejection.explain(row) for row in rows[firsts].tolist()]
-    return Refusal(rejection.label, bits(rejection.nodes), details, detail_of.astype("<i4").tobytes())
+    return RefusedNodes(rejection.label, bits(rejection.nodes), details, detail_of.astype("<i4").tobytes())

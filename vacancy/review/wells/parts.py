@@ -69,7 +69,7 @@ class Shortage(Struct, tag=True):
     promised: dict[int, int]  # node row -> what nominated pods hold there, beyond its pods' requests
 
 
-class Refusal(Struct, tag=True):
+class RefusedNodes(Struct, tag="Refusal"):  # as stored boards name it
     label: str
     nodes: bytes
     details: list[str]
@@ -83,7 +83,7 @@ class Judgement(Struct):
     requests: Amounts
     feasible: bytes
     victims: dict[str, list[str]]
-    blockers: list[Shortage | Refusal]
+    blockers: list[Shortage | RefusedNodes]
     volume_zones: list[str]
     held: str = ""
     unknowns: list[str] = []

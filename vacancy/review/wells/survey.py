@@ -17,7 +17,7 @@ from vacancy.review.wells.parts import (
     Mark,
     NodeList,
     Parts,
-    Refusal,
+    RefusedNodes,
     Shelf,
     Shortage,
     unbits,
@@ -37,7 +37,7 @@ class Fit(IntEnum):
     UNASKED = 4  # no pod is chosen
 
 
-class Reason(Struct, frozen=True):
+class NodeReason(Struct, frozen=True):
     label: str
     detail: str
     resource: str = ""  # set for a shortage
@@ -85,7 +85,7 @@ class Survey:
     @cached_property
     def _usable(self) -> Mask:
         """The nodes that would take the pod if they had the room."""
-        refusals = [mask for each, mask in self._blockers if isinstance(each, Refusal)]
+        refusals = [mask for each, mask in self._blockers if isinstance(each, RefusedNodes)]
         usable: Mask = self.present & ~np.array(np.any(refusals, axis=0))
         return usable
 
@@ -181,15 +181,15 @@ class Survey:
         ranked = sorted(self._blockers, key=lambda blocker: -blocker[1].sum())
         return list(dict.fromkeys(each.label for each, _ in ranked))
 
-    def reasons(self, row: int) -> list[Reason]:
+    def reasons(self, row: int) -> list[NodeReason]:
         """Every blocker on this node."""
         return [self._reason(each, mask, row) for each, mask in self._blockers if mask[row]]
 
-    def _reason(self, blocker: Shortage | Refusal, mask: Mask, row: int) -> Reason:
+    def _reason(self, blocker: Shortage | RefusedNodes, mask: Mask, row: int) -> NodeReason:
         if isinstance(blocker, Shortage):
-            return Reason(blocker.label, self._shortages[blocker.resource].explain(row), blocker.resource)
+            return NodeReason(blocker.label, self._shortages[blocker.resource].explain(row), blocker.resource)
         index = np.frombuffer(blocker.detail_of, "<i4")[mask[:row].sum()] if blocker.detail_of else 0
-        return Reason(blocker.label, blocker.details[index])
+        return NodeReason(blocker.label, blocker.details[index])
 
     def victims(self, row: int) -> list[str]:
         return self.pod.victims.get(self.nodes.names[row], []) if self.pod else []

@@ -7,8 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from vacancy.cluster.owners import short_name
 from vacancy.cluster.quantity import PODS, describe, figure, resource_name
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.wording import count, listed
 from vacancy.review.wells.parts import Mark, Parts
@@ -29,7 +29,7 @@ class View:
     reveal: Collection[str] | None = None  # the workloads that keep their names; None for all
 
 
-class Block(Struct, omit_defaults=True):
+class PodBlock(Struct, omit_defaults=True):
     kind: Kind
     request: int
     used: float | None = None
@@ -46,7 +46,7 @@ class Well(Struct):
     short: int
     verdict: str
     refusals: list[str]  # every blocker but a shortage of the resource on view
-    blocks: list[Block]
+    blocks: list[PodBlock]
 
 
 class WellGroup(Struct):
@@ -108,7 +108,7 @@ def _well(survey: Survey, row: int, view: View) -> Well:
     loads, free = survey.loads(survey.resource), int(survey.free[row])
     blocks = _blocks(survey, row, view)
     if promised := loads.allocatable[row] - loads.requested[row] - free:
-        blocks.append(Block("promised", promised, label="nominated"))
+        blocks.append(PodBlock("promised", promised, label="nominated"))
     refusals = [_brief(each.label) for each in survey.reasons(row) if each.resource != survey.resource]
     return Well(
         node=survey.nodes.names[row],
@@ -138,7 +138,7 @@ def verdict(survey: Survey, row: int) -> str:
     return "Fits" if survey.fit[row] == Fit.FITS else ""
 
 
-def _blocks(survey: Survey, row: int, view: View) -> list[Block]:
+def _blocks(survey: Survey, row: int, view: View) -> list[PodBlock]:
     own, victims = survey.pod.workload if survey.pod else view.workload, survey.victims(row)
     blocks = [_block(each, _kind(each, own, victims), survey.resource, view) for each in survey.tenants(row)]
     sized = [block for block in blocks if block.request]
@@ -156,14 +156,14 @@ def _kind(tenant: Tenant, own: str, victims: Collection[str]) -> Kind:
     return next((kind for kind, holds in tests.items() if holds), "pod")
 
 
-def _block(tenant: Tenant, kind: Kind, resource: str, view: View) -> Block:
+def _block(tenant: Tenant, kind: Kind, resource: str, view: View) -> PodBlock:
     label = _name(tenant.workload, view)
     request = 1 if resource == PODS else tenant.requests.get(resource, 0)
-    return Block(kind, request, tenant.used.get(resource), tenant.key if label else "", label)
+    return PodBlock(kind, request, tenant.used.get(resource), tenant.key if label else "", label)
 
 
 def _name(workload: str, view: View) -> str:
-    return short_name(workload) if view.reveal is None or workload in view.reveal else ""
+    return ObjectRef(workload).name if view.reveal is None or workload in view.reveal else ""
 
 
 def _headline(survey: Survey, pod: str | None) -> str:
