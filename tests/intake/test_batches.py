@@ -8,9 +8,9 @@ from tests.build import running
 from tests.intake.samples import NODES, as_json, keys, listing
 from tests.lab import objects as k
 from vacancy.cluster.pod import Pod
-from vacancy.intake import stored
-from vacancy.intake.batches import BATCH_BYTES, LongList
+from vacancy.intake import batches, stored
 
+BATCH_BYTES = 2**14
 PODS = [running(k.pod(f"web-{index}", f"team-{index % 2}"), "ab"[index % 2]) for index in range(600)]
 # Nested objects that start as items do.
 DECOYS = {"decoys": [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "decoy"}}] * 3}
@@ -23,6 +23,11 @@ LAYOUTS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_BYTES", BATCH_BYTES)
+
+
 def names(pods):
     return sorted(f"{pod['metadata']['namespace']}/{pod['metadata']['name']}" for pod in pods)
 
@@ -30,9 +35,9 @@ def names(pods):
 @pytest.mark.parametrize("write", LAYOUTS.values(), ids=LAYOUTS)
 def test_every_item_is_read_once_and_never_all_at_once(given, write):
     text = write(listing(*NODES, *(pod | DECOYS for pod in PODS)))
-    batches = []
-    rest = LongList.of(memoryview(text.encode())).consume(batches.append)
-    assert max(map(len, [*batches, rest])) < 2 * BATCH_BYTES < len(text)
+    cut = []
+    rest = batches.LongList.of(memoryview(text.encode())).consume(cut.append)
+    assert max(map(len, [*cut, rest])) < 2 * BATCH_BYTES < len(text)
     snapshot = given(text)
     assert (keys(snapshot, Pod), snapshot.knows(Pod)) == (names(PODS), True)
 

@@ -1,5 +1,7 @@
 """Containers and their status."""
 
+from functools import lru_cache
+
 import msgspec
 from msgspec import Raw, field
 from msgspec.structs import force_setattr
@@ -38,6 +40,11 @@ class RestartRule(Fields):
     action: str = ""
 
 
+@lru_cache(maxsize=4096)
+def _names_an_autoscaler(name: str, image: str) -> bool:
+    return any(word in image or name.endswith(word) for word in ("karpenter", "cluster-autoscaler"))
+
+
 class Container(Fields):
     name: str = ""
     image: str = ""
@@ -51,18 +58,15 @@ class Container(Fields):
     env: Raw = _NOTHING
 
     def __post_init__(self) -> None:
-        if "karpenter" in self.image or "cluster-autoscaler" in self.image or self._mirrored_autoscaler():
+        # Karpenter's container is named controller, as are countless others, so its variable must say so.
+        if _names_an_autoscaler(self.name, self.image) or (
+            self.name == "controller" and b'"KARPENTER_SERVICE"' in bytes(self.env)
+        ):
             self._keep_settings()
             return
         force_setattr(self, "command", _NOTHING)
         force_setattr(self, "args", _NOTHING)
         force_setattr(self, "env", _NOTHING)
-
-    def _mirrored_autoscaler(self) -> bool:
-        """Karpenter's container is named controller, as are countless others, so its variable must say so."""
-        if self.name == "controller":
-            return b'"KARPENTER_SERVICE"' in bytes(self.env)
-        return self.name.endswith(("karpenter", "cluster-autoscaler"))
 
     def _keep_settings(self) -> None:
         flags = kept_flags(self.flags)

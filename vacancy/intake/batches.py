@@ -12,7 +12,7 @@ import msgspec
 
 from vacancy.intake.files import release
 
-BATCH_BYTES = 2**16
+BATCH_BYTES = 2**18
 _HEAD = 2**18
 _LONGEST_BATCH = 2**26
 _MOST_WRONG_GUESSES = 16

@@ -15,6 +15,7 @@ from vacancy.intake.batches import LongList
 from vacancy.intake.findings import Findings, Listing
 from vacancy.intake.limits import MAX_OBJECT_BYTES
 from vacancy.intake.objects import AnyResource, Malformed, Unparsable
+from vacancy.intake.sharing import share
 
 Buffer = bytes | memoryview | Raw
 
@@ -55,9 +56,14 @@ def _read_long_list(document: memoryview, found: Findings) -> bool:
     if not (long := LongList.of(document)):
         return False
     items: list[Resource] = []
+
+    def read_batch(batch: bytes) -> None:
+        items.extend(decoded := _decode_batch(batch, kind, found))
+        share(decoded)
+
     try:
         kind = _kind_listed(msgspec.json.decode(long.emptied, type=_Outline), found)
-        if not (rest := long.consume(lambda batch: items.extend(_decode_batch(batch, kind, found)))):
+        if not (rest := long.consume(read_batch)):
             return False
         outline = msgspec.json.decode(rest, type=_Outline)
     except msgspec.DecodeError:
