@@ -8,7 +8,7 @@ from msgspec.structs import force_setattr
 
 from vacancy.cluster.autoscaling import kept_environment, kept_flags
 from vacancy.cluster.meta import Fields, Int32, Time
-from vacancy.cluster.quantity import ResourceList, validate
+from vacancy.cluster.quantity import VALID, ResourceList, validate
 
 _NOTHING = Raw()
 
@@ -18,7 +18,8 @@ class Resources(Fields):
     limits: ResourceList = {}
 
     def __post_init__(self) -> None:
-        validate(self.requests, self.limits)
+        if not (VALID.issuperset(self.requests.values()) and VALID.issuperset(self.limits.values())):
+            validate(self.requests, self.limits)
 
 
 NO_RESOURCES = Resources()

@@ -22,7 +22,7 @@ _SYNTAX = re.compile(
 )
 # Far above any real node, and low enough that sums stay within numpy's 64 bits.
 _CEILING = 2**56
-_VALID: set[Quantity] = set()
+VALID: set[Quantity] = set()  # already parsed: nearly every container repeats these
 
 
 @lru_cache(maxsize=2**16)
@@ -57,12 +57,11 @@ def amounts(resources: Mapping[str, Quantity]) -> Amounts:
 def validate(*lists: Mapping[str, Quantity]) -> None:
     """Raise ValueError for a bad quantity, which msgspec reports with the field's path."""
     for resources in lists:
-        # This runs for every container, and nearly always on quantities that it has seen.
-        if resources and not _VALID.issuperset(resources.values()):
+        if resources and not VALID.issuperset(resources.values()):
             for quantity in resources.values():
                 milli(quantity)
-            if len(_VALID) < 2**16:
-                _VALID.update(resources.values())
+            if len(VALID) < 2**16:
+                VALID.update(resources.values())
 
 
 def in_bytes(resource: str) -> bool:

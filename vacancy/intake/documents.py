@@ -75,9 +75,8 @@ def _read_long_list(document: memoryview, found: Findings) -> bool:
 def _decode_batch(batch: bytes, kind: Kind | None, found: Findings) -> list[Resource]:
     """One pass, in half the time, if the items are all sound and of known kinds."""
     with suppress(msgspec.ValidationError):
-        items = _PLAIN_ITEMS.decode(batch) if len(batch) <= MAX_OBJECT_BYTES else None
-        if items and all(item.metadata.name and objects.in_its_group(item) for item in items):
-            return list(filter(objects.kept, items))
+        if len(batch) <= MAX_OBJECT_BYTES and objects.need_no_care(items := _PLAIN_ITEMS.decode(batch)):
+            return items
     return _decode_items(_RAW_ITEMS.decode(batch), kind, found)
 
 

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Union, cast
 
 import msgspec
@@ -78,13 +79,13 @@ def decode(raw: Raw | bytes, listed: Kind | None = None) -> Resource | None:
         item: Resource | None = _decoder(listed).decode(raw)
     except msgspec.ValidationError:
         item = None
-    if item is None or not item.metadata.name or not in_its_group(item):
+    if item is None or not item.metadata.name or not _serves(type(item), item.api_version):
         item = _decode_with_care(raw, listed)
     if item and listed and not item.api_version:
         force_setattr(item, "api_version", listed.api_version)
     if item and len(raw) > MAX_OBJECT_BYTES:
         _refuse_oversize(item)
-    return item if item and kept(item) else None
+    return item if item and _kept(item) else None
 
 
 def _refuse_oversize(item: Resource) -> None:
@@ -111,18 +112,21 @@ def unmodelled(raw: Raw) -> CustomObject | None:
     )
 
 
-def in_its_group(item: Resource) -> bool:
-    """One pass chooses the struct by `kind` alone, so another group's namesake gets the wrong one."""
-    return _serves(type(item), item.api_version)
+def need_no_care(items: list[Resource]) -> bool:
+    """Whether `decode` would have given each of these just as it is. It judges each kind once."""
+    kinds = set(zip(map(type, items), map(attrgetter("api_version"), items), strict=True))
+    plain = (version and struct is not ConfigMap and _serves(struct, version) for struct, version in kinds)
+    return all(plain) and all(map(attrgetter("metadata.name"), items))
 
 
 @cache
 def _serves(struct: type[Resource], api_version: str) -> bool:
+    """One pass chooses the struct by `kind` alone, so another group's namesake gets the wrong one."""
     kind = kind_of(struct.qualified_kind, api_version)
     return kind is not None and kind.type is struct
 
 
-def kept(item: Resource) -> bool:
+def _kept(item: Resource) -> bool:
     if not item.api_version:
         force_setattr(item, "api_version", KINDS[item.qualified_kind].api_version)
     return type(item) is not ConfigMap or bool(item.data.status)
