@@ -21,6 +21,10 @@ def dump(stage, tmp_path, monkeypatch):
     monkeypatch.setattr(m, "NOW", datetime.now(UTC))
 
     def with_objects(*items):
+        # Without a uid, an object beside a real dump is taken for a manifest that was never applied.
+        items = [
+            item | {"metadata": {"uid": f"uid-{at}"} | item["metadata"]} for at, item in enumerate(items)
+        ]
         folder = stage.dump(tmp_path)
         (folder / "autoscaler.json").write_text(
             json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
