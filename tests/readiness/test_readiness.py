@@ -20,6 +20,25 @@ from vacancy.simulate.replicas import uncreated
 from vacancy.simulate.whatif import simulate, whatif
 
 SEEDS = int(os.environ.get("VACANCY_TEST_READINESS_SEEDS", "200"))
+KEYS = (k.HOST, k.ZONE)
+
+
+class Ruled(RandomWorkloads):
+    """Roomy and at rest, with affinity, spreads and volumes on most workloads."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.zones = {f"node-{i:02}": self.dice.choice(k.ZONES) for i in range(self.dice.choice([6, 20, 40]))}
+        self.cpu, self.oddity = ["4", "16"], 0.02
+
+    def pod_spec(self, app):
+        dice, other = self.dice, self.dice.choice(self.apps)
+        affinities = [
+            rule(each, key) for rule in (k.apart_from, k.near) for each in (app, other) for key in KEYS
+        ]
+        spreads = [k.spread(app), k.spread(app), k.spread(app, k.HOST), k.spread(other)]
+        rules = dice.maybe(0.4, affinity=dice.choice(affinities))
+        return super().pod_spec(app) | rules | dice.maybe(0.5, topologySpreadConstraints=dice.choice(spreads))
 
 
 def nodes(number, **options):
@@ -59,7 +78,7 @@ def goes_wrong(cluster, option, target):
 def test_every_shortcut_agrees_with_the_what_if():
     proven = Counter()
     for seed in range(SEEDS):
-        cluster = RandomWorkloads(seed).cluster()
+        cluster = (Ruled if seed % 2 else RandomWorkloads)(seed).cluster()
         for option, cases in survey(cluster).proven().items():
             for case in filter(None, cases.values()):
                 proven[option, case.answer] += 1

@@ -80,6 +80,7 @@ class Evaluation:
                 for target in self._counted(option, list(cases))
             }
         # A proof finds one thing that goes wrong; the cases that are shown deserve all of it.
+        self._effort.share(0.1)
         for option, answered in found.items():
             failing = [target for target, case in answered.items() if case.answer == "no"]
             for target in filter(proven[option].get, failing[:MOST_CASES]):

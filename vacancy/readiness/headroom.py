@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from vacancy.cluster.placement import SpreadConstraint
+from vacancy.cluster.placement import PodAffinityTerm, SpreadConstraint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import PODS
 from vacancy.fit.arrays import Ints, Mask, ints
@@ -34,7 +34,8 @@ from vacancy.simulate.doubts import doubt_about
 class Headroom:
     pod: Pod
     cluster: Cluster
-    undisturbed: bool = False  # whether the `selected` pods are known to stay where they are
+    affinity_holds: bool = False  # whether the pods `counted_by_affinity` are known to stay where they are
+    spreads_hold: bool = False  # and those `counted_by_spreads`
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -55,7 +56,7 @@ class Headroom:
     def local(self) -> bool:
         """Whether placing it can close no node but its own to the other pods on the move."""
         allowed_for = (
-            (POD_TOPOLOGY_SPREAD, INTER_POD_AFFINITY) if self.undisturbed else (POD_TOPOLOGY_SPREAD,)
+            (POD_TOPOLOGY_SPREAD, INTER_POD_AFFINITY) if self.affinity_holds else (POD_TOPOLOGY_SPREAD,)
         )
         return dependence(self.pod, self.cluster, *allowed_for) <= Dependence.SAME_NODE
 
@@ -64,20 +65,32 @@ class Headroom:
         return [each for each in self.pod.spec.topology_spread_constraints if each.hard]
 
     @cached_property
-    def wide_keys(self) -> list[str]:
-        """The topology keys by which pods on other nodes matter to it."""
+    def wide_terms(self) -> list[PodAffinityTerm]:
+        """The terms by which pods on other nodes matter to it."""
         affinity = self.pod.spec.affinity
-        apart = (each.topology_key for each in (*affinity.pod_anti_affinity.required, *self.hard_spreads))
-        near = [term.topology_key for term in affinity.pod_affinity.required]
-        return [key for key in apart if not self._per_node(key)] + near
+        apart = (
+            term for term in affinity.pod_anti_affinity.required if not self._per_node(term.topology_key)
+        )
+        return [*apart, *affinity.pod_affinity.required]
+
+    @cached_property
+    def wide_spreads(self) -> list[SpreadConstraint]:
+        return [each for each in self.hard_spreads if not self._per_node(each.topology_key)]
 
     @property
-    def selected(self) -> Ints:
-        """Rows of the pods that its affinity and spreads count."""
-        affinity, attempt = self.pod.spec.affinity, Attempt(self.pod, self.cluster, {})
-        terms = affinity.pod_affinity.required + affinity.pod_anti_affinity.required
-        rows = [*(matched_rows(term, attempt) for term in terms), *map(self._spread_over, self.hard_spreads)]
-        return np.unique(np.concatenate([ints([]), *rows]))
+    def wide_keys(self) -> list[str]:
+        return [term.topology_key for term in self.wide_terms] + [
+            each.topology_key for each in self.wide_spreads
+        ]
+
+    @property
+    def counted_by_affinity(self) -> Ints:
+        attempt = Attempt(self.pod, self.cluster, {})
+        return np.concatenate([ints([]), *(matched_rows(term, attempt) for term in self.wide_terms)])
+
+    @property
+    def counted_by_spreads(self) -> Ints:
+        return np.concatenate([ints([]), *map(self._spread_over, self.wide_spreads)])
 
     @property
     def contested(self) -> Mask:
@@ -100,13 +113,13 @@ class Headroom:
     @property
     def sure(self) -> int:
         """How many nodes other pods would have to take, at the least, to leave it none."""
-        wide = [each for each in self.hard_spreads if not self._per_node(each.topology_key)]
+        wide = self.wide_spreads
         if not (self.known and self.local) or any(volume.ephemeral for volume in self.pod.spec.volumes):
             return 0
-        nodes = self.verdict.feasible if self.undisturbed else self.verdict.passing(SpreadSkew)
+        nodes = self.verdict.feasible if self.spreads_hold else self.verdict.passing(SpreadSkew)
         for constraint in (each for each in self.hard_spreads if each not in wide):
             nodes = nodes & (self.cluster.count(self._spread_over(constraint)) == 0)
-        if self.undisturbed or not wide:
+        if self.spreads_hold or not wide:
             return int(np.count_nonzero(nodes))
         return self._in_every_domain(nodes, wide[0]) if len(wide) == 1 else 0
 
@@ -140,11 +153,11 @@ class Headroom:
             case RepelledByOthers():
                 return self._per_node(rejection.term.topology_key)
             case AntiAffinity():
-                return self.undisturbed or self._per_node(rejection.term.topology_key)
+                return self.affinity_holds or self._per_node(rejection.term.topology_key)
             case SpreadSkew():
-                return self.undisturbed and not self._per_node(rejection.constraint.topology_key)
+                return self.spreads_hold and not self._per_node(rejection.constraint.topology_key)
         return isinstance(rejection, PortConflict) or (
-            self.undisturbed and isinstance(rejection, AffinityUnmet)
+            self.affinity_holds and isinstance(rejection, AffinityUnmet)
         )
 
     def _within_reach(self, resource: str) -> Ints:

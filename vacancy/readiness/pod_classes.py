@@ -17,6 +17,7 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import StatefulSet
 from vacancy.fit.arrays import Mask, ints
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.fit.profile import open_to
 from vacancy.fit.shapes import shape_key
 from vacancy.readiness.effort import WorkLimit
@@ -37,7 +38,8 @@ class Outlook(NamedTuple):
     sure: int
     possible: frozenset[int]  # two at most, which is enough to tell that a pod has another node
     intrusive: bool  # it may preempt, or close other nodes than its own
-    keeps_its_place: bool = False  # it fits where it is, and could go to no other domain
+    # Of a pod that can go to no other domain: whether its spreads would let it back into its own.
+    let_back: bool | None = None
 
     @staticmethod
     def of(room: Headroom) -> "Outlook | None":
@@ -84,7 +86,7 @@ class PodClass:
     @cached_property
     def recreated(self) -> Pod | None:
         """The same, where it is made afresh from the workload's template."""
-        if not self.effort.spend(2 + self.world.wanted(self.workload) / 50):
+        if not self.effort.spend(0.5 + len(self.rows) / 50):
             return None
         trial = World(self.world.before, LEAST)
         controller, population = trial.controller(self.workload), trial.population
@@ -109,17 +111,16 @@ class PodClass:
     @cached_property
     def outlook(self) -> Outlook | None:
         """Whichever other pods move too."""
-        affordable = self.successor and self.effort.spend(1)
-        return (
-            Outlook.of(Headroom(self.successor, self.world.before)) if self.successor and affordable else None
-        )
+        if self.successor is None or not self.effort.spend(1):
+            return None
+        return Outlook.of(Headroom(self.successor, self.world.before))
 
     def outlooks_alone(self, moving: Mask) -> dict[int, Outlook]:
         """By row, where a pod that others matter to is the only one of them to leave its node."""
         cluster = self.world.before
         if self.successor is None or not (room := Headroom(self.successor, cluster)).wide_keys:
             return {}
-        selected, rows = room.selected, ints(self.rows)
+        selected, rows = np.union1d(room.counted_by_affinity, room.counted_by_spreads), ints(self.rows)
         if moving[selected[selected < len(moving)]].any():
             return {}
         nodes = cluster.node_of[rows]
@@ -140,15 +141,14 @@ class PodClass:
         fork = self.world.before.fork()
         node = int(fork.node_of[row])
         fork.remove(row)
-        room = Headroom(successor, fork, undisturbed=True)
+        room = Headroom(successor, fork, affinity_holds=True, spreads_hold=True)
         fellows = [np.count_nonzero(each) for each in room.fellows(node)]
         # A spread stops counting a domain that loses its last node.
         if not (outlook := Outlook.of(room)) or (room.hard_spreads and min(fellows) < 2):
             return None
-        confined = min(fellows) == np.count_nonzero(room.verdict.eligible)
-        return outlook._replace(
-            sure=outlook.sure - 1, keeps_its_place=confined and bool(room.verdict.feasible[node])
-        )
+        confined = min(fellows) == np.count_nonzero(room.verdict.eligible) and not room.wide_terms
+        let_back = not any(isinstance(each, SpreadSkew) for each in room.verdict.on(node))
+        return outlook._replace(sure=outlook.sure - 1, let_back=let_back if confined else None)
 
     @cached_property
     def evictable(self) -> bool | None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.quantity import PODS
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
-from vacancy.fit.cluster import Cluster
+from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.fit.filters.ports import host_ports
 from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.readiness.backlog import Backlog
@@ -31,13 +33,32 @@ class RolloutProofs:
         self._world = World(cluster, LEAST)  # never settled, so its controllers do nothing
 
     def restart(self, ref: str) -> ReadinessCase | None:
-        if not self._backlog.harmless(0) or not self._effort.spend(3):
+        if not self._backlog.harmless(0) or not self._effort.spend(1.5):
             return None
         controller = self._world.controller(ref)
         if any(controller_doubts(self._cluster, controller)):
             return None
         controller.roll_out(controller.template)
-        return yes(ref) if self._beside(controller) or self._in_place(controller) else None
+        if self._beside(controller):
+            return yes(ref)
+        if not self._one_by_one(controller):
+            return None
+        if (let_back := self._let_back(controller)) is False and not self._room(controller).may_preempt:
+            return ReadinessCase(
+                ref, "no", "Its spread would keep a pod out of the zone that holds its volume."
+            )
+        return yes(ref) if self._in_place(controller, spreads_allow=bool(let_back)) else None
+
+    def _room(self, controller: WorkloadController) -> Headroom:
+        """For a new pod. Its affinity holds if it counts only placed pods, of workloads that are at rest."""
+        room = Headroom(controller.pod(), self._cluster)
+        counted, selectors = room.counted_by_affinity, [term.label_selector for term in room.wide_terms]
+        room.affinity_holds = bool(selectors) and not (
+            any(selector and selector.matches(room.pod.labels) for selector in selectors)
+            or (self._cluster.node_of[counted] == WAITING).any()
+            or np.isin(counted, controller.old + self._backlog.moving).any()
+        )
+        return room
 
     def _beside(self, controller: WorkloadController) -> bool:
         """Whether the new pods all fit beside the old, even if waiting pods take what the old leave."""
@@ -46,8 +67,7 @@ class RolloutProofs:
             isinstance(controller.workload, Deployment)
             and backlog.harmless(controller.replicas + len(controller.old))
             and not backlog.blocked_and_disruptive.unblocked_by(controller.old + backlog.leaving)
-            and Headroom(pod, self._cluster).sure
-            >= controller.replicas + len(controller.old) + backlog.schedulable
+            and self._room(controller).sure >= controller.replicas + len(controller.old) + backlog.schedulable
             and self._admitted(pod, controller.replicas)
         )
 
@@ -59,18 +79,34 @@ class RolloutProofs:
             quotas.charge(pod)
         return not any(refusals(pod, self._cluster.snapshot))
 
-    def _in_place(self, controller: WorkloadController) -> bool:
-        """Whether each old pod goes in turn, and leaves a place that a new one, and no other, takes."""
+    def _one_by_one(self, controller: WorkloadController) -> bool:
+        """Whether each old pod goes in turn, and no other pod takes the place that it leaves."""
         ready = all(map(controller.population.ready, controller.old))
-        if not (
-            ready and self._unrivalled(controller) and self._makes_way(controller) and self._effort.spend(2)
-        ):
-            return False
+        return (
+            ready and self._unrivalled(controller) and self._makes_way(controller) and self._effort.spend(1)
+        )
+
+    def _let_back(self, controller: WorkloadController) -> bool | None:
+        """If none of a StatefulSet's pods can change domain, each meets the spread as it is today."""
+        room = Headroom(controller.pod(), self._cluster)
+        if not isinstance(controller.workload, StatefulSet) or room.hard_spreads != room.wide_spreads:
+            return None
+        if controller.workload.spec.update_strategy.rolling_update.partition:
+            return None
+        found = {
+            outlook.let_back if (outlook := self._classes.alone(row)) else None for row in controller.old
+        }
+        return None if None in found else all(found)
+
+    def _in_place(self, controller: WorkloadController, *, spreads_allow: bool) -> bool:
+        """Whether each new pod fits where an old one was."""
         emptied = self._cluster.fork()
         for row in controller.old:
             emptied.remove(row)
         return all(
-            new and self._suited(controller, new, rows, emptied)
+            new
+            and self._suited(room := Headroom(new, emptied), rows)
+            and (spreads_allow or not room.hard_spreads)
             for new, rows in self._replacements(controller)
         )
 
@@ -103,11 +139,9 @@ class RolloutProofs:
         served = (cluster.count(controller.old) == wants_daemon(new.spec, cluster.nodes)).all()
         yield new if served and self._admitted(new, len(controller.old)) else None, controller.old
 
-    def _suited(self, controller: WorkloadController, new: Pod, rows: list[int], emptied: Cluster) -> bool:
-        cluster, room = self._cluster, Headroom(new, emptied)
-        if not (room.known and room.local) or (
-            room.hard_spreads and not self._confined(controller, room, rows)
-        ):
+    def _suited(self, room: Headroom, rows: list[int]) -> bool:
+        cluster, new, emptied = self._cluster, room.pod, room.cluster
+        if not (self._effort.spend(1) and room.known and room.local):
             return False
         needs, nodes = room.verdict.requests | {PODS: 1}, cluster.node_of[rows]
         exclusive = any(_manners(new)) or any(volume.attaches for volume in new.spec.volumes)
@@ -117,14 +151,6 @@ class RolloutProofs:
             and all(cluster.pods.amounts(row) == needs for row in rows)
             and all((cluster.free(resource)[nodes] >= 0).all() for resource in needs)
             and bool(room.verdict.passing(SpreadSkew)[nodes].all())
-        )
-
-    def _confined(self, controller: WorkloadController, room: Headroom, rows: list[int]) -> bool:
-        """A StatefulSet replaces one pod at a time: if none can change domain, each meets today's spread."""
-        return (
-            isinstance(controller.workload, StatefulSet)
-            and len(room.wide_keys) == len(room.hard_spreads)
-            and all((outlook := self._classes.alone(row)) and outlook.keeps_its_place for row in rows)
         )
 
 

@@ -20,8 +20,12 @@ def members(cluster: Cluster, workload: str) -> list[int]:
 
 def by_workload(cluster: Cluster) -> LazyIndex[Pod, ObjectRef]:
     """Rows of every unfinished pod. It is built once, and shared by all forks."""
-    workload = _workload_finder(cluster.snapshot)
+    workload = workload_finder(cluster)
     return cluster.pods.index("workload", lambda pod: (workload(pod),))
+
+
+def workload_finder(cluster: Cluster) -> Callable[[Pod], ObjectRef]:
+    return cluster.pods.remember("workload finder", lambda: _workload_finder(cluster.snapshot))
 
 
 def group_by_workload(pods: Iterable[Pod], snapshot: Snapshot) -> dict[ObjectRef, list[Pod]]:

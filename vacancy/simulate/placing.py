@@ -1,16 +1,20 @@
 """The scheduler's queue: placing many pods, each seeing those placed before it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import groupby
+from operator import is_not
 
 import numpy as np
 
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import PODS
-from vacancy.fit.arrays import Ints
+from vacancy.cluster.quantity import CPU, MEMORY, PODS, Amounts
+from vacancy.cluster.selectors import CORDON
+from vacancy.fit.arrays import Ints, Mask, padded
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.resources import NODE_RESOURCES_FIT
+from vacancy.fit.nodes import Nodes
 from vacancy.fit.plugin import Dependence
 from vacancy.fit.profile import dependence, open_to
 from vacancy.fit.shapes import shape_key
@@ -32,8 +36,9 @@ def place(fork: Cluster, rows: Iterable[int], strategy: Strategy = LEAST) -> lis
 
 
 class Scheduler:
-    def __init__(self, fork: Cluster, chooser: Chooser) -> None:
-        self.cluster, self.chooser = fork, chooser
+    def __init__(self, fork: Cluster, chooser: Chooser, origin: Cluster | None = None) -> None:
+        """What is known of `origin`, the cluster that was forked, is shared by all its simulations."""
+        self.cluster, self.chooser, self._origin = fork, chooser, origin
         self.effort = 0.0  # in verdicts
         self.unknowns: list[tuple[Gap, int]] = []  # what a verdict had to assume, and the row placed on it
         self._shapes: dict[int, bytes] = fork.pods.remember("shape keys", dict)
@@ -78,7 +83,7 @@ class Scheduler:
         feasible = np.flatnonzero(cycle.verdict.feasible)
         if (nominated := cluster.nominated.get(row)) is not None and cycle.verdict.feasible[nominated]:
             feasible = np.array([nominated])
-        if not len(feasible) and evict and self._may_preempt(pod):
+        if not len(feasible) and evict and _may_preempt(pod, cluster):
             feasible = self._preempt(cycle, row, evict)
         if not len(feasible):
             return False
@@ -94,19 +99,36 @@ class Scheduler:
                 feasible = feasible[feasible != node]
         return True
 
-    def _may_preempt(self, pod: Pod) -> bool:
-        return pod.priority > self.cluster.pods.lowest_priority
-
     def _hopeful(self, row: int) -> bool:
-        """Most pods that wait in a full cluster fail this, at a fraction of a verdict's cost."""
-        cluster, pod = self.cluster, self.cluster.pods.items[row]
-        fits = cluster.nodes.present & cluster.nodes.remember(
-            self._shape(row), lambda: open_to(pod.spec, cluster)
-        )
-        if not self._may_preempt(pod):
-            for resource, need in (cluster.pods.needs(pod) | {PODS: 1}).items():
-                fits &= cluster.free(resource) >= need
-        return bool(fits.any()) and not held(pod)
+        """A pod that had no room in the origin can find some only where something has changed since."""
+        origin, pod = self._origin, self.cluster.pods.items[row]
+        if origin and not _may_preempt(pod, origin):
+            needs, had_room = origin.remember(
+                self._shape(row), lambda: (origin.pods.needs(pod), _has_room(pod, self._shape(row), origin))
+            )
+            most = self._most_freed(origin, past_cordon=pod.spec.tolerates(CORDON))
+            if not had_room and any(needs.get(name, 0) > free for name, free in most.items()):
+                return False
+        return _has_room(pod, self._shape(row), self.cluster) and not held(pod)
+
+    def _most_freed(self, origin: Cluster, *, past_cordon: bool) -> Amounts:
+        """The most that is free on any node that is new, is edited or has lost a pod. -1 if there is none."""
+
+        def find() -> Amounts:
+            cluster, nodes = self.cluster, self.cluster.nodes
+            was, changed = (
+                origin.node_of,
+                nodes.remember(("edited", origin.nodes), partial(_edited, origin.nodes, nodes)).copy(),
+            )
+            left = was[was != cluster.node_of]
+            changed[left[left >= 0]] = True
+            changed &= nodes.present & (past_cordon | ~nodes.cordoned)
+            return {
+                name: int(cluster.free(name)[changed].max(initial=0 if changed.any() else -1))
+                for name in (CPU, MEMORY)
+            }
+
+        return self.cluster.remember(("most freed", past_cordon), find)
 
     def _preempt(self, cycle: SchedulingCycle, row: int, evict: Evict) -> Ints:
         open_to_it = cycle.resolvable
@@ -127,6 +149,23 @@ class Scheduler:
             bind_volumes(self.cluster, pod, node)
         self.cluster.bind(row, node)
         self.effort += _BINDING_EFFORT
+
+
+def _may_preempt(pod: Pod, cluster: Cluster) -> bool:
+    return pod.priority > cluster.pods.lowest_priority
+
+
+def _has_room(pod: Pod, shape: bytes, cluster: Cluster) -> bool:
+    """Most pods that wait in a full cluster fail this, at a fraction of a verdict's cost."""
+    fits = cluster.nodes.present & cluster.nodes.remember(shape, lambda: open_to(pod.spec, cluster))
+    if not _may_preempt(pod, cluster):
+        for resource, need in (cluster.pods.needs(pod) | {PODS: 1}).items():
+            fits &= cluster.free(resource) >= need
+    return bool(fits.any())
+
+
+def _edited(before: Nodes, after: Nodes) -> Mask:
+    return padded(np.fromiter(map(is_not, before.items, after.items), np.bool_), len(after), True)
 
 
 def _age(pod: Pod, row: int) -> tuple[float, int]:

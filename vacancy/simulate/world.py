@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from vacancy.cluster.meta import Metadata
-from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import LimitRange
 from vacancy.cluster.reference import ObjectRef
@@ -25,7 +24,7 @@ from vacancy.simulate.controllers.daemon_set import DaemonSetController
 from vacancy.simulate.controllers.deployment import DeploymentController
 from vacancy.simulate.controllers.rollout import RolloutController
 from vacancy.simulate.controllers.stateful_set import StatefulSetController
-from vacancy.simulate.members import members
+from vacancy.simulate.members import members, workload_finder
 from vacancy.simulate.placing import Scheduler
 from vacancy.simulate.pod_template import template_of
 from vacancy.simulate.population import Population
@@ -57,13 +56,14 @@ class World:
         # Nothing here refers back to the World, so that it is freed at once: proofs make thousands.
         self.wanted = partial(_wanted, before, self.controllers)
         self.budgets = Budgets(self.cluster, self.population.ready, self.wanted)
-        self.scheduler = Scheduler(self.cluster, self.chooser)
+        self.scheduler = Scheduler(self.cluster, self.chooser, before)
+        self._workload_of = workload_finder(before)
         self.evictions: list[Eviction] = []
         self.lost: list[int] = []  # bare pods, which nothing recreates
         self.unevicted: dict[int, str] = {}  # pods whose eviction has been asked for, and why
 
     def workload(self, row: int) -> ObjectRef:
-        return workload_ref(self.cluster.pods.items[row], self.cluster.snapshot)
+        return self._workload_of(self.cluster.pods.items[row])
 
     def originally_wanted(self, ref: str) -> int:
         return _wanted(self.before, {}, ref)
