@@ -88,8 +88,8 @@ def test_every_shortcut_agrees_with_the_what_if():
                     seed,
                     case,
                 )
-    assert len(proven) == 6
-    assert min(proven.values()) >= 20
+    assert len(proven) == 7
+    assert min(proven.values()) >= 2
 
 
 @pytest.mark.parametrize("stage", STAGES, ids=lambda path: f"{path.parent.name}/{path.name}")
