@@ -3,9 +3,10 @@ from datetime import timedelta
 import pytest
 
 from tests import build
-from tests.capacity.usage import MI, NOW, steady, vpa
+from tests.capacity.usage import MI, NOW, series, steady, vpa
 from tests.corpus import INCIDENTS
 from tests.lab import objects as k
+from vacancy.capacity.measurements import take_sample
 from vacancy.capacity.plan import rightsize
 from vacancy.cluster.snapshot import Coverage
 from vacancy.fit.cluster import Cluster
@@ -47,9 +48,9 @@ def test_a_pool_keeps_what_it_needs_and_a_spare():
     assert plan_of(nodes(), idle()).nodes.after == 2
 
 
-def test_anti_affinity_keeps_a_node_for_each_replica():
+def test_anti_affinity_keeps_a_node_for_each_replica_and_each_pod_of_its_surge():
     plan = plan_of(nodes(), idle(on=NAMES[:5], affinity=k.apart_from("web")))
-    assert plan.nodes.after == 6
+    assert plan.nodes.after == 7
 
 
 def test_no_zone_loses_its_last_node():
@@ -133,3 +134,39 @@ def test_part_of_a_cluster_gets_advice_but_no_node_count():
     plan = plan_of(nodes(), idle(), recorded={"Pod": Coverage.PARTIAL})
     assert (plan.nodes.after, len(plan.patches)) == (None, 1)
     assert "repack-skipped" in [gap.code for gap in plan.gaps]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "after"), [({"type": "Recreate"}, 3), ({}, 3), ({"rollingUpdate": {"maxSurge": "100%"}}, 4)]
+)
+def test_a_pool_keeps_room_for_a_rollouts_surge(strategy, after):
+    [pool] = plan_of(nodes(), idle(used="875m", strategy=strategy)).pools
+    assert pool.after == after
+    assert pool.notes == ["It keeps 1 node for the surge of a rollout of web."] * (after == 4)
+
+
+def scaled_by_hpa(most, desired=2):
+    spec = {"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "maxReplicas": most}
+    hpa = k.resource("autoscaling/v2", "HorizontalPodAutoscaler", "web", "shop", spec=spec)
+    web = k.deployment("web", cpu="1800m", strategy={"type": "Recreate"})
+    return [hpa | {"status": {"desiredReplicas": desired}}, *build.deployed(web, "n0", "n1")]
+
+
+@pytest.mark.parametrize(("most", "after"), [(2, 2), (8, 4), (50, 5)])
+def test_a_pool_keeps_room_for_the_peak_that_an_hpa_reached(most, after):
+    rush = [
+        series(f"web-7d94f6b5c-{letter * 5}", "cpu", [900] * 3, ends=NOW - timedelta(days=2))
+        for letter in "bcdfghjklm"
+    ]
+    earlier = [
+        series(f"web-5c8b249fd-{letter * 5}", "cpu", [900] * 3, ends=NOW - timedelta(days=3))
+        for letter in "bc"
+    ]
+    assert plan_of(nodes(), scaled_by_hpa(most), rush, earlier).nodes.after == after
+
+
+def test_an_hpas_peak_is_remembered_from_earlier_snapshots():
+    sample = take_sample(build.snapshot(scaled_by_hpa(50, desired=12)), NOW)
+    plan = rightsize(build.cluster(nodes(), scaled_by_hpa(50), captured_at=NOW), samples=[sample])
+    assert (plan.nodes.after, plan.resources["cpu"].requested_after) == (6, 3600)
+    assert plan.pools[0].notes == ["It keeps 4 nodes for the peak replica counts of HPAs."]

@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import Struct
 
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.policy import VerticalPodAutoscaler
+from vacancy.cluster.policy import HorizontalPodAutoscaler, VerticalPodAutoscaler
 from vacancy.cluster.quantity import CPU, MEMORY, amount
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
@@ -58,6 +58,7 @@ class Sample(Struct, array_like=True):
 
     time: int
     usage: dict[str, dict[str, tuple[int, int]]]
+    replicas: dict[str, int] = {}  # what each HPA wanted for its workload
 
 
 class _Track(NamedTuple):
@@ -94,6 +95,12 @@ class Measurements:
     def from_series(self, workload: ObjectRef, container: str, resource: str) -> Measurement | None:
         tracks = self._tracks.get((workload, container, resource))
         return self._summary(tracks, resource, Source.PROMETHEUS) if tracks else None
+
+    def most_replicas(self, workload: ObjectRef) -> int:
+        """That ran at one time, by the spans of its pods' series and by the samples."""
+        names = {each.name for pod in self._pods.get(workload, ())[:1] for each in pod.spec.containers}
+        at_once = (_most_at_once(self._tracks.get((workload, name, CPU), ())) for name in names)
+        return max([0, *at_once, *(sample.replicas.get(workload, 0) for sample in self._samples)])
 
     def _from_vpa(self, workload: ObjectRef, container: str, resource: str) -> Measurement | None:
         if not (vpa := self.vpas.get(workload)):
@@ -168,7 +175,17 @@ class Measurements:
 def take_sample(snapshot: Snapshot, at: datetime) -> Sample:
     workloads = group_by_workload(snapshot.all(Pod), snapshot)
     usage = {ref: _busiest(snapshot, pods) for ref, pods in workloads.items()}
-    return Sample(int(at.timestamp()), {ref: containers for ref, containers in usage.items() if containers})
+    hpas = snapshot.all(HorizontalPodAutoscaler)
+    return Sample(
+        int(at.timestamp()),
+        {ref: containers for ref, containers in usage.items() if containers},
+        {hpa.spec.scale_target_ref.ref(hpa.namespace): hpa.status.desired_replicas for hpa in hpas},
+    )
+
+
+def _most_at_once(tracks: Sequence[_Track]) -> int:
+    starts, ends = (np.sort([track.times[edge] for track in tracks]) for edge in (0, -1))
+    return int((np.arange(1, len(tracks) + 1) - ends.searchsorted(starts)).max(initial=0))
 
 
 def _busiest(snapshot: Snapshot, pods: Sequence[Pod]) -> dict[str, tuple[int, int]]:

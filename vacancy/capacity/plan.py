@@ -80,7 +80,7 @@ def rightsize(
     plan = _recommendations(cluster, sorted(sizer.all(), key=_size_of_change, reverse=True))
     if snapshot.all(Node) and snapshot.knows(Node) and snapshot.knows(Pod):
         sized = Cluster.of(with_requests(snapshot, plan.workloads, sizer.pods))
-        _add_outcome(plan, repack(cluster, sized, progress))
+        _add_outcome(plan, repack(cluster, sized, sizer.peaks(), progress))
         _note_minimums(plan, cluster)
     else:
         plan.gaps.append(_NO_REPACK)

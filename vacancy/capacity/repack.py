@@ -1,6 +1,7 @@
 """Drain as many nodes as the simulator can find every pod a place without."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from vacancy.capacity.advice import Sizing
 from vacancy.capacity.anchors import anchors
+from vacancy.capacity.reserve import add_peaks, add_twins, surely_fits, surges
 from vacancy.capacity.rollup import NO_POOL
 from vacancy.capacity.shedding import Shedding
 from vacancy.cluster.pod import Pod
@@ -69,8 +71,10 @@ def _resized_pod(pod: Pod, requests: Mapping[str, Mapping[str, str]]) -> Pod:
     return replace(pod, spec=resized(pod.spec, requests), status=status)
 
 
-def repack(before: Cluster, sized: Cluster, progress: Callable[[str], None]) -> Repacked:
-    """`sized` is `before` with new requests, row for row."""
+def repack(
+    before: Cluster, sized: Cluster, peaks: Mapping[ObjectRef, int], progress: Callable[[str], None]
+) -> Repacked:
+    """`sized` is `before` with new requests, row for row. `peaks` are replica counts to keep room for."""
     world, anchored = sized.fork(), anchors(sized)
     pending = world.waiting_rows()
     outgrown = _lift(world, _overcommitted(before, sized))
@@ -87,11 +91,17 @@ def repack(before: Cluster, sized: Cluster, progress: Callable[[str], None]) -> 
         anchored |= {
             int(sized.node_of[row]): f"{sized.pods.items[row].key} fits nowhere else" for row in stuck
         }
+    emptied = [row for candidates in wanted for row in _shed(after, candidates, shedding)]
+    kept = _kept_in_reserve(after, emptied, peaks) if emptied else {}
     plans = []
     for (name, rows), candidates in zip(pools.items(), wanted, strict=True):
-        shed = _shed(after, candidates, shedding)
+        shed = sorted(set(rows).intersection(emptied) - kept.keys())
         after.remove_nodes(shed)
-        notes = [*_anchor_notes(after, rows, anchored), *_reuse_notes(after, candidates, waiting)]
+        notes = [
+            *_anchor_notes(after, rows, anchored),
+            *_reserve_notes(rows, kept),
+            *_reuse_notes(after, candidates, waiting),
+        ]
         plans.append(PoolPlan(name, len(rows), len(rows) - len(shed), _names(after, shed), notes))
     return Repacked(
         after,
@@ -139,6 +149,33 @@ def _drain(start: Cluster, nodes: list[int], waiting: list[int]) -> tuple[Cluste
     return world, [row for row in evicted if world.node_of[row] == WAITING]
 
 
+def _kept_in_reserve(after: Cluster, emptied: list[int], peaks: Mapping[ObjectRef, int]) -> dict[int, str]:
+    """The emptied nodes that every peak, and then any one rollout on top of them, would need back."""
+    busy = after.fork()
+    extra = add_peaks(busy, peaks)
+    busy, _ = _drain(busy, emptied, extra)
+    kept = dict.fromkeys(_hosts(busy, extra, emptied), "the peak replica counts of HPAs")
+    smaller = _without(busy, emptied, kept)
+    for ref, pod, number in surges(busy):
+        if not surely_fits(pod, number, smaller):
+            trial, gone = busy.fork(), [row for row in emptied if row not in kept]
+            surge = add_twins(trial, pod, number)
+            if needed := _hosts(_drain(trial, gone, surge)[0], surge, gone):
+                kept |= dict.fromkeys(needed, f"the surge of a rollout of {ref.name}")
+                smaller = _without(busy, emptied, kept)
+    return kept
+
+
+def _without(cluster: Cluster, emptied: list[int], kept: Container[int]) -> Cluster:
+    fork = cluster.fork()
+    fork.remove_nodes([row for row in emptied if row not in kept])
+    return fork
+
+
+def _hosts(cluster: Cluster, rows: list[int], among: list[int]) -> list[int]:
+    return sorted(set(cluster.node_of[rows].tolist()).intersection(among))
+
+
 def _queue(cluster: Cluster, rows: list[int]) -> list[int]:
     """Replicas stand together, so that they can share a verdict."""
     pods = cluster.pods.items
@@ -159,8 +196,13 @@ def _anchor_notes(cluster: Cluster, pool: list[int], anchored: Mapping[int, str]
         yield f"{count(len(rest), 'more node')} cannot be drained either."
 
 
+def _reserve_notes(pool: list[int], kept: Mapping[int, str]) -> Iterator[str]:
+    for purpose, nodes in Counter(kept[row] for row in pool if row in kept).most_common(MOST_NOTES):
+        yield f"It keeps {count(nodes, 'node')} for {purpose}."
+
+
 def _reuse_notes(after: Cluster, candidates: list[int], waited: list[int]) -> Iterator[str]:
-    if reused := _names(after, np.intersect1d(candidates, after.node_of[waited]).astype(int).tolist()):
+    if reused := _names(after, _hosts(after, waited, candidates)):
         yield f"Drain {listed(reused)}, then uncordon: Pending pods need that room in one piece."
 
 

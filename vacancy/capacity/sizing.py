@@ -87,6 +87,15 @@ class Sizer:
                 observed[resource] = sum(item.value for item in found if item)
         return observed
 
+    def peaks(self) -> dict[ObjectRef, int]:
+        """The most replicas that each HPA was seen to run, within its present maximum."""
+        return {
+            ref: min(
+                max(self._measurements.most_replicas(ref), hpa.status.desired_replicas), hpa.spec.max_replicas
+            )
+            for ref, (hpa, *_) in self._hpas.items()
+        }
+
     def _live(self, ref: ObjectRef) -> list[Pod]:
         return [pod for pod in self.pods.get(ref, ()) if not pod.finished and not pod.terminating]
 
@@ -193,8 +202,8 @@ class Sizer:
         return {name: max(size.get(name, 0) for size in sizes) for name in SIZED if sizes}
 
     @cached_property
-    def _hpas(self) -> dict[str, list[HorizontalPodAutoscaler]]:
-        hpas: dict[str, list[HorizontalPodAutoscaler]] = {}
+    def _hpas(self) -> dict[ObjectRef, list[HorizontalPodAutoscaler]]:
+        hpas: dict[ObjectRef, list[HorizontalPodAutoscaler]] = {}
         for hpa in self._snapshot.all(HorizontalPodAutoscaler):
             hpas.setdefault(hpa.spec.scale_target_ref.ref(hpa.namespace), []).append(hpa)
         return hpas
