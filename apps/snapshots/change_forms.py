@@ -8,8 +8,9 @@ from typing import NamedTuple
 from django.http import QueryDict
 
 from apps.snapshots.focus import Focus
+from vacancy.cluster.errors import InvalidInput
 from vacancy.review.wells.survey import Survey
-from vacancy.simulate.options import OPTIONS
+from vacancy.simulate.options import OPTIONS, InvalidChange
 
 MOST_SUGGESTIONS = 150
 NODES_SAMPLED = 12  # whose pods are suggested
@@ -53,16 +54,53 @@ class Kind(NamedTuple):
 class Menu:
     kinds: list[Kind]
     suggestions: dict[str, list[str]]
+    chosen: str  # the kind whose fields are shown
 
 
-def change_menu(survey: Survey, focus: Focus) -> Menu:
+def change_menu(survey: Survey, focus: Focus, refused: str = "") -> Menu:
+    """`refused` is the text of a change that could not be made, to be corrected."""
     suggestions = {
         target: list(islice(dict.fromkeys(filter(None, names)), MOST_SUGGESTIONS))
         for target, names in _names(survey, focus).items()
     }
     likely = {target: names[0] for target, names in suggestions.items() if names and target != "pod"}
     likely["home"] = next(iter(survey.pod.volume_zones), "") if survey.pod else ""
-    return Menu([_kind(name, likely) for name in OPTIONS], suggestions)
+    kinds = {name: _kind(name, likely) for name in OPTIONS}
+    name, _, text = refused.partition(":")
+    if kind := kinds.get(name):
+        typed = _fields_of(name, text)
+        kinds[name] = kind._replace(
+            fields=[each._replace(value=typed.get(each.name, "")) for each in kind.fields]
+        )
+    return Menu(list(kinds.values()), suggestions, name if kind else next(iter(kinds)))
+
+
+def complaint(error: InvalidInput) -> str:
+    if isinstance(error, InvalidChange):
+        return f"{_title(error.name)}: {error.problem}."
+    return str(error)
+
+
+def _title(name: str) -> str:
+    return _TITLES.get(name, name.replace("-", " ").capitalize())
+
+
+def _fields_of(name: str, text: str) -> dict[str, str]:
+    """The reverse of `change_text`."""
+    target, _, value = text.partition("=")
+    if name == "add-nodes":
+        number, _, zone = value.partition("@")
+        return {"target": target, "value": number, "zone": zone}
+    if name == "requests":
+        workload, _, container = target.partition(":")
+        cpu, _, memory = f",{value}".partition(",memory=")
+        return {
+            "target": workload,
+            "container": container,
+            "cpu": cpu.removeprefix(",cpu=").strip(","),
+            "memory": memory,
+        }
+    return {"target": target, "value": value}
 
 
 def _names(survey: Survey, focus: Focus) -> dict[str, list[str]]:
@@ -90,7 +128,7 @@ def _kind(name: str, likely: dict[str, str]) -> Kind:
     option = OPTIONS[name]
     label = _TARGETS.get(option.target, option.target.capitalize())
     target = Field("target", label, "", option.target, likely.get(option.target, ""), required=True)
-    title = _TITLES.get(name, name.replace("-", " ").capitalize())
+    title = _title(name)
     if name == "add-nodes":
         number = Field("value", "How many", value="1", required=True)
         return Kind(

@@ -30,6 +30,7 @@ class Step(Struct):
     words: str
     changes: list[AnyChange]
     unsimulated: list[str] = []
+    commands: list[str] = []
 
 
 class Waiting(Struct):
@@ -56,7 +57,8 @@ def step_of(text: str, report: Report) -> Step:
         raise InvalidInput(
             "This report has no such fix. It may have been computed again since the link was made."
         )
-    return Step(text, remedies[index].summary, remedies[index].changes, remedies[index].unsimulated)
+    fix = remedies[index]
+    return Step(text, fix.summary, fix.changes, fix.unsimulated, fix.commands if kind == "remedy" else [])
 
 
 def simulation_start(snapshot: Snapshot, steps: list[Step]) -> Job:

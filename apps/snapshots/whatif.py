@@ -11,7 +11,7 @@ from django.utils.http import urlencode
 from apps.clusters.access import fetch_ready
 from apps.clusters.models import Snapshot
 from apps.jobs.models import Job
-from apps.snapshots.change_forms import change_menu, change_text
+from apps.snapshots.change_forms import change_menu, change_text, complaint
 from apps.snapshots.focus import Focus
 from apps.snapshots.frame import page_of, picture_response, render_tab
 from apps.snapshots.simulation import Simulation, Step, simulation_start, step_of
@@ -68,19 +68,21 @@ def whatif(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     steps, job, error = _started(snapshot, texts)
     outcome = BeforeAndAfter(snapshot, job, request.GET) if job and job.is_done else None
     focus = Focus(snapshot.report, request.GET)
+    kept = texts if job and not job.is_failed else texts[: max(len(steps) - bool(job), 0)]
+    refused = "".join(texts[len(kept) :][:1])
     return render_tab(
         request,
         snapshot,
         "whatif",
         steps=[(step, texts[:place] + texts[place + 1 :]) for place, step in enumerate(steps)],
-        kept=texts if job and not job.is_failed else texts[: max(len(steps) - bool(job), 0)],
+        kept=kept,
         focus=focus,
         job=job,
         error=error,
         outcome=outcome,
         workloads=outcome and page_of(request, outcome.workloads, "workloads", 10),
         picture=reverse("snapshots:whatif_picture", args=[snapshot_id]),
-        menu=change_menu(outcome.after.survey if outcome else Survey(parts_of(snapshot)), focus),
+        menu=change_menu(outcome.after.survey if outcome else Survey(parts_of(snapshot)), focus, refused),
     )
 
 
@@ -105,4 +107,4 @@ def _started(snapshot: Snapshot, texts: list[str]) -> tuple[list[Step], Job | No
             steps.append(step_of(text, snapshot.report))
         return steps, simulation_start(snapshot, steps) if steps else None, ""
     except InvalidInput as error:
-        return steps, None, str(error)
+        return steps, None, complaint(error)

@@ -215,6 +215,25 @@ class TestWhatIf:
         assert words in page.partition('role="alert"')[2]
         assert re.findall(r'name="change" value="([^"]+)"', page) == ["cordon:a"]
 
+    @pytest.mark.parametrize(
+        "typed",
+        [
+            {"kind": "requests", "target": "shop/web", "container": "app", "cpu": "1,5", "memory": "1GB"},
+            {"kind": "requests", "target": "shop/wbe", "memory": "1Gi"},
+            {"kind": "add-nodes", "target": "a", "value": "two", "zone": "z"},
+            {"kind": "drain", "target": "nowhere"},
+        ],
+    )
+    def test_the_form_keeps_a_change_that_was_refused(self, stuck, get, typed):
+        page = unescape(get(stuck, "whatif", **typed))
+        shown = re.search(r'<fieldset data-kind="([^"]+)" aria-label="[^"]+">(.*?)</fieldset>', page, re.S)
+        assert {"kind": shown[1], **dict(re.findall(r'name="(\w+)" value="([^"]+)"', shown[2]))} == typed
+        assert "Write it as" not in page
+
+    def test_a_previewed_fix_shows_its_commands(self, load, read):
+        snapshot = load("limitrange-rollout/2-stuck")
+        assert snapshot.report.remedies[0].commands[0] in read(snapshot, "whatif", change="remedy:0")
+
     def test_the_picture_says_that_it_is_simulated(self, stuck, get):
         assert "Simulated on production" in get(stuck, "whatif_picture", change="add-nodes:a=1")
 

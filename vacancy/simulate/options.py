@@ -14,6 +14,14 @@ from vacancy.simulate.controllers.base import MOST_REPLICAS
 MOST_NODES = 5_000
 
 
+class InvalidChange(InvalidInput):
+    """`problem` is for a form, which has its own fields in place of the syntax."""
+
+    def __init__(self, name: str, text: str, problem: str) -> None:
+        super().__init__(f"{name} {text[:200]!r}: {problem}. Write it as {OPTIONS[name].syntax}")
+        self.name, self.problem = name, problem
+
+
 class Option(NamedTuple):
     target: str  # what the first part names: node, pool, zone, workload, pod, budget or quota
     value: str  # an example of the second part, or "" if it takes none
@@ -39,6 +47,8 @@ def _pairs(text: str) -> dict[str, str]:
 
 
 def _quantities(text: str) -> dict[str, str]:
+    if not text:
+        raise ValueError("no amount is given")
     pairs = _pairs(text)
     if any(exact(quantity) < 0 for quantity in pairs.values()):
         raise ValueError("a quantity cannot be negative")
@@ -139,4 +149,4 @@ def parse_change(name: str, text: str) -> c.AnyChange:
             raise ValueError(f"it takes {'a name and a value' if option.value else 'a name alone'}")
         return option.build(target, value)
     except ValueError as error:
-        raise InvalidInput(f"{name} {text[:200]!r}: {error}. Write it as {option.syntax}") from None
+        raise InvalidChange(name, text, str(error)) from None
