@@ -15,7 +15,9 @@ Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Name = Annotated[str, msgspec.Meta(max_length=253 + 1 + 63)]
 Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), le=2**31 - 1)]
 Int64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
-Labels = dict[Name, Name]
+# The API server bounds these only by an object's size, but a report lists each entry.
+FEW, ONE_PER_NODE = msgspec.Meta(max_length=2_000), msgspec.Meta(max_length=20_000)
+Labels = Annotated[dict[Name, Name], FEW]
 EPOCH = datetime.min.replace(tzinfo=UTC)
 
 

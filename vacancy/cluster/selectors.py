@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Annotated
 
-from vacancy.cluster.meta import Fields, Int64, Labels, Name
+from vacancy.cluster.meta import FEW, ONE_PER_NODE, Fields, Int64, Labels, Name
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
@@ -11,7 +12,7 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 class Requirement(Fields):
     key: Name = ""
     operator: str = "In"
-    values: tuple[Name, ...] = ()
+    values: Annotated[tuple[Name, ...], ONE_PER_NODE] = ()
 
     def accepts(self, value: str | None) -> bool:
         """Whether a label with this value (None: no such label) meets the requirement."""
@@ -51,7 +52,7 @@ class LabelSelector(Fields):
     """Empty, it matches everything. An absent selector, None, matches nothing."""
 
     match_labels: Labels = {}
-    match_expressions: tuple[Requirement, ...] = ()
+    match_expressions: Annotated[tuple[Requirement, ...], FEW] = ()
 
     @property
     def empty(self) -> bool:
@@ -76,15 +77,15 @@ class LabelSelector(Fields):
 
 
 class NodeSelectorTerm(Fields):
-    match_expressions: tuple[Requirement, ...] = ()
-    match_fields: tuple[Requirement, ...] = ()
+    match_expressions: Annotated[tuple[Requirement, ...], FEW] = ()
+    match_fields: Annotated[tuple[Requirement, ...], FEW] = ()
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.match_expressions + self.match_fields)) or "an empty term"
 
 
 class NodeSelector(Fields):
-    node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+    node_selector_terms: Annotated[tuple[NodeSelectorTerm, ...], ONE_PER_NODE] = ()
 
     def __str__(self) -> str:
         return " or ".join(map(str, self.node_selector_terms)) or "no terms"

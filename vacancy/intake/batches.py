@@ -39,7 +39,7 @@ class LongList(NamedTuple):
     @property
     def emptied(self) -> bytes:
         """What precedes the items, as a document. It is not valid JSON if they are nested in something."""
-        return b"%b]}" % self.document[: self.start]
+        return bytes(self.document[: self.start]) + b"]}"
 
     def consume(self, read: Callable[[bytes], None]) -> bytes | None:
         """Pass each batch to `read` as a JSON array, and return the document without those items.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
+from typing import cast
 
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.managers import CustomObject
@@ -25,7 +26,7 @@ class Listing:
     def by_kind(self) -> dict[str, list[Resource]]:
         groups: dict[str, list[Resource]] = {self.kind: []} if self.kind else {}
         for kind, items in groupby(self.items, type):
-            groups.setdefault(kind.qualified_kind, []).extend(items)
+            groups.setdefault(cast(type[Resource], kind).qualified_kind, []).extend(items)
         return groups
 
     @cached_property

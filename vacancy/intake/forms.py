@@ -102,7 +102,7 @@ class _FileReader:
                 case transcript.Asked(resource):
                     self._asked = _BY_RESOURCE.get(resource)
                     self._declare(Coverage.UNSEEN)
-                case transcript.Document(start, end):
+                case transcript.JsonDocument(start, end):
                     self._read_json(start, end)
                     self._declare(Coverage.COLLECTED)
                 case transcript.Log():

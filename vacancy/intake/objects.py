@@ -28,6 +28,7 @@ else:
 
 _BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}
 _BOUNDS = (
+    (r"Expected `(?:object|array)` of length <= (\d+)", r"more than the limit of \1 entries"),
     (r"Expected `str` of length <= (\d+)", r"text of more than \1 characters, which the API server refuses"),
     (r"Expected `int` <= (\d+)", r"a number above \1, which the API server refuses"),
     (r"Expected `int` >= (-\d+)", r"a number below \1, which the API server refuses"),
@@ -135,7 +136,7 @@ def _kept(item: Resource) -> bool:
 def build(kind: type[R], fields: dict[str, Any]) -> R:
     """An object from Kubernetes-shaped fields, checked and redacted like any other."""
     fields = {"apiVersion": KINDS[kind.qualified_kind].api_version, "kind": kind.qualified_kind, **fields}
-    return cast(R, _decode_with_care(msgspec.json.encode(fields), None))
+    return cast(R, decode(msgspec.json.encode(fields)))
 
 
 @cache

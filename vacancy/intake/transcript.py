@@ -25,7 +25,7 @@ _BOUNDARY = re.compile(
 _COMPACT_END = re.compile(rb'\}(?:[ \r]*\n|\{ ?"(?:kind|apiVersion|items)")')
 
 
-class Document(NamedTuple):
+class JsonDocument(NamedTuple):
     start: int
     end: int
 
@@ -48,7 +48,7 @@ class Asked(NamedTuple):
     resource: str
 
 
-def parts(data: Data) -> Iterator[Document | Text | Log | Asked]:
+def parts(data: Data) -> Iterator[JsonDocument | Text | Log | Asked]:
     position = 0
     while boundary := _BOUNDARY.search(data, position):
         yield Text(position, boundary.start())
@@ -66,7 +66,7 @@ def parts(data: Data) -> Iterator[Document | Text | Log | Asked]:
     yield Text(position, len(data))
 
 
-def _documents(data: Data, start: int) -> Iterator[Document]:
+def _documents(data: Data, start: int) -> Iterator[JsonDocument]:
     """One JSON document, and any that follow it with no line break between."""
     while data[start : start + 1] == b"{":
         if data[start + 1 : start + 2] in (b"\r", b"\n"):
@@ -74,7 +74,7 @@ def _documents(data: Data, start: int) -> Iterator[Document]:
         else:
             closing = _COMPACT_END.search(data, start)
             end = closing.start() + 1 if closing else len(data)
-        yield Document(start, end)
+        yield JsonDocument(start, end)
         start = end
 
 

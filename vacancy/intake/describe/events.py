@@ -89,7 +89,8 @@ def _without_wide_columns(row: Row) -> Row:
 
 
 def _subject(row: Row) -> Reference:
-    return Reference(_KIND_NAMES.get(row["kind"].lower(), row["kind"]), row["namespace"], row["name"])
+    kind: str = row["kind"]
+    return Reference(_KIND_NAMES.get(kind.lower(), kind), row["namespace"], row["name"])
 
 
 def _events(rows: Iterable[tuple[Row, Reference]]) -> list[Event]:
