@@ -13,7 +13,7 @@ class ClustersConfig(AppConfig):
     name = "apps.clusters"
 
     def ready(self) -> None:
-        import_module(f"{self.name}.uploads")  # has a receiver
+        import_module(f"{self.name}.failures")  # has receivers
         post_delete.connect(remove_files, sender=self.get_model("Snapshot"))
 
 

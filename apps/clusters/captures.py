@@ -6,10 +6,16 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.capture.live import capture
-from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Cluster, Connection, Snapshot, Source
+from apps.clusters.models import (
+    Cluster,
+    Connection,
+    Snapshot,
+    Source,
+    lock_cluster,
+)
 from apps.clusters.uploads import snapshot_create
 from apps.jobs.leases import Progress
-from apps.jobs.models import State
+from apps.jobs.models import PENDING
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.snapshot import Snapshot as Content
 
@@ -19,12 +25,9 @@ NOT_CONNECTED = "The server's operator has not connected this cluster."
 @transaction.atomic
 def capture_start(connection: Connection, source: Source, actor: str = "") -> Snapshot:
     """Join the capture under way, if any: a struggling API server must not be asked twice at once."""
-    cluster = Connection.objects.select_for_update().get(pk=connection.pk).cluster
-    captures = cluster.snapshots.filter(source__in=CAPTURED_BY_SERVER, stored_as="", jobs__function=ANALYSIS)
-    # A cluster that is out of reach shows its latest failure, not one for each try.
-    for failed in captures.filter(jobs__state=State.FAILED):
-        failed.delete()
-    if under_way := captures.first():
+    cluster = connection.cluster
+    lock_cluster(cluster.pk)
+    if under_way := cluster.snapshots.uncaptured().filter(jobs__state__in=PENDING).first():
         return under_way
     is_large = cluster.snapshots.ready().values_list("is_large", flat=True).first() or False
     snapshot = Snapshot(cluster=cluster, source=source, created_by=actor, is_large=is_large)

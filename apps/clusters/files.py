@@ -1,5 +1,6 @@
 """A snapshot's files in storage, which is a folder or an S3 bucket."""
 
+import logging
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from uuid import UUID
 from django.conf import settings
 from django.core.files.storage import FileSystemStorage, default_storage
 
+logger = logging.getLogger(__name__)
 UPLOADS = "uploads"
 
 
@@ -40,8 +42,21 @@ def remove_folder(folder: str) -> None:
         with suppress(FileNotFoundError):
             shutil.rmtree(default_storage.path(folder))
     else:
+        _remove_versions(folder)
         for name in names_under(folder):
             default_storage.delete(name)
+
+
+def _remove_versions(folder: str) -> None:
+    """In a versioned bucket, deleting by name only hides an object."""
+    from botocore.exceptions import ClientError
+
+    try:
+        for version in default_storage.bucket.object_versions.filter(Prefix=f"{folder}/"):  # type: ignore[attr-defined]
+            version.delete()
+    except ClientError as error:
+        if error.response["Error"]["Code"] != "NotImplemented":  # a server that has no versions
+            logger.warning("If the bucket is versioned, it still holds %s: %s", folder, error)
 
 
 @contextmanager

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from datetime import timedelta
 from functools import wraps
 
+from django.db import transaction
 from django.utils import timezone
 
-from apps.clusters.models import ANALYSIS, Snapshot
+from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Snapshot
 from apps.jobs.leases import Lease, Progress
 from apps.jobs.models import Job
 from apps.jobs.queue import Work, job_ensure, job_restart, job_retry, path_of
@@ -34,17 +35,23 @@ def job_find(snapshot: Snapshot, work: Work, argument: str = "") -> Job | None:
 
 def job_start(snapshot: Snapshot, work: Work, argument: str = "", again: bool = False) -> Job:
     """The one job that answers this question, queued if it is new."""
-    job, is_new = job_ensure(snapshot.cluster.team_id, path_of(work), argument, snapshot=snapshot)
-    if again and not is_new:
+    if not (job := job_find(snapshot, work, argument)):
+        with transaction.atomic():
+            snapshot.lock_cluster()
+            job, _ = job_ensure(snapshot.cluster.team_id, path_of(work), argument, snapshot=snapshot)
+    elif again:
         job_retry(job)
-    if again or is_new:
-        job.refresh_from_db()
+    else:
+        return job
+    job.refresh_from_db()
     return job
 
 
 def analysis_start(snapshot: Snapshot) -> None:
     """Any analysis under way loses its lease, since it may have read what has since been corrected."""
-    job, is_new = job_ensure(snapshot.cluster.team_id, ANALYSIS, "", snapshot=snapshot)
+    # A capture may wait minutes for its API server, and an upload must not wait behind that.
+    line = "" if snapshot.source in CAPTURED_BY_SERVER else f"{snapshot.cluster_id} {snapshot.is_large}"
+    job, is_new = job_ensure(snapshot.cluster.team_id, ANALYSIS, "", line, snapshot=snapshot)
     if not is_new:
         job_restart(job)
 

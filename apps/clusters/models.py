@@ -2,12 +2,13 @@ from __future__ import annotations
 
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Self, TypeVar
-from uuid import uuid4
+from typing import Any, Self, TypeVar
+from uuid import UUID, uuid4
 
 import msgspec
 from django.core.files.storage import default_storage
-from django.db import models
+from django.db import models, transaction
+from django.dispatch import Signal
 from django.urls import reverse
 from django.utils import timezone
 
@@ -19,6 +20,8 @@ from vacancy.review.report import ENGINE, Report, Unplaced
 
 T = TypeVar("T")
 ANALYSIS = "apps.pipeline.analysis.analysis_run"  # the job that makes a snapshot's report
+# Sent with `snapshot`, in the transaction that is about to delete it.
+snapshot_withdrawn = Signal()
 
 
 class Cluster(models.Model):
@@ -40,6 +43,16 @@ class Cluster(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("clusters:detail", args=[self.pk])
+
+    @transaction.atomic
+    def delete(self, *arguments: Any, **options: Any) -> tuple[int, dict[str, int]]:
+        lock_cluster(self.pk)
+        return super().delete(*arguments, **options)
+
+
+def lock_cluster(cluster_id: UUID) -> bool:
+    """Whether it still exists. Whatever writes a cluster's rows calls this first, so that none deadlock."""
+    return Cluster.objects.select_for_update(no_key=True).filter(pk=cluster_id).first() is not None
 
 
 class Connection(models.Model):
@@ -74,6 +87,10 @@ CAPTURED_BY_SERVER = (Source.CAPTURE, Source.SCHEDULE)
 class SnapshotQuerySet(TeamQuerySet["Snapshot"]):
     def ready(self) -> Self:
         return self.filter(analysed_at__isnull=False)
+
+    def uncaptured(self) -> Self:
+        """Captures by the server that are under way, or that failed."""
+        return self.filter(source__in=CAPTURED_BY_SERVER, stored_as="")
 
     def automatic(self) -> Self:
         return self.filter(source__in=AUTOMATIC)
@@ -121,6 +138,16 @@ class Snapshot(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("snapshots:detail" if self.analysed_at else "clusters:progress", args=[self.pk])
+
+    @transaction.atomic
+    def delete(self, *arguments: Any, **options: Any) -> tuple[int, dict[str, int]]:
+        """With all that was drawn from it. Retention deletes querysets, which leaves that in place."""
+        self.lock_cluster()
+        snapshot_withdrawn.send(Snapshot, snapshot=self)
+        return super().delete(*arguments, **options)
+
+    def lock_cluster(self) -> bool:
+        return lock_cluster(self.cluster_id)
 
     @property
     def is_automatic(self) -> bool:

@@ -8,8 +8,9 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from apps.clusters.files import UPLOADS, listing, names_under, remove_folder
-from apps.clusters.models import Snapshot
+from apps import disk
+from apps.clusters.files import UPLOADS, listing, names_under, remove_folder, stored_folder
+from apps.clusters.models import Snapshot, SnapshotQuerySet
 from apps.jobs.models import PENDING
 
 ORPHAN_AGE = timedelta(hours=1)
@@ -28,3 +29,9 @@ def sweep_files() -> None:
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < cutoff.timestamp():
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def make_room(doomed: SnapshotQuerySet) -> None:
+    """On a full disk their files go first, since deleting many rows takes more room than the reserve."""
+    for snapshot_id in doomed.values_list("pk", flat=True) if disk.make_room() else ():
+        remove_folder(stored_folder(snapshot_id))

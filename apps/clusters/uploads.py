@@ -9,12 +9,12 @@ from typing import Any
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
-from django.dispatch import receiver
+from django.http import Http404
 
 from apps.clusters.files import remove_folder, upload_folder
 from apps.clusters.jobs import analysis_start
-from apps.clusters.models import ANALYSIS, Snapshot
-from apps.jobs.leases import job_failed
+from apps.clusters.models import Snapshot
+from apps.disk import require_room
 from apps.jobs.models import State
 from apps.teams.audit import audit
 
@@ -27,6 +27,7 @@ def upload_accept(snapshot: Snapshot, files: Sequence[File[Any]]) -> Snapshot:
     """Save a new snapshot and queue its analysis. A repeated push gets the snapshot of the first."""
     if first := _first_push(snapshot):
         return first
+    require_room()
     folder = upload_folder(snapshot.pk)
     snapshot.is_large = sum(map(_expanded_size, files)) > LARGE_BYTES
     try:
@@ -40,7 +41,7 @@ def upload_accept(snapshot: Snapshot, files: Sequence[File[Any]]) -> Snapshot:
         if first := _first_push(snapshot):
             return first
         raise
-    except OSError:
+    except Exception:
         remove_folder(folder)
         raise
     return snapshot
@@ -48,6 +49,8 @@ def upload_accept(snapshot: Snapshot, files: Sequence[File[Any]]) -> Snapshot:
 
 @transaction.atomic
 def snapshot_create(snapshot: Snapshot) -> None:
+    if not snapshot.lock_cluster():
+        raise Http404("The cluster has been deleted.")
     snapshot.save(force_insert=True)
     if not snapshot.is_automatic:
         subject = f"{snapshot.cluster}, snapshot {snapshot.pk}"
@@ -61,15 +64,6 @@ def content_digest(files: Sequence[File[Any]]) -> str:
         for chunk in file.chunks(2**20):
             digest.update(chunk)
     return digest.hexdigest()
-
-
-@receiver(job_failed)
-def discard_failed_uploads(**_: object) -> None:
-    """Raw files hold what redaction would have dropped, so they go as soon as nothing will read them."""
-    failed = Snapshot.objects.filter(jobs__function=ANALYSIS, jobs__state=State.FAILED).exclude(uploads=[])
-    for snapshot_id in failed.values_list("pk", flat=True):
-        remove_folder(upload_folder(snapshot_id))
-        Snapshot.objects.filter(pk=snapshot_id).update(uploads=[])
 
 
 def _first_push(snapshot: Snapshot) -> Snapshot | None:

@@ -77,6 +77,8 @@ class Lease:
     def held(self) -> Iterator[None]:
         """A transaction that happens only while the job is still ours."""
         with transaction.atomic():
+            if self.job.snapshot:
+                self.job.snapshot.lock_cluster()
             if not self._row.update(due_at=one_lease_on()):
                 raise LeaseLost
             yield

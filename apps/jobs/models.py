@@ -3,6 +3,7 @@ from typing import Self, TypeVar, cast
 from uuid import UUID
 
 import msgspec
+from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
@@ -40,6 +41,8 @@ class Job(models.Model):
     function = models.CharField(max_length=200)  # the import path of a function that takes the lease
     argument = models.TextField(blank=True)
     argument_digest = models.CharField(max_length=64)
+    # Jobs in one line run one at a time, so that however many there are, they take up one worker.
+    line = models.CharField(max_length=50, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     attempts = models.PositiveSmallIntegerField(default=0)
     lease = models.UUIDField(null=True)
@@ -68,6 +71,21 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.function} of {self.snapshot_id or self.argument}"
+
+    @property
+    def queue(self) -> str:
+        """Large snapshots have their own workers, so that they never hold up a small one."""
+        return "large" if self.snapshot and self.snapshot.is_large else "small"
+
+    @property
+    def seconds_allowed(self) -> int:
+        """A small upload takes a second or two, and the rest of its line waits for it."""
+        limit: int = settings.CELERY_TASK_SOFT_TIME_LIMIT
+        return max(limit // 10, 1) if self.line and self.queue == "small" else limit
+
+    def first_in_line(self) -> "Job | None":
+        waiting = Job.objects.filter(line=self.line, state__in=PENDING)
+        return waiting.order_by("queued_at", "pk").first() if self.line else self
 
     @property
     def is_pending(self) -> bool:

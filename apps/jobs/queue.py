@@ -1,6 +1,5 @@
 """Asking for background work. `leases.py` is the worker's side of it."""
 
-import logging
 from collections.abc import Callable
 from typing import Any
 from uuid import UUID
@@ -9,14 +8,12 @@ from celery import current_app
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 
 from apps.jobs.leases import Lease, one_lease_on
 from apps.jobs.models import PENDING, Job, State
-from apps.jobs.runner import run_job
+from apps.jobs.runner import job_send
 from apps.teams.models import secret_digest
 
-logger = logging.getLogger(__name__)
 Work = Callable[[Lease], None]
 
 
@@ -24,12 +21,14 @@ def path_of(work: Work) -> str:
     return f"{work.__module__}.{work.__name__}"
 
 
-def job_ensure(team_id: UUID, function: str, argument: str, **subject: Any) -> tuple[Job, bool]:
+def job_ensure(
+    team_id: UUID, function: str, argument: str, line: str = "", **subject: Any
+) -> tuple[Job, bool]:
     """The one job with this function and argument, and whether it is new and has just been queued."""
     job, is_new = Job.objects.get_or_create(
         function=function,
         argument_digest=secret_digest(argument),
-        defaults={"team_id": team_id, "argument": argument, "due_at": one_lease_on()},
+        defaults={"team_id": team_id, "argument": argument, "line": line, "due_at": one_lease_on()},
         **subject,
     )
     if is_new:
@@ -61,19 +60,6 @@ def job_retry(job: Job) -> None:
 def job_restart(job: Job) -> None:
     """A worker that has it loses its lease."""
     _requeue(job, Job.objects.filter(pk=job.pk))
-
-
-def job_send(job: Job) -> None:
-    """Large snapshots have their own queue and workers, so that they never hold up a small one."""
-    queue = "large" if job.snapshot and job.snapshot.is_large else "small"
-
-    def send() -> None:
-        try:
-            run_job.apply_async((job.pk,), queue=queue)
-        except (OperationalError, OSError) as error:  # the sweep sends it once the broker is back
-            logger.warning("Could not queue %s: %s", job, error)
-
-    transaction.on_commit(send)
 
 
 def periodic(seconds: float) -> Callable[[Callable[[], None]], Callable[[], None]]:

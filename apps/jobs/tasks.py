@@ -6,7 +6,8 @@ from django.utils import timezone
 from apps.jobs.health import note_worker_alive
 from apps.jobs.leases import job_failed, one_lease_on
 from apps.jobs.models import PENDING, Job, State
-from apps.jobs.queue import job_send, periodic
+from apps.jobs.queue import periodic
+from apps.jobs.runner import job_send
 
 MAX_ATTEMPTS = 3
 WORKER_DIED = (

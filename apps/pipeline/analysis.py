@@ -9,7 +9,7 @@ from django.utils import timezone
 from apps.clusters import loaded
 from apps.clusters.captures import capture_run
 from apps.clusters.files import on_disk
-from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Cluster, Snapshot
+from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Snapshot
 from apps.jobs.leases import Lease
 from apps.pipeline import steps
 from apps.pipeline.storing import storing
@@ -33,8 +33,6 @@ def analysis_run(lease: Lease) -> None:
         lease.report("Preparing the pages")
         results = _results(snapshot, analysis)
     with lease.finishing(results):
-        # One at a time for each cluster: incidents and alerts depend on what came before.
-        Cluster.objects.select_for_update(no_key=True).get(pk=snapshot.cluster_id)
         snapshot.jobs.exclude(function=ANALYSIS).delete()
         _summarise(snapshot, analysis.report)
         _follow_up(snapshot, analysis)

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import timedelta
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connections
 
 from apps.clusters.files import names_under, remove_folder, stored_folder, upload_folder
-from apps.clusters.models import Snapshot
+from apps.clusters.models import CAPTURED_BY_SERVER, Snapshot
 from apps.jobs.leases import Lease, LeaseLost
 from vacancy.cluster.snapshot import Snapshot as Content
 from vacancy.intake import stored
+
+CLOCKS_DIFFER = timedelta(minutes=5)
 
 
 @contextmanager
@@ -37,8 +40,15 @@ def storing(snapshot: Snapshot, content: Content, lease: Lease) -> Iterator[None
 
 
 def _agree_on_time(snapshot: Snapshot, content: Content) -> bool:
-    """A person's correction wins over the data. Returns whether that changed the content."""
-    if snapshot.time_corrected and content.captured_at != snapshot.captured_at:
+    """A person's correction wins over the data, and so does arrival. Returns whether the content changed."""
+    is_from_the_future = (
+        snapshot.source not in CAPTURED_BY_SERVER
+        and content.captured_at is not None
+        and content.captured_at > snapshot.created_at + CLOCKS_DIFFER
+    )
+    if is_from_the_future and not snapshot.time_corrected:
+        snapshot.captured_at = snapshot.created_at
+    if (snapshot.time_corrected or is_from_the_future) and content.captured_at != snapshot.captured_at:
         content.captured_at = snapshot.captured_at
         return True
     snapshot.captured_at = content.captured_at or snapshot.captured_at

@@ -1,9 +1,9 @@
 """One zip file of every row and stored snapshot, for any database, storage or later release."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from uuid import UUID
 from zipfile import ZipFile
 
 import msgspec
@@ -27,6 +27,7 @@ LEFT_OUT = ("auth", "contenttypes", "sessions")
 class Manifest(msgspec.Struct):
     format: int
     migrations: list[tuple[str, str]]
+    deleted: list[UUID] = []  # snapshots whose rows were written, and which were gone before their files were
 
 
 def backup_write(archive: ZipFile) -> None:
@@ -34,12 +35,12 @@ def backup_write(archive: ZipFile) -> None:
     leaves = executor.loader.graph.leaf_nodes()
     if executor.migration_plan(leaves):
         raise CommandError("The database is not at this release. Check the settings, or run migrate first.")
-    archive.writestr(MANIFEST, msgspec.json.encode(Manifest(FORMAT, leaves)))
     with _one_moment():
         for model in _models_at(leaves):
             _write_rows(archive, model)
-        for name in Snapshot.objects.exclude(stored_as="").values_list("stored_as", flat=True):
-            _write_file(archive, name)
+        files = dict(Snapshot.objects.exclude(stored_as="").values_list("pk", "stored_as"))
+    deleted = [key for key, name in files.items() if not _write_file(archive, key, name)]
+    archive.writestr(MANIFEST, msgspec.json.encode(Manifest(FORMAT, leaves, deleted)))
 
 
 def backup_restore(archive: ZipFile) -> None:
@@ -56,6 +57,8 @@ def backup_restore(archive: ZipFile) -> None:
             cursor.execute(statement)
         _restore_files(archive)
     call_command("migrate", verbosity=0)
+    for snapshot in Snapshot.objects.filter(pk__in=manifest.deleted):
+        snapshot.delete()
 
 
 def _check_restorable(manifest: Manifest, executor: MigrationExecutor) -> None:
@@ -92,13 +95,20 @@ def _write_rows(archive: ZipFile, model: type[Model]) -> None:
             table.write(msgspec.json.encode(row) + b"\n")
 
 
-def _write_file(archive: ZipFile, name: str) -> None:
-    try:
-        source = default_storage.open(name)
-    except FileNotFoundError:
-        raise CommandError(f"{name} is gone from storage. If it was deleted just now, try again.") from None
-    with source, archive.open(f"files/{name}", "w", force_zip64=True) as target:
-        shutil.copyfileobj(source, target)
+def _write_file(archive: ZipFile, snapshot_id: UUID, name: str) -> bool:
+    """Whether the snapshot still exists. If its time has been corrected since, it has another file."""
+    stored_as = Snapshot.objects.filter(pk=snapshot_id).values_list("stored_as", flat=True)
+    while current := stored_as.first():
+        try:
+            with default_storage.open(current) as file:
+                content = file.read()
+        except Exception as error:  # each storage has its own errors for a file that vanishes
+            if stored_as.first() == current:
+                raise CommandError(f"Cannot read {current} from storage: {error}") from error
+        else:
+            archive.writestr(f"files/{name}", content)
+            return True
+    return False
 
 
 def _restore_rows(archive: ZipFile, model: type[Model]) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from tempfile import TemporaryFile
 
 from django.conf import settings
 from django.core.files.storage import default_storage
@@ -12,6 +13,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from apps.clusters.models import Cluster, Snapshot
+from apps.disk import require_room
 from apps.jobs.health import job_metrics, workers_are_alive
 from apps.site.celery import app
 from apps.site.logs import Handler
@@ -35,14 +37,16 @@ def health(request: HttpRequest) -> HttpResponse:
 
 
 def readiness(request: HttpRequest) -> HttpResponse:
-    """Pages and uploads need only the database and storage, so the rest is reported but not required."""
+    """Pages and uploads need only the database, storage and disk, so the rest is only reported."""
     checks = {
         "database": succeeds(Team.objects.exists),
         "storage": succeeds(lambda: default_storage.exists("probe")),
+        "disk": succeeds(write_to_disk),
         "broker": succeeds(connect_to_broker),
     }
+    is_ready = checks["database"] and checks["storage"] and checks["disk"]
     checks["workers"] = checks["database"] and workers_are_alive()
-    return JsonResponse(checks, status=200 if checks["database"] and checks["storage"] else 503)
+    return JsonResponse(checks, status=200 if is_ready else 503)
 
 
 class WorkCollector(Collector):
@@ -57,6 +61,13 @@ def metrics(request: HttpRequest) -> HttpResponse:
     if not settings.METRICS_TOKEN or not constant_time_compare(offered, f"Bearer {settings.METRICS_TOKEN}"):
         return HttpResponseNotFound()
     return HttpResponse(generate_latest(WorkCollector()), content_type=CONTENT_TYPE_LATEST)
+
+
+def write_to_disk() -> None:
+    """A quota or a read-only mount leaves space that cannot be used."""
+    require_room()
+    with TemporaryFile(dir=settings.SCRATCH_DIR, buffering=0) as probe:
+        probe.write(b"probe")
 
 
 def connect_to_broker() -> None:

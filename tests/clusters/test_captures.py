@@ -75,6 +75,14 @@ def test_a_cluster_out_of_reach_shows_only_its_latest_failure(connect, cluster_r
     assert "Failed" in client_of(viewer).get(cluster_row.get_absolute_url()).text
 
 
+def test_the_cluster_list_shows_a_failing_capture_beside_the_last_report(connect, snapshot, team, manager):
+    assert "Capture failing" not in manager.get(team.get_absolute_url()).text
+    connect()
+    start_due_captures()
+    page = manager.get(team.get_absolute_url()).text
+    assert "Capture failing" in page and "Open the report" in page
+
+
 def test_the_agents_page_gives_a_manifest_and_a_token_that_reports(cluster_row, owner, client_of, settings):
     visitor = client_of(owner)
     manifest = visitor.get(reverse("clusters:manifest", args=[cluster_row.pk])).text

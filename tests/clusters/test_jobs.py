@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.urls import reverse
@@ -29,7 +29,9 @@ def count_nodes(snapshot, argument, progress):
 def sent(monkeypatch):
     """Messages are recorded and never delivered."""
     messages = []
-    monkeypatch.setattr(run_job, "apply_async", lambda arguments, queue: messages.append((*arguments, queue)))
+    monkeypatch.setattr(
+        run_job, "apply_async", lambda arguments, queue, **_: messages.append((*arguments, queue))
+    )
     return messages
 
 
@@ -157,3 +159,19 @@ def test_a_page_that_follows_a_job_reloads_when_the_job_or_the_session_is_gone(
     assert client.get(url, headers={"HX-Request": "true"})["HX-Refresh"] == "true"
     waiting.delete()
     assert client_of(viewer).get(url)["HX-Refresh"] == "true"
+
+
+def test_a_clusters_uploads_are_sent_one_at_a_time_and_anothers_does_not_wait(waiting, team, sent):
+    behind, other = (
+        upload_accept(Snapshot(cluster=cluster), files_of("limitrange-rollout/1-before"))
+        for cluster in (waiting.cluster, team.clusters.create(name="other"))
+    )
+    assert [job for job, _ in sent] == [waiting.analysis.pk, other.analysis.pk]
+    run_job(waiting.analysis.pk)
+    assert sent[-1] == (behind.analysis.pk, "small")
+
+
+def test_a_snapshot_cannot_be_dated_after_its_arrival(load):
+    arrival = datetime(2020, 1, 1, tzinfo=UTC)
+    snapshot = load("limitrange-rollout/2-stuck", created_at=arrival)
+    assert snapshot.captured_at == snapshot.report.captured_at == arrival

@@ -5,6 +5,8 @@ import logging
 import re
 import stat
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -102,6 +104,26 @@ def files_in(folder: Path):
     return sorted(path.relative_to(folder).parts[0] for path in folder.rglob("*") if path.is_file())
 
 
+def delete_during_pushes(deployment):
+    """A cluster is deleted while its pushes are being accepted, stored and published."""
+    for name in ("doomed-1", "doomed-2", "doomed-3"):
+        push = partial(deployment.push, cluster=name)
+        deployment.outcome(push("first").json()["id"])
+        [(cluster_id,)] = deployment.query(f"select id from clusters_cluster where name = '{name}'")
+        with ThreadPoolExecutor(3) as pool:
+            pushes = pool.map(push, map(str, range(6)))
+            deployment.outcome(next(pushes).json()["id"])
+            deletion = deployment.owner.submit(
+                f"{deployment.url}/clusters/{cluster_id}/delete/", confirm=name
+            )
+        assert deletion.status_code == 200
+        assert {answer.status_code for answer in pushes} <= {202, 404}
+        # A push that came after the deletion made a new cluster of that name.
+        for (left,) in deployment.query(f"select id from clusters_cluster where name = '{name}'"):
+            assert left != cluster_id
+            deployment.owner.submit(f"{deployment.url}/clusters/{left}/delete/", confirm=name)
+
+
 @pytest.mark.needs("redis-server", "postgres", "rclone")
 def test_a_laptops_backup_serves_the_same_pages_from_postgresql_and_s3(tmp_path, bucket):
     backup, (objects, s3) = tmp_path / "backup.zip", bucket
@@ -114,7 +136,7 @@ def test_a_laptops_backup_serves_the_same_pages_from_postgresql_and_s3(tmp_path,
         snapshot = f"/snapshots/{laptop.outcome(laptop.push('first').json()['id'])['id']}/"
         paths = [snapshot + suffix for suffix in ("nodes/", "report.json", "download/")]
         paths.append(laptop.team_url.removeprefix(laptop.url))
-        wait_for(lambda: not laptop.query("select id from incidents_incident where built != wanted"))
+        wait_for(lambda: not laptop.query("select id from jobs_job where snapshot_id is null"))
         before = pages_of(laptop, laptop.owner, paths)
         laptop.manage("backup", backup)
         assert "already has users" in manage(laptop.data, "restore", backup).stderr
@@ -124,6 +146,9 @@ def test_a_laptops_backup_serves_the_same_pages_from_postgresql_and_s3(tmp_path,
         assert company.outcome(company.push("second").json()["id"])["state"] == "done"
         assert files_in(objects) == ["snapshots", "snapshots"]
         company.manage("backup", tmp_path / "again.zip")
+        delete_during_pushes(company)
+        wait_for(lambda: files_in(objects) == ["snapshots", "snapshots"])
+        assert "deadlock" not in company.logs()
         company.owner.submit(f"{company.team_url}delete/", confirm="Platform")
         assert files_in(objects) == ["snapshots"]
         assert not files_in(company.data / "files")

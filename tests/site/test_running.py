@@ -64,7 +64,8 @@ class Held:
     def __init__(self, running):
         self._switch = running.folder / f"held-{uuid4()}"
         self._switch.touch()
-        self.id = accepted(running, label=self._switch.name)
+        self.label = self._switch.name
+        self.id = accepted(running, label=self.label)
         wait_for(self._switch.with_suffix(".reached").exists)
 
     def release(self):
@@ -148,15 +149,17 @@ def test_a_worker_killed_mid_analysis_loses_nothing(running):
     assert_one_report(running, held.id)
 
 
-def test_a_slow_analysis_keeps_its_lease_and_holds_nobody_up(running):
+def test_a_slow_analysis_keeps_its_lease_and_its_clusters_pushes_hold_no_other_up(running):
     held = Held(running)
-    assert_one_report(running, accepted(running))
+    behind = [accepted(running, label=held.label) for _ in range(3)]
+    other = running.outcome(accepted(running, cluster="another"))
     time.sleep(5)
-    assert running.query(
+    attempts = running.query(
         "select attempts from jobs_job where state = 'running' and function like '%analysis_run'"
-    ) == [(1,)]
+    )
     held.release()
-    assert_one_report(running, held.id)
+    assert (other["state"], attempts) == ("done", [(1,)])
+    assert_one_report(running, held.id, *behind)
 
 
 def test_a_snapshot_that_always_kills_its_worker_fails_visibly_and_can_be_retried(running):
@@ -187,10 +190,12 @@ def test_a_full_disk_refuses_uploads_and_delays_accepted_ones(running):
     try:
         held.release()
         refusal = running.push("while full")
+        readiness = requests.get(f"{running.url}/readyz")
         time.sleep(1)
     finally:
         limit_files_to(resource.RLIM_INFINITY)
     assert (refusal.status_code, "disk is full" in refusal.text) == (507, True)
+    assert (readiness.status_code, readiness.json()["disk"]) == (503, False)
     assert_one_report(running, held.id, running.push("while full").json()["id"])
 
 

@@ -1,7 +1,11 @@
-"""When a snapshot was taken, judged by its contents."""
+"""When a snapshot was taken, judged by its contents.
 
-from collections.abc import Iterable, Iterator
-from datetime import datetime
+The API server stamps creation times. Every other time comes from the clock of some node, which may be fast.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from statistics import median_low
 
 from vacancy.cluster.autoscaling import Lease
 from vacancy.cluster.events import Event
@@ -10,21 +14,44 @@ from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.usage import NodeMetrics, PodMetrics
 
+# A kubelet reports at least every five minutes, so a Ready node's heartbeat is never much older than that.
+HEARTBEAT_LAG = timedelta(minutes=10)
+
 
 def latest(items: Iterable[Resource]) -> datetime | None:
     """The last moment that the objects record. Deletion times are deadlines, so they do not count."""
-    return max(filter(None, _times(items)), default=None)
-
-
-def _times(items: Iterable[Resource]) -> Iterator[datetime | None]:
+    created: list[datetime | None] = []
+    reported: list[datetime | None] = []
+    heartbeats: list[datetime] = []
     for item in items:
-        yield item.metadata.creation_timestamp
-        if isinstance(item, Pod | Node):
-            for condition in item.status.conditions:
-                yield condition.last_heartbeat_time or condition.last_transition_time
-        elif isinstance(item, Event):
-            yield item.last_seen
-        elif isinstance(item, Lease):
-            yield item.spec.renew_time
-        elif isinstance(item, PodMetrics | NodeMetrics):
-            yield item.timestamp
+        created.append(item.metadata.creation_timestamp)
+        reported += _reported(item)
+        if isinstance(item, Node) and (beat := heartbeat(item)):
+            heartbeats.append(beat)
+    certain = max(filter(None, created), default=None)
+    # A heartbeat from well before something was created is stale or slow, and vouches for nothing.
+    recent = [beat for beat in heartbeats if not certain or beat + HEARTBEAT_LAG >= certain]
+    return max(filter(None, (certain, latest_credible(reported, recent))), default=None)
+
+
+def latest_credible(times: Iterable[datetime | None], heartbeats: Sequence[datetime]) -> datetime | None:
+    """The latest of the times, leaving out those that half the nodes would call the future."""
+    limit = median_low(heartbeats) + HEARTBEAT_LAG if heartbeats else None
+    return max((time for time in times if time and (not limit or time <= limit)), default=None)
+
+
+def heartbeat(node: Node) -> datetime | None:
+    ready = node.status.condition("Ready")
+    return ready.last_heartbeat_time if ready and node.ready else None
+
+
+def _reported(item: Resource) -> Iterator[datetime | None]:
+    if isinstance(item, Pod | Node):
+        for condition in item.status.conditions:
+            yield condition.last_heartbeat_time or condition.last_transition_time
+    elif isinstance(item, Event):
+        yield item.last_seen
+    elif isinstance(item, Lease):
+        yield item.spec.renew_time
+    elif isinstance(item, PodMetrics | NodeMetrics):
+        yield item.timestamp

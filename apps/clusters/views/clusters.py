@@ -5,12 +5,14 @@ from uuid import UUID
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Subquery
+from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from apps.clusters.forms import ClusterForm, ScheduleForm
-from apps.clusters.models import Cluster, Connection, Snapshot
+from apps.clusters.models import ANALYSIS, Cluster, Connection, Snapshot
+from apps.clusters.sweep import make_room
+from apps.jobs.models import State
 from apps.teams.access import MemberRequest, Rule, access, fetch, fetch_team, submitted
 from apps.teams.audit import audit
 from apps.teams.forms import ConfirmNameForm
@@ -30,10 +32,13 @@ def cluster_list(request: MemberRequest, team_id: UUID) -> HttpResponse:
     if request.session.get(LAST_TEAM) != str(team.pk):
         request.session[LAST_TEAM] = str(team.pk)
     newest = Snapshot.objects.ready().filter(cluster=OuterRef("pk")).values("pk")[:1]
-    has_snapshots = Exists(Snapshot.objects.filter(cluster=OuterRef("pk")))
-    clusters = list(team.clusters.annotate(newest=Subquery(newest), has_snapshots=has_snapshots))
-    snapshots = Snapshot.objects.in_bulk([cluster.newest for cluster in clusters])
-    rows = [(cluster, snapshots.get(cluster.newest)) for cluster in clusters]
+    ended = Snapshot.objects.filter(
+        cluster=OuterRef("pk"), jobs__function=ANALYSIS, jobs__state__in=[State.DONE, State.FAILED]
+    )
+    clusters = list(team.clusters.annotate(newest=Subquery(newest), last=Subquery(ended.values("pk")[:1])))
+    snapshots = Snapshot.objects.in_bulk([key for each in clusters for key in (each.newest, each.last)])
+    failed = {key: each for key, each in snapshots.items() if not each.analysed_at}
+    rows = [(cluster, snapshots.get(cluster.newest), failed.get(cluster.last)) for cluster in clusters]
     return render(request, "clusters/list.html", {"rows": rows, "form": form})
 
 
@@ -62,9 +67,10 @@ def cluster_delete(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
     cluster = fetch_cluster(request, cluster_id)
     form = ConfirmNameForm(submitted(request), cluster.name)
     if form.is_valid():
+        make_room(cluster.snapshots.all())
         with transaction.atomic():
-            audit(request.team, request.user, "cluster.deleted", cluster)
             cluster.delete()
+            audit(request.team, request.user, "cluster.deleted", cluster)
         messages.success(request, f"Deleted {cluster}.")
         return redirect(request.team)
     loses = "snapshots, incidents, postmortems, history and tokens"

@@ -13,6 +13,7 @@ from apps.clusters.access import fetch_ready, fetch_snapshot
 from apps.clusters.forms import SnapshotForm
 from apps.clusters.jobs import analysis_start
 from apps.clusters.models import Snapshot
+from apps.clusters.sweep import make_room
 from apps.jobs.queue import job_retry
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
@@ -58,6 +59,7 @@ def reanalyse(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
 @require_POST
 def delete(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     snapshot = fetch_snapshot(request, snapshot_id)
+    make_room(Snapshot.objects.filter(pk=snapshot.pk))
     with transaction.atomic():
         audit(request.team, request.user, "snapshot.deleted", snapshot)
         snapshot.delete()

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
+from apps.disk import make_room
 from apps.teams.access import MemberRequest, Rule, access, fetch_team, submitted
 from apps.teams.audit import audit
 from apps.teams.forms import ConfirmNameForm, NewTeamForm, TeamForm
@@ -43,7 +44,9 @@ def team_delete(request: MemberRequest, team_id: UUID) -> HttpResponse:
     team = fetch_team(request, team_id)
     form = ConfirmNameForm(submitted(request), team.name)
     if form.is_valid():
+        make_room()
         with transaction.atomic():
+            list(team.clusters.select_for_update(no_key=True))  # as workers do first, or the two deadlock
             audit(team, request.user, "team.deleted", team)
             Team.objects.filter(pk=team.pk).delete()
         messages.success(request, f"Deleted {team}.")

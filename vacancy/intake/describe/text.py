@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 
 from vacancy.cluster.events import Event
 from vacancy.cluster.meta import Reference, Resource
+from vacancy.cluster.node import Node
 from vacancy.intake.describe import events, nodes, pods, policy, storage, workloads
 from vacancy.intake.describe.outline import Section, indent, timestamp
 from vacancy.intake.findings import Findings
+from vacancy.intake.moment import latest_credible
 
 _START = re.compile(r"\s*Name:\s+[a-z0-9]")
 
@@ -37,13 +40,16 @@ def read_text(text: str, found: Findings) -> None:
     ]
     first = next((index for index, line in enumerate(lines) if _START.match(line)), len(lines))
     found.described += [*events.of_bare_block(lines[:first]), *events.of_table(lines)]
+    renewals: list[tuple[datetime, bool]] = []
     for description in _descriptions(lines[first:]):
-        found.described += _objects(description)
+        found.described += (objects := _objects(description))
         if "Non-terminated Pods" in description:
             found.tables.append(nodes.pod_table(description))
         # A kubelet renews its lease every ten seconds, which dates the text.
-        renewed = timestamp(description["Lease"]["RenewTime"].value)
-        found.captured_at = max(filter(None, (renewed, found.captured_at)), default=None)
+        if renewed := timestamp(description["Lease"]["RenewTime"].value):
+            renewals.append((renewed, any(isinstance(item, Node) and item.ready for item in objects)))
+    dated = latest_credible((at for at, _ in renewals), [at for at, is_ready in renewals if is_ready])
+    found.captured_at = max(filter(None, (dated, found.captured_at)), default=None)
 
 
 def _objects(description: Section) -> Sequence[Resource]:
