@@ -22,7 +22,7 @@ def explain(bench: Bench) -> Iterator[Figure]:
         baseline, cost = bench.json_load(path), bench.explain(path)
         seconds.append(cost.seconds)
         yield Figure(f"explain, {nodes:,} nodes", cost.seconds, "s", "json.load", baseline.seconds, share)
-    yield Figure("  peak memory", cost.peak_bytes, "B", "json.load", baseline.peak_bytes, at_most=2.5e9)
+    yield Figure("  peak memory", cost.peak_bytes, "B", "json.load", baseline.peak_bytes, at_most=1e9)
     yield Figure("  growth", seconds[1], "s", f"at {bench.small:,} nodes", seconds[0], _linear(bench))
 
 
