@@ -7,7 +7,10 @@ import re
 
 from vacancy.autoscaler.analysis import examine
 from vacancy.causes.diagnosis import diagnose
+from vacancy.cluster import serial
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.voice import PAST, PRESENT
+from vacancy.findings.finding import Finding
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import judge_waiting
 from vacancy.intake.read import read
@@ -33,6 +36,7 @@ class Result:
             self.diagnosis.risks,
         )
         self._check_chain()
+        self._check_facts()
         explained = {pod for cause in self.causes for pod in cause.pods}
         assert {pod.key for pod in snapshot.all(Pod) if pod.unplaced} <= explained
 
@@ -45,6 +49,13 @@ class Result:
             assert all(by_id[name].problem == cause.problem for name in cause.because)
             assert cause.code not in DEEPER or cause.id in linked
         assert all(problem.impact and 0 < len(problem.why) <= 3 for problem in self.problems)
+
+    def _check_facts(self):
+        """A later reader gets the same cause back, and can word it in any voice."""
+        for finding in self.causes + self.risks:
+            cause = serial.from_json(serial.to_json(finding), Finding).cause
+            assert (cause, cause.summary(PRESENT)) == (finding.cause, finding.summary)
+            assert cause.summary(PAST) and cause.clause(PAST)
 
     def of(self, name):
         """The causes that bear on the pods of the workload with this name, by code."""

@@ -13,7 +13,6 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.voice import PAST, PRESENT, Voice
 from vacancy.findings.cause import Cause, KnownByCode, type_with
 from vacancy.findings.facts import subtypes
-from vacancy.findings.finding import Finding
 from vacancy.findings.problem import Problem
 from vacancy.intake.read import read
 
@@ -42,11 +41,8 @@ def incidents():
     return [(snapshot, Result(snapshot)) for snapshot in snapshots]
 
 
-def test_stored_facts_give_the_same_causes_and_sentences(incidents):
+def test_stored_facts_give_a_problem_the_same_sentences(incidents):
     for _, result in incidents:
-        for finding in result.causes + result.risks:
-            cause = serial.from_json(serial.to_json(finding), Finding).cause
-            assert (cause, cause.summary(PRESENT)) == (finding.cause, finding.summary)
         for problem in result.problems:
             stored = serial.from_msgpack(serial.to_msgpack(problem), Problem)
             assert (stored.impact_in(PRESENT), stored.why_in(PRESENT)) == (problem.impact, problem.why)
