@@ -110,7 +110,7 @@ def _subject(workload: str, advice: RequestAdvice) -> str:
 
 
 def _show_patches(plan: Plan, terminal: Terminal, most: int | None) -> None:
-    notes = {sizing.workload: sizing.notes for sizing in plan.workloads}
+    notes = {str(sizing.workload): sizing.notes for sizing in plan.workloads}
     if plan.patches:
         terminal.heading("Patches")
     for patch in plan.patches[:most]:

@@ -17,7 +17,8 @@ def test_json_counts_the_nodes_and_carries_the_patches():
     output = rightsize(COPIED, "--json")
     plan = json.loads(output)
     assert plan["nodes"] == {"before": 38, "after": 16}
-    assert rightsize(COPIED, "--patches").splitlines()[3:] == [patch["command"] for patch in plan["patches"]]
+    commands = [line for line in rightsize(COPIED, "--patches").splitlines() if line.startswith("kubectl")]
+    assert commands == [patch["command"] for patch in plan["patches"]]
     assert CANARY not in output
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests import build
 from tests.corpus import INCIDENTS, STAGES
+from tests.intake.samples import NODE_DESCRIPTION
 from tests.lab import objects as k
 from tests.remedies.random_workloads import RandomWorkloads
 from vacancy.cluster import serial
@@ -168,6 +169,37 @@ def test_another_schedulers_pods_are_unknown():
     batch = build.deployed(k.deployment("batch", 1, schedulerName="volcano"), "n0")
     question = ask("remove-node", nodes(3), batch)
     assert (question.answer, question.summary) == ("unknown", "2 of 3 nodes can be lost. 1 is not known.")
+
+
+def test_a_volume_that_was_not_collected_makes_every_question_unknown():
+    database = build.deployed(k.deployment("db", claims=["data"]), "n0")
+    result = readiness(build.cluster(nodes(9), database))
+    assert [(each.answer, each.unknown) for each in result.questions] == [("unknown", 1)] * 4
+
+
+def test_nodes_known_only_by_their_description_are_unknown(tmp_path):
+    (tmp_path / "nodes.txt").write_text(NODE_DESCRIPTION)
+    result = readiness(Cluster.of(read([tmp_path])))
+    assert {each.answer for each in result.questions} == {"unknown"}
+    assert "Only a node's description lists it" in result.questions[0].cases[0].reason
+
+
+def test_two_billion_replicas_cost_no_more_than_the_room_that_there_is():
+    cluster = build.cluster(nodes(12), build.deployed(k.deployment("web", 2_000_000_000), "n0", None))
+    assert readiness(cluster).questions[3].answer == "no"
+    assert len(cluster.pods) < 20_000
+
+
+def test_replicas_with_a_disk_each_are_answered_without_a_verdict_each():
+    names = [f"n{i}" for i in range(90)]
+    maker = RandomWorkloads(0)
+    maker.zones = {name: k.ZONES[i % 3] for i, name in enumerate(names)}
+    maker.pod_spec = lambda app: {"topologySpreadConstraints": k.spread(app)}
+    maker.dice.chance = lambda _: True
+    cluster = build.cluster(nodes(90), maker.stateful_set("db", names))
+    answers = survey(cluster, effort=100).answers()
+    found = {option: {case.answer for case in cases.values()} for option, cases in answers.items()}
+    assert found == {"lose-zone": {"no"}, "remove-node": {"yes"}, "drain": {"yes"}, "restart": {"yes"}}
 
 
 def test_without_zone_labels_the_zone_question_is_unknown():

@@ -54,7 +54,7 @@ def surely_fits(pod: Pod, number: int, cluster: Cluster) -> bool:
         cluster.nodes.column(each.topology_key) for each in pod.spec.topology_spread_constraints if each.hard
     )
     counts = [np.bincount(each.codes[nodes], minlength=len(each.values)).min() for each in domains]
-    return len(counts) < 2 and min([np.count_nonzero(nodes), *counts]) >= number
+    return len(counts) < 2 and int(min([np.count_nonzero(nodes), *counts])) >= number
 
 
 def add_twins(fork: Cluster, pod: Pod, number: int) -> list[int]:

@@ -8,6 +8,7 @@ from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.quantity import PODS
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.selectors import CORDON
 from vacancy.cluster.workloads import Deployment, StatefulSet
@@ -61,7 +62,7 @@ class Backlog:
         self.shapes = [pods for pods in alike(cluster.waiting()) if not held(pods[0])]
         self.highest_priority = max((pods[0].priority for pods in self.shapes), default=-_NEVER)
         self.schedulable = 0  # the most nodes that pods may take although the what-if frees no room for them
-        self.affected: set[str] = set()  # the workloads whose pods or budgets they may affect
+        self.affected: set[ObjectRef] = set()  # the workloads whose pods or budgets they may affect
         self.moving: list[int] = []  # rows of the pods that may arrive on a node, or leave one
         self.leaving: list[int] = []  # pods that a rollout under way may stop
         self.blocked, self.blocked_and_disruptive = BlockedPods(cluster), BlockedPods(cluster)
@@ -95,7 +96,7 @@ class Backlog:
         if intrusive or unfinished:
             self.blocked_and_disruptive.add(room)
 
-    def _unfinished(self, workload: str) -> WorkloadController | None:
+    def _unfinished(self, workload: ObjectRef) -> WorkloadController | None:
         """Its controller, if that has more to do once a waiting pod runs."""
         if not isinstance(self._world.cluster.snapshot.find(workload), Deployment | Rollout | StatefulSet):
             return None

@@ -43,7 +43,7 @@ def case_of(world: World, target: str, change: AnyChange) -> ReadinessCase:
         return ReadinessCase(target, "no", " ".join(harms), final=bool(world.lost) or not stranded)
     if found:
         return ReadinessCase(target, "unknown", in_words(found)[0].summary)
-    if isinstance(change, Restart) and not world.controllers[target].finished:
+    if isinstance(change, Restart) and not world.controllers[ObjectRef(target)].finished:
         return final_no(target, "Its rollout would wait for a pod that is not ready now.")
     if short := world.held_back():
         return final_no(target, f"{listed((ref.name for ref in short), 3)} would not get every pod back.")
@@ -63,7 +63,7 @@ def _harms(world: World, stranded: list[int]) -> Iterator[str]:
     if world.lost:
         yield f"No controller would recreate {listed((pods[row].key for row in world.lost), 3)}."
     for workload, reasons in list(world.population.refused.items())[:1]:
-        yield f"A pod of {ObjectRef(workload).name} would be refused: {reasons[0]}."
+        yield f"A pod of {workload.name} would be refused: {reasons[0]}."
 
 
 def _workloads(world: World, rows: list[int]) -> str:

@@ -38,7 +38,7 @@ class WorkLimit:
 
 def overhead(moving: int, rounds: int, waiting: int, waiting_shapes: int) -> float:
     """A simulation's work apart from placing pods: every round looks over all that wait."""
-    return 5 + moving / 3 + rounds * (1 + moving / 100 + waiting / 500 + waiting_shapes / 15)
+    return 5 + moving / 3 + rounds * (1 + moving / 100 + waiting / 500 + waiting_shapes / 150)
 
 
 def rollout_size(controller: WorkloadController) -> tuple[int, int]:

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from vacancy.cluster.quantity import PODS
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.cluster import Cluster
@@ -59,7 +60,7 @@ class Evaluation:
             ("lose-zone", nodes.lose_zone, zones, 0.4),
             ("remove-node", nodes.lose, names, 0.5),
             ("drain", nodes.drain, names, 0.1),
-            ("restart", rollouts.restart, _workloads(cluster), 0.8),
+            ("restart", lambda name: rollouts.restart(ObjectRef(name)), _workloads(cluster), 0.8),
         )
         found = {}
         for option, prove, targets, share in proofs:
@@ -118,7 +119,7 @@ class Evaluation:
         """About how many pods move, and in how many rounds."""
         cluster = self._cluster
         if option == "restart":
-            controller = self._world.controller(target)
+            controller = self._world.controller(ObjectRef(target))
             return rollout_size(controller)
         if option == "lose-zone":
             lost = np.array([node.zone == target for node in cluster.nodes.items])
@@ -129,10 +130,10 @@ class Evaluation:
 def _workloads(cluster: Cluster) -> list[str]:
     """Those with pods that a new release would replace. A Deployment can be read from its pods alone."""
 
-    def rolls_out(ref: str) -> bool:
+    def rolls_out(ref: ObjectRef) -> bool:
         found = cluster.snapshot.find(ref)
         if not isinstance(found, Deployment | Rollout | StatefulSet | DaemonSet):
-            return ref.startswith("Deployment/")
+            return ref.qualified_kind == "Deployment"
         return not found.spec.paused and found.spec.update_strategy.type != "OnDelete"
 
     return sorted(ref for ref in by_workload(cluster)() if rolls_out(ref) and members(cluster, ref))

@@ -79,8 +79,8 @@ class NodeProofs:
             if group.successor and room.known and not (room.verdict.eligible & ~lost).any():
                 return ReadinessCase(zone, "no", f"No other zone can take a pod of {group.workload.name}.")
         for resource in (CPU, MEMORY, PODS):
-            room = np.maximum(nodes.allocatable(resource), self._cluster.requested(resource))
-            offered = sum(room[~lost].tolist())
+            held = np.maximum(nodes.allocatable(resource), self._cluster.requested(resource))
+            offered = sum(held[~lost].tolist())
             needed = self._demand[resource] + sum(self._reserved(resource)[~lost].tolist())
             if needed > offered:
                 amounts = (

@@ -24,7 +24,7 @@ from vacancy.readiness.effort import WorkLimit
 from vacancy.readiness.headroom import Headroom
 from vacancy.simulate.admission import pod_resources
 from vacancy.simulate.controllers.base import WorkloadController
-from vacancy.simulate.doubts import doubt_about
+from vacancy.simulate.doubts import doubt_about, template_doubt
 from vacancy.simulate.replicas import uncreated
 from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.world import World
@@ -90,7 +90,12 @@ class PodClass:
             return None
         trial = World(self.world.before, LEAST)
         controller, population = trial.controller(self.workload), trial.population
-        if not steady(controller) or self.workload in uncreated(self.world.before):
+        before = self.world.before
+        if (
+            not steady(controller)
+            or self.workload in uncreated(before)
+            or template_doubt(before, self.workload)
+        ):
             return None
         population.delete(self.rows[0])
         controller.reconcile()

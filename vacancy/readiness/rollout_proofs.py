@@ -7,6 +7,7 @@ import numpy as np
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.quantity import PODS
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.cluster import WAITING, Cluster
@@ -20,7 +21,7 @@ from vacancy.readiness.pod_classes import PodClasses
 from vacancy.simulate.admission import refusals
 from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.controllers.deployment import fenceposts
-from vacancy.simulate.doubts import controller_doubts
+from vacancy.simulate.doubts import controller_doubts, template_doubt
 from vacancy.simulate.nodes import daemon_template, wants_daemon
 from vacancy.simulate.quotas import Quotas
 from vacancy.simulate.strategy import LEAST
@@ -32,11 +33,11 @@ class RolloutProofs:
         self._cluster, self._backlog, self._classes, self._effort = cluster, backlog, classes, effort
         self._world = World(cluster, LEAST)  # never settled, so its controllers do nothing
 
-    def restart(self, ref: str) -> ReadinessCase | None:
+    def restart(self, ref: ObjectRef) -> ReadinessCase | None:
         if not self._backlog.harmless(0) or not self._effort.spend(1.5):
             return None
         controller = self._world.controller(ref)
-        if any(controller_doubts(self._cluster, controller)):
+        if any(controller_doubts(self._cluster, controller)) or template_doubt(self._cluster, ref):
             return None
         controller.roll_out(controller.template)
         if self._beside(controller):

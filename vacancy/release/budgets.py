@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from vacancy.cluster.policy import BudgetSpec, PodDisruptionBudget
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count, listed
 from vacancy.release.findings import Flaw
 from vacancy.release.units import Unit
@@ -14,7 +15,7 @@ from vacancy.simulate.world import World
 def budget_flaws(units: Sequence[Unit], released: Collection[str], world: World) -> Iterator[Flaw]:
     """For the release's own budgets, and for any other that covers one of its workloads."""
     lasting = {unit.ref: unit for unit in units if unit.stage == "rollout"}
-    covering: defaultdict[str, list[PodDisruptionBudget]] = defaultdict(list)
+    covering: defaultdict[ObjectRef, list[PodDisruptionBudget]] = defaultdict(list)
     for budget in world.cluster.snapshot.all(PodDisruptionBudget):
         ours = [unit for unit in lasting.values() if _selects(budget, unit)]
         if ours or budget.ref in released:
@@ -33,13 +34,13 @@ def _selects(budget: PodDisruptionBudget, unit: Unit) -> bool:
     return budget.namespace == unit.workload.namespace and selector is not None and selector.matches(labels)
 
 
-def _live(budget: PodDisruptionBudget, world: World) -> set[str]:
+def _live(budget: PodDisruptionBudget, world: World) -> set[ObjectRef]:
     rows = world.cluster.pods.matching(budget.spec.selector, [budget.namespace]).tolist()
     return set(map(world.workload, world.population.alive(rows)))
 
 
 def _judge(
-    budget: PodDisruptionBudget, blamed: str, workloads: list[str], ours: list[Unit], world: World
+    budget: PodDisruptionBudget, blamed: ObjectRef, workloads: list[ObjectRef], ours: list[Unit], world: World
 ) -> Iterator[Flaw]:
     spec, pods = budget.spec, sum(map(world.wanted, workloads))
     fewest = pods - sum(
@@ -47,7 +48,7 @@ def _judge(
     )
     if not workloads:
         yield Flaw("pdb-selects-nothing", blamed, f"Budget {budget.key} selects no pod, so it protects none.")
-    elif all(ref.startswith("DaemonSet/") for ref in workloads):
+    elif all(ref.qualified_kind == "DaemonSet" for ref in workloads):
         return  # a drain leaves these pods alone
     elif _spares_none(spec, pods):
         summary = (
@@ -71,7 +72,7 @@ def _rule(spec: BudgetSpec, pods: int) -> str:
     return f"minAvailable: {spec.min_available} needs {desired_healthy(spec, pods):,} of {count(pods, 'pod')}"
 
 
-def _overlap(ref: str, budgets: list[PodDisruptionBudget], released: Collection[str]) -> Flaw:
+def _overlap(ref: ObjectRef, budgets: list[PodDisruptionBudget], released: Collection[str]) -> Flaw:
     return Flaw(
         "pdb-blocks-eviction",
         next((budget.ref for budget in budgets if budget.ref in released), ref),

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.policy import LimitRange, PodDisruptionBudget, ResourceQuota
 from vacancy.cluster.quantity import CPU, MEMORY, Amounts, amounts
-from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
@@ -74,7 +73,7 @@ def check_release(rendered: Rendered, snapshot: Snapshot, policy: Policy) -> Rel
             for unit in units
             for flaw in request_flaws(unit, cluster.snapshot, policy.thresholds)
         ),
-        *(_located(flaw, sources[ObjectRef(flaw.object)]) for flaw in found),
+        *(_located(flaw, sources[flaw.object]) for flaw in found),
     ]
     failing = {code for code, severity in RULES.items() if severity == "violation"} - set(policy.allowed)
     violations = [flaw for flaw in flaws if flaw.code in failing]

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from vacancy.cluster.reference import ObjectRef
+
 Severity = Literal["violation", "warning"]
 
 RULES: dict[str, Severity] = {
@@ -26,7 +28,7 @@ RULES: dict[str, Severity] = {
 
 class Flaw(Struct):
     code: str  # a key of RULES
-    object: str  # the `ref` of an object in the release
+    object: ObjectRef  # in the release
     summary: str
     advice: str = ""
     container: str = ""

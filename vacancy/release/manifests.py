@@ -18,7 +18,7 @@ from vacancy.intake.files import File
 from vacancy.intake.forms import in_utf8, read_file
 from vacancy.intake.objects import Malformed, build
 from vacancy.intake.yaml import YamlConverter
-from vacancy.release.sources import Document, Source, documents, pod_specs
+from vacancy.release.sources import Source, WrittenObject, documents, pod_specs
 
 STANDARD_INPUT = "standard input"
 # Their `containers` are patterns that other pods are matched against.
@@ -86,12 +86,12 @@ def _has_pods(data: bytes) -> bool:
     return b"containers" in data and b"apiVersion" in data
 
 
-def _identity(document: Document) -> tuple[str, str, str, str]:
+def _identity(document: WrittenObject) -> tuple[str, str, str, str]:
     name = document.text("metadata", "name") or document.text("metadata", "generateName")
     return document.text("kind"), document.text("apiVersion"), document.text("metadata", "namespace"), name
 
 
-def _embedded(document: Document) -> Iterator[EmbeddedPod]:
+def _embedded(document: WrittenObject) -> Iterator[EmbeddedPod]:
     kind, api_version, namespace, name = _identity(document)
     if api_version.partition("/")[0].endswith(_POLICY_GROUPS):
         return

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.quantity import Amounts, describe_all
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.requests import spec_requests
 from vacancy.cluster.wording import count, listed
 from vacancy.cluster.workloads import Job, WorkloadSpec
@@ -26,7 +27,7 @@ Outcome = Literal["completes", "stalls", "refused", "unknown"]
 class RolloutOutcome(Struct):
     """One workload once nothing more happens."""
 
-    workload: str
+    workload: ObjectRef
     outcome: Outcome
     wanted: int
     new: int  # pods of this release that get a node
@@ -65,7 +66,7 @@ class Rehearsal:
         self.world.settle()
 
     def _observe(self, controllers: Sequence[WorkloadController]) -> None:
-        unknown = {str(ref): gap.summary for gap, refs in doubts(self.world).items() for ref in refs}
+        unknown = {ref: gap.summary for gap, refs in doubts(self.world).items() for ref in refs}
         cluster = self.world.cluster
         for controller in controllers:
             waiting = [row for row in controller.new if cluster.node_of[row] == WAITING]
@@ -98,7 +99,7 @@ class Rehearsal:
         for unit in (unit for unit in self._units.values() if unit.stage == "unknown"):
             summary = f"Only its requests were checked: how a {unit.ref.kind} runs its pods is not simulated."
             yield Flaw("not-rehearsed", unit.ref, summary)
-        victims: dict[str, set[str]] = {}
+        victims: dict[ObjectRef, set[str]] = {}
         for eviction in self.world.evictions:
             if (
                 eviction.preemptor is not None

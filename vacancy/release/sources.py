@@ -22,7 +22,7 @@ class Source(NamedTuple):
     containers: dict[str, int] = {}  # the line of each one's name
 
 
-class Document(NamedTuple):
+class WrittenObject(NamedTuple):
     """One object as it is written, whatever its kind."""
 
     node: Node
@@ -45,21 +45,23 @@ class Document(NamedTuple):
         return self.first_line + int(node.start_mark.line)
 
 
-def documents(file: str, data: bytes) -> Iterator[Document]:
+def documents(file: str, data: bytes) -> Iterator[WrittenObject]:
     """Call this only on what intake has read: that limits nesting and aliases, and this parser does not."""
     line, done = 1, 0
     for part in transcript.parts(data):
-        if isinstance(part, transcript.Document | transcript.Text):
+        if isinstance(part, transcript.JsonDocument | transcript.Text):
             line, done = line + data.count(b"\n", done, part.start), part.start
             yield from _parsed(file, line, tidied(data[part.start : part.end]).decode(errors="replace"))
 
 
-def _parsed(file: str, first_line: int, text: str) -> Iterator[Document]:
+def _parsed(file: str, first_line: int, text: str) -> Iterator[WrittenObject]:
     start = 0
     try:
         for root in yaml.compose_all(text, yaml.CSafeLoader):
             templates, start = _TEMPLATE.findall(text, start, root.start_mark.index), root.start_mark.index
-            yield from (Document(node, file, first_line, "".join(templates[-1:])) for node in _objects(root))
+            yield from (
+                WrittenObject(node, file, first_line, "".join(templates[-1:])) for node in _objects(root)
+            )
     except yaml.YAMLError as error:
         if re.search(r"""\bcontainers["']?:""", text[start:]):
             raise Malformed("it holds containers in text that is not valid YAML") from error

@@ -69,7 +69,7 @@ def _bare(pod: Pod) -> Workload:
     return Workload("v1", pod.metadata, WorkloadSpec(template=PodTemplate(pod.metadata, pod.spec)))
 
 
-def _validate(ref: str, workload: Workload) -> None:
+def _validate(ref: ObjectRef, workload: Workload) -> None:
     if not workload.spec.template.spec.containers:
         raise InvalidInput(f"{ref} has no containers; check its indentation")
     if not 0 <= workload.wanted <= MOST_REPLICAS:

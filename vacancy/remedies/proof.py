@@ -25,7 +25,7 @@ _SET_UP_EFFORT = 2
 
 @dataclass(frozen=True)
 class Goal:
-    workloads: frozenset[str]  # each must end with all its pods created and placed
+    workloads: frozenset[ObjectRef]  # each must end with all its pods created and placed
     waiting: tuple[int, ...]  # rows of their pods that wait now
     evictions: tuple[str, ...] = ()  # pods that a drain is waiting to evict
 

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.meta import Metadata
 from vacancy.cluster.node import ZONE, Node
-from vacancy.cluster.owners import revisions, short_name
+from vacancy.cluster.owners import revisions
 from vacancy.cluster.pod import Pod, PodTemplate
 from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.storage import StorageClass
@@ -42,7 +43,7 @@ def apply(world: World, change: c.AnyChange) -> None:
 def _editable(world: World, name: str) -> WorkloadController:
     ref = find_workload(world.cluster, name)
     # Each of their pods has its own node or claims, so no one pod can stand in for the template.
-    if ref.startswith(("StatefulSet/", "DaemonSet/")) and not world.cluster.snapshot.find(ref):
+    if ref.qualified_kind in ("StatefulSet", "DaemonSet") and not world.cluster.snapshot.find(ref):
         raise InvalidInput(
             f"the snapshot has the pods of {ref} but not the object itself, which this change needs"
         )
@@ -100,7 +101,7 @@ def _change_object(world: World, change: c.ObjectChange) -> None:
     match change:
         case c.SetReplicas():
             controller = _editable(world, change.workload)
-            if controller.ref.startswith(("Pod/", "DaemonSet/")):
+            if controller.ref.qualified_kind in ("Pod", "DaemonSet"):
                 raise InvalidInput(f"{controller.ref} has no replica count to change")
             controller.replicas = change.replicas
         case c.SetUnavailable():
@@ -125,7 +126,7 @@ def _change_object(world: World, change: c.ObjectChange) -> None:
             cluster.volumes.put(replace(model, metadata=Metadata(change.name)))
 
 
-def previous_revision(ref: str, snapshot: Snapshot) -> ReplicaSet | None:
+def previous_revision(ref: ObjectRef, snapshot: Snapshot) -> ReplicaSet | None:
     """The newest earlier revision that has ready pods, or else the last. For a Rollout, its stable one."""
     deployment = snapshot.find(ref)
     earlier = revisions(deployment, snapshot)[:-1] if isinstance(deployment, Deployment | Rollout) else []
@@ -134,10 +135,10 @@ def previous_revision(ref: str, snapshot: Snapshot) -> ReplicaSet | None:
     return max(earlier, key=lambda each: (each.ready > 0, each.revision), default=None)
 
 
-def _roll_back(world: World, ref: str) -> None:
+def _roll_back(world: World, ref: ObjectRef) -> None:
     previous = previous_revision(ref, world.cluster.snapshot)
     if previous is None:
-        raise InvalidInput(f"the snapshot has no earlier ReplicaSet of {short_name(ref)} to roll back to")
+        raise InvalidInput(f"the snapshot has no earlier ReplicaSet of {ref.name} to roll back to")
     template, controller = previous.spec.template, world.controller(ref)
     controller.roll_out(template, template.metadata.labels.get(controller.revision_label, ""))
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import BudgetSpec, BudgetStatus, PodDisruptionBudget
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import scaled
 from vacancy.fit.cluster import GONE, Cluster
@@ -50,7 +51,9 @@ def _lets_unready_go(budget: PodDisruptionBudget) -> bool:
 class Budgets:
     """The disruption controller: each budget's status, from the simulated state of its pods."""
 
-    def __init__(self, fork: Cluster, ready: Callable[[int], bool], wanted: Callable[[str], int]) -> None:
+    def __init__(
+        self, fork: Cluster, ready: Callable[[int], bool], wanted: Callable[[ObjectRef], int]
+    ) -> None:
         self._cluster, self._ready, self._wanted = fork, ready, wanted
         self.edited: dict[str, BudgetSpec] = {}
 

@@ -25,6 +25,7 @@ _OWNER_UNKNOWN = Gap(
     "Only a node's description lists it, which shows neither its controller nor its placement rules.",
     "kubectl get pods -A -o json > pods.json",
 )
+_RULES_UNSEEN = Gap("rules-unseen", "It is known only from kubectl describe, which does not print affinity.")
 _NAMES_NODE = Gap("node-named", "Its template names a node, so its pods bypass the scheduler.")
 _NOT_CREATED = Gap("creation-unknown", "It is short of pods now, for a reason that is not simulated.")
 
@@ -35,6 +36,8 @@ def doubt_about(pod: Pod, snapshot: Snapshot) -> Gap | None:
         return _OWNER_UNKNOWN
     if _is_not_ours(pod):
         return _NOT_OURS
+    if pod.spec.node_name and not pod.metadata.uid and snapshot.from_text:
+        return _RULES_UNSEEN
     workload = workload_of(pod, snapshot)
     return _NAMES_NODE if workload and workload.spec.template.spec.node_name else None
 
@@ -43,9 +46,7 @@ def doubts(world: World) -> Doubts:
     """About the pods that the simulation moved, made or placed. Those that merely go on waiting have none."""
     found: Doubts = {}
     of_controllers = (
-        (gap, ObjectRef(ref))
-        for ref, each in world.controllers.items()
-        for gap in controller_doubts(world.before, each)
+        (gap, ref) for ref, each in world.controllers.items() for gap in controller_doubts(world.before, each)
     )
     for gap, ref in dict.fromkeys((*_of_pods(world), *of_controllers, *_of_templates(world))):
         found.setdefault(gap, []).append(ref)
@@ -87,18 +88,21 @@ def controller_doubts(before: Cluster, controller: WorkloadController) -> Iterat
     if controller.cut_short:
         summary = f"It wants {count(controller.replicas, 'pod')}, and only the first are simulated."
         yield Gap("too-many-pods", summary)
-    elif uncreated(before).get(ObjectRef(controller.ref)) is Uncreated.UNEXPLAINED:
+    elif uncreated(before).get(controller.ref) is Uncreated.UNEXPLAINED:
         yield _NOT_CREATED
 
 
-def _of_templates(world: World) -> Iterator[tuple[Gap, ObjectRef]]:
+def template_doubt(before: Cluster, ref: ObjectRef) -> Gap | None:
     """New pods are changed as the newest was, which is a guess at what a webhook would do."""
-    before, pods = world.before, world.cluster.pods.items
-    for row in {
-        (pods[row].namespace, pods[row].controller): row for row in world.population.created
-    }.values():
-        ref = world.workload(row)
-        newest = max((pods[each] for each in members(before, ref)), key=created, default=None)
-        if newest and (fields := mutated_fields(newest, before.snapshot)):
-            summary = f"Its pods differ from their template in {listed(fields)}, which a webhook may set."
-            yield Gap("pods-mutated", summary), ref
+    newest = max((before.pods.items[row] for row in members(before, ref)), key=created, default=None)
+    if newest and (fields := mutated_fields(newest, before.snapshot)):
+        return Gap(
+            "pods-mutated",
+            f"Its pods differ from their template in {listed(fields)}, which a webhook may set.",
+        )
+    return None
+
+
+def _of_templates(world: World) -> Iterator[tuple[Gap, ObjectRef]]:
+    refs = dict.fromkeys(map(world.workload, world.population.created))
+    return ((gap, ref) for ref in refs if (gap := template_doubt(world.before, ref)))

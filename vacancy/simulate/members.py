@@ -11,10 +11,10 @@ from vacancy.fit.arrays import LazyIndex
 from vacancy.fit.cluster import GONE, Cluster
 
 
-def members(cluster: Cluster, workload: str) -> list[int]:
+def members(cluster: Cluster, workload: ObjectRef) -> list[int]:
     """Rows of the workload's pods that are placed or waiting, and not being deleted."""
     index, node_of, pods = by_workload(cluster), cluster.node_of, cluster.pods.items
-    rows = index.get(ObjectRef(workload))
+    rows = index.get(workload)
     return [row for row in rows if node_of[row] != GONE and not pods[row].terminating]
 
 

@@ -7,6 +7,8 @@ from typing import TypeVar
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import Node
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.wording import listed
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.cluster import Cluster
@@ -32,11 +34,12 @@ def find_model(cluster: Cluster, name: str) -> Node:
     raise unknown("node or pool", name, {*nodes.names, *(node.pool for node in nodes.items)})
 
 
-def find_workload(cluster: Cluster, name: str) -> str:
+def find_workload(cluster: Cluster, name: str) -> ObjectRef:
     """Accepts `Kind/namespace/name`, `namespace/name` or a name alone."""
-    declared = (Deployment, StatefulSet, DaemonSet)
-    if members(cluster, name) or isinstance(cluster.snapshot.find(name), declared):
-        return name
+    declared = (Deployment, Rollout, StatefulSet, DaemonSet)
+    whole = ObjectRef(name)
+    if members(cluster, whole) or isinstance(cluster.snapshot.find(whole), declared):
+        return whole
     refs = {ref for ref in by_workload(cluster)() if members(cluster, ref)}
     refs.update(workload.ref for kind in declared for workload in cluster.snapshot.all(kind))
     return _only("workload", name, refs)
@@ -45,12 +48,12 @@ def find_workload(cluster: Cluster, name: str) -> str:
 def find_object(cluster: Cluster, kind: type[R], name: str) -> R:
     found = cluster.snapshot.get(kind, name)
     if found is None:
-        by_ref: dict[str, R] = {item.ref: item for item in cluster.snapshot.all(kind)}
+        by_ref = {item.ref: item for item in cluster.snapshot.all(kind)}
         found = by_ref[_only(kind.__name__, name, by_ref)]
     return found
 
 
-def _only(noun: str, name: str, refs: Collection[str]) -> str:
+def _only(noun: str, name: str, refs: Collection[ObjectRef]) -> ObjectRef:
     found = sorted(ref for ref in refs if f"/{ref}".lower().endswith(f"/{name}".lower()))
     if len(found) > 1:
         raise InvalidInput(f"{name} could be {listed(found, word='or')}: give the whole name")

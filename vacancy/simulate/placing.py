@@ -9,9 +9,9 @@ import numpy as np
 
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import CPU, MEMORY, PODS, Amounts
+from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.cluster.selectors import CORDON
-from vacancy.fit.arrays import Ints, Mask, padded
+from vacancy.fit.arrays import Ints, Mask, ints, padded
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.resources import NODE_RESOURCES_FIT
 from vacancy.fit.nodes import Nodes
@@ -51,6 +51,8 @@ class Scheduler:
     def queue(self, rows: Sequence[int]) -> list[int]:
         """The pods worth trying, by priority and then by age. Backoff blurs age, so it may shuffle."""
         pods = self.cluster.pods.items
+        shut_out = self._still_shut_out(self._origin) if self._origin else set()
+        rows = [row for row in rows if row not in shut_out]
         one_of_each = {self._shape(row): row for row in rows}
         hopeful = {shape for shape, row in one_of_each.items() if self._hopeful(row)}
         ordered = sorted(
@@ -100,35 +102,35 @@ class Scheduler:
         return True
 
     def _hopeful(self, row: int) -> bool:
-        """A pod that had no room in the origin can find some only where something has changed since."""
-        origin, pod = self._origin, self.cluster.pods.items[row]
-        if origin and not _may_preempt(pod, origin):
-            needs, had_room = origin.remember(
-                self._shape(row), lambda: (origin.pods.needs(pod), _has_room(pod, self._shape(row), origin))
-            )
-            most = self._most_freed(origin, past_cordon=pod.spec.tolerates(CORDON))
-            if not had_room and any(needs.get(name, 0) > free for name, free in most.items()):
-                return False
+        pod = self.cluster.pods.items[row]
         return _has_room(pod, self._shape(row), self.cluster) and not held(pod)
 
-    def _most_freed(self, origin: Cluster, *, past_cordon: bool) -> Amounts:
-        """The most that is free on any node that is new, is edited or has lost a pod. -1 if there is none."""
+    def _still_shut_out(self, origin: Cluster) -> set[int]:
+        """Pods that had no room in the origin, and need more than any node has that changed since."""
+        rows = origin.remember("shut out", partial(self._shut_out, origin))
+        if not len(rows):
+            return set()
+        cluster, nodes, was = self.cluster, self.cluster.nodes, origin.node_of
+        changed = nodes.remember(("edited", origin.nodes), partial(_edited, origin.nodes, nodes)).copy()
+        left = was[was != cluster.node_of]
+        changed[left[left >= 0]] = True
+        changed &= nodes.present & ~nodes.cordoned
+        if not changed.any():
+            return set(rows.tolist())
+        cpu, memory = (
+            cluster.pods.requests(name)[rows] > max(0, cluster.free(name)[changed].max())
+            for name in (CPU, MEMORY)
+        )
+        return set(rows[cpu | memory].tolist())
 
-        def find() -> Amounts:
-            cluster, nodes = self.cluster, self.cluster.nodes
-            was, changed = (
-                origin.node_of,
-                nodes.remember(("edited", origin.nodes), partial(_edited, origin.nodes, nodes)).copy(),
-            )
-            left = was[was != cluster.node_of]
-            changed[left[left >= 0]] = True
-            changed &= nodes.present & (past_cordon | ~nodes.cordoned)
-            return {
-                name: int(cluster.free(name)[changed].max(initial=0 if changed.any() else -1))
-                for name in (CPU, MEMORY)
-            }
-
-        return self.cluster.remember(("most freed", past_cordon), find)
+    def _shut_out(self, origin: Cluster) -> Ints:
+        pods, rows = origin.pods.items, origin.waiting_rows()
+        stuck = {
+            shape
+            for shape, pod in {self._shape(row): pods[row] for row in rows}.items()
+            if not (_may_preempt(pod, origin) or pod.spec.tolerates(CORDON) or _has_room(pod, shape, origin))
+        }
+        return ints([row for row in rows if self._shape(row) in stuck])
 
     def _preempt(self, cycle: SchedulingCycle, row: int, evict: Evict) -> Ints:
         open_to_it = cycle.resolvable

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from vacancy.cluster.meta import Owner
 from vacancy.cluster.pod import Pod, PodTemplate
+from vacancy.cluster.reference import ObjectRef
 from vacancy.fit.cluster import GONE, Cluster
 from vacancy.simulate.admission import pod_from, refusals
 from vacancy.simulate.binding import create_claim
@@ -20,7 +21,7 @@ class Population:
         self.started: set[int] = set()  # placed by the simulation, and so taken to become ready
         self.created: list[int] = []
         self.deleted: list[int] = []
-        self.refused: dict[str, list[str | Excess]] = {}  # by workload: why its next pod is not created
+        self.refused: dict[ObjectRef, list[str | Excess]] = {}  # by workload: why its next pod is not created
 
     def ready(self, row: int) -> bool:
         return bool(self.cluster.node_of[row] >= 0) and (
@@ -35,7 +36,7 @@ class Population:
         pod = pod_from(template, namespace, name, self.cluster.snapshot)
         return replace(pod, metadata=replace(pod.metadata, owner_references=(owner,) if owner else ()))
 
-    def create(self, workload: str, pod: Pod) -> int | None:
+    def create(self, workload: ObjectRef, pod: Pod) -> int | None:
         """The new pod's row, or None if the API server refuses it."""
         self.refused.pop(workload, None)
         reasons: list[str | Excess] = [*refusals(pod, self.cluster.snapshot), *self.quotas.excesses(pod)]

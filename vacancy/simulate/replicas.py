@@ -82,7 +82,7 @@ def workload_outcomes(world: World) -> list[WorkloadOutcome]:
     before, after, short = world.before, world.cluster, uncreated(world.before)
     touched = (*world.population.started, *after.waiting_rows(), *before.waiting_rows(), *world.lost)
     found = []
-    for ref in sorted({*map(world.workload, touched), *map(ObjectRef, world.controllers), *short}):
+    for ref in sorted({*map(world.workload, touched), *world.controllers, *short}):
         controller = world.controllers.get(ref)
         was = _replicas(before, ref, world.originally_wanted(ref), refused=ref in short)
         refused = ref in (world.population.refused if controller else short)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count, listed
 from vacancy.simulate.doubts import Doubts, doubtful, doubts_about_waiting
 from vacancy.simulate.replicas import WorkloadOutcome
@@ -88,5 +89,5 @@ def _costs(world: World, workloads: Sequence[WorkloadOutcome]) -> Iterator[str]:
         yield f"The rollout of {listed(stalled, 3)} would not finish."
 
 
-def _unfinished(world: World) -> set[str]:
+def _unfinished(world: World) -> set[ObjectRef]:
     return {ref for ref, each in world.controllers.items() if each.edited and not each.finished}

@@ -11,7 +11,6 @@ from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import LimitRange, PodDisruptionBudget
 from vacancy.cluster.quantity import CPU, MEMORY, Amounts
-from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import listed
 from vacancy.fit.cluster import Cluster
@@ -152,7 +151,7 @@ def assumptions(world: World, changes: Sequence[AnyChange], shapes: list[Shape])
     created = {world.cluster.pods.items[row].namespace for row in world.population.created}
     gaps += namespace_assumptions(snapshot, created)
     if inferred := [
-        ref for ref in world.controllers if not snapshot.find(ObjectRef(ref)) and members(world.before, ref)
+        ref for ref in world.controllers if not snapshot.find(ref) and members(world.before, ref)
     ]:
         summary = f"{listed(inferred)}: not collected, so its template and count are read from its pods."
         gaps.append(Gap("workloads-unseen", summary))

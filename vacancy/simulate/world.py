@@ -52,7 +52,7 @@ class World:
         self.before, self.cluster = before, before.fork()
         self.chooser = Chooser(strategy)
         self.population = Population(self.cluster, self.chooser)
-        self.controllers: dict[str, WorkloadController] = {}
+        self.controllers: dict[ObjectRef, WorkloadController] = {}
         # Nothing here refers back to the World, so that it is freed at once: proofs make thousands.
         self.wanted = partial(_wanted, before, self.controllers)
         self.budgets = Budgets(self.cluster, self.population.ready, self.wanted)
@@ -65,13 +65,13 @@ class World:
     def workload(self, row: int) -> ObjectRef:
         return self._workload_of(self.cluster.pods.items[row])
 
-    def originally_wanted(self, ref: str) -> int:
+    def originally_wanted(self, ref: ObjectRef) -> int:
         return _wanted(self.before, {}, ref)
 
     def held_back(self) -> list[ObjectRef]:
         """Workloads short of pods that none waits for: a StatefulSet behind an ordinal that is not ready."""
         return [
-            ObjectRef(ref)
+            ref
             for ref, controller in self.controllers.items()
             if len(rows := controller.new + controller.old)
             < min(controller.replicas, len(members(self.before, ref)))
@@ -79,7 +79,7 @@ class World:
             and WAITING not in self.cluster.node_of[np.array(rows, np.int64)]
         ]
 
-    def controller(self, ref: str, workload: Workload | None = None) -> WorkloadController:
+    def controller(self, ref: ObjectRef, workload: Workload | None = None) -> WorkloadController:
         """Start simulating a workload's controller. Until then its pods are left as they are."""
         if ref not in self.controllers:
             rows = members(self.cluster, ref)
@@ -100,12 +100,13 @@ class World:
             self.controllers[ref] = kind(ref, workload, rows, self.population)
         return self.controllers[ref]
 
-    def _inferred(self, ref: str, rows: list[int]) -> Workload:
+    def _inferred(self, ref: ObjectRef, rows: list[int]) -> Workload:
         pods = [self.cluster.pods.items[row] for row in rows]
         newest = max(pods, key=lambda pod: pod.unplaced)
-        kind, namespace, name = ref.split("/", 2)
         spec = WorkloadSpec(self.originally_wanted(ref), template=template_of(newest))
-        return (Deployment if kind == "Deployment" else Workload)("", Metadata(name, namespace), spec)
+        return (Deployment if ref.qualified_kind == "Deployment" else Workload)(
+            "", Metadata(ref.name, ref.namespace), spec
+        )
 
     def rewrite(self, row: int, pod: Pod) -> None:
         """Edit a waiting pod in place. It gets a new row, as other forks still see the old one."""
@@ -155,7 +156,7 @@ class World:
             # The replacement would be just like it, so the same row stands for both.
             self.cluster.bind(row, WAITING)
 
-    def comes_back_changed(self, ref: str, pod: Pod) -> bool:
+    def comes_back_changed(self, ref: ObjectRef, pod: Pod) -> bool:
         snapshot = self.cluster.snapshot
         return ref in self.controllers or (
             isinstance(workload := snapshot.find(ref), Workload)
@@ -199,7 +200,7 @@ class World:
         return bool(placed)
 
 
-def _wanted(before: Cluster, controllers: dict[str, WorkloadController], ref: str) -> int:
+def _wanted(before: Cluster, controllers: dict[ObjectRef, WorkloadController], ref: ObjectRef) -> int:
     if ref in controllers:
         return controllers[ref].replicas
     found = before.snapshot.find(ref)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from vacancy.cluster.meta import Labels, Owner, created
 from vacancy.cluster.pod import Pod, PodTemplate
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import Workload
 from vacancy.fit.arrays import ints
 from vacancy.fit.cluster import WAITING
@@ -21,7 +22,7 @@ MOST_CREATED, _MOST_WAITING = 2_000, 100
 class WorkloadController(ABC):
     revision_label = "controller-revision-hash"
 
-    def __init__(self, ref: str, workload: Workload, rows: list[int], population: Population) -> None:
+    def __init__(self, ref: ObjectRef, workload: Workload, rows: list[int], population: Population) -> None:
         self.ref, self.workload, self.population = ref, workload, population
         self.pods = population.cluster.pods.items
         self.template, self.replicas = workload.spec.template, workload.wanted
@@ -88,7 +89,7 @@ class WorkloadController(ABC):
         template = as_admitted(template or self.template, self._sample, self.population.cluster.snapshot)
         revision = {self.revision_label: self.revision} if self.revision else {}
         metadata = replace(template.metadata, labels=template.metadata.labels | revision | (labels or {}))
-        kind, namespace, own_name = self.ref.split("/", 2)
+        kind, namespace, own_name = self.ref.qualified_kind, self.ref.namespace, self.ref.name
         owner = None if kind == "Pod" else Owner(kind, own_name, controller=True)
         name = name or (f"{own_name}-new-{self._serial}" if owner else own_name)
         return self.population.admit(PodTemplate(metadata, template.spec), namespace, name, owner)
@@ -123,7 +124,7 @@ class WorkloadController(ABC):
 class Replacer(WorkloadController):
     """A bare pod, a Job, a ReplicaSet or an unknown controller: a new template replaces every pod at once."""
 
-    def __init__(self, ref: str, workload: Workload, rows: list[int], population: Population) -> None:
+    def __init__(self, ref: ObjectRef, workload: Workload, rows: list[int], population: Population) -> None:
         super().__init__(ref, workload, rows, population)
         self.new, self.old = rows, []
 

@@ -1,6 +1,7 @@
 """Argo Rollouts' controller, with every pause and analysis taken to pass."""
 
 from vacancy.cluster.pod import PodTemplate
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import UpdateStrategy, Workload
@@ -28,7 +29,7 @@ def rolling_strategy(workload: Workload) -> UpdateStrategy | None:
 class RolloutController(DeploymentController):
     revision_label = "rollouts-pod-template-hash"
 
-    def __init__(self, ref: str, workload: Workload, rows: list[int], population: Population) -> None:
+    def __init__(self, ref: ObjectRef, workload: Workload, rows: list[int], population: Population) -> None:
         super().__init__(ref, workload, rows, population)
         self.template = template_in_use(workload, population.cluster.snapshot)
 
