@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import IntEnum
 from typing import Literal
 
 from vacancy.causes import rules
@@ -13,8 +12,9 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count
 from vacancy.cluster.workloads import Job
+from vacancy.findings.cause import Cause
 from vacancy.findings.finding import Finding
-from vacancy.findings.problem import Statement
+from vacancy.findings.problem import Harm, Statement
 from vacancy.fit.arrays import Mask
 
 # Where its pods have stopped.
@@ -26,17 +26,6 @@ _STAGES: dict[Stage, str] = {
     "rejected": "refused by the kubelet",
     "starting": "stuck starting",
 }
-
-
-class Harm(IntEnum):
-    """Worst first."""
-
-    OUTAGE = 0  # a Service has no endpoint
-    NONE_READY = 1
-    STALLED = 2
-    DRAIN = 3
-    SHORT = 4
-    PASSING = 5
 
 
 @dataclass(frozen=True)
@@ -69,6 +58,7 @@ class AffectedWorkload:
     roots: set[ObjectRef] = field(default_factory=set)  # workloads that share one are one problem
     since: datetime | None = None
     trigger: Statement | None = None
+    excuses: list[Cause | None] = field(default_factory=list)  # for each wait, what makes it expected
     harm: Harm = Harm.PASSING
     headline: Statement | None = None
 
@@ -81,7 +71,25 @@ class AffectedWorkload:
         short = bool(findings) and findings[0].cause in self.state.contended
         self.leads += [*findings[:1], *(each for each in findings[1:] if short and each.cause.shared)]
         self.findings += findings
-        self.since = min(filter(None, (self.since, *moments)), default=None)
+        since = min(filter(None, moments), default=None)
+        self.since = min(filter(None, (self.since, since)), default=None)
+        self.excuses += [self._excuse(first, since) for first in findings[:1]]
+
+    def _excuse(self, finding: Finding, since: datetime | None) -> Cause | None:
+        causes = (each.cause for each in finding.walk() if each.cause.by_design)
+        return next(
+            (c for c in causes if not (c.patience and self.state.older_than(since, c.patience))), None
+        )
+
+    @property
+    def expected(self) -> bool:
+        """Whether all of its missing pods wait by design. Waiting for a node does not excuse an outage."""
+        urgent = self.harm is Harm.OUTAGE
+        return bool(self.excuses) and all(each and not (urgent and each.patience) for each in self.excuses)
+
+    @property
+    def rank(self) -> Harm:
+        return Harm.EXPECTED if self.expected else self.harm
 
     def suffers(self, harm: Harm, headline: Statement) -> None:
         if harm < self.harm or not self.headline:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from vacancy.causes import misleading
-from vacancy.causes.affected import AffectedWorkload, Harm
+from vacancy.causes.affected import AffectedWorkload
 from vacancy.causes.families.budgets import BudgetBlocksEviction
 from vacancy.cluster.meta import EPOCH
 from vacancy.cluster.voice import PRESENT, Voice
 from vacancy.cluster.wording import count
 from vacancy.findings.cause import Cause, Role
 from vacancy.findings.finding import Finding
-from vacancy.findings.problem import Problem, ProblemFacts, Statement
+from vacancy.findings.problem import Harm, Problem, ProblemFacts, Statement
 from vacancy.fit.arrays import Ints
 
 MOST_REASONS = 3
@@ -38,7 +38,7 @@ class OthersAffected(Statement):
 
 def group(workloads: Sequence[AffectedWorkload]) -> list[list[AffectedWorkload]]:
     """Worst first, within each group and among them."""
-    ranked = sorted(workloads, key=lambda each: (each.harm, -len(each.unplaced), each.ref))
+    ranked = sorted(workloads, key=lambda each: (each.rank, -len(each.unplaced), each.ref))
     leader = list(range(len(ranked)))
 
     def find(index: int) -> int:
@@ -47,9 +47,12 @@ def group(workloads: Sequence[AffectedWorkload]) -> list[list[AffectedWorkload]]
             index = leader[index]
         return index
 
-    for pair in _links(ranked):
-        first, second = sorted(map(find, pair))
-        leader[second] = first
+    # What waits by design is never part of a fault, whose fixes would then have to place it too.
+    faulty = sum(not each.expected for each in ranked)
+    for start, part in ((0, ranked[:faulty]), (faulty, ranked[faulty:])):
+        for pair in _links(part):
+            first, second = sorted(find(start + index) for index in pair)
+            leader[second] = first
     groups: dict[int, list[AffectedWorkload]] = {}
     for index, affected in enumerate(ranked):
         groups.setdefault(find(index), []).append(affected)
@@ -93,6 +96,8 @@ def describe(name: str, workloads: Sequence[AffectedWorkload]) -> Problem:
         why=[cause.brief(PRESENT) for cause in why],
         misleading=[each.words(PRESENT) for each in signals],
         transient=workloads[0].harm is Harm.PASSING,
+        expected=workloads[0].expected,
+        harm=workloads[0].rank,
         facts=ProblemFacts(
             impact=[each.stored() for each in impact],
             trigger=[first.trigger.stored()] if first.trigger else [],

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import Enum, auto
 from typing import ClassVar
 
@@ -41,6 +42,8 @@ class Cause(Facts):
     rank: ClassVar[int] = 50  # from 0 to 99: the lower, the more particular, and the sooner it is told
     shared: ClassVar[bool] = False  # impacts that come down to the same subject are one problem
     transient: ClassVar[bool] = False  # likely to clear by itself within minutes
+    by_design: ClassVar[bool] = False  # the wait is expected, wherever this is in a pod's first finding
+    patience: ClassVar[timedelta | None] = None  # after this long, an expected wait is a fault
     general: ClassVar[bool] = False  # its brief names its subject, so can follow another workload's headline
     restates: ClassVar[bool] = False  # its brief takes the place of that of the cause which it explains
     zonal: ClassVar[bool] = False  # it matters in which zone a node is

@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from datetime import datetime
+from enum import Enum
+from functools import total_ordering
 
 from msgspec import Struct, field
 
@@ -10,6 +12,25 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.voice import Voice
 from vacancy.findings.cause import Cause, as_recorded
 from vacancy.findings.facts import Facts, Stored, restored
+
+
+@total_ordering
+class Harm(Enum):
+    """Ordered worst first, so `min` gives the worst."""
+
+    OUTAGE = "outage"  # a Service has no endpoint
+    NONE_READY = "none-ready"  # a workload has no ready pod
+    STALLED = "stalled"  # a rollout cannot finish, and the old pods still serve
+    DRAIN = "drain"  # a node cannot be drained
+    SHORT = "short"  # some pods are missing
+    PASSING = "passing"  # nothing blocks its pods: they fit now, or are about to
+    EXPECTED = "expected"  # they wait by design
+
+    def __lt__(self, other: "Harm") -> bool:
+        return _PLACES[self] < _PLACES[other]
+
+
+_PLACES = {harm: place for place, harm in enumerate(Harm)}
 
 
 @dataclass(frozen=True)
@@ -50,7 +71,14 @@ class Problem(Struct, kw_only=True):
     why: list[str] = []  # at most three short sentences, for a phone's first screen
     misleading: list[str] = []  # signals that prove less than they seem to
     transient: bool = False  # nothing blocks its pods: they fit now, or are about to
+    expected: bool = False  # its pods wait by design, or for a node that is on its way, and are not overdue
+    harm: Harm | None = None  # that of its worst-hit workload; 0.1.0 did not record it
     facts: ProblemFacts = field(default_factory=ProblemFacts)
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether someone has to act."""
+        return not (self.transient or self.expected)
 
     def impact_in(self, voice: Voice) -> str:
         return " ".join(each.words(voice) for each in _statements(self.facts.impact, [self.impact]))

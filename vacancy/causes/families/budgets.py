@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from vacancy.causes import rules
-from vacancy.causes.affected import AffectedWorkloads, Harm
+from vacancy.causes.affected import AffectedWorkloads
 from vacancy.causes.state import ClusterState
 from vacancy.causes.triggers import cordoned_at
 from vacancy.causes.words import cannot, capital, excerpt
@@ -22,7 +22,7 @@ from vacancy.cluster.wording import count, listed
 from vacancy.findings.advice import NEXT_LINE, SOON, Advice, Material, Setting, alert
 from vacancy.findings.cause import Cause, Role
 from vacancy.findings.finding import Finding
-from vacancy.findings.problem import Statement
+from vacancy.findings.problem import Harm, Statement
 from vacancy.simulate.budgets import exhausted, refusing
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from vacancy.causes.affected import AffectedWorkload, AffectedWorkloads, Harm
+from vacancy.causes.affected import AffectedWorkload, AffectedWorkloads
 from vacancy.causes.comparison import side_by_side
 from vacancy.causes.missing import shortfall
 from vacancy.causes.pending_pod import PendingPod
@@ -21,7 +21,7 @@ from vacancy.cluster.wording import count, listed
 from vacancy.cluster.workloads import Deployment
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
-from vacancy.findings.problem import Statement
+from vacancy.findings.problem import Harm, Statement
 from vacancy.fit.filters.resources import Insufficient
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from vacancy.causes.affected import AffectedWorkload, AffectedWorkloads, Harm
+from vacancy.causes.affected import AffectedWorkload, AffectedWorkloads
 from vacancy.causes.families import nodes
 from vacancy.causes.families.rollouts import RolloutStalled
 from vacancy.causes.state import ClusterState
@@ -20,7 +20,7 @@ from vacancy.cluster.voice import Voice
 from vacancy.cluster.workloads import DaemonSet, Deployment, EndpointSlice, Service, StatefulSet, Workload
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
-from vacancy.findings.problem import Statement
+from vacancy.findings.problem import Harm, Statement
 from vacancy.simulate.members import group_by_workload
 
 _SERVICE_NAME = "kubernetes.io/service-name"
