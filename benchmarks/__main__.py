@@ -15,6 +15,7 @@ import vacancy
 from benchmarks import commands
 from benchmarks.bench import VACANCY, Bench
 from benchmarks.control_plane import control_plane
+from benchmarks.devices import devices
 from benchmarks.figures import HEADER, Figure
 from benchmarks.history import history
 from benchmarks.shapes import SHAPES
@@ -29,6 +30,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "rightsize": commands.rightsize,
     "history": history,
     "shapes": commands.shapes,
+    "devices": devices,
     "long-incident": long_incident,
     "alibaba": commands.alibaba,
 }

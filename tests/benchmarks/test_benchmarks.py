@@ -3,8 +3,10 @@
 import pytest
 
 from benchmarks.alibaba import GPU, NODES, PODS, trace
+from benchmarks.devices import write_jobs
 from benchmarks.figures import Figure, percentile_95
 from benchmarks.shapes import write_cluster, write_json
+from vacancy.cluster.devices import ResourceClaim
 from vacancy.cluster.events import Event
 from vacancy.cluster.storage import PersistentVolume
 from vacancy.cluster.usage import UsageSeries
@@ -34,6 +36,14 @@ def test_each_shape_is_what_its_name_says(shape, tmp_path):
     write_cluster(tmp_path / "cluster", shape, 25, 1)
     cluster = Cluster.of(read([tmp_path / "cluster"]))
     assert PROMISES[shape](cluster, judge_waiting(cluster))
+
+
+def test_every_waiting_pod_of_the_gpu_cluster_has_a_claim_of_its_own(tmp_path):
+    write_jobs(tmp_path / "cluster", 25, 1, small=True, gpus=True)
+    cluster = Cluster.of(read([tmp_path / "cluster"]))
+    waiting = [claim for claim in cluster.snapshot.all(ResourceClaim) if not claim.status.allocation]
+    assert len({str(claim.spec) for claim in waiting}) == len(judge_waiting(cluster)) == 5
+    assert len(cluster.devices.inventory) == 200
 
 
 def test_a_trace_keeps_gpu_counts_and_models(tmp_path):

@@ -106,3 +106,49 @@ def test_the_release_comes_from_the_server_or_else_the_kubelets(version, kubelet
     node["status"]["nodeInfo"] = {"kubeletVersion": kubelet}
     release = build.cluster(node, version=version).release
     assert (str(release), [gap.code for gap in release.gaps()]) == (expected, gaps)
+
+
+@pytest.mark.parametrize(("version", "held"), [("v1.35.0", 1000), ("v1.36.2", 3000)])
+def test_a_pod_level_resize_holds_the_larger_size_from_1_36(version, held):
+    shrinking = running(k.pod("old", cpu=None), "a")
+    shrinking["spec"]["resources"] = {"requests": {"cpu": "1"}}
+    shrinking["status"]["resources"] = {"requests": {"cpu": "3"}}
+    assert build.cluster(k.node("a"), shrinking, version=version).requested("cpu")[0] == held
+
+
+@pytest.mark.parametrize(("version", "held"), [("v1.36.2", 4000), ("v1.37.0", 3000)])
+def test_containers_that_swap_sizes_hold_only_the_larger_total_from_1_37(version, held):
+    pod = running(k.pod("old", containers=[k.container("a", cpu="1"), k.container("b", cpu="2")]), "a")
+    statuses = [{"name": name, "resources": {"requests": {"cpu": cpu}}} for name, cpu in ("a2", "b1")]
+    pod["status"]["containerStatuses"] = statuses
+    assert build.cluster(k.node("a"), pod, version=version).requested("cpu")[0] == held
+
+
+@pytest.mark.parametrize(("version", "fits"), [("v1.35.0", [True, True]), ("v1.36.2", [True, False])])
+def test_a_new_kubelet_feature_needs_a_node_that_declares_it_from_1_36(version, fits):
+    new = k.node("a")
+    new["status"]["declaredFeatures"] = ["RestartAllContainersOnContainerExits"]
+    pod = k.pod("web", containers=[k.container(restartPolicyRules=[{"action": "RestartAllContainers"}])])
+    assert verdict(new, k.node("b"), pod, version=version).feasible.tolist() == fits
+
+
+@pytest.mark.parametrize(("opted_in", "fits"), [(False, [True, True]), (True, [True, False])])
+def test_a_csi_driver_can_keep_pods_off_the_nodes_that_lack_it(opted_in, fits):
+    spec = {"preventPodSchedulingIfMissing": opted_in}
+    driver = k.resource("storage.k8s.io/v1", "CSIDriver", k.DRIVER, spec=spec)
+    storage = [driver, k.csi_node("a"), k.storage_class(), k.claim("data")]
+    found = verdict(k.node("a"), k.node("b"), storage, k.pod("db", claims=["data"]), version="v1.37.0")
+    assert found.feasible.tolist() == fits
+
+
+@pytest.mark.parametrize(
+    ("priority", "ending"),
+    [
+        (0, "0/1 nodes are available: 1 No preemption victims found for incoming pod."),
+        (9, "found a potential placement for pod on node a, preempting 1 victims"),
+    ],
+)
+def test_1_37_reports_preemption_and_is_silent_about_deallocation(priority, ending):
+    full = [k.node("a"), running(k.pod("big", cpu="3"), "a")]
+    found = verdict(full, k.pod("web", cpu="3", priority=priority), version="v1.37.0")
+    assert found.message == f"0/1 nodes are available: 1 Insufficient cpu. preemption: {ending}"

@@ -13,9 +13,9 @@ import itertools
 
 from tests.lab import objects as k
 from tests.lab import random_rules as rules
+from tests.lab.device_objects import API, cel, only_node
 from tests.lab.objects import HOST, POOL, ZONE, ZONES
 from tests.lab.random_slices import (
-    API,
     DEVICE_TAINTS,
     EX,
     EXAMPLE,
@@ -30,7 +30,6 @@ from tests.lab.random_slices import (
     OPERATORS,
     PCIE_ROOT,
     RandomSlices,
-    cel,
 )
 
 TOLERATE_ALL = [{"operator": "Exists"}]
@@ -72,12 +71,6 @@ SELECTORS = {
     ],
     FABRIC: [(f"device.attributes['{FABRIC}'].tier == '%s'", ["region", "zone", "rack"])],
 }
-
-
-def only_node(name):
-    return {
-        "nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}]
-    }
 
 
 def cpu_only(cpu, priority):

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from tests.lab import objects as k
 from tests.lab import random_rules as rules
+from tests.lab.device_objects import API, cel
+from tests.lab.device_objects import device as describe
 from tests.lab.objects import POOL, ZONE, ZONES
 from tests.lab.random_cluster import RandomCluster
 
-API = "resource.k8s.io/v1"
 GPU, MIG, EXAMPLE = "gpu.nvidia.com", "mig.nvidia.com", "gpu.example.com"
 NIC, FABRIC, LARGE = "nic.example.com", "fabric.example.com", "large-gpu"
 PCIE_ROOT = "resource.kubernetes.io/pcieRoot"
@@ -48,24 +49,6 @@ class Offer(NamedTuple):
     device_class: str
     spec: dict  # of its slice
     device: dict
-
-
-def cel(expressions):
-    return [{"cel": {"expression": expression}} for expression in expressions]
-
-
-def describe(name, attributes, **capacity):
-    """A device. Attributes are typed by their values, and by their names for versions."""
-
-    def typed(key, value):
-        is_version = key.endswith(("Version", "Capability"))
-        return {"version" if is_version else {str: "string", int: "int", bool: "bool"}[type(value)]: value}
-
-    return {
-        "name": name,
-        "attributes": {key: typed(key, value) for key, value in attributes.items()},
-        "capacity": {key: {"value": value} for key, value in capacity.items()},
-    }
 
 
 def counters(parts):

@@ -21,6 +21,9 @@ COLLECTIONS = {
         "pods", "services", "limitranges", "resourcequotas", "persistentvolumeclaims", "persistentvolumes",
         "nodes", "events",
     ],
+    "/apis/resource.k8s.io/v1": [
+        "resourceclaims", "resourceclaimtemplates", "resourceslices", "deviceclasses",
+    ],
     "/apis/discovery.k8s.io/v1": ["endpointslices"],
     "/apis/storage.k8s.io/v1": ["storageclasses", "csinodes", "csidrivers", "csistoragecapacities"],
     "/apis/scheduling.k8s.io/v1": ["priorityclasses"],

@@ -8,6 +8,7 @@ from vacancy.causes import rules
 from vacancy.causes.blockers import Blocker
 from vacancy.causes.families import claims, held, reported, room, selector, size, terminating, typos, volumes
 from vacancy.causes.families.affinity import PodAffinityUnmet
+from vacancy.causes.families.device_claims import DeviceClaimElsewhere
 from vacancy.causes.families.outlined import rank_of
 from vacancy.causes.families.preemption import with_preemption
 from vacancy.causes.families.spread import TopologySpreadUnmet
@@ -17,7 +18,7 @@ from vacancy.fit.filters.node_affinity import SelectorMismatch
 from vacancy.fit.filters.volume_binding import NoStorageCapacity, NoVolume, VolumeElsewhere
 
 # Rules that send a pod to certain nodes. What blocks those nodes is the deeper cause.
-_STEERING = (TopologySpreadUnmet.code, PodAffinityUnmet.code)
+_STEERING = (TopologySpreadUnmet.code, PodAffinityUnmet.code, DeviceClaimElsewhere.code)
 
 
 def explain(pending: PendingPod) -> list[Finding]:

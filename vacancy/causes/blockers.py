@@ -14,6 +14,7 @@ from vacancy.cluster.quantity import PODS
 from vacancy.cluster.selectors import CORDON
 from vacancy.fit.arrays import Mask
 from vacancy.fit.filters.claims import ClaimRefused
+from vacancy.fit.filters.dynamic_resources import CannotAllocate
 from vacancy.fit.filters.node_affinity import SelectorMismatch
 from vacancy.fit.filters.pod_affinity import AffinityUnmet
 from vacancy.fit.filters.resources import Insufficient
@@ -42,7 +43,7 @@ class Blockers:
         self._local = [each for each in rejections if not isinstance(each, (ClaimRefused, *_SCOPING))]
         self.shortages = [r for r in self._local if isinstance(r, Insufficient) and r.resource != PODS]
         self.scope, self.dead_ends = self._narrow()
-        self.small = self._union(each.allocatable < each.needs for each in self.shortages)
+        self.small = self._union(each.nodes & (each.allocatable < each.needs) for each in self.shortages)
         self.reserved = self._union(r.nodes for r in self._local if _reserves(r))
         self.on_nodes = self.within(self.scope)
 
@@ -101,7 +102,8 @@ class Blockers:
             r.nodes for r in self._local if isinstance(r, UntoleratedTaint) and r.taint.key in CONTROL_PLANE
         )
         scope = _unless_none(scope & ~control_plane, scope)
-        offering = ~self._union(each.allocatable == 0 for each in self.shortages)
+        offering = ~self._union(each.nodes & (each.allocatable == 0) for each in self.shortages)
+        offering &= ~self._union(r.nodes & ~r.suited for r in self._local if isinstance(r, CannotAllocate))
         scope = _unless_none(scope & offering, scope)
         several = sum(mask.astype(np.int8) for mask in masks.values()) > 1
         for unsuited in (self.small, self.reserved):

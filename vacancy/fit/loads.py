@@ -37,7 +37,7 @@ def resource_loads(cluster: Cluster) -> dict[str, ResourceLoad]:
         names = (
             each for each in cluster.resources if each not in served or cluster.nodes.allocatable(each).any()
         )
-        return {name: _load(cluster, name) for name in names} | _device_loads(cluster)
+        return {name: _load(cluster, name) for name in names} | device_loads(cluster)
 
     return cluster.remember(("loads", len(cluster.pods)), loads)
 
@@ -51,9 +51,13 @@ def _load(cluster: Cluster, resource: str) -> ResourceLoad:
     return ResourceLoad(allocatable, cluster.total(requests), requests)
 
 
-def _device_loads(cluster: Cluster) -> dict[str, ResourceLoad]:
+def device_loads(cluster: Cluster) -> dict[str, ResourceLoad]:
     if not (cluster.devices.exist and cluster.snapshot.knows(ResourceClaim)):
         return {}
+    return cluster.remember(("device loads", len(cluster.pods)), lambda: _device_loads(cluster))
+
+
+def _device_loads(cluster: Cluster) -> dict[str, ResourceLoad]:
     inventory, nodes = cluster.devices.inventory, cluster.nodes
     inventory.links(nodes)
     units, firsts = inventory.kinds("unit", _unit)

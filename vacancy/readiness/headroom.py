@@ -18,6 +18,7 @@ from vacancy.cluster.quantity import PODS
 from vacancy.fit.arrays import Ints, Mask, ints
 from vacancy.fit.attempt import Attempt
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.filters.dynamic_resources import CannotAllocate
 from vacancy.fit.filters.node_affinity import selected_by
 from vacancy.fit.filters.pod_affinity import INTER_POD_AFFINITY, AffinityUnmet, AntiAffinity, RepelledByOthers
 from vacancy.fit.filters.ports import PortConflict
@@ -102,7 +103,10 @@ class Headroom:
     def shortfalls(self) -> dict[str, Ints]:
         """How much more of each resource each node would need, even after preemption."""
         needs = self.verdict.requests | {PODS: 1}
-        return {name: need - self._within_reach(name) for name, need in needs.items() if need > 0}
+        counted = (
+            name for name, need in needs.items() if need > 0 and name not in self.cluster.devices.extended
+        )
+        return {name: needs[name] - self._within_reach(name) for name in counted}
 
     @property
     def possible(self) -> Mask:
@@ -150,6 +154,8 @@ class Headroom:
 
     def _lasts(self, rejection: Rejection) -> bool:
         match rejection:
+            case CannotAllocate():
+                return self.local
             case RepelledByOthers():
                 return self._per_node(rejection.term.topology_key)
             case AntiAffinity():

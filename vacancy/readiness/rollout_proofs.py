@@ -11,6 +11,7 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.cluster import WAITING, Cluster
+from vacancy.fit.filters.dynamic_resources import wants_devices
 from vacancy.fit.filters.ports import host_ports
 from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.readiness.backlog import Backlog
@@ -146,6 +147,7 @@ class RolloutProofs:
             return False
         needs, nodes = room.verdict.requests | {PODS: 1}, cluster.node_of[rows]
         exclusive = any(_manners(new)) or any(volume.attaches for volume in new.spec.volumes)
+        exclusive |= wants_devices(new, cluster)
         return (
             not (exclusive and (cluster.requested(PODS) - emptied.requested(PODS)).max() > 1)
             and all(_manners(cluster.pods.items[row]) == _manners(new) for row in rows)

@@ -30,6 +30,8 @@ def existing_kinds(cluster: Cluster) -> list[NodeTemplate]:
         kinds = combined(
             lasting.codes,
             offers.codes,
+            cluster.devices.inventory.hardware(nodes),
+            nodes.coded("features", lambda node: node.status.declared_features).codes,
             *(nodes.column(key).codes for key in sorted(keys - {HOSTNAME})),
             *(nodes.allocatable(name) // grain for name, grain in ((CPU, 100), (MEMORY, 2**28), (PODS, 1))),
         )

@@ -9,8 +9,9 @@ from msgspec import Struct
 from vacancy.cluster.meta import Labels
 from vacancy.cluster.node import ZONE, Node
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import Amounts
+from vacancy.cluster.quantity import PODS, Amounts
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.loads import claimed_devices, device_loads
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.verdict import Verdict, judge
 from vacancy.simulate.changes import AddNodes
@@ -78,4 +79,10 @@ class TemplateNodes:
     def room(self, template: NodeTemplate) -> Amounts:
         """What a new node has left once its DaemonSets run."""
         row = self.row[template]
-        return {name: int(self.cluster.free(name)[row]) for name in template.node.status.allocatable}
+        names = (*template.node.status.allocatable, *self.cluster.devices.extended)
+        room = {name: int(self.cluster.free(name)[row]) for name in names}
+        return room | {name: int(load.free[row]) for name, load in device_loads(self.cluster).items()}
+
+    def needs(self, pod: Pod) -> Amounts:
+        """What a pod takes of that room."""
+        return self.cluster.pods.needs(pod) | claimed_devices(pod, self.cluster) | {PODS: 1}

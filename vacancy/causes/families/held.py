@@ -224,8 +224,8 @@ class Unexplained(NotRefused):
             reason = f"The scheduler's reason {voice.be()} not one that Vacancy models{quoted}"
         elif self.lacking == "devices":
             reason = (
-                f"It {voice.have()} dynamic resource claims, "
-                "which are not simulated, and no scheduler's message."
+                f"It {voice.have()} device claims that could not be simulated (see the gaps), "
+                "and no scheduler's message."
             )
         else:
             reason = (

@@ -14,6 +14,7 @@ from vacancy.fit.release import Release
 
 MOST_PER_CLAIM = 32  # Kubernetes' limit
 _DEEPEST = 200  # devices and requests of one pod; Python's stack allows no more
+FaultKind = Literal["selector", "incomplete", "invalid", "invalid-pool", "too-many", "constraint"]
 
 
 class Allocatable(IntEnum):
@@ -27,7 +28,7 @@ class Allocatable(IntEnum):
 class AllocationFault(NamedTuple):
     """Why the scheduler gives up on the pod, and not just on this node."""
 
-    kind: Literal["selector", "incomplete", "invalid", "invalid-pool", "too-many", "constraint"]
+    kind: FaultKind
     option: RequestOption
     row: int = -1
     pool: DevicePool | None = None

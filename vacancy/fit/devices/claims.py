@@ -14,6 +14,7 @@ from vacancy.cluster.devices import (
 )
 from vacancy.cluster.meta import Resource, created
 from vacancy.cluster.pod import Pod, PodResourceClaim
+from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.quantity import Amounts
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.requests import container_requests
@@ -73,6 +74,12 @@ def _from_template(
     if claim and not snapshot.knows(ResourceClaimTemplate, pod.namespace):
         return PodClaim("", ref, claim.spec.devices)
     return UnusableClaim(ResourceClaimTemplate, ref, "missing")
+
+
+def device_quota(pod: Pod, snapshot: Snapshot) -> ResourceQuota | None:
+    """One that could refuse a new claim in the pod's namespace."""
+    quotas = snapshot.within(ResourceQuota, pod.namespace)
+    return next((each for each in quotas if any(".resource.k8s.io" in name for name in each.spec.hard)), None)
 
 
 def extended_resources(snapshot: Snapshot, release: Release) -> dict[str, DeviceClass]:

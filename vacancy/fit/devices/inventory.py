@@ -16,10 +16,11 @@ from vacancy.cluster.devices import (
     ResourceSlice,
     ResourceSliceSpec,
 )
+from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.node import Node
 from vacancy.cluster.quantity import milli
 from vacancy.cluster.selectors import NodeSelector
-from vacancy.fit.arrays import Ints, LazyColumn, Mask, ints, sum_by
+from vacancy.fit.arrays import Ints, LazyColumn, Mask, ints, mixed, sum_by
 from vacancy.fit.nodes import Nodes
 
 T = TypeVar("T")
@@ -145,6 +146,21 @@ class Inventory:
         )
         return sum_by(links.nodes, by_reach[links.reaches], len(nodes))
 
+    def hardware(self, nodes: Nodes) -> Ints:
+        """A number for each node, equal where a new node like either would publish the same devices."""
+
+        def model(device: PublishedDevice) -> Hashable:
+            spec = device.spec
+            shared = [item for item in spec.attributes.items() if not _is_own(*item, device.reach.node)]
+            return device.reach.node and (
+                device.pool.driver,
+                device.pool.troubled,
+                fingerprint((shared, spec.capacity)),
+            )
+
+        self.links(nodes)
+        return self.per_node(nodes, mixed(self.kinds("model", model)[0] + 1))
+
     def reachable(self, nodes: Nodes, among: Mask) -> Mask:
         """The devices that any of these nodes can use."""
         links = self.links(nodes)
@@ -244,14 +260,19 @@ def _invalid(slices: Sequence[ResourceSliceSpec]) -> str:
     return ""
 
 
+def _is_own(name: str, attribute: DeviceAttribute, node: str) -> bool:
+    """Whether it names the very part or its node, and not what kind of part it is."""
+    text, name = attribute.string, name.lower()
+    return text is not None and (text == node or "uuid" in name or "serial" in name)
+
+
 def _copied(model: ResourceSliceSpec, node: str) -> ResourceSliceSpec:
     """The slice that a new node like the model would publish: the same hardware, but not the same parts."""
 
     def own(name: str, attribute: DeviceAttribute) -> DeviceAttribute:
-        if attribute.string == model.node_name:
-            return DeviceAttribute(node)
-        identifies = attribute.string and ("uuid" in name.lower() or "serial" in name.lower())
-        return DeviceAttribute(f"{node}/{attribute.string}") if identifies else attribute
+        if not _is_own(name, attribute, model.node_name):
+            return attribute
+        return DeviceAttribute(node if attribute.string == model.node_name else f"{node}/{attribute.string}")
 
     devices = tuple(
         replace(

@@ -18,7 +18,7 @@ from vacancy.fit.attempt import Attempt, Filter, fixed
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.devices.allocator import Allocatable, AllocationFault
 from vacancy.fit.devices.census import census
-from vacancy.fit.devices.claims import ClaimFault, PodClaim, UnusableClaim, claims_of
+from vacancy.fit.devices.claims import ClaimFault, PodClaim, UnusableClaim, claims_of, device_quota
 from vacancy.fit.devices.demand import DeviceDemand, RequestOption
 from vacancy.fit.devices.faults import fault_message
 from vacancy.fit.plugin import Dependence, Plugin
@@ -37,6 +37,7 @@ UNDECIDED = Gap(
 UNMODELLED = Gap(
     "devices-unmodelled", "No node in the snapshot shows which devices a new node would publish."
 )
+QUOTA = Gap("device-quota", "A ResourceQuota limits its devices or claims, which is not simulated.")
 FAULT_WORDS: dict[ClaimFault, str] = {
     "missing": "does not exist",
     "not-created": "has not been made into a claim for the pod yet",
@@ -111,6 +112,14 @@ class CannotAllocate(Rejection):
         needs = np.maximum(matching, 1) if option.spec.wants_all else option.spec.count
         return np.maximum(needs - free, 0)
 
+    def met(self, options: Sequence[RequestOption]) -> Mask:
+        """The nodes that have enough free for one request, were it the only one."""
+        return np.asarray(np.any([self.shortfall(each) == 0 for each in options], axis=0))
+
+    @cached_property
+    def each_met(self) -> Mask:
+        return np.asarray(np.all([self.met(options) for options in self.demand.requests], axis=0))
+
     @cached_property
     def suited(self) -> Mask:
         """The nodes that have enough matching devices for each request, whoever holds them."""
@@ -141,7 +150,7 @@ class CannotAllocate(Rejection):
             np.min([self.shortfall(each) for each in options], axis=0) for options in self.demand.requests
         )
         matching = sum(matching for matching, _ in self._counts.values())
-        return int(np.lexsort((np.negative(matching), np.asarray(short), ~self.nodes))[0])
+        return int(np.lexsort((np.negative(matching), np.asarray(short), ~self.suited, ~self.nodes))[0])
 
     def variants(self) -> Ints:
         return combined(self.nodes, *(each for counts in self._counts.values() for each in counts))
@@ -234,6 +243,9 @@ def dynamic_resources(attempt: Attempt) -> Filter | None:
     if not wants_devices(pod, cluster) or not _readable(attempt):
         return None
     claims = [each for each in claims_of(pod, cluster.snapshot) if isinstance(each, PodClaim)]
+    is_new = not pod.spec.node_name and any(not each.key for each in claims)
+    if is_new and device_quota(pod, cluster.snapshot):
+        attempt.doubts(QUOTA)
     rejections = [
         rejection
         for among, waiting in cluster.devices.unallocated(pod, claims, cluster.nodes)
