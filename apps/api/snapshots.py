@@ -15,6 +15,7 @@ from ninja.security import HttpBearer
 
 from apps.api.bodies import BODY_SCHEMA, files_in
 from apps.clusters.models import Cluster, Snapshot, Source
+from apps.clusters.naming import cluster_for_upload, cluster_named
 from apps.clusters.uploads import content_digest, upload_accept
 from apps.clusters.views.snapshots import report_export
 from apps.teams.models import ApiToken, Scope, secret_digest
@@ -100,7 +101,7 @@ def upload(
     _require(request.auth, Scope.UPLOAD)
     name = _cluster_name(request.auth, cluster.strip())
     with files_in(request) as files:
-        target = request.auth.cluster or request.auth.team.clusters.get_or_create(name=name)[0]
+        target = request.auth.cluster or cluster_for_upload(request.auth.team, name)
         snapshot = Snapshot(cluster=target, label=label, source=source, created_by=str(request.auth))
         snapshot.push_key = secret_digest(key) if key else content_digest(files)
         accepted = upload_accept(snapshot, files)
@@ -118,7 +119,7 @@ def snapshots(
     """The newest snapshots."""
     _require(request.auth, Scope.READ)
     found = _reachable(request.auth)
-    return (found.filter(cluster__name=cluster) if cluster else found)[:limit]
+    return (found.filter(cluster=cluster_named(request.auth.team, cluster)) if cluster else found)[:limit]
 
 
 @api.get("/snapshots/{uuid:snapshot_id}", response={200: SnapshotStatus, frozenset({401, 404}): Refusal})
@@ -147,7 +148,7 @@ def _require(token: ApiToken, scope: Scope) -> None:
 
 
 def _cluster_name(token: ApiToken, asked: str) -> str:
-    if token.cluster and asked not in ("", token.cluster.name):
+    if token.cluster and asked and cluster_named(token.team, asked) != token.cluster:
         raise HttpError(403, f"This token is for the cluster {token.cluster} alone.")
     if not token.cluster and not asked:
         raise HttpError(400, "Name the cluster, with ?cluster=NAME.")

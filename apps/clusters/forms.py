@@ -6,6 +6,7 @@ from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from apps.clusters.models import Cluster, Connection, Snapshot
+from apps.clusters.naming import cluster_named
 from apps.teams.merging import MergingForm
 
 INTERVALS = [(0, "Never"), (5, "Every 5 minutes"), (15, "Every 15 minutes"), (60, "Hourly"), (1440, "Daily")]
@@ -42,8 +43,11 @@ class ClusterForm(MergingForm[Cluster]):
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
-        if self.instance.team.clusters.filter(name=name).exclude(pk=self.instance.pk).exists():
-            raise forms.ValidationError("The team already has a cluster of that name.")
+        other = cluster_named(self.instance.team, name)
+        if other and other != self.instance and other.name.casefold() == name.casefold():
+            if not other.is_abandoned:
+                raise forms.ValidationError(f"The team already has a cluster named {other}.")
+            other.delete()
         return name
 
 

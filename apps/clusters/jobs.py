@@ -5,9 +5,10 @@ from datetime import timedelta
 from functools import wraps
 
 from django.db import transaction
+from django.dispatch import receiver
 from django.utils import timezone
 
-from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Snapshot
+from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Snapshot, snapshot_withdrawn
 from apps.jobs.leases import Lease, Progress
 from apps.jobs.models import Job
 from apps.jobs.queue import Work, job_ensure, job_restart, job_retry, path_of
@@ -59,3 +60,9 @@ def analysis_start(snapshot: Snapshot) -> None:
 def is_freshly_analysed(snapshot: Snapshot) -> bool:
     at = snapshot.analysed_at
     return snapshot.analysis.is_done and at is not None and timezone.now() - at < FRESH
+
+
+@receiver(snapshot_withdrawn)
+def take_back_usage(snapshot: Snapshot, **_: object) -> None:
+    if snapshot.usage_for:
+        analysis_start(snapshot.usage_for)

@@ -3,20 +3,25 @@
 from apps.clusters.models import Snapshot
 from vacancy.fit.cluster import Cluster
 
-_last: dict[str, Cluster] = {}
+_last: dict[tuple[object, ...], Cluster] = {}
 
 
 def cluster_of(snapshot: Snapshot) -> Cluster:
     """Shared with later jobs, so fork it before changing it."""
-    if snapshot.stored_as not in _last:
+    if _version(snapshot) not in _last:
         forget()
         remember(snapshot, Cluster.of(snapshot.load()))
-    return _last[snapshot.stored_as]
+    return _last[_version(snapshot)]
 
 
 def remember(snapshot: Snapshot, cluster: Cluster) -> None:
-    _last[snapshot.stored_as] = cluster
+    _last[_version(snapshot)] = cluster
 
 
 def forget() -> None:
     _last.clear()
+
+
+def _version(snapshot: Snapshot) -> tuple[object, ...]:
+    """Usage that joins a snapshot leaves its file alone, but has it analysed again."""
+    return snapshot.stored_as, snapshot.analysed_at

@@ -12,10 +12,11 @@ from django.dispatch import Signal
 from django.urls import reverse
 from django.utils import timezone
 
-from apps.jobs.models import Job, Result
+from apps.jobs.models import Job, Result, State
 from apps.teams.models import Team, TeamQuerySet
 from vacancy.cluster.snapshot import Snapshot as Content
 from vacancy.intake import stored
+from vacancy.intake.assembly import with_usage
 from vacancy.review.report import ENGINE, Report, Unplaced
 
 T = TypeVar("T")
@@ -30,6 +31,8 @@ class Cluster(models.Model):
     name = models.CharField(max_length=100)
     created_at = models.DateTimeField(default=timezone.now)
     agent_seen_at = models.DateTimeField(null=True, blank=True)
+    former_names = models.JSONField(default=list)  # case-folded
+    is_tentative = models.BooleanField(default=False)  # named by an upload, and none has been analysed yet
 
     team_path = "team"
     objects = TeamQuerySet.as_manager()
@@ -43,6 +46,12 @@ class Cluster(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("clusters:detail", args=[self.pk])
+
+    @property
+    def is_abandoned(self) -> bool:
+        """Only failed uploads have ever named it, so it is not listed."""
+        alive = self.snapshots.exclude(jobs__state=State.FAILED)
+        return self.is_tentative and not alive.exists() and not self.tokens.exists()
 
     @transaction.atomic
     def delete(self, *arguments: Any, **options: Any) -> tuple[int, dict[str, int]]:
@@ -86,7 +95,7 @@ CAPTURED_BY_SERVER = (Source.CAPTURE, Source.SCHEDULE)
 
 class SnapshotQuerySet(TeamQuerySet["Snapshot"]):
     def ready(self) -> Self:
-        return self.filter(analysed_at__isnull=False)
+        return self.filter(analysed_at__isnull=False, usage_for=None)
 
     def uncaptured(self) -> Self:
         """Captures by the server that are under way, or that failed."""
@@ -107,6 +116,7 @@ class Snapshot(models.Model):
     time_corrected = models.BooleanField(default=False)
     push_key = models.CharField(max_length=64, blank=True)
     is_large = models.BooleanField(default=False)
+    usage_for = models.ForeignKey("self", models.CASCADE, null=True, related_name="usage_uploads")
 
     # Names in storage: the raw files until intake ends, then what was kept of them.
     uploads = models.JSONField(default=list)
@@ -150,6 +160,11 @@ class Snapshot(models.Model):
         return lock_cluster(self.cluster_id)
 
     @property
+    def audit_name(self) -> str:
+        """Its time is known only after analysis, and can be corrected."""
+        return f"{self.cluster}, snapshot {self.pk}"
+
+    @property
     def is_automatic(self) -> bool:
         return self.source in AUTOMATIC
 
@@ -173,6 +188,13 @@ class Snapshot(models.Model):
         return Result.objects.filter(job__snapshot=self, job__function=ANALYSIS).read(self.pk, name, kind)
 
     def load(self) -> Content:
+        """With the usage that was uploaded for it afterwards, which replaces any older measurement."""
+        content = self.load_alone()
+        for upload in reversed(self.usage_uploads.all()):
+            content = with_usage(content, upload.load_alone())
+        return content
+
+    def load_alone(self) -> Content:
         with default_storage.open(self.stored_as) as file:
             return stored.load(file.read())
 

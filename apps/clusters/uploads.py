@@ -53,8 +53,7 @@ def snapshot_create(snapshot: Snapshot) -> None:
         raise Http404("The cluster has been deleted.")
     snapshot.save(force_insert=True)
     if not snapshot.is_automatic:
-        subject = f"{snapshot.cluster}, snapshot {snapshot.pk}"
-        audit(snapshot.cluster.team, snapshot.created_by, "snapshot.uploaded", subject)
+        audit(snapshot.cluster.team, snapshot.created_by, "snapshot.uploaded", snapshot.audit_name)
     analysis_start(snapshot)
 
 

@@ -9,10 +9,11 @@ from django.utils import timezone
 from apps.clusters import loaded
 from apps.clusters.captures import capture_run
 from apps.clusters.files import on_disk
-from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Snapshot
+from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Cluster, Snapshot
 from apps.jobs.leases import Lease
 from apps.pipeline import steps
 from apps.pipeline.storing import storing
+from apps.pipeline.usage import host_for, usage_join
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.snapshot import Snapshot as Content
 from vacancy.intake.read import read
@@ -35,7 +36,11 @@ def analysis_run(lease: Lease) -> None:
     with lease.finishing(results):
         snapshot.jobs.exclude(function=ANALYSIS).delete()
         _summarise(snapshot, analysis.report)
-        _follow_up(snapshot, analysis)
+        Cluster.objects.filter(pk=snapshot.cluster_id, is_tentative=True).update(is_tentative=False)
+        if host := snapshot.usage_for or host_for(snapshot, content):
+            usage_join(snapshot, host)
+        else:
+            _follow_up(snapshot, analysis)
     loaded.remember(snapshot, analysis.cluster)
 
 
@@ -67,7 +72,7 @@ def _summarise(snapshot: Snapshot, report: Report) -> None:
         "headline": findings[0] if findings else "",
         "nodes": report.cluster.nodes,
         "pods": report.cluster.pods,
-        "unplaced": len(report.unplaced) if report.unplaced or report.sees_waiting_pods else None,
+        "unplaced": len(report.unplaced) if report.unplaced or not report.doubt else None,
         "problems": len(report.problems),
         "is_large": (report.cluster.pods or 0) > LARGE_PODS,
     }

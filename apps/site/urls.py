@@ -1,9 +1,19 @@
 from allauth.urls import urlpatterns as account_urls
-from django.urls import include, path
+from django.http import HttpRequest, JsonResponse
+from django.urls import include, path, re_path
+from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import RedirectView
 
 from apps.api.snapshots import api
 from apps.teams.access import Rule, access, declare
+
+
+@access(Rule.PUBLIC)
+@csrf_exempt
+def no_such_path(request: HttpRequest) -> JsonResponse:
+    """A script expects JSON even when it gets an id wrong."""
+    return JsonResponse({"detail": "Nothing has this path. Is the id whole?"}, status=404)
+
 
 urlpatterns = [
     path("", include("apps.teams.urls")),
@@ -18,4 +28,5 @@ urlpatterns = [
     path("accounts/email/", access(Rule.SIGNED_IN)(RedirectView.as_view(pattern_name="teams:account"))),
     declare(Rule.ACCOUNT, path("accounts/", include(account_urls))),
     declare(Rule.TOKEN, path("api/v1/", api.urls), public={"openapi-json", "openapi-view", "api-root"}),
+    re_path(r"^api/", no_such_path, name="no_such_path"),
 ]

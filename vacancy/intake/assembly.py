@@ -43,6 +43,24 @@ def assemble(files: Sequence[Findings], namespace: str) -> Snapshot:
     return snapshot
 
 
+def with_usage(snapshot: Snapshot, usage: Snapshot) -> Snapshot:
+    """Add usage that arrived on its own. It replaces any earlier measurement of the same thing."""
+    samples = _matched(list(usage.all(PodMetrics)), list(snapshot.all(Pod)))
+    others = (item for item in usage.objects() if not isinstance(item, PodMetrics))
+    objects = _by_identity([*snapshot.objects(), *others, *samples], "default")
+    measured = {kind.qualified_kind: usage.coverage(kind) for kind in set(map(type, usage.objects()))}
+    joined = Snapshot(
+        objects.values(),
+        recorded=snapshot.recorded | measured,
+        listed_in=snapshot.listed_in,
+        server_version=snapshot.server_version,
+        captured_at=snapshot.captured_at,
+    )
+    carried = (gap for gap in snapshot.gaps if gap.code not in gaps.OF_COVERAGE)
+    joined.gaps = [*gaps.of_coverage(joined), *carried]
+    return joined
+
+
 def _owning(objects: list[Resource], candidates: list[CustomObject]) -> list[Resource]:
     """The candidates that own one of the objects, directly or through one another."""
     others = Snapshot(candidates)

@@ -1,6 +1,7 @@
 """The stored form of a snapshot: a gzipped Kubernetes List that also records what is known."""
 
 import gzip
+from typing import Generic, TypeVar
 
 import msgspec
 
@@ -10,6 +11,7 @@ from vacancy.cluster.snapshot import Coverage, Snapshot
 from vacancy.intake.objects import AnyResource, collection_paused
 
 FORMAT = 1
+Item = TypeVar("Item")
 
 
 class Format(msgspec.Struct, rename="camel"):
@@ -24,11 +26,11 @@ class Record(Format):
     gaps: list[Gap] = []
 
 
-class _Stored(msgspec.Struct, rename="camel", kw_only=True):
+class _Stored(msgspec.Struct, Generic[Item], rename="camel", kw_only=True):
     api_version: str = "v1"
     kind: str = "List"
     vacancy: Record
-    items: list[AnyResource]
+    items: list[Item]
 
 
 def dump(snapshot: Snapshot) -> bytes:
@@ -42,8 +44,12 @@ def dump(snapshot: Snapshot) -> bytes:
 
 def load(data: bytes) -> Snapshot:
     """For what `dump` wrote. Anything from outside goes through `read`, which checks it."""
+    text = gzip.decompress(data)
     with collection_paused():
-        stored = msgspec.json.decode(gzip.decompress(data), type=_Stored)
+        try:
+            stored = msgspec.json.decode(text, type=_Stored[AnyResource])
+        except msgspec.ValidationError:
+            stored = _within_limits(msgspec.json.decode(text, type=_Stored[msgspec.Raw]))
     record = stored.vacancy
     return Snapshot(
         stored.items,
@@ -53,3 +59,17 @@ def load(data: bytes) -> Snapshot:
         captured_at=record.captured_at,
         gaps=record.gaps,
     )
+
+
+def _within_limits(stored: _Stored[msgspec.Raw]) -> _Stored[AnyResource]:
+    """Release 0.1.0 stored values that no API server accepts. They stay in the file, unanalysed."""
+    items, decoder, record = [], msgspec.json.Decoder(AnyResource), stored.vacancy
+    for raw in stored.items:
+        try:
+            items.append(decoder.decode(raw))
+        except msgspec.ValidationError as error:
+            kind = msgspec.json.decode(raw)["kind"]
+            record.coverage[kind] = Coverage.PARTIAL
+            record.listed_in.pop(kind, None)
+            record.gaps.append(Gap("impossible-object", f"A {kind} is left out: {error}."))
+    return _Stored(vacancy=record, items=items)

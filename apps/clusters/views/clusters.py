@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 
 from apps.clusters.forms import ClusterForm, ScheduleForm
 from apps.clusters.models import ANALYSIS, Cluster, Connection, Snapshot
+from apps.clusters.naming import name_keep
 from apps.clusters.sweep import make_room
 from apps.jobs.models import State
 from apps.teams.access import MemberRequest, Rule, access, fetch, fetch_team, submitted
@@ -36,6 +37,7 @@ def cluster_list(request: MemberRequest, team_id: UUID) -> HttpResponse:
         cluster=OuterRef("pk"), jobs__function=ANALYSIS, jobs__state__in=[State.DONE, State.FAILED]
     )
     clusters = list(team.clusters.annotate(newest=Subquery(newest), last=Subquery(ended.values("pk")[:1])))
+    clusters = [each for each in clusters if not each.is_abandoned]
     snapshots = Snapshot.objects.in_bulk([key for each in clusters for key in (each.newest, each.last)])
     failed = {key: each for key, each in snapshots.items() if not each.analysed_at}
     rows = [(cluster, snapshots.get(cluster.newest), failed.get(cluster.last)) for cluster in clusters]
@@ -58,7 +60,8 @@ def cluster_edit(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
     form = ClusterForm(submitted(request), instance=cluster)
     if form.is_valid():
         audit(request.team, request.user, "cluster.renamed", f"{name} to {cluster}")
-        return redirect(form.save())
+        name_keep(cluster, name)
+        return redirect(cluster)
     return render(request, "clusters/edit.html", {"form": form, "cluster": cluster, "name": name})
 
 

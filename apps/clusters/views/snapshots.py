@@ -23,6 +23,9 @@ from vacancy.cluster import serial
 @access(Rule.VIEWER)
 def progress(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     snapshot = fetch_snapshot(request, snapshot_id)
+    if snapshot.usage_for_id:
+        messages.success(request, "That upload held only usage, so it joined this snapshot.")
+        return redirect("clusters:progress", snapshot.usage_for_id)
     if snapshot.analysis.is_done:
         return redirect("snapshots:detail", snapshot.pk)
     return render(request, "clusters/progress.html", {"snapshot": snapshot, "job": snapshot.analysis})
@@ -45,7 +48,7 @@ def _correct_time(request: MemberRequest, snapshot: Snapshot) -> None:
     analysis_start(snapshot)
     snapshot.time_corrected = True
     snapshot.save(update_fields=["captured_at", "time_corrected"])
-    audit(request.team, request.user, "snapshot.time_corrected", snapshot)
+    audit(request.team, request.user, "snapshot.time_corrected", snapshot.audit_name)
 
 
 @access(Rule.EDITOR)
@@ -61,7 +64,7 @@ def delete(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     snapshot = fetch_snapshot(request, snapshot_id)
     make_room(Snapshot.objects.filter(pk=snapshot.pk))
     with transaction.atomic():
-        audit(request.team, request.user, "snapshot.deleted", snapshot)
+        audit(request.team, request.user, "snapshot.deleted", snapshot.audit_name)
         snapshot.delete()
     messages.success(request, "Deleted the snapshot.")
     return redirect(snapshot.cluster)
@@ -72,7 +75,7 @@ def download(request: MemberRequest, snapshot_id: UUID) -> FileResponse:
     snapshot = fetch_snapshot(request, snapshot_id)
     if not snapshot.stored_as:
         raise Http404
-    audit(request.team, request.user, "snapshot.exported", snapshot)
+    audit(request.team, request.user, "snapshot.exported", snapshot.audit_name)
     name = f"snapshot-{snapshot.captured_at:%Y%m%d-%H%M%S}.json.gz"
     return FileResponse(default_storage.open(snapshot.stored_as), as_attachment=True, filename=name)
 
@@ -84,5 +87,5 @@ def report(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
 
 def report_export(snapshot: Snapshot, actor: str) -> HttpResponse:
     body = serial.to_json(snapshot.full_report())
-    audit(snapshot.cluster.team, actor, "report.exported", snapshot)
+    audit(snapshot.cluster.team, actor, "report.exported", snapshot.audit_name)
     return HttpResponse(body, content_type="application/json")

@@ -9,6 +9,7 @@ from django.urls import reverse
 from apps.capture.recipe import KUBECTL_LINES, POWERSHELL_LINES
 from apps.clusters.forms import UploadForm
 from apps.clusters.models import Snapshot
+from apps.clusters.naming import cluster_for_upload
 from apps.clusters.uploads import upload_accept
 from apps.refusals import too_large
 from apps.teams.access import MemberRequest, Rule, access, fetch_team, submitted
@@ -17,11 +18,11 @@ from apps.teams.access import MemberRequest, Rule, access, fetch_team, submitted
 @access(Rule.EDITOR)
 def upload(request: MemberRequest, team_id: UUID) -> HttpResponse:
     team = fetch_team(request, team_id)
-    names = list(team.clusters.values_list("name", flat=True))
+    names = list(team.clusters.filter(is_tentative=False).values_list("name", flat=True))
     initial = {"cluster": request.GET.get("cluster") or (names[0] if len(names) == 1 else "")}
     form = UploadForm(submitted(request), request.FILES or None, initial=initial)
     if form.is_valid():
-        cluster, _ = team.clusters.get_or_create(name=form.cleaned_data["cluster"])
+        cluster = cluster_for_upload(team, form.cleaned_data["cluster"])
         snapshot = Snapshot(cluster=cluster, label=form.cleaned_data["label"], created_by=request.user.email)
         return redirect("clusters:progress", upload_accept(snapshot, form.uploads).pk)
     if form.errors and not request.accepts("text/html"):
