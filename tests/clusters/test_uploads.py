@@ -143,6 +143,6 @@ def test_files_that_a_killed_process_left_are_removed_once_they_are_old(team, se
     )
 
 
-def test_the_list_of_clusters_leads_to_an_upload_that_failed(cluster_row, upload, team, editor, client_of):
+def test_the_list_of_clusters_leads_to_an_upload_that_failed(upload, team, editor, client_of):
     upload(("nodes.json", BAD_QUANTITY))
     assert "Not analysed" in client_of(editor).get(team.get_absolute_url()).text

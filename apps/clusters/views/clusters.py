@@ -1,5 +1,6 @@
 """A team's clusters, and each cluster's own page."""
 
+from datetime import timedelta
 from uuid import UUID
 
 from django.contrib import messages
@@ -8,6 +9,7 @@ from django.db import transaction
 from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 
 from apps.clusters.forms import ClusterForm, ScheduleForm
 from apps.clusters.models import ANALYSIS, Cluster, Connection, Snapshot
@@ -37,11 +39,21 @@ def cluster_list(request: MemberRequest, team_id: UUID) -> HttpResponse:
         cluster=OuterRef("pk"), jobs__function=ANALYSIS, jobs__state__in=[State.DONE, State.FAILED]
     )
     clusters = list(team.clusters.annotate(newest=Subquery(newest), last=Subquery(ended.values("pk")[:1])))
-    clusters = [each for each in clusters if not each.is_abandoned]
     snapshots = Snapshot.objects.in_bulk([key for each in clusters for key in (each.newest, each.last)])
     failed = {key: each for key, each in snapshots.items() if not each.analysed_at}
     rows = [(cluster, snapshots.get(cluster.newest), failed.get(cluster.last)) for cluster in clusters]
-    return render(request, "clusters/list.html", {"rows": rows, "form": form})
+    abandoned, yesterday = (
+        {each for each in clusters if each.is_abandoned},
+        timezone.now() - timedelta(days=1),
+    )
+    context = {
+        "rows": [row for row in rows if row[0] not in abandoned],
+        "strays": [
+            each for cluster, _, each in rows if cluster in abandoned and each and each.created_at > yesterday
+        ],
+        "form": form,
+    }
+    return render(request, "clusters/list.html", context)
 
 
 @access(Rule.VIEWER)
