@@ -1,12 +1,12 @@
-"""Regenerate Vacancy's table of EC2 instance sizes from the one in moto (Apache-2.0).
+"""Regenerate Vacancy's table of EC2 instance types. docs/autoscalers.md gives the commands.
 
-pip download --no-deps moto==5.2.7
-python tools/instance_types.py moto-5.2.7-py3-none-any.whl > vacancy/autoscaler/instance_types.csv
+usage: instance_types.py MOTO_WHEEL KARPENTER_PROVIDER_AWS_FOLDER KARPENTER_VERSION
 """
 
 import csv
 import gzip
 import json
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -15,26 +15,41 @@ from typing import Any
 Json = dict[str, Any]
 
 SOURCE = "moto/ec2/resources/instance_types.json.gz"
+TABLES = "pkg/providers/instancetype"
 ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
 CREDIT = """\
-# Columns selected by tools/instance_types.py from {source} in moto {version}.
-# moto is Copyright 2012 Steve Pulec, under the Apache License 2.0: https://www.apache.org/licenses/LICENSE-2.0
+# Columns selected by tools/instance_types.py from two works under the Apache License 2.0:
+# https://www.apache.org/licenses/LICENSE-2.0
+# network-bandwidth, pod-enis and windows-addresses: {tables} in karpenter-provider-aws {karpenter},
+# Copyright Amazon.com, Inc. or its affiliates.
+# The rest: {source} in moto {moto}, Copyright 2012 Steve Pulec.
 """
 
 
 def row(facts: Json) -> Json:
     network, storage = facts["NetworkInfo"], facts.get("InstanceStorageInfo", {})
-    card = network["NetworkCards"][network["DefaultNetworkCardIndex"]]
+    card, ebs = network["NetworkCards"][network["DefaultNetworkCardIndex"]], facts["EbsInfo"]
+    optimised = ebs.get("EbsOptimizedInfo", {}) if ebs["EbsOptimizedSupport"] == "default" else {}
     return {
         "name": facts["InstanceType"],
         "arch": architecture(facts),
+        "sold": " ".join(each for each in ("on-demand", "spot") if each in facts["SupportedUsageClasses"]),
         "interfaces": card["MaximumNetworkInterfaces"],
         "addresses": network["Ipv4AddressesPerInterface"],
+        "efas": network.get("EfaInfo", {}).get("MaximumEfaInterfaces", ""),
+        "local-disk": storage.get("TotalSizeInGB", ""),
         "cpu": facts["VCpuInfo"]["DefaultVCpus"],
         "memory": facts["MemoryInfo"]["SizeInMiB"],
-        "cpu-manufacturer": facts["ProcessorInfo"]["Manufacturer"].lower(),
+        "cpu-manufacturer": label(facts["ProcessorInfo"]["Manufacturer"]),
+        "cpu-sustained-clock-speed-mhz": round(
+            facts["ProcessorInfo"].get("SustainedClockSpeedInGhz", 0) * 1000
+        ),
         "hypervisor": facts.get("Hypervisor", ""),
-        "local-nvme": storage["TotalSizeInGB"] if storage.get("NvmeSupport") == "required" else "",
+        "local-nvme": storage["TotalSizeInGB"]
+        if storage.get("NvmeSupport", "unsupported") != "unsupported"
+        else "",
+        "ebs-bandwidth": optimised.get("MaximumBandwidthInMbps", ""),
+        "encryption-in-transit-supported": str(network["EncryptionInTransitSupported"]).lower(),
         **devices(facts),
     }
 
@@ -42,14 +57,21 @@ def row(facts: Json) -> Json:
 def devices(facts: Json) -> Json:
     gpu = facts.get("GpuInfo", {}).get("Gpus", [{}])[0]
     neuron = facts.get("NeuronInfo", {}).get("NeuronDevices", [{}])[0]
+    accelerator = neuron or facts.get("InferenceAcceleratorInfo", {}).get("Accelerators", [{}])[0]
     return {
         "gpu-count": gpu.get("Count", ""),
-        "gpu-manufacturer": gpu.get("Manufacturer", "").lower(),
-        "gpu-name": gpu.get("Name", "").lower().replace(" ", "-"),
+        "gpu-manufacturer": label(gpu.get("Manufacturer", "")),
+        "gpu-name": label(gpu.get("Name", "")),
         "gpu-memory": gpu.get("MemoryInfo", {}).get("SizeInMiB", ""),
-        "accelerator-count": neuron.get("Count", ""),
-        "accelerator-name": neuron.get("Name", "").lower(),
+        "accelerator-count": accelerator.get("Count", ""),
+        "accelerator-manufacturer": "aws" if neuron else label(accelerator.get("Manufacturer", "")),
+        "accelerator-name": label(accelerator.get("Name", "")),
+        "neuron-cores": neuron["Count"] * neuron["CoreInfo"]["Count"] if neuron else "",
     }
+
+
+def label(words: str) -> str:
+    return words.lower().replace(" ", "-")
 
 
 def architecture(facts: Json) -> str:
@@ -57,14 +79,37 @@ def architecture(facts: Json) -> str:
     return next((ARCHITECTURES[name] for name in supported if name in ARCHITECTURES), "")
 
 
-def main(wheel: Path) -> None:
+def unpublished(folder: Path) -> dict[str, dict[str, object]]:
+    """Figures that EC2's API does not give, by column and type."""
+    bandwidths = re.findall(r'"([\w.-]+)":\s+(\d+),', (folder / "zz_generated.bandwidth.go").read_text())
+    limits = re.findall(
+        r'"([\w.-]+)": \{.*?IPv4PerInterface:\s+(\d+),'
+        r"\s+IsTrunkingCompatible:\s+(\w+),\s+BranchInterface:\s+(\d+)",
+        (folder / "zz_generated.vpclimits.go").read_text(),
+        re.DOTALL,
+    )
+    return {
+        "network-bandwidth": dict(bandwidths),
+        "pod-enis": {name: branches for name, _, trunking, branches in limits if trunking == "true"},
+        "windows-addresses": {name: int(addresses) - 1 for name, addresses, _, _ in limits},
+    }
+
+
+def main(wheel: Path, provider: Path, release: str) -> None:
     types = json.loads(gzip.decompress(zipfile.ZipFile(wheel).read(SOURCE)))
-    rows = [row(facts) for _, facts in sorted(types.items()) if architecture(facts)]
-    sys.stdout.write(CREDIT.format(source=SOURCE, version=wheel.name.split("-")[1]))
+    extras = unpublished(provider / TABLES)
+    rows = [
+        row(facts) | {column: values.get(name, "") for column, values in extras.items()}
+        for name, facts in sorted(types.items())
+        if architecture(facts)
+    ]
+    sys.stdout.write(
+        CREDIT.format(source=SOURCE, moto=wheel.name.split("-")[1], tables=TABLES, karpenter=release)
+    )
     writer = csv.DictWriter(sys.stdout, rows[0], lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])

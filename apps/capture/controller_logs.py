@@ -3,7 +3,8 @@
 from http import HTTPStatus
 
 from apps.capture.api import Api, CaptureFailed, Refused
-from vacancy.autoscaler.installation import Installation, installations
+from vacancy.autoscaler.controller.installation import Installation
+from vacancy.autoscaler.discovery import installations
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.logs import LogSignal, recognise
@@ -17,7 +18,7 @@ _SECONDS = 10  # the kubelet that holds the log may be the thing that is down
 def controller_logs(api: Api, snapshot: Snapshot) -> tuple[list[LogSignal], list[Gap]]:
     signals: dict[str, LogSignal] = {}
     gaps = []
-    for installation in installations(snapshot).values():
+    for installation in installations(snapshot):
         pod = installation.pod
         if installation.running or pod is None or not pod.spec.node_name:
             continue

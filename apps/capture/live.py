@@ -9,8 +9,8 @@ import msgspec
 
 from apps.capture.api import Api, CaptureFailed, Refused
 from apps.capture.controller_logs import controller_logs
-from apps.capture.wanted import LISTED, STATUS_MAP
-from vacancy.autoscaler.installation import installations
+from apps.capture.wanted import LISTED
+from vacancy.autoscaler.cluster_autoscaler.provider import status_map_name
 from vacancy.cluster.kinds import KINDS, Kind
 from vacancy.cluster.meta import Fields, Resource
 from vacancy.cluster.snapshot import Coverage, Snapshot
@@ -101,9 +101,7 @@ class _Capture:
         return kind.api_version if kind.api_version in served else next(iter(served), "")
 
     def _status_maps(self, listed: Snapshot) -> list[Resource]:
-        autoscaler = installations(listed).get("cluster-autoscaler")
-        name = autoscaler.flags.text("status-config-map-name", STATUS_MAP) if autoscaler else STATUS_MAP
-        return self._list(KINDS["ConfigMap"], fieldSelector=f"metadata.name={name}")
+        return self._list(KINDS["ConfigMap"], fieldSelector=f"metadata.name={status_map_name(listed)}")
 
 
 def _server_version(api: Api) -> str:

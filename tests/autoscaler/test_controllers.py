@@ -3,7 +3,7 @@ import pytest
 from tests.autoscaler import manifests as m
 from tests.autoscaler.manifests import ISSUER, ROLE, codes, karpenter, pool, trust_policy
 from tests.lab import objects as k
-from vacancy.autoscaler import trust
+from vacancy.autoscaler.controller import trust
 from vacancy.cluster.snapshot import Coverage
 
 MISSING, CRASHING = "autoscaler-controller-missing", "autoscaler-crashing"
@@ -23,7 +23,7 @@ def reasons(*manifests):
 
 
 def codes_beneath(finding):
-    return [deeper.code for deeper in finding.because]
+    return [deeper.code for deeper in finding.deeper]
 
 
 def lease(age):
@@ -141,7 +141,7 @@ def test_missing_definitions(manifests, expected):
 
 def test_an_old_image_explains_why_its_api_is_not_served():
     (outage,) = only(karpenter("crashing", tag="0.37.0"), pool(), m.definitions()).findings
-    assert (codes_beneath(outage), codes_beneath(outage.because[0])) == ([NO_CRD], [DRIFT])
+    assert (codes_beneath(outage), codes_beneath(outage.deeper[0])) == ([NO_CRD], [DRIFT])
 
 
 @pytest.mark.parametrize(
@@ -167,8 +167,8 @@ def test_cluster_autoscaler_is_compared_with_kubernetes_instead():
 
 def test_a_trust_policy_for_another_namespace():
     wrong = m.role(trust_policy("system:serviceaccount:karpenter:karpenter"))
-    (denied,) = only(karpenter("crashing", AWS_ROLE_ARN=ROLE), wrong).findings[0].because
-    assert denied.code == DENIED and denied.summary.endswith(f"token says {SUBJECT}.")
+    (denied,) = only(karpenter("crashing", AWS_ROLE_ARN=ROLE), wrong).findings[0].deeper
+    assert denied.code == DENIED and denied.summary.endswith("namespace: karpenter instead of kube-system.")
     assert denied.evidence[0].value == "system:serviceaccount:karpenter:karpenter"
 
 

@@ -1,7 +1,6 @@
 from collections import Counter
 from functools import cache
 
-import msgspec
 import pytest
 
 from tests.causes.checks import manifests, resolve
@@ -37,7 +36,7 @@ def examined(stage, without=()):
 def findings(found):
     pending = [finding for each in (*found.controllers, *found.prospects) for finding in each.findings]
     for finding in pending:
-        pending += finding.because
+        pending += finding.deeper
     return list(filter(None, [*pending, found.absent]))
 
 
@@ -81,5 +80,7 @@ def test_observed_evidence_resolves_in_the_files(stage):
 @each_stage
 def test_the_result_survives_storage_and_agrees_with_the_record(stage):
     found = examined(stage)
-    assert msgspec.json.decode(serial.to_json(found), type=Autoscaling) == found
+    stored = serial.from_json(serial.to_json(found), Autoscaling)
+    assert serial.to_json(stored) == serial.to_json(found)
+    assert [each.cause for each in findings(stored)] == [each.cause for each in findings(found)]
     assert all(prospect.agrees for prospect in found.prospects if prospect.recorded)

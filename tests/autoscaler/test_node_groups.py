@@ -48,7 +48,7 @@ def test_a_maximum_is_no_cause_while_another_group_can_grow():
 def test_daemon_sets_count_against_the_new_node():
     agent = build.deployed(k.daemon_set("agent", cpu="500m"), "a")
     (finding,) = prospect(general(), agent, waiting(cpu="3800m")).findings
-    assert (finding.code, finding.because[0].code) == (NO_GROUP, "daemonset-overhead")
+    assert (finding.code, finding.deeper[0].code) == (NO_GROUP, "daemonset-overhead")
     assert "DaemonSets leave 3.5 of the node's 4" in finding.summary
 
 
@@ -89,7 +89,7 @@ def test_without_a_status_a_failure_comes_from_the_event():
     text = f"Scale-up failed for group {m.group_id('general')}: no quota"
     failed = m.event("FailedToScaleUpGroup", text, "cluster-autoscaler-status", "ConfigMap")
     found = prospect(general()[:-1], failed, waiting())
-    assert codes(found) == [FAILURE] and found.summary.endswith("no quota.")
+    assert codes(found) == [FAILURE] and found.summary.endswith("no quota”.")
 
 
 def test_the_log_backs_up_the_status():

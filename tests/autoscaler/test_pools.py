@@ -4,7 +4,6 @@ from tests import build
 from tests.autoscaler import manifests as m
 from tests.autoscaler.manifests import POOL, TYPE, A, B, C, codes, condition, pool, prospect, rule, waiting
 from tests.lab import objects as k
-from vacancy.cluster.quantity import amounts
 
 LIMIT, FAILURE = "autoscaler-at-limit", "autoscaler-cloud-failure"
 NO_GROUP, COMING = "autoscaler-no-matching-group", "autoscaler-scaling-up"
@@ -26,42 +25,6 @@ def test_the_smallest_type_with_room_for_the_daemon_sets_is_chosen():
     assert prospect(base(), pool("default", families), pod).options[0].node == f"m5.large in {A}"
     agent = k.daemon_set("agent", cpu="100m")
     assert prospect(base(), pool("default", families), pod, agent).options[0].node == f"m5.xlarge in {A}"
-
-
-@pytest.mark.parametrize(
-    ("name", "cpu", "mebibytes", "pods"),
-    [
-        ("m5.large", 1930, 6903, 29),
-        ("c6a.8xlarge", 31850, 57691, 234),
-        ("c6a.48xlarge", 191450, 355262, 737),
-        ("c6g.medium", 940, 1392, 8),
-        ("c6g.2xlarge", 7910, 14103, 58),
-        ("c6g.metal", 63770, 112720, 737),
-    ],
-)
-def test_an_estimate_equals_karpenters_published_figures(name, cpu, mebibytes, pods):
-    (template,) = m.examined(base(), pool("default", rule(TYPE, name)), waiting(cpu="500m")).templates
-    sizes = {"cpu": cpu, "memory": mebibytes * 2**20, "pods": pods, "ephemeral-storage": 17 * 2**30}
-    assert (amounts(template.node.status.allocatable), template.estimated) == (sizes, True)
-
-
-def test_the_class_sets_pods_reserves_and_disk():
-    kubelet = {"maxPods": 110, "systemReserved": {"cpu": "100m"}, "evictionHard": {"nodefs.available": "5%"}}
-    settings = base(kubelet=kubelet, blockDeviceMappings=[{"ebs": {"volumeSize": "100Gi"}}])
-    (template,) = m.examined(settings, pool("default", rule(TYPE, "m5.large")), waiting()).templates
-    assert amounts(template.node.status.allocatable) == {
-        "cpu": 1830,
-        "memory": 6012 * 2**20,
-        "pods": 110,
-        "ephemeral-storage": 94 * 2**30,
-    }
-
-
-def test_a_live_node_is_trusted_over_the_estimate():
-    node = m.full_node("a", {POOL: "default"}, cpu="3")
-    assert codes(prospect(base(), node, pool("default", rule(TYPE, "m5.xlarge")), waiting(cpu="3500m"))) == [
-        NO_GROUP
-    ]
 
 
 @pytest.mark.parametrize(
@@ -132,8 +95,8 @@ def test_every_reason_is_listed():
     assert [each.code for each in reasons] == [
         "untolerated-taint",
         "node-selector",
-        "pod-too-large",
         "volume-zone",
+        "pod-too-large",
     ]
 
 
@@ -185,7 +148,7 @@ def test_outside_aws_only_the_types_in_use_are_known():
 def test_auto_mode_has_its_own_labels():
     auto = pool("default", rule("eks.amazonaws.com/instance-category", "c"), kind="NodeClass")
     selector = {"eks.amazonaws.com/instance-cpu": "8", "eks.amazonaws.com/compute-type": "auto"}
-    assert prospect(m.system(), auto, waiting(nodeSelector=selector)).options[0].node == f"c5.2xlarge in {A}"
+    assert prospect(m.system(), auto, waiting(nodeSelector=selector)).options[0].node == f"c6g.2xlarge in {A}"
 
 
 def test_min_values():

@@ -58,6 +58,7 @@ def test_the_node_promised_of_a_pool_takes_the_pod(path):
     for pod, option in rows:
         assert (
             fits_alone(cluster, found.templates[option.template].node, pod)
+            != ("may still refuse" in option.note)
             if option.fits
             else option.reasons or option.outcome == "not-considered"
         )

@@ -6,7 +6,7 @@ from tests import build
 from tests.autoscaler import manifests as m
 from tests.autoscaler.manifests import GROUP, POOL
 from tests.lab import objects as k
-from vacancy.autoscaler.cron import fired_within
+from vacancy.autoscaler.karpenter.cron import fired_within
 
 SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 SCRATCH = {"volumes": [{"name": "tmp", "emptyDir": {}}]}

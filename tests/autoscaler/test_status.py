@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from tests import build
 from tests.autoscaler import manifests as m
 from tests.lab import objects as k
-from vacancy.autoscaler.membership import members
-from vacancy.autoscaler.status import GroupStatus, read_status
+from vacancy.autoscaler.cluster_autoscaler.membership import members
+from vacancy.autoscaler.cluster_autoscaler.status import GroupStatus, read_status
 from vacancy.cluster.autoscaling import ConfigMap, StatusData
 from vacancy.cluster.meta import Metadata
 from vacancy.cluster.node import Node

@@ -87,7 +87,8 @@ def test_karpenter(stage, dump):
     folder = dump(*settings)
     assert (scaling_codes(folder, "web"), scaling_codes(folder, "db")) == (set(), {"no-matching-group"})
 
-    (template,) = analyse(read([folder])).report.autoscaler.templates
-    assert (template.node.instance_type, template.node.zone) == ("m5.4xlarge", B)
+    templates = analyse(read([folder])).report.autoscaler.templates
+    (template,) = (each for each in templates if each.node.zone == B)
+    assert template.node.instance_type == "m5.4xlarge"
     launch(stage, template)
     assert still_pending(stage) == {"db"}

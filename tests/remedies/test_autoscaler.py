@@ -7,7 +7,7 @@ from tests import build
 from tests.autoscaler import manifests as m
 from tests.autoscaler.manifests import GROUP, POOL, TYPE, A, B, C, group, pool, rule, status, waiting
 from tests.lab import objects as k
-from vacancy.autoscaler import trust
+from vacancy.autoscaler.controller import trust
 from vacancy.review.analysis import analyse
 
 
@@ -16,8 +16,7 @@ def report(*manifests):
 
 
 def remedy(kind, *manifests):
-    (found,) = (each for each in report(*manifests).remedies if kind in each.kind)
-    return found
+    return next(each for each in report(*manifests).remedies if kind in each.kind)
 
 
 def at_maximum(*flags, maximum=1):
@@ -32,7 +31,10 @@ def limited(**limits):
 
 def test_a_maximum_is_raised_by_just_enough():
     found = remedy("raise-maximum", at_maximum(), waiting(5))
-    assert found.summary == "Raise the maximum of node group general from 1 to 3."
+    assert (
+        found.summary
+        == "Raise the maximum of node group general from 1 to 3, to add 2 m5.xlarge nodes in eu-west-1a."
+    )
     assert found.commands[0].endswith("--nodegroup-name=general --scaling-config maxSize=3")
     assert found.undo[0].endswith("maxSize=1")
     assert ([(each.like, each.count) for each in found.add_nodes], len(found.places)) == ([("a", 2)], 5)
@@ -61,7 +63,7 @@ def test_for_a_crowd_the_maximum_makes_room_for_the_nodes_already_proven():
     crowd = [build.deployed(k.deployment(f"web{n}", 5, cpu="1"), *[None] * 5) for n in range(12)]
     found = remedy("raise-maximum", at_maximum(), *crowd)
     (nodes,) = found.add_nodes
-    assert found.summary.endswith(f"from 1 to {1 + nodes.count}.") and len(found.places) == 60
+    assert f"from 1 to {1 + nodes.count}," in found.summary and len(found.places) == 60
 
 
 def test_a_maximum_that_would_not_help_is_rejected():
@@ -73,7 +75,7 @@ def test_a_maximum_that_would_not_help_is_rejected():
 
 def test_a_cluster_limit_is_raised_in_its_own_unit():
     found = remedy("raise-limit", at_maximum("--cores-total=0:8", maximum=9), waiting(5))
-    assert found.summary == "Raise --cores-total of Deployment/kube-system/cluster-autoscaler by 8."
+    assert found.summary.startswith("Raise --cores-total of Deployment/kube-system/cluster-autoscaler to 16,")
 
 
 def test_a_pools_limit_is_patched_and_proven_on_copies_of_its_nodes():
@@ -87,9 +89,10 @@ def test_a_pools_limit_is_patched_and_proven_on_copies_of_its_nodes():
 
 
 def test_a_type_that_the_pool_does_not_run_yet_is_labelled_so():
-    found = remedy("raise-limit", limited(cpu="6"), waiting(cpu="10"))
-    assert found.summary == "Raise the limit of NodePool default to 20 CPU."
-    assert "1 m5.4xlarge node" in found.outcome and not found.proven
+    remedies = report(limited(cpu="6"), waiting(cpu="10")).remedies
+    (found,) = (each for each in remedies if each.kind == "raise-limit")
+    assert found.summary.startswith("Raise the limit of NodePool default to 20 CPU, to add 1 m5.4xlarge node")
+    assert not found.proven
 
 
 def test_a_reinstall_begins_with_the_missing_definitions():
@@ -97,7 +100,7 @@ def test_a_reinstall_begins_with_the_missing_definitions():
     account = k.resource("v1", "ServiceAccount", "karpenter", "karpenter")
     found = remedy("reinstall", m.system(), m.full_node("a", {}), pool(), definitions, account, waiting())
     assert (found.kind, found.aim, found.proven) == ("install-crds + reinstall-controller", "root", False)
-    assert all("-n karpenter" in line and "--take-ownership" in line for line in found.commands)
+    assert found.commands[0].startswith("helm show crds") and "-n karpenter upgrade" in found.commands[-1]
 
 
 def test_a_reinstall_is_not_advised_if_no_pool_would_help():

@@ -1,1 +1,1 @@
-"""Cluster Autoscaler, Karpenter and the health of their controllers."""
+"""Why no node came and why none goes. `interface.py` is what each autoscaler's package implements."""

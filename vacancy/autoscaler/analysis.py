@@ -2,49 +2,63 @@
 
 from collections.abc import Iterator, Sequence
 
-from vacancy.autoscaler.node_groups import NAME, node_groups
-from vacancy.autoscaler.pools import pools
-from vacancy.autoscaler.presence import Presence, absence, survey
-from vacancy.autoscaler.prospects import Prospector
+from vacancy.autoscaler.causes import NoAutoscaler
+from vacancy.autoscaler.controller.installation import workloads_listed
+from vacancy.autoscaler.controller.presence import LIST_WORKLOADS
+from vacancy.autoscaler.discovery import Autoscalers
+from vacancy.autoscaler.prospects import ProspectTable
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.autoscaler.scale_down import kept_nodes
-from vacancy.autoscaler.supply import Supplier
+from vacancy.cluster.evidence import Gap
+from vacancy.cluster.observe import derived
+from vacancy.cluster.reference import CLUSTER, ObjectRef
+from vacancy.findings.finding import Finding
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
 
 
 def examine(cluster: Cluster, shapes: Sequence[Shape]) -> Autoscaling:
-    presence = survey(cluster.snapshot)
-    if not presence.controllers:
-        absent = absence(presence)
-        summary = (
-            "No autoscaler was detected."
-            if absent
-            else "Too little was collected to tell whether there is an autoscaler."
-        )
-        return Autoscaling(summary=summary, absent=absent, gaps=presence.gaps)
-    suppliers: list[Supplier] = [*pools(presence, cluster), *node_groups(presence)]
-    prospector = Prospector(cluster, presence, suppliers)
-    prospects = prospector.prospects(shapes)
-    kept, omitted = kept_nodes(cluster, presence, suppliers)
-    controllers = [*presence.controllers.values(), *presence.retired]
+    autoscalers = Autoscalers.of(cluster)
+    if not autoscalers.controllers:
+        return _without_autoscaler(autoscalers)
+    table = ProspectTable(cluster, autoscalers, shapes)
+    kept, omitted = kept_nodes(cluster, autoscalers)
+    controllers = [*autoscalers.controllers.values(), *autoscalers.retired]
+    gaps = (gap for each in autoscalers.active for gap in each.presence.gaps)
     return Autoscaling(
         summary=" ".join(controller.summary for controller in controllers),
         controllers=controllers,
-        groups=[supplier.group for supplier in suppliers],
-        templates=prospector.templates,
-        prospects=prospects,
+        groups=[group.summary for group in autoscalers.groups],
+        templates=table.templates,
+        prospects=table.prospects,
         kept=kept,
         kept_omitted=omitted,
-        assumptions=list(_assumptions(presence, prospector)),
-        gaps=list(dict.fromkeys(presence.gaps)),
+        assumptions=list(_assumptions(autoscalers, table)),
+        gaps=list(dict.fromkeys([*gaps, *table.gaps])),
     )
 
 
-def _assumptions(presence: Presence, prospector: Prospector) -> Iterator[str]:
-    if NAME in presence.controllers and "cluster-autoscaler" not in presence.installed:
-        yield f"{NAME}'s flags cannot be seen, so its defaults are assumed."
-    if any(template.estimated for template in prospector.templates):
-        yield "An instance type that the cluster does not run is sized by Karpenter's own formula."
-    if prospector.templates:
+def _without_autoscaler(autoscalers: Autoscalers) -> Autoscaling:
+    """The claim that there is none, where the input supports it; otherwise what is lacking."""
+    gaps = [gap for each in autoscalers.searched for gap in each.presence.gaps]
+    if not workloads_listed(autoscalers.snapshot):
+        summary = "Without every namespace's Deployments and pods, an autoscaler could go unnoticed."
+        gaps = [Gap("autoscaler-unseen", summary, LIST_WORKLOADS)]
+    if gaps:
+        return Autoscaling(
+            summary="Too little was collected to tell whether there is an autoscaler.", gaps=gaps
+        )
+    sought = "Cluster Autoscaler or Karpenter"
+    shown = derived(ObjectRef("Deployment"), sought, "none found", "inferred", verb="get")
+    assumption = "No autoscaler runs outside the cluster without leaving a status or events in it."
+    absent = Finding.of(NoAutoscaler(CLUSTER), [shown]).assuming(assumption)
+    return Autoscaling(summary="No autoscaler was detected.", absent=absent)
+
+
+def _assumptions(autoscalers: Autoscalers, table: ProspectTable) -> Iterator[str]:
+    for each in autoscalers.active:
+        yield from each.assumptions()
+    if any(template.estimated for template in table.templates):
+        yield "An instance type that the pool does not run is sized by the autoscaler's own formula."
+    if table.templates:
         yield "The cloud has the node to sell, and the account has the quota for it."

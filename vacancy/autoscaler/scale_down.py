@@ -1,20 +1,14 @@
 """Why each node is not removed."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from vacancy.autoscaler.disruption import Consolidation
-from vacancy.autoscaler.drainability import Drainability
-from vacancy.autoscaler.installation import version
-from vacancy.autoscaler.node_groups import NodeGroup
-from vacancy.autoscaler.pool import Pool
-from vacancy.autoscaler.presence import Presence
+from vacancy.autoscaler.discovery import Autoscalers
+from vacancy.autoscaler.interface import NodeGroup
 from vacancy.autoscaler.results import Hold, KeptNode
-from vacancy.autoscaler.samples import DELETING
-from vacancy.autoscaler.supply import Supplier
-from vacancy.autoscaler.tenancy import Tenancy
+from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEMORY
 from vacancy.cluster.wording import count
@@ -24,77 +18,71 @@ MOST_NODES = 500
 # Moving a pod costs a pass over every node, so only the emptiest nodes are rehearsed.
 _MOST_MOVES = 200
 _MOST_OF_A_KIND = 2
-_EVENTS = ("DisruptionBlocked", "Unconsolidatable", "ScaleDown", "ScaleDownFailed", "FailedDraining")
-_LEAVING = (DELETING, "karpenter.sh/disrupted", "karpenter.sh/disruption")
+_REFUSALS = ("DisruptionBlocked", "Unconsolidatable", "ScaleDownFailed", "FailedDraining")
+_LEAVING = ("ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption")
 
 
-def kept_nodes(
-    cluster: Cluster, presence: Presence, suppliers: Sequence[Supplier]
-) -> tuple[list[KeptNode], int]:
+def kept_nodes(cluster: Cluster, autoscalers: Autoscalers) -> tuple[list[KeptNode], int]:
     """The emptiest nodes, and how many busier ones are left out."""
     shares = [
         cluster.requested(name) / np.maximum(cluster.nodes.allocatable(name), 1) for name in (CPU, MEMORY)
     ]
     utilisation = np.maximum(*shares)
-    keeper = _Keeper(cluster, presence, suppliers)
+    scale_down = _ScaleDown(cluster, autoscalers)
     rows = np.argsort(utilisation, kind="stable")[:MOST_NODES].tolist()
-    return [keeper.kept(row, float(utilisation[row])) for row in rows], len(cluster.nodes) - len(rows)
+    return [scale_down.kept(row, float(utilisation[row])) for row in rows], len(cluster.nodes) - len(rows)
 
 
-class _Keeper:
-    def __init__(self, cluster: Cluster, presence: Presence, suppliers: Sequence[Supplier]) -> None:
-        self.cluster, self.presence = cluster, presence
-        self.supplier_of = {node.name: supplier for supplier in suppliers for node in supplier.members}
-        self.rules = {supplier: self._rules(supplier) for supplier in suppliers if supplier.members}
-        self.unmapped = any(supplier.group.nodes and not supplier.members for supplier in suppliers)
+class _ScaleDown:
+    def __init__(self, cluster: Cluster, autoscalers: Autoscalers) -> None:
+        self.cluster, self.autoscalers = cluster, autoscalers
+        self.group_of = {node.name: group for group in autoscalers.groups for node in group.members}
+        self.unmapped = any(group.summary.nodes and not group.members for group in autoscalers.groups)
         self.moves_left = _MOST_MOVES
-
-    def _rules(self, supplier: Supplier) -> Consolidation | Drainability:
-        snapshot = self.cluster.snapshot
-        if isinstance(supplier, Pool):
-            return Consolidation(supplier, snapshot)
-        assert isinstance(supplier, NodeGroup)
-        own = self.presence.controllers[supplier.group.controller].version
-        # Its releases follow Kubernetes'.
-        return Drainability(supplier.flags, version(own) or version(snapshot.server_version) or (1, 33))
 
     def kept(self, row: int, utilisation: float) -> KeptNode:
         node = self.cluster.nodes.items[row]
-        supplier = self.supplier_of.get(node.name)
-        summary, holds = self._why(Tenancy(self.cluster, row, supplier))
+        group = self.group_of.get(node.name)
+        summary, holds = self._why(node, row, group)
+        recorded = ""
+        for events in (each.presence.events for each in self.autoscalers.active):
+            for event in events.about(node.ref, "ScaleDown", *_REFUSALS)[:1]:
+                recorded = event.message[:500]
+                # It knows prices and settings that a snapshot does not.
+                if event.reason in _REFUSALS and not events.stale(event):
+                    holds.append(Hold("recorded", f"The autoscaler recorded: “{recorded}”.", node.ref))
         return KeptNode(
             node=node.name,
-            group=supplier.group.name if supplier else "",
+            group=group.name if group else "",
             utilisation=round(utilisation, 3),
-            summary=summary,
+            summary="" if holds else summary,
             holds=holds,
-            recorded=next(
-                (event.message[:500] for event in self.presence.records.about(node.ref, *_EVENTS)), ""
-            ),
+            recorded=recorded,
         )
 
-    def _why(self, tenancy: Tenancy) -> tuple[str, list[Hold]]:
-        supplier, node = tenancy.supplier, tenancy.node
+    def _why(self, node: Node, row: int, group: NodeGroup | None) -> tuple[str, list[Hold]]:
         if node.terminating or any(taint.key in _LEAVING for taint in node.spec.taints):
             return "It is being removed.", []
-        if supplier is None:
-            if self.presence.unlisted or self.unmapped:
+        if group is None:
+            if self.unmapped or not self.autoscalers.lists_every_group:
                 return "The snapshot does not show whether an autoscaler manages it.", []
             return "", [Hold("unmanaged", "No autoscaler manages it.")]
-        controller, rules = self.presence.controllers[supplier.group.controller], self.rules[supplier]
+        controller = self.autoscalers.controller(group)
         down = [Hold("controller-down", f"{controller.name} is not running.")] if controller.down else []
-        if holds := down + _abridged(rules.holds(tenancy)):
+        if holds := down + _abridged(group.holds(self.cluster, row)):
             return "", holds
-        return self._rehearse(tenancy, rules.movers(tenancy))
+        return self._rehearse(row, group)
 
-    def _rehearse(self, tenancy: Tenancy, movers: list[Pod]) -> tuple[str, list[Hold]]:
+    def _rehearse(self, row: int, group: NodeGroup) -> tuple[str, list[Hold]]:
         if not self.cluster.snapshot.knows(Pod):
             return "Nothing in view holds it, but some of its pods may not be in the snapshot.", []
+        movers = group.movers(self.cluster, row)
         if len(movers) > self.moves_left:
             return "Nothing holds it, if its pods fit elsewhere, which was not simulated.", []
         self.moves_left -= len(movers)
-        if movers and (pod := tenancy.stranded(movers)):
-            cheaper = " Only a cheaper node could replace it." if isinstance(tenancy.supplier, Pool) else ""
+        if movers and (stranded := group.stranded(self.cluster, row, movers)):
+            pod = self.cluster.pods.items[stranded[0]]
+            cheaper = " Only a cheaper node could replace it." if group.replaces_nodes else ""
             return "", [Hold("no-room", f"No other node would take {pod.key}.{cheaper}", pod.ref)]
         return "Nothing holds it: it should go once the autoscaler's timers run out.", []
 

@@ -6,10 +6,10 @@ from itertools import count
 
 from msgspec import Struct
 
+from vacancy.autoscaler.causes import LaunchFailure
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.causes import gaps, misleading, problems, rules, triggers
 from vacancy.causes.affected import AffectedWorkloads
-from vacancy.causes.autoscaler import linked
 from vacancy.causes.chain import flatten
 from vacancy.causes.families import budgets, kubelet, rollouts, services
 from vacancy.causes.missing import missing_pods
@@ -73,9 +73,9 @@ def _autoscaler_faults(autoscaling: Autoscaling) -> list[Finding]:
     """A controller's faults, and groups that could not launch a node if one were needed."""
     faults = [finding for controller in autoscaling.controllers for finding in controller.findings]
     faults += (
-        f for group in autoscaling.groups for f in group.findings if f.code == "autoscaler-cloud-failure"
+        f for group in autoscaling.groups for f in group.findings if isinstance(f.cause, LaunchFailure)
     )
-    return list({each.cause: each for each in map(linked, faults)}.values())
+    return list({each.cause: each for each in faults}.values())
 
 
 def _add_risks(diagnosis: Diagnosis, findings: Sequence[Finding]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vacancy.autoscaler.causes import NoAutoscaler
 from vacancy.causes import misleading
 from vacancy.causes.affected import AffectedWorkload
 from vacancy.causes.families.budgets import BudgetBlocksEviction
@@ -123,7 +124,7 @@ def _why(workloads: Sequence[AffectedWorkload]) -> list[Cause]:
     ending = [
         next(e.cause for e in reversed(first.walk()) if e.cause.brief(PRESENT)) for first in scaling[:1]
     ]
-    if ending and ending[0].code == "autoscaler-none":
+    if ending and isinstance(ending[0], NoAutoscaler):
         # That is worth a line only if one is spare, and only where room is what lacks.
         own += ending if any(each.cause.follows_node_loss for each in workloads[0].leads) else []
         ending = []

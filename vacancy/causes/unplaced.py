@@ -6,7 +6,6 @@ from datetime import datetime
 
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.causes.affected import AffectedWorkload, AffectedWorkloads
-from vacancy.causes.autoscaler import linked
 from vacancy.causes.blocked import explain
 from vacancy.causes.families.outlined import outline
 from vacancy.causes.families.requests import untraced
@@ -58,9 +57,9 @@ def _traced(pending: PendingPod, autoscaling: Autoscaling) -> list[Finding]:
 
 def _why_no_node(pod: Pod, autoscaling: Autoscaling) -> Sequence[Finding]:
     if autoscaling.absent:
-        return [linked(autoscaling.absent)]
+        return [autoscaling.absent]
     prospect = autoscaling.by_pod.get(pod.key)
-    return list(map(linked, prospect.findings)) if prospect else []
+    return prospect.findings if prospect else []
 
 
 def _note(affected: AffectedWorkload, pending: PendingPod, findings: Sequence[Finding], waiting: int) -> None:

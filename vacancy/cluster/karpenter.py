@@ -24,6 +24,10 @@ class ClassReference(Fields):
     kind: str = ""
     name: str = ""
 
+    @property
+    def api_group(self) -> str:
+        return self.group or self.api_version.partition("/")[0]
+
 
 class Kubelet(Fields):
     max_pods: int | None = None
@@ -92,6 +96,7 @@ class NodePool(Resource):
 class NodeClaimStatus(Conditioned):
     provider_id: str = field(default="", name="providerID")
     node_name: str = ""
+    image_id: str = field(default="", name="imageID")
     capacity: ResourceList = {}
     allocatable: ResourceList = {}
     last_pod_event_time: Time | None = None
@@ -113,6 +118,7 @@ class BlockVolume(Fields):
 
 
 class BlockDevice(Fields):
+    device_name: str = ""
     root_volume: bool = False
     ebs: BlockVolume = BlockVolume()
 
@@ -144,6 +150,10 @@ class NodeClassSpec(Fields):
         aliases = (term.alias.partition("@")[0] for term in self.ami_selector_terms)
         return (self.ami_family or next(filter(None, aliases), "")).lower()
 
+    @property
+    def windows(self) -> bool:
+        return self.family.startswith("windows")
+
 
 class Subnet(Fields):
     zone: str = ""
@@ -151,6 +161,7 @@ class Subnet(Fields):
 
 
 class Image(Fields):
+    id: str = ""
     requirements: tuple[PoolRequirement, ...] = ()
 
 

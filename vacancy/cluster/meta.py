@@ -66,6 +66,7 @@ class Annotations(Fields):
 
     safe_to_evict: str | None = _note("cluster-autoscaler.kubernetes.io/safe-to-evict")
     safe_local_volumes: str | None = _note("cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")
+    daemonset_pod: str | None = _note("cluster-autoscaler.kubernetes.io/daemonset-pod")
     scale_down_disabled: str | None = _note("cluster-autoscaler.kubernetes.io/scale-down-disabled")
     scale_up_delay: str | None = _note("cluster-autoscaler.kubernetes.io/pod-scale-up-delay")
     last_updated: str | None = _note("cluster-autoscaler.kubernetes.io/last-updated")

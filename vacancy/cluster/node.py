@@ -51,7 +51,11 @@ class Node(Resource):
 
     @property
     def zone(self) -> str:
-        return self.labels.get(ZONE) or self.labels.get(BETA_ZONE, "")
+        zone = self.labels.get(ZONE) or self.labels.get(BETA_ZONE, "")
+        # Outside any zone, Azure puts a fault domain's number there.
+        return (
+            "" if zone == "0" or (zone.isdigit() and "kubernetes.azure.com/cluster" in self.labels) else zone
+        )
 
     @property
     def instance_type(self) -> str:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from vacancy.autoscaler.results import Repair
 from vacancy.causes.cause import Cause
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.owners import short_name
 from vacancy.cluster.quantity import CPU, MEMORY, canonical
+from vacancy.fixes.fix import Fix
 from vacancy.timeline.chronicle import Point
 from vacancy.timeline.digest import namespace_of
 
@@ -27,7 +27,7 @@ class Setting(NamedTuple):
     totals: Point
     product: str  # the autoscaler's, if there is one
     deployment: str  # the name of its Deployment, if one was seen
-    repairs: list[Repair]  # that it still needs
+    repairs: list[Fix]  # that it still needs
 
 
 class Material(Struct):
@@ -71,7 +71,7 @@ def controller_repair(setting: Setting) -> Material | None:
     steps = [
         "\n".join(
             [
-                *wrap(f"{each.summary}. {each.caution}", 88, initial_indent="# ", subsequent_indent="# "),
+                *wrap(f"{each.summary}. {each.risk}", 88, initial_indent="# ", subsequent_indent="# "),
                 *each.commands,
             ]
         )

@@ -13,7 +13,8 @@ from vacancy.findings.problem import Problem
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.fit.shapes import Shape
-from vacancy.remedies.catalog.nodes import add_nodes_fix, bulk_order
+from vacancy.remedies.autoscaler.supply import supplied
+from vacancy.remedies.catalog.nodes import bulk_order
 from vacancy.remedies.node_kinds import altered_kinds, existing_kinds
 from vacancy.remedies.planning import find_plan
 from vacancy.remedies.problem import ProblemSearch, SearchContext
@@ -57,7 +58,7 @@ def shared_nodes(context: SearchContext, searches: list[ProblemSearch]) -> dict[
     if sum(map(len, groups)) * FEWEST_TRIES < _MOST_EFFORT:
         context.prover.limit = context.prover.effort + min(_MOST_EFFORT, 8 * sum(map(len, groups)))
         plan = find_plan(ProblemSearch(context, Problem(id="", key="", impact=""), [], shapes), start=order)
-    fixes, proof = (plan.all_fixes, plan.proof) if plan else ([add_nodes_fix(order)], None)
+    fixes, proof = supplied(helped[0], plan.order if plan else order, alone=False), plan and plan.proof
     others = count(len(helped) - 1, "other problem")
     note = f" The same nodes are for {others}, whose pods would compete for any fewer." * (len(helped) > 1)
     remedies = (search.accepted(fixes, proof) if proof else search.estimated(fixes) for search in helped)

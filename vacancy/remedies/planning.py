@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from vacancy.cluster.meta import fingerprint
 from vacancy.fixes.fix import Fix
+from vacancy.remedies.autoscaler.supply import supplied
 from vacancy.remedies.catalog import nodes
 from vacancy.remedies.problem import PendingPods, ProblemSearch
 from vacancy.remedies.proof import Proof
@@ -36,7 +37,8 @@ class RemedyPlan:
     @property
     def remedy(self) -> Remedy:
         if self.simulated:
-            return self.search.accepted(self.all_fixes, self.proof)
+            supply = supplied(self.search, self.order, alone=not self.fixes)
+            return self.search.accepted([*self.fixes, *supply], self.proof)
         remedy = self.search.remedy(self.fixes)
         return replace(remedy, unsimulated=remedy.unsimulated or ["It cannot be simulated."])
 

@@ -52,8 +52,11 @@ def best(shared: list[Remedy], plans: list[RemedyPlan]) -> list[Remedy]:
 
 
 def with_autoscaler(ranked: list[Remedy], remedy: Remedy | None) -> list[Remedy]:
-    """Letting the autoscaler work always gets a place: the first if it is certain, else the second."""
+    """Letting the autoscaler work always gets a place: the first if it is certain or can be pasted."""
     if remedy is None:
         return ranked
-    place = 0 if remedy.proven or remedy.kind == "wait" else 1
+    if remedy.kind == "wait":
+        return [remedy]
+    readier = remedy.aim == "restore" and remedy.commands and not (ranked and ranked[0].commands)
+    place = 0 if remedy.proven or readier else 1
     return [*ranked[:place], remedy, *ranked[place:]][:MOST_REMEDIES]

@@ -80,7 +80,7 @@ def daemon_pods(cluster: Cluster, node: Node) -> list[Pod]:
 def _daemon_pods(cluster: Cluster, nodes: Sequence[Node]) -> list[list[Pod]]:
     table = Nodes(nodes)
     found: list[list[Pod]] = [[] for _ in nodes]
-    for pod, models in cluster.pods.remember("daemons", partial(_daemons, cluster)):
+    for pod, models in daemons(cluster):
         for row in np.flatnonzero(wants_daemon(pod.spec, table)).tolist():
             node = nodes[row]
             unmodelled = not node.modelled_on and pod.metadata.annotations.mirror is None
@@ -111,8 +111,12 @@ def pinned(spec: PodSpec, node: str | None) -> PodSpec:
     return replace(spec, affinity=replace(spec.affinity, node_affinity=NodeAffinity(required)))
 
 
-def _daemons(cluster: Cluster) -> list[tuple[Pod, set[str] | None]]:
+def daemons(cluster: Cluster) -> list[tuple[Pod, set[str] | None]]:
     """A pod for each DaemonSet. One known only by its pods comes with the nodes that it was seen on."""
+    return cluster.pods.remember("daemons", partial(_daemons, cluster))
+
+
+def _daemons(cluster: Cluster) -> list[tuple[Pod, set[str] | None]]:
     snapshot, pods = cluster.snapshot, cluster.pods.items
     found: list[tuple[Pod, set[str] | None]] = []
     for daemon_set in snapshot.all(DaemonSet):

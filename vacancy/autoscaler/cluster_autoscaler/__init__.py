@@ -1,0 +1,1 @@
+"""Cluster Autoscaler, self-hosted or run by a cloud."""

@@ -1,0 +1,1 @@
+"""Karpenter, self-hosted or run by a cloud."""
