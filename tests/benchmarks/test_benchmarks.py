@@ -44,6 +44,7 @@ def test_every_waiting_pod_of_the_gpu_cluster_has_a_claim_of_its_own(tmp_path):
     waiting = [claim for claim in cluster.snapshot.all(ResourceClaim) if not claim.status.allocation]
     assert len({str(claim.spec) for claim in waiting}) == len(judge_waiting(cluster)) == 5
     assert len(cluster.devices.inventory) == 200
+    assert not any(shape.verdict.unknowns for shape in judge_waiting(cluster))
 
 
 def test_a_trace_keeps_gpu_counts_and_models(tmp_path):

@@ -135,6 +135,12 @@ def test_the_beta_api_is_a_gap():
     assert answer(verdict(d.gpus(1), d.ask(2), version="v1.33.4")) == ["dynamic-resources"]
 
 
+def test_the_stable_api_shows_that_the_server_is_newer_than_its_kubelets():
+    node = k.node("old")
+    node["status"]["nodeInfo"] = {"kubeletVersion": "v1.33.4"}
+    assert answer(verdict(d.gpus(1), d.ask(2), more=[node], version="")) is False
+
+
 def test_the_cel_library_is_loaded_only_for_devices():
     script = (
         "import sys, pathlib; from vacancy.intake.read import read;"

@@ -19,6 +19,7 @@ from vacancy.fit.devices.census import in_class, users
 from vacancy.fit.devices.claims import PodClaim, claims_of
 from vacancy.fit.devices.demand import RequestOption
 from vacancy.fit.devices.inventory import PublishedDevice
+from vacancy.fit.filters.dynamic_resources import wants_devices
 
 
 class ResourceLoad(NamedTuple):
@@ -87,7 +88,7 @@ def _unit(device: PublishedDevice) -> tuple[int, bool, str]:
 def claimed_devices(pod: Pod, cluster: Cluster, *, extended: bool = False) -> Amounts:
     """What a waiting pod's claims ask of each driver. With `extended`, also what classes would serve."""
     devices = cluster.devices
-    if not devices.exist:
+    if not (devices.exist and cluster.release.has_dynamic_resources and wants_devices(pod, cluster)):
         return {}
     claims = [each for each in claims_of(pod, cluster.snapshot) if isinstance(each, PodClaim)]
     most = max((each for _, each in devices.unallocated(pod, claims, cluster.nodes)), key=len, default=[])

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from vacancy.cluster.devices import DeviceClass
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.node import Node
@@ -28,6 +29,9 @@ class Release:
         kubelets = {node.status.node_info.kubelet_version for node in snapshot.all(Node)}
         # The control plane is never older than a kubelet.
         newest = max(filter(None, map(_parse, kubelets)), default=None)
+        has_devices = any(each.api_version == "resource.k8s.io/v1" for each in snapshot.all(DeviceClass))
+        if has_devices and newest and newest < (1, 34):  # no older server has that API
+            newest = None
         return Release(newest, "kubelet") if newest else Release(ASSUMED, "assumed")
 
     def __str__(self) -> str:

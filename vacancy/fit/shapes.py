@@ -30,11 +30,11 @@ def _by_claims(pods: list[Pod], cluster: Cluster) -> Iterable[list[Pod]]:
     """Each replica has its own claim, which may be missing, allocated, or made from an older template."""
     if not pods[0].spec.resource_claims:
         return [pods]
-    allocations = cluster.devices.holdings.allocations
+    holdings = cluster.devices.holdings
     groups: dict[bytes, list[Pod]] = {}
     for pod in pods:
         states = [
-            (each.key if each.key in allocations else "", each.devices)
+            (each.key if holdings.allocation(each.key) else "", each.devices)
             if isinstance(each, PodClaim)
             else each[1:]
             for each in claims_of(pod, cluster.snapshot)

@@ -78,6 +78,9 @@ class TemplateNodes:
 
     def room(self, template: NodeTemplate) -> Amounts:
         """What a new node has left once its DaemonSets run."""
+        return dict(self.cluster.remember(("room", template), lambda: self._room(template)))
+
+    def _room(self, template: NodeTemplate) -> Amounts:
         row = self.row[template]
         names = (*template.node.status.allocatable, *self.cluster.devices.extended)
         room = {name: int(self.cluster.free(name)[row]) for name in names}
@@ -85,4 +88,5 @@ class TemplateNodes:
 
     def needs(self, pod: Pod) -> Amounts:
         """What a pod takes of that room."""
-        return self.cluster.pods.needs(pod) | claimed_devices(pod, self.cluster) | {PODS: 1}
+        devices = self.cluster.remember(("claimed", id(pod)), lambda: claimed_devices(pod, self.cluster))
+        return self.cluster.pods.needs(pod) | devices | {PODS: 1}

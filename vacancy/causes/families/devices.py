@@ -1,6 +1,5 @@
 """Devices that a pod's claims cannot get: none match, others hold them, or they do not go together."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,8 +20,9 @@ from vacancy.cluster.wording import count, listed
 from vacancy.findings.advice import Advice
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
-from vacancy.fit.arrays import Mask
-from vacancy.fit.devices.census import DeviceCensus, census, holders
+from vacancy.fit.arrays import Ints, Mask
+from vacancy.fit.cluster import Cluster
+from vacancy.fit.devices.census import DeviceCensus, census, holders, users
 from vacancy.fit.devices.demand import RequestOption
 from vacancy.fit.devices.holdings import OUTSIDER
 from vacancy.fit.devices.paraphrase import paraphrase
@@ -238,26 +238,20 @@ class _Tally:
         if (most := self._most(usable)) < max(wish.number, 1) or not self._number(usable & ~free):
             where = pending.where(elsewhere) if elsewhere.any() and not most else None
             return TooFewDevices(pending.workload, wish, ruled_out, most, where)
-        pods = pending.cluster.pods.items
-        outranks = any(row != OUTSIDER and pods[row].priority < pending.pod.priority for row in held)
+        outranks = bool((pending.cluster.pods.priority[held[held != OUTSIDER]] < pending.pod.priority).any())
         numbers = self._number(usable), self._number(free), self._most(free)
         return DevicesHeld(pending.workload, wish, ruled_out, *numbers, self._by_workload(held), outranks)
 
-    def _holders(self, devices: Mask) -> Counter[int]:
-        held = holders(devices, self._pending.cluster)
-        if not self._pending.state.sees_all_pods:
-            del held[OUTSIDER]
-        return held
+    def _holders(self, devices: Mask) -> Ints:
+        rows = holders(devices, self._pending.cluster)
+        return rows if self._pending.state.sees_all_pods else rows[rows != OUTSIDER]
 
-    def _by_workload(self, held: Counter[int]) -> tuple[tuple[ObjectRef, int], ...]:
-        cluster, totals = self._pending.cluster, Counter[ObjectRef]()
-        known = cluster.pods.remember("workloads of holders", lambda: {OUTSIDER: CLUSTER})
-        for row, number in held.items():
-            if row not in known:
-                known[row] = workload_ref(cluster.pods.items[row], cluster.snapshot)
-            totals[known[row]] += number
-        largest = dict(totals.most_common(3))
-        return tuple((largest | {ref: totals[ref] for ref in [CLUSTER] if totals[ref]}).items())
+    def _by_workload(self, rows: Ints) -> tuple[tuple[ObjectRef, int], ...]:
+        """The three that hold the most, and any that no running pod holds."""
+        refs, codes = self._pending.cluster.remember("holders", lambda: _workloads(self._pending.cluster))
+        totals = np.bincount(codes[rows], minlength=1)
+        kept = dict.fromkeys([*np.argsort(-totals, kind="stable")[:3].tolist(), 0])
+        return tuple((refs[code], int(totals[code])) for code in kept if totals[code])
 
     def _ruled_out(self) -> Iterator[RuledOut]:
         found, spec = self._census, self._option.spec
@@ -299,3 +293,15 @@ class _Tally:
                 for which, devices in counts
             ),
         ]
+
+
+def _workloads(cluster: Cluster) -> tuple[list[ObjectRef], Ints]:
+    """Workloads, and for each pod row that holds a device its position among them. OUTSIDER's is 0."""
+    codes, known = np.zeros(len(cluster.pods) + 1, np.int64), {CLUSTER: 0}
+    by_owner: dict[object, int] = {}
+    for row in sorted(set(users(cluster)[1].tolist()) - {OUTSIDER}):
+        pod = cluster.pods.items[row]
+        if (owner := (pod.namespace, pod.controller or row)) not in by_owner:
+            by_owner[owner] = known.setdefault(workload_ref(pod, cluster.snapshot), len(known))
+        codes[row] = by_owner[owner]
+    return list(known), codes

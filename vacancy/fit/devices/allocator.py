@@ -157,7 +157,7 @@ class Allocator:
         """Equal for devices of which the second must fail where the first did."""
         spec = self._devices[row].spec
         stateful = spec.allow_multiple_allocations or spec.consumes_counters or self._demand.sees_held
-        return row if stateful else (self._demand.traits[row],)
+        return row if stateful else self._demand.traits_of(row)
 
     def _take(self, option: RequestOption, row: int) -> bool:
         if self._in_use(option, row) or not self._selects(option, row) or not option.tolerated[row]:

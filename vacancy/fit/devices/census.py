@@ -1,6 +1,5 @@
 """Where a request's devices went: how many there are, what rules them out, and who holds the rest."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -32,18 +31,20 @@ def in_class(option: RequestOption, cluster: Cluster) -> Mask:
 def census(option: RequestOption, cluster: Cluster) -> DeviceCensus:
     devices, size = cluster.devices, len(option.selected)
     selectors, skips = devices.selectors, cluster.release.skips_unusable_pools
-    left = members = in_class(option, cluster)
-    stages = []
-    for selector in (each for each in option.selectors if not each.device_class):
-        left = left & (selectors.results(selector.expression)[:size] == YES)
-        stages.append((selector.expression, left))
+    stages = [
+        (selector.expression, selectors.all_of(option.selectors[: position + 1])[:size] == YES)
+        for position, selector in enumerate(option.selectors)
+        if not selector.device_class
+    ]
     matching = option.selected == YES
     unusable = devices.inventory.column(
         "unusable", lambda each: bool(each.pool.invalid) or (each.pool.incomplete and skips)
     )
     usable = matching & (unusable[:size] == 0)
     tolerated = usable & option.tolerated
-    return DeviceCensus(members, stages, matching, usable, tolerated, _free(option, tolerated, cluster))
+    return DeviceCensus(
+        in_class(option, cluster), stages, matching, usable, tolerated, _free(option, tolerated, cluster)
+    )
 
 
 def _free(option: RequestOption, among: Mask, cluster: Cluster) -> Mask:
@@ -54,10 +55,10 @@ def _free(option: RequestOption, among: Mask, cluster: Cluster) -> Mask:
     return free
 
 
-def holders(devices: Mask, cluster: Cluster) -> Counter[int]:
-    """How many of these devices each pod row holds."""
+def holders(devices: Mask, cluster: Cluster) -> Ints:
+    """For each of these devices that is held, the row of a pod that holds it."""
     rows, pods = users(cluster)
-    return Counter(pods[padded(devices, len(cluster.devices.inventory), False)[rows]].tolist())
+    return pods[padded(devices, len(cluster.devices.inventory), False)[rows]]
 
 
 def users(cluster: Cluster) -> tuple[Ints, Ints]:
@@ -66,7 +67,7 @@ def users(cluster: Cluster) -> tuple[Ints, Ints]:
     def pairs() -> tuple[Ints, Ints]:
         user = {
             share.row: max(allocation.users, default=OUTSIDER)
-            for allocation in cluster.devices.holdings.allocations.values()
+            for allocation in cluster.devices.holdings.allocations()
             for share in allocation.shares
         }
         return ints(list(user)), ints(list(user.values()))

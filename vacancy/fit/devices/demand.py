@@ -1,7 +1,8 @@
 """A pod's unallocated claims, with what each of their requests makes of each device."""
 
 from collections.abc import Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -47,8 +48,9 @@ class DeviceDemand:
     def _option(self, claim: int, request: DeviceRequest, spec: ExactRequest) -> RequestOption:
         device_class = self._snapshot.get(DeviceClass, spec.device_class_name) or DeviceClass()
         selectors = selectors_of(device_class, spec)
-        selected = self.selectors.all_of(selectors).astype(np.int16)
-        selected[(selected == YES) & ~self.selectors.large_enough(spec)] = NO
+        selected = self.selectors.all_of(selectors)
+        if spec.capacity.requests:
+            selected = np.where((selected == YES) > self.selectors.large_enough(spec), NO, selected)
         constraints = tuple(
             (number, each)
             for number, (owner, each) in enumerate(self.constraints)
@@ -81,7 +83,7 @@ class DeviceDemand:
 
     @cached_property
     def relevant(self) -> Mask:
-        return np.any([np.zeros(self.size), *(option.selected for option in self.options)], axis=0)
+        return reduce(or_, (option.selected != NO for option in self.options), np.zeros(self.size, np.bool_))
 
     @cached_property
     def sees_held(self) -> bool:
@@ -97,17 +99,21 @@ class DeviceDemand:
         )
 
     @cached_property
-    def traits(self) -> Ints:
-        """A number for each device, equal where the search could not tell two devices apart."""
+    def _columns(self) -> list[Ints]:
         inventory = self.selectors.inventory
         columns = [option.selected * 2 + option.tolerated for option in self.options]
-        columns += [_attribute_codes(inventory, each.attribute)[: self.size] for _, each in self.constraints]
-        if self.order_matters:
-            columns.append(inventory.column("position", _position)[: self.size])
-        traits = np.ones(self.size, np.int64)
-        for column in columns:
-            traits = mixed(traits + column)
+        columns += [_attribute_codes(inventory, each.attribute) for _, each in self.constraints]
+        return [*columns, inventory.column("position", _position)] if self.order_matters else columns
+
+    def traits(self, rows: Ints) -> Ints:
+        """A number for each of these devices, equal where the search could not tell two apart."""
+        traits = np.ones(len(rows), np.int64)
+        for column in self._columns:
+            traits = mixed(traits + column[rows])
         return traits
+
+    def traits_of(self, row: int) -> Hashable:
+        return tuple(column[row] for column in self._columns)
 
 
 def _position(device: PublishedDevice) -> int:
@@ -130,4 +136,5 @@ def _attribute_codes(inventory: Inventory, name: str) -> Ints:
         seen = local.setdefault(device.reach.number, {})
         return seen.setdefault(value, len(seen) + 1)
 
-    return inventory.column(("attribute", name), code)
+    codes: Ints = inventory.column(("attribute", name), code)
+    return codes

@@ -40,7 +40,7 @@ def fault_message(fault: AllocationFault, claims: Sequence[PodClaim], cluster: C
 def failing_selector(fault: AllocationFault, cluster: Cluster) -> tuple[Selector, str]:
     """The selector that raised the error, and the error."""
     selectors = cluster.devices.selectors
-    results = ((each, selectors.results(each.expression)[fault.row]) for each in fault.option.selectors)
+    results = ((each, selectors.result(each.expression, fault.row)) for each in fault.option.selectors)
     return next((each, selectors.errors[result]) for each, result in results if result != YES)
 
 

@@ -12,7 +12,7 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import milli
 from vacancy.cluster.selectors import NodeSelector
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.fit.arrays import Ints, padded
+from vacancy.fit.arrays import Ints, ints, padded
 from vacancy.fit.devices.capacity import Consumption, consumption
 from vacancy.fit.devices.inventory import Inventory
 from vacancy.fit.pods import Pods
@@ -34,14 +34,20 @@ class Allocation(NamedTuple):
 class Holdings:
     def __init__(self, inventory: Inventory, snapshot: Snapshot, pods: Pods) -> None:
         self.inventory = inventory
-        self.allocations: dict[str, Allocation] = {}
         self.consumed: dict[int, Counter[str]] = {}  # of each device that is shared
-        self._claims_of: dict[int, tuple[str, ...]] = {}
+        # A fork copies only what has changed since the snapshot.
+        self._recorded: dict[str, Allocation] = {}
+        self._changed: dict[str, Allocation | None] = {}
+        self._recorded_claims: dict[int, list[str]] = {}
+        self._changed_claims: dict[int, list[str]] = {}
         self._counts = np.zeros((3, 0), np.int64)
         for claim in snapshot.all(ResourceClaim):
             if recorded := claim.status.allocation:
-                users = frozenset(_users(claim, snapshot, pods))
-                self.add(claim.key, Allocation(tuple(self._shares(claim)), recorded.node_selector, users))
+                key, users = claim.key, frozenset(_users(claim, snapshot, pods))
+                self._recorded[key] = Allocation(tuple(self._shares(claim)), recorded.node_selector, users)
+                for row in users:
+                    self._recorded_claims.setdefault(row, []).append(key)
+        self._count([share for each in self._recorded.values() for share in each.shares], 1)
 
     def _shares(self, claim: ResourceClaim) -> Iterator[Share]:
         for each in claim.status.allocation.devices.results if claim.status.allocation else ():
@@ -52,9 +58,18 @@ class Holdings:
 
     def copy(self) -> "Holdings":
         other = copy.copy(self)
-        other.allocations, other.consumed = dict(self.allocations), dict(self.consumed)
-        other._claims_of, other._counts = dict(self._claims_of), self._counts.copy()
+        other._changed, other._changed_claims = dict(self._changed), dict(self._changed_claims)
+        other.consumed, other._counts = dict(self.consumed), self._counts.copy()
         return other
+
+    def allocation(self, key: str) -> Allocation | None:
+        return self._changed[key] if key in self._changed else self._recorded.get(key)
+
+    def allocations(self) -> Iterator[Allocation]:
+        return filter(None, (self._recorded | self._changed).values())
+
+    def _claims_of(self, row: int) -> list[str]:
+        return self._changed_claims.get(row, self._recorded_claims.get(row, []))
 
     def _column(self, index: int) -> Ints:
         size = len(self.inventory)
@@ -105,34 +120,32 @@ class Holdings:
         return all(amount <= pool.counters.get(name, 0) for name, amount in drawn.items())
 
     def add(self, key: str, allocation: Allocation) -> None:
-        self.allocations[key] = allocation
-        self._count(allocation, 1)
-        for row in allocation.users:
-            self._claims_of[row] = (*self._claims_of.get(row, ()), key)
+        self._changed[key] = allocation
+        self._count(allocation.shares, 1)
 
-    def join(self, key: str, row: int) -> None:
-        allocation = self.allocations[key]
-        if row not in allocation.users:
-            self.allocations[key] = allocation._replace(users=allocation.users | {row})
-            self._claims_of[row] = (*self._claims_of.get(row, ()), key)
+    def reserve(self, key: str, row: int) -> None:
+        """Record that a pod uses a claim, if that is allocated."""
+        if (allocation := self.allocation(key)) and row not in allocation.users:
+            self._changed[key] = allocation._replace(users=allocation.users | {row})
+            self._changed_claims[row] = [*self._claims_of(row), key]
 
     def release(self, row: int) -> None:
         """As the claim controller does when a pod goes: a claim with no user left is deallocated."""
-        for key in self._claims_of.pop(row, ()):
-            allocation = self.allocations.pop(key)
-            if users := allocation.users - {row}:
-                self.allocations[key] = allocation._replace(users=users)
-            else:
-                self._count(allocation, -1)
+        for key in self._claims_of(row):
+            if allocation := self.allocation(key):
+                users = allocation.users - {row}
+                self._changed[key] = allocation._replace(users=users) if users else None
+                self._count(() if users else allocation.shares, -1)
+            self._changed_claims[row] = []
 
-    def _count(self, allocation: Allocation, sign: int) -> None:
-        whole, claims, digests = self.whole, self.claims, self.digests
-        for row, consumed in allocation.shares:
-            claims[row] += sign
-            digests[row] += sign * (hash((row, *(consumed or {}).items())) >> 12)
-            if consumed is None:
-                whole[row] += sign
-            else:
+    def _count(self, shares: Sequence[Share], sign: int) -> None:
+        rows = ints([share.row for share in shares])
+        np.add.at(self.claims, rows, sign)
+        np.add.at(self.whole, rows, ints([sign * (share.consumed is None) for share in shares]))
+        digests = [hash((row, *(consumed or {}).items())) >> 12 for row, consumed in shares]
+        np.add.at(self.digests, rows, sign * ints(digests))
+        for row, consumed in shares:
+            if consumed is not None:
                 before = self.consumed.get(row, Counter())
                 self.consumed[row] = before + Counter(consumed) if sign > 0 else before - Counter(consumed)
 

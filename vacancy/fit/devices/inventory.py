@@ -102,8 +102,10 @@ class Inventory:
             self._memory[key] = compute()
         return cast(T, self._memory[key])
 
-    def column(self, name: Hashable, value: Callable[[PublishedDevice], object]) -> Ints:
-        return self.remember(name, lambda: LazyColumn(self.items, value))()
+    def column(
+        self, name: Hashable, value: Callable[[PublishedDevice], object], dtype: type = np.int64
+    ) -> Any:
+        return self.remember(name, lambda: LazyColumn(self.items, value, dtype))()
 
     def kinds(self, name: Hashable, key: Callable[[PublishedDevice], Hashable]) -> tuple[Ints, list[int]]:
         """Devices with equal keys are of one kind. Returns each row's kind, and a row of each kind."""
@@ -118,7 +120,7 @@ class Inventory:
 
     @property
     def reach_of(self) -> Ints:
-        return self.column("reach", lambda device: device.reach.number)
+        return cast(Ints, self.column("reach", lambda device: device.reach.number))
 
     @property
     def stateful(self) -> Mask:
@@ -127,24 +129,25 @@ class Inventory:
         def divisible(device: PublishedDevice) -> bool:
             return device.spec.allow_multiple_allocations or bool(device.spec.consumes_counters)
 
-        return self.column("stateful", divisible) > 0
+        return cast(Mask, self.column("stateful", divisible, np.bool_))
 
     @property
     def troubled(self) -> Ints:
         """Zero but for the devices of incomplete or invalid pools, where it tells those pools apart."""
-        return self.column("troubled", lambda each: (each.pool.number + 1) * each.pool.troubled)
+        return cast(Ints, self.column("troubled", lambda each: (each.pool.number + 1) * each.pool.troubled))
 
     def links(self, nodes: Nodes) -> Links:
         """Call this before reading a column: it publishes the devices of simulated nodes."""
         return nodes.remember(self, lambda: self._link(nodes))
 
-    def per_node(self, nodes: Nodes, values: Ints | Mask) -> Ints:
-        """Add up one value per device into one per node. A networked device counts on each of its nodes."""
+    def total(self, nodes: Nodes, rows: Ints, values: Ints | int) -> Ints:
+        """Add up these devices' values by node. A networked device counts on each of its nodes."""
         links = self.links(nodes)
-        by_reach = sum_by(
-            self.reach_of[: len(values)], values.astype(np.int64, copy=False), len(self.reaches)
-        )
+        by_reach = sum_by(self.reach_of[rows], values, len(self.reaches))
         return sum_by(links.nodes, by_reach[links.reaches], len(nodes))
+
+    def per_node(self, nodes: Nodes, devices: Mask) -> Ints:
+        return self.total(nodes, np.flatnonzero(devices), 1)
 
     def hardware(self, nodes: Nodes) -> Ints:
         """A number for each node, equal where a new node like either would publish the same devices."""
@@ -159,7 +162,7 @@ class Inventory:
             )
 
         self.links(nodes)
-        return self.per_node(nodes, mixed(self.kinds("model", model)[0] + 1))
+        return self.total(nodes, np.arange(len(self)), mixed(self.kinds("model", model)[0] + 1))
 
     def reachable(self, nodes: Nodes, among: Mask) -> Mask:
         """The devices that any of these nodes can use."""

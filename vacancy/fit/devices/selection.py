@@ -18,6 +18,7 @@ NO, YES, UNDECIDED = 0, 1, 2
 MOST_COST = 10**7  # for one evaluation, in `worst_cost` units
 MOST_EVALUATIONS = 200_000  # for a snapshot; a costly one counts as several
 _COST_OF_ONE = 2_000
+_FEW_KINDS = 100  # with no evaluations left, looking for earlier results is worth it for only so many
 
 
 class Selector(NamedTuple):
@@ -32,20 +33,40 @@ class Selectors:
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
         self.errors: list[str] = ["", "", ""]
-        self._results: dict[str, list[int]] = {}
+        self._readings: dict[str, tuple[tuple[str, ...] | None, float]] = {}
+        self._results: dict[tuple[str, Hashable], int] = {}  # by expression, and what it sees of a device
+        self._combined: dict[tuple[str, ...], list[int]] = {}  # by kind of device
         self._budget: float = MOST_EVALUATIONS
 
-    def results(self, expression: str) -> Ints:
-        """One result for each device."""
-        inventory = self.inventory
-        cost = inventory.remember(("cost", expression), partial(worst_cost, expression))
-        if cost > MOST_COST:
-            return np.full(len(inventory), UNDECIDED)
-        names = inventory.remember(("read", expression), partial(names_read, expression))
-        kinds, samples = inventory.kinds(names, partial(_visible, names))
-        results = self._results.setdefault(expression, [])
-        results += [self._evaluate(expression, inventory.items[row], cost) for row in samples[len(results) :]]
-        return ints(results)[kinds]
+    def all_of(self, selectors: tuple[Selector, ...]) -> Ints:
+        """For each device, the first result other than YES."""
+        expressions = tuple(each.expression for each in selectors)
+        kinds, samples = self._kinds(expressions)
+        known = self._combined.setdefault(expressions, [])
+        if self._budget < 0 and len(samples) - len(known) > _FEW_KINDS:
+            known += [UNDECIDED] * (len(samples) - len(known))
+        for row in samples[len(known) :]:
+            results = (self.result(expression, row) for expression in expressions)
+            known.append(next((each for each in results if each != YES), YES))
+        return ints(known)[kinds]
+
+    def _kinds(self, expressions: tuple[str, ...]) -> tuple[Ints, list[int]]:
+        read = [self._reading(each)[0] for each in expressions]
+        names = None if None in read else tuple(sorted({name for each in read for name in each or ()}))
+        return self.inventory.kinds(names, partial(_visible, names))
+
+    def _reading(self, expression: str) -> tuple[tuple[str, ...] | None, float]:
+        """The names that it reads, and its cost. One that is too costly to run reads none."""
+        if expression not in self._readings:
+            cost = worst_cost(expression)
+            self._readings[expression] = names_read(expression) if cost <= MOST_COST else (), cost
+        return self._readings[expression]
+
+    def result(self, expression: str, row: int) -> int:
+        (names, cost), device = self._reading(expression), self.inventory.items[row]
+        if (key := (expression, _visible(names, device))) not in self._results:
+            self._results[key] = self._evaluate(expression, device, cost) if cost <= MOST_COST else UNDECIDED
+        return self._results[key]
 
     def _evaluate(self, expression: str, device: PublishedDevice, cost: float) -> int:
         from vacancy.fit.devices.cel import evaluate  # 60 MB of library, which most clusters never need
@@ -57,15 +78,6 @@ class Selectors:
         if result not in self.errors:
             self.errors.append(result)
         return self.errors.index(result)
-
-    def all_of(self, selectors: tuple[Selector, ...]) -> Ints:
-        """For each device, the first result other than YES."""
-        combined = np.full(len(self.inventory), YES)
-        for selector in selectors:
-            if not (undecided := combined == YES).any():
-                break
-            combined = np.where(undecided, self.results(selector.expression), combined)
-        return combined
 
     def large_enough(self, request: ExactRequest) -> Mask:
         """The devices whose capacities could serve the request if it were their only user."""
@@ -83,7 +95,7 @@ class Selectors:
             )
             for taints in (inventory.items[row].spec.taints for row in samples)
         ]
-        return np.array(tolerated, np.bool_)[kinds]
+        return np.ones(len(kinds), np.bool_) if all(tolerated) else np.array(tolerated)[kinds]
 
 
 def selectors_of(device_class: DeviceClass, request: ExactRequest | None = None) -> tuple[Selector, ...]:

@@ -61,7 +61,7 @@ class Devices:
     ) -> Iterator[tuple[Mask, list[PodClaim]]]:
         """What is left to allocate. It varies by node: a device plugin serves an extended resource first."""
         waiting = list({each.key or index: each for index, each in enumerate(claims)}.values())
-        waiting = [each for each in waiting if each.key not in self.holdings.allocations]
+        waiting = [each for each in waiting if not self.holdings.allocation(each.key)]
         groups: list[tuple[Mask, list[str]]] = [(nodes.everywhere(), [])]
         for name in self.extended_needs(pod):
             served = nodes.allocatable(name) == 0
@@ -93,16 +93,15 @@ class Devices:
 
     def _offers(self, demand: DeviceDemand, nodes: Nodes) -> Ints:
         """A 64-bit digest of all that a search on each node would look at."""
-        inventory, size = self.inventory, demand.size
-        held = self.holdings.whole[:size] > 0
-        traits = demand.traits + held + 2 * inventory.troubled[:size]
-        if (stateful := inventory.stateful[:size]).any():
+        inventory, held = self.inventory, self.holdings.whole[: demand.size] > 0
+        rows = np.flatnonzero(demand.relevant if demand.sees_held else demand.relevant > held)
+        traits = demand.traits(rows) + held[rows] + 2 * inventory.troubled[rows]
+        if (stateful := inventory.stateful[rows]).any():
             pool_of = inventory.column("pool", lambda device: device.pool.number)
             by_pool = sum_by(pool_of, self.holdings.digests, len(inventory.pools))
-            traits += stateful * mixed(np.arange(size) + mixed(by_pool[pool_of[:size]] + 1))
-        seen = demand.relevant if demand.sees_held else demand.relevant & ~held
+            traits += stateful * mixed(rows + mixed(by_pool[pool_of[rows]] + 1))
         troubles = nodes.remember((inventory, "troubles"), lambda: self._troubles(nodes))
-        return inventory.per_node(nodes, mixed(traits) * seen) + troubles
+        return inventory.total(nodes, rows, mixed(traits)) + troubles
 
     def _troubles(self, nodes: Nodes) -> Ints:
         """Nonzero, and different, for each node with an incomplete or invalid pool."""
@@ -128,15 +127,16 @@ class Devices:
             return
         claims = [each for each in claims_of(pod, self._snapshot) if isinstance(each, PodClaim)]
         for claim in claims:
-            if claim.key in self.holdings.allocations:
-                self.holdings.join(claim.key, row)
+            self.holdings.reserve(claim.key, row)
         waiting = next((each for among, each in self.unallocated(pod, claims, nodes) if among[node]), [])
         answer, allocator = self.search(self.demand([each.devices for each in waiting], nodes), nodes, node)
         for index, claim in enumerate(waiting if answer == Allocatable.YES else ()):
             picks = [pick for pick in allocator.picks if pick.option.claim == index]
             shares = tuple(pick.share for pick in picks if not pick.option.spec.admin_access)
             where = self._node_selector([pick.share for pick in picks], nodes.names[node])
-            self.holdings.add(claim.key or f"{row}:{index}", Allocation(shares, where, frozenset({row})))
+            key = claim.key or f"{row}:{index}"
+            self.holdings.add(key, Allocation(shares, where, frozenset()))
+            self.holdings.reserve(key, row)
 
     def _node_selector(self, shares: Sequence[Share], node: str) -> NodeSelector | None:
         devices = [self.inventory.items[share.row] for share in shares]
@@ -153,4 +153,5 @@ class Devices:
         self.inventory.links(nodes)
         members = self.selectors.all_of(selectors_of(self.extended[resource])) != NO
         users = self.inventory.column("users", lambda each: 32 if each.spec.allow_multiple_allocations else 1)
-        return self.inventory.per_node(nodes, users * (members & (self.holdings.whole == 0)))
+        rows = np.flatnonzero(members & (self.holdings.whole == 0))
+        return self.inventory.total(nodes, rows, users[rows])

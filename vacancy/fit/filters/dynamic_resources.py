@@ -210,7 +210,7 @@ def refused_device_claims(attempt: Attempt) -> list[DeviceClaimUnusable | Unknow
             else:
                 attempt.lacks(each.kind)
     usable = (each for each in claims if isinstance(each, PodClaim))
-    for claim in (each for each in usable if each.key not in cluster.devices.holdings.allocations):
+    for claim in (each for each in usable if not cluster.devices.holdings.allocation(each.key)):
         unknown = _unknown_classes(claim, cluster)
         refusals += [each for each in unknown if attempt.confirms_missing(DeviceClass, each.reason)]
     return refusals
@@ -271,7 +271,7 @@ def _allocation(attempt: Attempt, claims: list[PodClaim], among: Mask) -> Iterat
         return
     if (_unmodelled(cluster) & (answers == Allocatable.NO)).any():
         attempt.doubts(UNMODELLED)
-    still = cluster.remember("still", cluster.fork)
+    still = cluster.remember("as it is now", cluster.fork)
     yield AllocationError(answers == Allocatable.ERROR, claims, demand, still)
     yield CannotAllocate(answers == Allocatable.NO, claims, demand, still, invalid_pool=False)
     yield CannotAllocate(answers == Allocatable.INVALID_POOL, claims, demand, still, invalid_pool=True)
@@ -287,7 +287,7 @@ def _unmodelled(cluster: Cluster) -> Mask:
 def _elsewhere(attempt: Attempt, claims: list[PodClaim]) -> Iterator[Rejection]:
     cluster = attempt.cluster
     for claim in claims:
-        allocation = cluster.devices.holdings.allocations.get(claim.key)
+        allocation = cluster.devices.holdings.allocation(claim.key)
         if allocation and allocation.node_selector:
             pods = cluster.pods.items
             others = frozenset(row for row in allocation.users if row < 0 or pods[row] is not attempt.pod)
