@@ -257,7 +257,8 @@ def test_nodes_that_share_a_search_would_each_get_its_answer(path):
         ]
         demand = fork.devices.demand(claims, fork.nodes)
         one_by_one = [fork.devices.search(demand, fork.nodes, node)[0] for node in range(len(fork.nodes))]
-        assert fork.devices.allocatable(demand, fork.nodes).tolist() == one_by_one
+        for found, nodes in fork.devices.allocatable(demand, fork.nodes).items():
+            assert nodes.tolist() == [each == found for each in one_by_one]
 
 
 def test_1_37_names_the_device_that_a_selector_failed_on():

@@ -67,6 +67,9 @@ class Verdict:
 
 def judge(pod: Pod, cluster: Cluster, *, preempt: bool = True) -> Verdict:
     """Without `preempt`, the message and victims are left out."""
+    if wants_devices(pod, cluster):
+        # Devices are counted only when somebody asks why, and by then the cluster may have changed.
+        cluster = cluster.remember("as it is now", cluster.fork)
     cycle = SchedulingCycle(pod, cluster)
     if preempt and not cycle.verdict.held and not cycle.verdict.feasible.any():
         cycle.verdict.message = cycle.fail()

@@ -10,9 +10,11 @@ import numpy as np
 from vacancy.cluster.devices import DeviceClaim, DeviceClass, DeviceConstraint, DeviceRequest, ExactRequest
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.fit.arrays import Ints, Mask, mixed
+from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.devices.inventory import Inventory, PublishedDevice
 from vacancy.fit.devices.selection import NO, YES, Selector, Selectors, selectors_of
+
+_SCATTER = 0x5851F42D4C957F2D  # odd, so that multiplying by it in 64 bits loses nothing
 
 
 class RequestOption(NamedTuple):
@@ -99,9 +101,9 @@ class DeviceDemand:
         )
 
     @cached_property
-    def _columns(self) -> list[Ints]:
+    def _columns(self) -> list[Ints | Mask]:
         inventory = self.selectors.inventory
-        columns = [option.selected * 2 + option.tolerated for option in self.options]
+        columns = [each for option in self.options for each in (option.selected, option.tolerated)]
         columns += [_attribute_codes(inventory, each.attribute) for _, each in self.constraints]
         return [*columns, inventory.column("position", _position)] if self.order_matters else columns
 
@@ -109,7 +111,7 @@ class DeviceDemand:
         """A number for each of these devices, equal where the search could not tell two apart."""
         traits = np.ones(len(rows), np.int64)
         for column in self._columns:
-            traits = mixed(traits + column[rows])
+            traits = (traits + column[rows]) * _SCATTER
         return traits
 
     def traits_of(self, row: int) -> Hashable:

@@ -80,8 +80,8 @@ class Devices:
             demands[key] = DeviceDemand(claims, self.selectors, self._snapshot)
         return demands[key]
 
-    def allocatable(self, demand: DeviceDemand, nodes: Nodes) -> Ints:
-        """An `Allocatable` for each node. Nodes that offer the demand the same choice share one search."""
+    def allocatable(self, demand: DeviceDemand, nodes: Nodes) -> dict[Allocatable, Mask]:
+        """The nodes that give each answer. Those that offer the demand the same choice share one search."""
         known = self._searches.answers.setdefault(demand.structure, {})
         offers, samples, kinds = np.unique(
             self._offers(demand, nodes), return_index=True, return_inverse=True
@@ -89,7 +89,9 @@ class Devices:
         for offer, node in zip(offers.tolist(), samples.tolist(), strict=True):
             if offer not in known:
                 known[offer] = self.search(demand, nodes, node)[0]
-        return ints([known[offer] for offer in offers.tolist()])[kinds]
+        answers = [known[offer] for offer in offers.tolist()]
+        codes = np.fromiter(answers, np.int8, len(answers))[kinds]
+        return {answer: codes == answer.value for answer in sorted(set(answers))}
 
     def _offers(self, demand: DeviceDemand, nodes: Nodes) -> Ints:
         """A 64-bit digest of all that a search on each node would look at."""

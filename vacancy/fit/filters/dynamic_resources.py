@@ -84,7 +84,7 @@ class UnknownDeviceClass(Rejection):
 class CannotAllocate(Rejection):
     claims: Sequence[PodClaim]
     demand: DeviceDemand
-    cluster: Cluster  # a fork that does not change
+    cluster: Cluster
     invalid_pool: bool
 
     code = "insufficient-devices"
@@ -160,7 +160,7 @@ class CannotAllocate(Rejection):
 class AllocationError(Abort):
     claims: Sequence[PodClaim]
     demand: DeviceDemand
-    cluster: Cluster  # a fork that does not change
+    cluster: Cluster
 
     code = "device-request-error"
     reason = 'running "DynamicResources" filter plugin'
@@ -264,17 +264,17 @@ def _allocation(attempt: Attempt, claims: list[PodClaim], among: Mask) -> Iterat
     if not (snapshot.all(ResourceSlice) or snapshot.knows(ResourceSlice)):
         return
     demand = cluster.devices.demand([claim.devices for claim in claims], cluster.nodes)
-    answers = np.where(among, cluster.devices.allocatable(demand, cluster.nodes), Allocatable.YES)
-    if (cluster.nodes.present & (answers == Allocatable.UNKNOWN)).any():
-        attempt.doubts(UNDECIDED)
-    if not answers.any():
-        return
-    if (_unmodelled(cluster) & (answers == Allocatable.NO)).any():
-        attempt.doubts(UNMODELLED)
-    still = cluster.remember("as it is now", cluster.fork)
-    yield AllocationError(answers == Allocatable.ERROR, claims, demand, still)
-    yield CannotAllocate(answers == Allocatable.NO, claims, demand, still, invalid_pool=False)
-    yield CannotAllocate(answers == Allocatable.INVALID_POOL, claims, demand, still, invalid_pool=True)
+    for answer, nodes in cluster.devices.allocatable(demand, cluster.nodes).items():
+        nodes = nodes & among
+        if answer is Allocatable.ERROR:
+            yield AllocationError(nodes, claims, demand, cluster)
+        elif answer is Allocatable.UNKNOWN:
+            if (nodes & cluster.nodes.present).any():
+                attempt.doubts(UNDECIDED)
+        elif answer is not Allocatable.YES:
+            yield CannotAllocate(nodes, claims, demand, cluster, answer is Allocatable.INVALID_POOL)
+            if (nodes & _unmodelled(cluster)).any():
+                attempt.doubts(UNMODELLED)
 
 
 def _unmodelled(cluster: Cluster) -> Mask:
