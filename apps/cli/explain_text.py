@@ -191,9 +191,7 @@ class Explanation:
         for number, remedy in enumerate(
             (each for each in self.report.remedies if each.problem == problem.id), 1
         ):
-            self.out.heading(
-                f"  Fix {number}: {'remove the cause' if remedy.aim == 'root' else 'restore service'}"
-            )
+            self.out.heading(f"  Fix {number}: {remedy.aim_label.lower()}")
             self._remedy(remedy)
         if rejected := [each for each in self.report.rejected_remedies if each.problem == problem.id]:
             self.out.heading("  Will not work")
@@ -203,12 +201,21 @@ class Explanation:
     def _remedy(self, remedy: Remedy) -> None:
         mark, style = ("  ✓ ", "green") if remedy.proven else ("  ? ", "yellow")
         self.out.say(remedy.summary, " ", (remedy.outcome, style), first=(mark, style))
+        if remedy.unsimulated:
+            self.out.say(("Not proven: ", "yellow"), " ".join(remedy.unsimulated), first="    ")
+        if remedy.managed_by:
+            self.out.say(("Managed by: ", "dim"), listed(remedy.managed_by), first="    ")
+        for edit in self._first(remedy.edits, 6, "edit"):
+            self.out.say((edit, "bold"), first="    ")
         for command in self._first(remedy.commands, 6, "command"):
             self.out.command(command)
-        notes = [("Not simulated", step) for step in remedy.unsimulated]
-        for label, words in [*notes, ("Risk", remedy.risk), ("Warning", remedy.warning)]:
+        for label, words in (("Risk", remedy.risk), ("Warning", remedy.warning)):
             if words:
                 self.out.say((f"{label}: ", "yellow"), words, first="    ")
+        if remedy.diff and (remedy.managed_by or self.full):
+            self.out.say(("The lasting change, for a pull request:", "dim"), first="    ")
+            for line in self._first(remedy.diff.splitlines(), 24, "line"):
+                self.out.command(line, indent=6)
         for label, commands in (("Verify", remedy.verify), ("Undo", remedy.undo)):
             if commands:
                 self.out.say((f"{label}:", "dim"), first="    ")

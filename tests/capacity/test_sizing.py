@@ -10,7 +10,7 @@ from tests import build
 from tests.capacity.usage import MI, NOW, pod_metrics, series, steady, vpa
 from tests.lab import objects as k
 from vacancy.capacity.measurements import Sample, take_sample
-from vacancy.capacity.patches import patch_for
+from vacancy.capacity.patches import patch_for, script
 from vacancy.capacity.sizing import Sizer
 from vacancy.cluster.errors import InvalidInput
 
@@ -203,3 +203,12 @@ def test_advice_covers_the_peak_and_never_passes_the_limit(request, slack, value
         web(resources=resources), series("web-0", "memory", [value * MI for value in values] * 100)
     )
     assert min(max(values) * MI, limit / 1.12) <= sizing.advice[1].recommended <= limit
+
+
+def test_a_managed_workload_gets_a_diff_and_its_script_runs_nothing():
+    manifests = web()
+    manifests[0]["metadata"]["annotations"] = {"meta.helm.sh/release-name": "store\ntouch owned"}
+    patch = patch_for(sized(manifests, [series("web-0", "cpu", [100] * 200)]))
+    assert patch.edits == ["cpu: 1 → 115m"]
+    assert patch.diff.splitlines()[-2:] == ["-            cpu: '1'", "+            cpu: 115m"]
+    assert [line for line in script([patch]).splitlines() if not line.startswith("#")] == ["set -e"]

@@ -184,3 +184,17 @@ def test_no_patch_is_offered_against_what_an_admission_policy_writes(stage, tmp_
     assert rejected.add_nodes[0].labels == {}
     carry_out(stage, remedy)
     wait_for(lambda: recovered(stage, report, remedy), 40)
+
+
+def test_a_stateful_set_starts_afresh_once_its_lost_volume_is_given_up(stage, tmp_path):
+    volume, claim = k.bound_claim("data-db-0", k.ZONES[0])
+    volume["spec"]["nodeAffinity"] = k.pinned(k.HOST, "gone")
+    stage.clear()
+    stage.add(k.node("a"), k.storage_class(), volume, claim)
+    stage.add(k.stateful_set("db", claim_templates=[k.claim("data")]))
+    wait_for(lambda: "node affinity" in (stage.unplaced().get("shop/db-0") or ""))
+    report = analyse(read([stage.dump(tmp_path)])).report
+    assert [remedy.kind for remedy in report.remedies] == ["restore-node", "abandon-volume"]
+    assert "is lost" in report.remedies[-1].risk
+    carry_out(stage, report.remedies[-1])
+    wait_for(lambda: recovered(stage, report, report.remedies[-1]), 40)

@@ -127,3 +127,42 @@ def test_a_crowd_with_volumes_in_a_lost_zone_gets_one_order_that_holds_under_uns
     for seed in range(100, 105):
         waiting = simulate(Cluster.of(snapshot), remedy.changes, shuffled(seed)).cluster.waiting()
         assert not {pod.key for pod in waiting} & set(remedy.places)
+
+
+def test_a_daemon_set_gets_priority_and_the_pod_that_it_preempts_a_larger_node():
+    gateway = deployed(k.deployment("gateway", cpu="3900m"), "a")
+    agent = deployed(k.daemon_set("agent", cpu="300m"), None)
+    agent[1]["spec"] = agent[1]["spec"] | {"affinity": {"nodeAffinity": {k.REQUIRED: on_node("a")}}}
+    first = report_of(k.node("a"), gateway, agent).remedies[0]
+    assert (first.kind, first.edits) == (
+        "priority + larger-nodes",
+        ["priorityClassName: unset → system-node-critical"],
+    )
+
+
+def on_node(name):
+    return {
+        "nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]}]
+    }
+
+
+def test_only_the_containers_that_a_limit_range_defaults_are_given_requests():
+    main = k.container(memory="256Mi")
+    web = deployed(k.deployment("web", containers=[main, k.container("proxy", resources={})]), None)
+    admitted = k.container("proxy", resources={"requests": {"memory": "20Gi"}})
+    note = {"kubernetes.io/limit-ranger": "LimitRanger plugin set: memory request for container proxy"}
+    web[-1]["spec"] = web[-1]["spec"] | {"containers": [main, admitted]}
+    web[-1]["metadata"] = web[-1]["metadata"] | {"annotations": note}
+    first = report_of(k.node("a"), k.limit_range(defaultRequest={"memory": "20Gi"}), web).remedies[0]
+    assert (first.summary, first.edits) == ("State the requests of proxy in web.", ["memory: unset → 128Mi"])
+
+
+def test_requests_sized_from_one_usage_sample_are_not_proven():
+    report = analyse(read([INCIDENTS / "copied-default" / "1-stuck"])).report
+    assert [each.proven for each in report.remedies if each.kind == "right-size"] == [True]
+    web = deployed(k.deployment("web", 2, cpu="3"), "a", None)
+    usage = [{"name": "app", "usage": {"cpu": "100m", "memory": "64Mi"}}]
+    sample = k.resource("metrics.k8s.io/v1beta1", "PodMetrics", "web-0", k.NAMESPACE, containers=usage)
+    assert [
+        each.proven for each in report_of(k.node("a"), web, sample).remedies if each.kind == "right-size"
+    ] == [False]

@@ -123,8 +123,9 @@ class ProblemSearch:
         done = [f"places {len(places):,} of {len(places):,}"] if places else []
         if self.goal.evictions:
             done.append(f"the drain evicts {count(len(self.goal.evictions), 'pod')} and each is placed again")
-        result = listed(done) or "every missing pod is created and placed"
-        outcome = f"If all goes as modelled: {result}." if doubts else f"Simulated: {result}."
+        outcome = f"Simulated: {listed(done) or 'every missing pod is created and placed'}."
+        if doubts:
+            outcome = f"Should place {len(places):,} of {len(places):,}." if places else ""
         return replace(
             remedy,
             proven=not doubts,
@@ -161,11 +162,14 @@ class ProblemSearch:
             return replace(remedy, outcome=f"{placed} It fails because {best.faults[0]}.")
         order = {ref: index for index, ref in enumerate(self.problem.workloads)}
         worst = min(self.pending(best), key=lambda each: order.get(each.workload, len(order)))
-        outcome = f"{placed} {worst.workload.name} would stay Pending.{self._on_new_node(worst)}"
+        later = "Other pods of " if len(places) == len(self.goal.waiting) else ""
+        outcome = f"{placed} {later}{worst.workload.name} would stay Pending.{self._on_new_node(worst)}"
         objects = [*remedy.objects, worst.workload]
         return replace(remedy, outcome=outcome, still_pending=worst.workload, objects=objects)
 
     def _on_new_node(self, pending: PendingPods) -> str:
+        if pending.pod.daemon:
+            return " A DaemonSet's pod can run only on its own node."
         node = len(pending.cluster.nodes) - 1
         refusals = pending.verdict.on(node) if node >= len(self.context.cluster.nodes) else []
         facts = "; ".join(each.explain(node) for each in refusals[:2])

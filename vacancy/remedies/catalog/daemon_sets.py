@@ -37,7 +37,7 @@ def raise_priority(pending: PendingPods) -> Fix | None:
         summary=describe(change),
         changes=[change],
         unsimulated=[_GKE_QUOTA] * on_gke,
-        risk="Its pods restart on every node, and preempt others where there is no room.",
+        risk=f"{pending.workload.name} restarts on every node, and preempts pods where there is no room.",
     )
     return pending.patched(fix)
 

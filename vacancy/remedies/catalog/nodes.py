@@ -145,13 +145,16 @@ def larger_nodes(pending: PendingPods) -> Fix | None:
     larger = NodeTemplate(
         node=replace(node, status=replace(node.status, allocatable=offers)), like=template.like
     )
+    number = sum(
+        len(each.pods) for each in pending.search.pending(pending.trial) if each.workload == pending.workload
+    )
     wanted = listed(describe(name, size) for name, size in sizes.items())
     return Fix(
         kind="larger-nodes",
         aim="restore",
         rank=7,
-        summary=f"Add {count(len(pending.pods), 'node')} with at least {wanted} allocatable",
-        changes=[larger.add(len(pending.pods))],
+        summary=f"Add {count(number, 'node')} with at least {wanted} allocatable",
+        changes=[larger.add(number)],
         unsimulated=["The cluster has no such node: choose an instance type, with its device plugin if any."],
         risk=_COST,
     )

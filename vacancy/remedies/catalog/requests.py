@@ -162,10 +162,13 @@ def shrink_to_fit(pending: PendingPods) -> Fix | None:
     rooms = {resource: room for resource, room in rooms.items() if room}
     if not (item := pending.editable) or not set(short_of(pending)) <= set(_GRAIN):
         return None
+    stated = {each.name: container_requests(each) for _, _, each in pod_spec(item).indexed()}
     wanted: dict[str, Resources] = {}
     for resource, room in rooms.items():
         for name, value in shares(pending.pod, resource, room).items():
-            wanted[name] = Resources(wanted.get(name, Resources()).requests | {resource: value})
+            # The pod may ask for more than its template does, and this must never raise the template.
+            if not 0 < stated.get(name, {}).get(resource, 0) <= amount(resource, value):
+                wanted[name] = Resources(wanted.get(name, Resources()).requests | {resource: value})
     totals = listed(describe(resource, room) for resource, room in rooms.items())
     risk = "This is what fits, not what the program is known to need: ask its owner first."
     fix = Fix(

@@ -18,8 +18,16 @@ from vacancy.simulate.apply import previous_revision
 from vacancy.simulate.changes import RollBack
 from vacancy.simulate.controllers.rollout import RolloutController
 
-# A snapshot holds only part of these, so a diff of them would mislead.
-_PARTLY_KNOWN = {"containers", "initContainers", "volumes", "command", "args", "env"}
+# A snapshot holds only part of other fields, and a ReplicaSet has defaults that a Rollout lacks.
+_SHOWN = {
+    "name",
+    "image",
+    "resources",
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "topologySpreadConstraints",
+}
 
 
 @fix_for_pods(RolloutStalled, use="first")
@@ -54,7 +62,7 @@ def _by_helm(fix: Fix, release: tuple[str, str], *, just_before: bool) -> Fix:
     """Helm numbers its revisions in Secrets, which are never read. A retried upgrade adds one."""
     rollback = helm(release, "rollback")
     doubt = (
-        "A snapshot does not hold Helm's history. If the upgrade was retried, add the last good revision."
+        "A snapshot does not hold Helm's history. If the upgrade was retried, name the last good revision."
         if just_before
         else "More than one upgrade has failed: set HELM_REVISION to the last good one in the history."
     )
@@ -103,5 +111,5 @@ def abort_rollout(pending: PendingPods) -> Fix | None:
 def _reverting(workload: Workload, previous: ReplicaSet) -> list[ObjectPatch]:
     template = replace(workload.spec.template, spec=previous.spec.template.spec)
     edits = edits_between(workload, replace(workload, spec=replace(workload.spec, template=template)))
-    edits = [edit for edit in edits if edit.path[-1] not in _PARTLY_KNOWN]
+    edits = [edit for edit in edits if _SHOWN.intersection(edit.path) and "volumes" not in edit.path]
     return [ObjectPatch(workload.ref, edits)] if any(edit.old != edit.new for edit in edits) else []

@@ -29,9 +29,9 @@ def delete_stale_pods(pending: PendingPods) -> Fix | None:
     fix = Fix(
         kind="delete-stale",
         rank=0,
-        summary=f"Delete {listed([pod.name for pod in pods], 3)} to get {item.name}'s present template",
+        summary=f"Delete {listed([pod.name for pod in pods], 3)}, left from an old template of {item.name}",
         objects=[item.ref],
-        risk="None to its data: the pod has never started, and its claims stay.",
+        risk="Little: a waiting pod serves nothing, and its claims stay.",
     )
     return with_pods_deleted(fix, pods) if pods else None
 
