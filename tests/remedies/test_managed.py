@@ -164,7 +164,7 @@ def test_a_request_that_a_vpa_writes_is_capped_there(policies, patched):
     remedies = report_of(rewritten(containers=[k.container(memory="18Gi")]), vpa).remedies
     assert [each.kind for each in remedies] == ["cap-vpa", "larger-nodes"]
     assert patched in remedies[0].commands[0]
-    assert tails(remedies[0].commands[1:], 4) == ["delete pod web-0 --ignore-not-found"]
+    assert tails(remedies[0].commands[1:], 5) == ["delete pod web-0 --ignore-not-found --wait=false"]
 
 
 def test_a_scheduler_name_that_a_webhook_sets_gets_no_patch():

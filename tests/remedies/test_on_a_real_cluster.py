@@ -51,7 +51,11 @@ def shell(stage, *commands, helm="helm4"):
     }
     for command in commands:
         run = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", command], env=environment, capture_output=True, text=True
+            ["bash", "-o", "pipefail", "-c", command],
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=90,
         )
         assert run.returncode == 0, f"{command}\n{run.stderr}"
 
@@ -188,6 +192,7 @@ def test_no_patch_is_offered_against_what_an_admission_policy_writes(stage, tmp_
 
 def test_a_stateful_set_starts_afresh_once_its_lost_volume_is_given_up(stage, tmp_path):
     volume, claim = k.bound_claim("data-db-0", k.ZONES[0])
+    volume["metadata"]["name"] = "local"
     volume["spec"]["nodeAffinity"] = k.pinned(k.HOST, "gone")
     stage.clear()
     stage.add(k.node("a"), k.storage_class(), volume, claim)

@@ -15,6 +15,8 @@ from vacancy.simulate.changes import Evict
 from vacancy.simulate.members import members
 
 Editable = Deployment | StatefulSet | DaemonSet | Rollout | CronJob | Pod
+# A StatefulSet recreates a pod or claim of the same name at once, and kubectl can then wait for ever.
+NO_WAIT = "--wait=false"
 
 
 def editable(ref: ObjectRef, cluster: Cluster) -> Editable | None:
@@ -56,7 +58,7 @@ def with_pods_deleted(fix: Fix, pods: list[Pod]) -> Fix:
     if not pods:
         return fix
     names, evictions = [pod.name for pod in pods], [Evict(pod.key) for pod in pods]
-    delete = kubectl("delete", "pod", *names, "--ignore-not-found", namespace=pods[0].namespace)
+    delete = kubectl("delete", "pod", *names, "--ignore-not-found", NO_WAIT, namespace=pods[0].namespace)
     return replace(fix, changes=[*fix.changes, *evictions], commands=[*fix.commands, delete])
 
 

@@ -3,6 +3,7 @@
 from itertools import count as count_from
 from itertools import islice
 
+import numpy as np
 from msgspec.structs import replace
 
 from vacancy.cluster.errors import InvalidInput
@@ -78,7 +79,12 @@ def _add_nodes(world: World, change: c.AddNodes) -> None:
     model = change.template or find_model(cluster, change.like)
     names = (name for number in count_from(1) if (name := f"new-node-{number}") not in cluster.nodes.row)
     labels = (in_zone(model, change.labels[ZONE]) if ZONE in change.labels else {}) | change.labels
-    add_nodes(cluster, [node_like(model, name, labels) for name in islice(names, change.count)])
+    nodes = add_nodes(cluster, [node_like(model, name, labels) for name in islice(names, change.count)])
+    # A DaemonSet that is being simulated starts its own pods, from its template as it now is.
+    if any(ObjectRef(ref).kind == "DaemonSet" for ref in world.controllers):
+        for row in np.flatnonzero(np.isin(cluster.node_of, nodes)).tolist():
+            if world.workload(row) in world.controllers:
+                cluster.remove(row)
 
 
 def _edited_node(node: Node, change: c.EditNode) -> Node:

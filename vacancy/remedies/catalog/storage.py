@@ -13,6 +13,7 @@ from vacancy.fit.filters.volume_binding import VolumeElsewhere
 from vacancy.fixes.fix import Fix
 from vacancy.remedies.problem import PendingPods
 from vacancy.remedies.registry import fix_for_pods
+from vacancy.remedies.workloads import NO_WAIT
 from vacancy.simulate import changes as c
 from vacancy.simulate.describe import describe
 
@@ -79,8 +80,8 @@ def abandon_local_volume(pending: PendingPods) -> Fix | None:
         objects=[pending.workload, volume.claim.ref],
         # The claim cannot go while a pod that has a node uses it, and this one has none.
         commands=[
-            kubectl("delete", f"pvc/{claim}", namespace=pod.namespace),
-            *[kubectl("delete", f"pod/{pod.name}", namespace=pod.namespace)] * recreated,
+            kubectl("delete", f"pvc/{claim}", NO_WAIT, namespace=pod.namespace),
+            *[kubectl("delete", f"pod/{pod.name}", NO_WAIT, namespace=pod.namespace)] * recreated,
         ],
         unsimulated=[
             f"Only its owner can say whether {pending.workload.name} can rebuild from a replica or a backup."
