@@ -18,7 +18,7 @@ from apps.export.postmortem import postmortem_document
 from apps.export.tree import Node
 from vacancy.cluster.errors import InvalidInput
 from vacancy.postmortem import harm
-from vacancy.postmortem.series import Series
+from vacancy.postmortem.series import SnapshotSeries
 from vacancy.postmortem.story import Story
 
 
@@ -40,11 +40,12 @@ def postmortem(
         Path | None,
         typer.Option(help="For Markdown: write figures to this folder instead of embedding them."),
     ] = None,
+    cluster: Annotated[str, typer.Option(help="The cluster's name, which snapshots do not hold.")] = "",
 ) -> None:
     """Write a postmortem draft from a series of snapshots of one cluster."""
     suffix, zone = _suffix(output, snapshots, figures), _zone(time_zone)
     series = _read(snapshots)
-    story = Story.of(series.chronicle(workload or ()), zone)
+    story = Story.of(series.history(workload or ()), zone, cluster=cluster)
     document = postmortem_document(
         story, series.board(story), series.actions(story), title or harm.title(story), {}
     )
@@ -80,8 +81,8 @@ def _zone(name: str) -> tzinfo:
         raise InvalidInput(f"{name!r} is not a time zone (such as UTC or Europe/Berlin)") from error
 
 
-def _read(paths: Sequence[Path]) -> Series:
-    series = Series()
+def _read(paths: Sequence[Path]) -> SnapshotSeries:
+    series = SnapshotSeries()
     for path in paths:
         series.add(str(path), load([path]), progress)
     return series

@@ -23,7 +23,7 @@ def postmortem_document(
     rows, taken = reported_rows(story), f"at {story.clock.time(story.peak.at)} {story.clock.zone_name}"
     return Document(
         title=f"Postmortem: {title}",
-        facts={**facts, **_facts(story)},
+        facts={"Cluster": story.cluster or "Not named", **facts, **_facts(story)},
         sections=sections,
         figures={
             "chain": Figure(chain_svg(story.peak.causes), f"The chain of causes, as diagnosed {taken}."),
@@ -36,7 +36,7 @@ def postmortem_document(
 
 
 def _facts(story: Story) -> dict[str, str]:
-    clock, recovery, points = story.clock, story.chronicle.recovery, story.chronicle.points
+    clock, recovery, points = story.clock, story.history.recovery, story.history.points
     span = " to ".join(dict.fromkeys(clock.time(point.at) for point in (points[0], points[-1])))
     return {
         "Date": story.day,

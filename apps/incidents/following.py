@@ -16,14 +16,15 @@ from apps.jobs.models import Outdated
 from apps.jobs.queue import job_request, job_retry
 from apps.snapshots.stored import parts_of
 from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.reference import ObjectRef
 from vacancy.postmortem.chain import root_codes
 from vacancy.postmortem.harm import title
 from vacancy.postmortem.story import Story
 from vacancy.review.codecs import JSON
 from vacancy.review.report import Report
 from vacancy.review.wells.view import Board, board
-from vacancy.timeline.chronicle import Chronicle, Moment
 from vacancy.timeline.digest import Digest, Observation
+from vacancy.timeline.history import IncidentHistory, Moment
 from vacancy.timeline.recording import record
 
 DIGEST = "digest"
@@ -32,9 +33,8 @@ FURTHEST_BACK = 300  # snapshots searched for the last healthy one
 
 @dataclass
 class Progress:
-    chronicle: Chronicle
+    history: IncidentHistory
     stamps: list[str] = field(default_factory=list)
-    workloads_seen: set[str] = field(default_factory=set)
 
 
 def observation_of(snapshot: Snapshot) -> Observation:
@@ -63,12 +63,12 @@ def catch_up(lease: Lease) -> None:
 def _catch_up(incident: Incident, lease: Lease) -> None:
     stored = Record.objects.filter(incident=incident).first()
     series = _series(incident, stored)
-    progress = _resumed(incident, stored, series) or Progress(Chronicle(scope=incident.scope))
+    progress = _resumed(incident, stored, series) or Progress(IncidentHistory(scope=incident.scope))
     _advance(incident, progress, series)
-    if progress.chronicle.peak is None:
+    if progress.history.peak is None:
         # Its snapshots were deleted, or no longer show the problem. What was known stays.
         return
-    story = Story.of(progress.chronicle, incident.zone)
+    story = Story.of(progress.history, incident.zone)
     boards = _boards(story, series)
     with lease.held():
         _store(incident, progress, story, boards)
@@ -85,7 +85,7 @@ def _series(incident: Incident, stored: Record | None) -> list[Snapshot]:
     snapshots = snapshots.only("cluster_id", "captured_at", "analysed_at", "problems")
     anchor = incident.opened_on.captured_at if incident.opened_on else incident.started_at
     blocked = (
-        {s for s, p in zip(stored.stamps, stored.chronicle.points, strict=True) if p.blocked}
+        {s for s, p in zip(stored.stamps, stored.history.points, strict=True) if p.blocked}
         if stored
         else set()
     )
@@ -113,33 +113,32 @@ def _resumed(incident: Incident, stored: Record | None, series: list[Snapshot]) 
     """The stored record, if only later snapshots are missing from it."""
     if stored is None or stored.stamps != [_stamp(snapshot) for snapshot in series[: len(stored.stamps)]]:
         return None
-    chronicle = stored.chronicle
-    was_recovered = chronicle.recovery is not None and not chronicle.points[-2].impaired
-    if not incident.takes_in(chronicle.points[-1].at, was_recovered):
+    history = stored.history
+    was_recovered = history.recovery is not None and not history.points[-2].impaired
+    if not incident.takes_in(history.points[-1].at, was_recovered):
         return None
-    return Progress(chronicle, stored.stamps, stored.workloads_seen)
+    return Progress(history, stored.stamps)
 
 
 def _advance(incident: Incident, progress: Progress, series: list[Snapshot]) -> None:
-    done, chronicle, previous = len(progress.stamps), progress.chronicle, None
+    done, history, previous = len(progress.stamps), progress.history, None
     for snapshot in series[done:]:
-        if not incident.takes_in(snapshot.captured_at, recovered=chronicle.recovery is not None):
+        if not incident.takes_in(snapshot.captured_at, recovered=history.recovery is not None):
             return
         previous = previous or (observation_of(series[done - 1]) if done else None)
         current = observation_of(snapshot)
-        record(chronicle, previous, current)
+        record(history, previous, current)
         progress.stamps.append(_stamp(snapshot))
-        progress.workloads_seen.update(current.digest.workloads)
         previous = current
 
 
 def _boards(story: Story, series: list[Snapshot]) -> Boards:
     snapshots = {str(snapshot.pk): snapshot for snapshot in series}
 
-    def drawn(moment: Moment, reveal: set[str] | None = None) -> Board:
+    def drawn(moment: Moment, reveal: frozenset[ObjectRef] | None = None) -> Board:
         return board(parts_of(snapshots[moment.snapshot]), moment.view(reveal))
 
-    return Boards(drawn(story.peak), drawn(story.diagnosis), drawn(story.diagnosis, story.chronicle.involved))
+    return Boards(drawn(story.peak), drawn(story.diagnosis), drawn(story.diagnosis, story.history.nameable))
 
 
 def _store(incident: Incident, progress: Progress, story: Story, boards: Boards) -> None:
@@ -149,26 +148,25 @@ def _store(incident: Incident, progress: Progress, story: Story, boards: Boards)
     row.filter(title_is_own=False).update(title=title(story)[:200])
     Record(
         incident=incident,
-        chronicle_data=JSON.encode(progress.chronicle),
+        history_data=JSON.encode(progress.history),
         boards_data=JSON.encode(boards),
-        seen_data=JSON.encode(progress.workloads_seen),
         stamps=progress.stamps,
     ).save()
     caught_up.send(Incident, incident=incident, story=story)
 
 
 def _summary(incident: Incident, story: Story) -> dict[str, object]:
-    chronicle, recovery = story.chronicle, story.chronicle.recovery
+    history, recovery = story.history, story.history.recovery
     following = incident.closed_at is None and (incident.keeps_following or recovery is None)
     return {
         "edition": F("edition") + 1,
         "status": Status.CLOSED if incident.closed_at else Status.RECOVERED if recovery else Status.ONGOING,
-        "keys": sorted(chronicle.scope.keys),
-        "workloads": sorted(chronicle.scope.workloads),
-        "first_snapshot_at": chronicle.points[0].at,
+        "keys": sorted(history.scope.keys),
+        "workloads": sorted(history.scope.workloads),
+        "first_snapshot_at": history.points[0].at,
         "last_snapshot_at": None
         if following
-        else max(chronicle.points[-1].at, incident.extended_until or story.start.at),
+        else max(history.points[-1].at, incident.extended_until or story.start.at),
         "started_at": story.start.at,
         "recovered_at": recovery.at if recovery else None,
         "impact": story.diagnosis.problems[0].impact,

@@ -103,7 +103,7 @@ class EntryForm(MergingForm[Row]):
 class NoteForm(EntryForm[Note]):
     class Meta:
         model = Note
-        fields = ["text", "at"]
+        fields = ["text", "at", "shared"]
         widgets = {"text": forms.Textarea({"rows": 3})}
 
     def __init__(self, data: Any, note: Note) -> None:
@@ -117,7 +117,7 @@ class AppliedForm(EntryForm[AppliedRemedy]):
 
     class Meta:
         model = AppliedRemedy
-        fields = ["summary", "at", "temporary", "owner", "expires_at", "undo"]
+        fields = ["summary", "at", "shared", "temporary", "owner", "expires_at", "undo"]
         widgets = {
             "summary": forms.Textarea({"rows": 2}),
             "undo": forms.Textarea({"rows": 2}),
@@ -144,7 +144,7 @@ class AppliedForm(EntryForm[AppliedRemedy]):
 class AnnotationForm(MergingForm[Annotation]):
     class Meta:
         model = Annotation
-        fields = ["text", "hidden"]
+        fields = ["text", "shared", "hidden"]
         widgets = {"text": forms.Textarea({"rows": 3})}
 
 

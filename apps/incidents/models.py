@@ -14,9 +14,10 @@ from django.utils import timezone
 
 from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet
 from apps.teams.models import HashedSecret, Team, TeamQuerySet, User
+from vacancy.cluster.reference import ObjectRef
 from vacancy.review.codecs import JSON
 from vacancy.review.wells.view import Board
-from vacancy.timeline.chronicle import Chronicle, Scope
+from vacancy.timeline.history import IncidentHistory, Scope
 
 OPEN_AFTER_MINUTES = 10
 
@@ -47,7 +48,7 @@ class Scoped(models.Model):
 
     @cached_property
     def scope(self) -> Scope:
-        return Scope(frozenset(self.keys), frozenset(self.workloads))
+        return Scope(frozenset(self.keys), frozenset(map(ObjectRef, self.workloads)))
 
 
 class IncidentQuerySet(TeamQuerySet["Incident"]):
@@ -73,7 +74,7 @@ class Incident(Scoped):
     keeps_following = models.BooleanField(default=False)
     closed_at = models.DateTimeField(null=True, blank=True)
 
-    # Copied from the chronicle, so that lists need not open it.
+    # Copied from the history, so that lists need not open it.
     first_snapshot_at = models.DateTimeField()
     last_snapshot_at = models.DateTimeField(null=True)  # None while later snapshots still join
     started_at = models.DateTimeField()
@@ -143,25 +144,20 @@ class Record(models.Model):
     """What the snapshots have shown of an incident. Pages read this, never the snapshots."""
 
     incident = models.OneToOneField(Incident, models.CASCADE, primary_key=True)
-    chronicle_data = models.BinaryField()
+    history_data = models.BinaryField()
     boards_data = models.BinaryField()
-    seen_data = models.BinaryField()
-    stamps = models.JSONField(default=list)  # of the snapshots in the chronicle, in order
+    stamps = models.JSONField(default=list)  # of the snapshots in the history, in order
 
     def __str__(self) -> str:
         return f"record of {self.incident_id}"
 
     @cached_property
-    def chronicle(self) -> Chronicle:
-        return JSON.decode(self.chronicle_data, Chronicle)
+    def history(self) -> IncidentHistory:
+        return IncidentHistory.decode(self.history_data)
 
     @cached_property
     def boards(self) -> Boards:
         return JSON.decode(self.boards_data, Boards)
-
-    @cached_property
-    def workloads_seen(self) -> set[str]:
-        return JSON.decode(self.seen_data, set[str])
 
 
 class OfIncident(models.Model):
@@ -171,7 +167,16 @@ class OfIncident(models.Model):
         abstract = True
 
 
-class Note(OfIncident):
+class Written(OfIncident):
+    """A person's words can name anything, so they stay within the team unless ticked."""
+
+    shared = models.BooleanField("Show these words on shared links, exactly as written", default=False)
+
+    class Meta:
+        abstract = True
+
+
+class Note(Written):
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="notes")
     at = models.DateTimeField("When", default=timezone.now)
     text = models.CharField("Note", max_length=2000)
@@ -186,7 +191,7 @@ class Note(OfIncident):
         return reverse("incidents:note", args=[self.incident_id, self.pk])
 
 
-class AppliedRemedy(OfIncident):
+class AppliedRemedy(Written):
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="applied")
     at = models.DateTimeField("When", default=timezone.now)
     summary = models.CharField("What was done", max_length=1000)
@@ -217,7 +222,7 @@ class AppliedRemedy(OfIncident):
         return self.is_in_force and self.expires_at is not None and self.expires_at < timezone.now()
 
 
-class Annotation(OfIncident):
+class Annotation(Written):
     """An author's word on one row of the timeline."""
 
     incident = models.ForeignKey(Incident, models.CASCADE, related_name="annotations")

@@ -12,11 +12,11 @@ from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet
 from apps.incidents.following import DIGEST, catch_up_soon
 from apps.incidents.models import Incident, Mute, Policy, Severity, Status
 from apps.jobs.models import Outdated
-from vacancy.causes.cause import Problem
+from vacancy.findings.problem import Problem
 from vacancy.review.analysis import Analysis
 from vacancy.review.report import Report
-from vacancy.timeline.chronicle import Scope
 from vacancy.timeline.digesting import digest
+from vacancy.timeline.history import Scope
 
 # A cluster with hundreds of problems must not bury its team in incidents. More can be opened by hand.
 MOST_AT_ONCE, MOST_ONGOING = 3, 10

@@ -4,20 +4,41 @@ from collections.abc import Iterator
 from datetime import tzinfo
 
 from apps.incidents.models import AppliedRemedy, Incident, Note
+from vacancy.cluster.voice import Voice
 from vacancy.postmortem.story import Story
-from vacancy.timeline.attempts import outcome_of
-from vacancy.timeline.chronicle import Chronicle
 from vacancy.timeline.clock import Clock
-from vacancy.timeline.entry import Entry, When
+from vacancy.timeline.entry import When
+from vacancy.timeline.people import (
+    NoteEntry,
+    PersonalEntry,
+    RemedyEntry,
+    RowAnnotation,
+    UndoneEntry,
+    sequel_of,
+)
 
 
 def story_of(incident: Incident, zone: tzinfo | None = None) -> Story:
-    chronicle, zone = incident.record.chronicle, zone or incident.zone
-    clock = Clock(zone, incident.started_at)
-    people = [_noted(note) for note in incident.notes.all()]
-    people += (row for applied in incident.applied.all() for row in _applied(applied, chronicle, clock))
-    annotations = {each.row: (each.text, each.hidden) for each in incident.annotations.all()}
-    return Story.of(chronicle, zone, people, annotations)
+    zone = zone or incident.zone
+    annotations = {each.row: RowAnnotation(each.text, each.hidden) for each in incident.annotations.all()}
+    return Story.of(
+        incident.record.history, zone, _people(incident, zone), annotations, incident.cluster.name
+    )
+
+
+def shared_story_of(incident: Incident) -> Story:
+    """For whoever holds a link: no authors, and of what people wrote, only what they ticked for it."""
+    history = incident.record.history
+    people = [row for row in _people(incident, incident.zone) if row.shared or not isinstance(row, NoteEntry)]
+    for row in people:
+        row.author = ""
+    annotations = {
+        each.row: RowAnnotation(each.text if each.shared else "", each.hidden)
+        for each in incident.annotations.all()
+    }
+    # A cluster that is named after its EKS context has its account number in front.
+    cluster = incident.cluster.name.rpartition(":cluster/")[2]
+    return Story.of(history, incident.zone, people, annotations, cluster, Voice(True, history.nameable))
 
 
 def source_of(incident: Incident, row: str) -> Note | AppliedRemedy | None:
@@ -26,23 +47,20 @@ def source_of(incident: Incident, row: str) -> Note | AppliedRemedy | None:
     return notes.get(row) or {f"remedy-{each.pk}": each for each in incident.applied.all()}.get(row)
 
 
-def _noted(note: Note) -> Entry:
-    when, key = When(note.at), f"note-{note.pk}"
-    return Entry(key=key, when=when, kind="note", lane="people", text=note.text, author=note.author)
-
-
-def _applied(applied: AppliedRemedy, chronicle: Chronicle, clock: Clock) -> Iterator[Entry]:
-    yield Entry(
-        key=f"remedy-{applied.pk}",
-        when=When(applied.at),
-        kind="remedy",
-        lane="people",
-        text=f"a remedy was applied: “{applied.summary}”",
-        detail=outcome_of(applied.at, chronicle, clock).words,
-        author=applied.author,
-    )
-    if applied.undone_at:
-        text = f"the override “{applied.summary}” was undone"
-        yield Entry(
-            key=f"undone-{applied.pk}", when=When(applied.undone_at), kind="undone", lane="people", text=text
+def _people(incident: Incident, zone: tzinfo) -> Iterator[PersonalEntry]:
+    for note in incident.notes.all():
+        yield NoteEntry(
+            id=note.pk, when=When(note.at), text=note.text, author=note.author, shared=note.shared
         )
+    for each in incident.applied.all():
+        sequel = sequel_of(each.at, incident.record.history, Clock(zone, incident.started_at))
+        yield RemedyEntry(
+            id=each.pk,
+            when=When(each.at),
+            text=each.summary,
+            author=each.author,
+            shared=each.shared,
+            sequel=sequel,
+        )
+        if each.undone_at:
+            yield UndoneEntry(id=each.pk, when=When(each.undone_at), text=each.summary, shared=each.shared)

@@ -12,8 +12,8 @@ from apps.export.document import Document
 from apps.incidents.models import Incident, OfIncident
 from apps.teams.models import TeamQuerySet, User
 from vacancy.cluster import serial
-from vacancy.postmortem.checks import Check
-from vacancy.postmortem.material import Material
+from vacancy.findings.advice import Material
+from vacancy.postmortem.checks import ActionCheck
 from vacancy.review.codecs import JSON
 from vacancy.review.exhibits import Exhibit
 
@@ -121,8 +121,8 @@ class ActionItem(OfIncident):
         return serial.convert(self.material_data, Material) if self.material_data else None
 
     @property
-    def snapshot_check(self) -> Check | None:
-        return serial.convert(self.check_data, Check) if self.check_data else None
+    def snapshot_check(self) -> ActionCheck | None:
+        return serial.convert(self.check_data, ActionCheck) if self.check_data else None
 
     @property
     def is_overdue(self) -> bool:

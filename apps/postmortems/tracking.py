@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import datetime
 from typing import cast
 
 from django.db.models import Q
@@ -40,10 +41,18 @@ def suggest_actions(incident: Incident, story: Story) -> None:
         incident.action_items.filter(is_edited=False).exclude(
             key__in=[action.key for action in actions]
         ).delete()
+    for action in actions:
+        if action.done_at:
+            _close(incident.action_items.filter(key=action.key), action.done_at)
     latest = incident.cluster.snapshots.ready().filter(captured_at__gt=story.peak.at).first()
     if latest:
         with suppress(Outdated):
             _verify(incident.action_items.all(), latest)
+
+
+def _close(items: ActionQuerySet, done_at: datetime) -> None:
+    """Only once, so that an item that someone opens again stays open."""
+    items.filter(done_at__isnull=True, state=State.OPEN).update(state=State.DONE, done_at=done_at)
 
 
 def _fields(action: Action) -> dict[str, object]:
@@ -72,8 +81,7 @@ def _verify(items: ActionQuerySet, snapshot: Snapshot) -> None:
 
 def _advance(items: Iterable[ActionItem], seen: Observation) -> None:
     for item in items:
-        passed = checks.passes(item.snapshot_check, seen) if item.snapshot_check else None
-        too_early = passed is False and item.done_at is not None and seen.at < item.done_at
-        if passed is not None and not too_early:
-            state = checks.advanced(cast(checks.State, item.state), passed)
+        passed = checks.passes(item.snapshot_check, seen, item.done_at) if item.snapshot_check else None
+        if passed is not None:
+            state = checks.advanced(cast(checks.ActionState, item.state), passed)
             ActionItem.objects.filter(pk=item.pk, state=item.state).update(state=state, checked_at=seen.at)

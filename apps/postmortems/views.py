@@ -22,7 +22,7 @@ from apps.incidents.models import Incident
 from apps.incidents.views.managing import form_page
 from apps.postmortems.forms import ActionForm, SectionForm
 from apps.postmortems.models import LONGEST_SECTION, ActionItem, Publication
-from apps.postmortems.writing import Conflict, WorkingCopy
+from apps.postmortems.writing import Basis, Conflict, WorkingCopy
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
 from vacancy.postmortem.draft import PROSE, TITLES
@@ -105,8 +105,9 @@ def export(
     return HttpResponse(FORMATS[suffix].render(document), FORMATS[suffix].media_type, headers=headers)
 
 
-def _previewed(copy: WorkingCopy, section: str, markdown: str) -> SafeString:
-    layout = Layout(replace(copy.document, sections=[Section(section, "", markdown)]))
+def _previewed(copy: WorkingCopy, section: str, markdown: str, basis: Basis | None = None) -> SafeString:
+    exhibits = (basis.exhibits if basis else {}) | copy.document.exhibits
+    layout = Layout(replace(copy.document, sections=[Section(section, "", markdown)], exhibits=exhibits))
     return _html([*layout.sections[section], *layout.appendix()])
 
 
@@ -116,35 +117,44 @@ def edit(request: MemberRequest, incident: Incident, section: str) -> HttpRespon
     if section not in PROSE:
         raise Http404
     copy = WorkingCopy(incident)
-    form = SectionForm(
-        submitted(request), initial={"markdown": copy.text(section), "base": copy.number(section)}
-    )
+    initial = {"markdown": copy.text(section), "base": copy.number(section), "basis": copy.basis(section)}
+    form = SectionForm(submitted(request), initial=initial)
     if not form.is_valid():
         return _editor(request, copy, section, form)
-    markdown = form.cleaned_data["markdown"]
+    markdown, basis = form.cleaned_data["markdown"], form.cleaned_data["basis"] or copy.basis(section)
     if "preview" in request.POST:
-        return HttpResponse(_previewed(copy, section, markdown))
-    base, chosen = form.cleaned_data["base"], _chosen_text(request, copy, section, markdown)
+        return HttpResponse(_previewed(copy, section, markdown, basis))
     try:
-        if "restore" in request.POST and markdown not in (copy.text(section), chosen):
-            copy.save(section, markdown, base, request.user)
-            copy, base = WorkingCopy(incident), base + 1
-            messages.info(request, f"What you had typed is kept as revision {base} of the section.")
-        copy.save(section, chosen, base, request.user)
+        _save(request, copy, section, markdown, form.cleaned_data["base"], basis)
     except Conflict:
-        return _conflict(request, WorkingCopy(incident), section, markdown)
+        return _conflict(request, WorkingCopy(incident), section, markdown, basis)
     return redirect(f"{reverse('postmortems:detail', args=[incident.pk])}#{section}")
 
 
-def _chosen_text(request: MemberRequest, copy: WorkingCopy, section: str, typed: str) -> str | None:
+def _save(
+    request: MemberRequest, copy: WorkingCopy, section: str, typed: str, base: int, basis: Basis
+) -> None:
+    chosen, chosen_basis = _chosen_text(request, copy, section, typed, basis)
+    if "restore" in request.POST and typed not in (copy.text(section), chosen):
+        copy.save(section, typed, base, request.user, basis)
+        copy, base = WorkingCopy(copy.incident), base + 1
+        messages.info(request, f"What you had typed is kept as revision {base} of the section.")
+    copy.save(section, chosen, base, request.user, chosen_basis)
+    if chosen is not None and chosen_basis.draft != copy.drafted[section]:
+        messages.warning(
+            request, "Saved, but the draft has changed since that text was begun. Check its figures."
+        )
+
+
+def _chosen_text(
+    request: MemberRequest, copy: WorkingCopy, section: str, typed: str, basis: Basis
+) -> tuple[str | None, Basis]:
     restore = request.POST.get("restore", "")
     if not restore:
-        return None if typed == copy.drafted[section] else typed
-    revision = next(
-        (each for each in copy.incident.revisions.filter(section=section) if str(each.number) == restore),
-        None,
-    )
-    return None if revision is None or revision.follows_draft else revision.markdown
+        return None if typed in (basis.draft, copy.drafted[section]) else typed, basis
+    revisions = copy.incident.revisions.filter(section=section, follows_draft=False)
+    revision = next((each for each in revisions if str(each.number) == restore), None)
+    return (revision.markdown, Basis(revision.draft, revision.exhibits)) if revision else (None, basis)
 
 
 def _editor(
@@ -165,9 +175,11 @@ def _editor(
     return render(request, "postmortems/edit.html", context | more)
 
 
-def _conflict(request: MemberRequest, copy: WorkingCopy, section: str, mine: str) -> HttpResponse:
+def _conflict(
+    request: MemberRequest, copy: WorkingCopy, section: str, mine: str, basis: Basis
+) -> HttpResponse:
     """The author's text stays in the form, now based on the revision that they are shown."""
-    form = SectionForm(initial={"markdown": mine, "base": copy.number(section)})
+    form = SectionForm(initial={"markdown": mine, "base": copy.number(section), "basis": basis})
     response = _editor(
         request,
         copy,

@@ -6,6 +6,7 @@ from typing import cast
 
 from django.db import IntegrityError, transaction
 from django.db.models import Max, OuterRef, Subquery
+from msgspec import Struct
 from msgspec.structs import replace
 
 from apps.export.document import Document, Section
@@ -15,19 +16,29 @@ from apps.incidents.telling import story_of
 from apps.postmortems.models import Publication, Revision
 from apps.teams.models import User
 from vacancy.cluster import serial
+from vacancy.cluster.wording import listed
 from vacancy.postmortem.actions import Action
-from vacancy.postmortem.checks import State
+from vacancy.postmortem.checks import ActionState
 from vacancy.review.codecs import JSON
+from vacancy.review.exhibits import Exhibit
+from vacancy.review.markup import without_prompts
 
 
 class Conflict(Exception):
     """Someone else saved first."""
 
 
+class Basis(Struct):
+    """The draft that an author started from, and its evidence. A snapshot may replace both meanwhile."""
+
+    draft: str
+    exhibits: dict[str, Exhibit]
+
+
 class WorkingCopy:
     def __init__(self, incident: Incident) -> None:
         self.incident = incident
-        facts = {"Cluster": incident.cluster.name, "Severity": incident.get_severity_display()}
+        facts = {"Severity": incident.get_severity_display()}
         board, actions = incident.record.boards.peak, list(_actions(incident))
         self.draft = postmortem_document(story_of(incident), board, actions, incident.title, facts)
         self.drafted = {section.key: section.markdown for section in self.draft.sections}
@@ -44,17 +55,26 @@ class WorkingCopy:
     def has_newer_draft(self, section: str) -> bool:
         return section in self.edits and self.edits[section].draft != self.drafted[section]
 
+    def basis(self, section: str) -> Basis:
+        draft = self.drafted[section]
+        return Basis(draft, _cited_in(draft, self.draft.exhibits))
+
     @property
     def document(self) -> Document:
         kept = {name: exhibit for edit in self.edits.values() for name, exhibit in edit.exhibits.items()}
         sections = [Section(each.key, each.title, self.text(each.key)) for each in self.draft.sections]
-        return replace(self.draft, sections=sections, exhibits=kept | self.draft.exhibits)
+        behind = listed(
+            (each.title for each in sections if self.has_newer_draft(each.key)), most=len(sections)
+        )
+        caution = {"May be out of date": f"{behind}: edited before the draft last changed"} if behind else {}
+        facts, exhibits = self.draft.facts | caution, kept | self.draft.exhibits
+        return replace(self.draft, facts=facts, sections=sections, exhibits=exhibits)
 
     @property
     def fingerprint(self) -> str:
         return hashlib.sha256(serial.to_json([self.draft.title, self.document.sections])).hexdigest()
 
-    def save(self, section: str, markdown: str | None, base: int, author: User) -> None:
+    def save(self, section: str, markdown: str | None, base: int, author: User, basis: Basis) -> None:
         """None goes back to the draft. `base` is the revision that the author started from."""
         if base != self.number(section):
             raise Conflict
@@ -62,12 +82,8 @@ class WorkingCopy:
         known = {
             name: exhibit for revision in earlier.only("cited") for name, exhibit in revision.exhibits.items()
         }
-        cited = {
-            name: exhibit
-            for name, exhibit in (known | self.document.exhibits).items()
-            if f"(#{name})" in text
-        }
-        fields = {"markdown": text, "follows_draft": markdown is None, "draft": self.drafted[section]}
+        cited = _cited_in(text, known | basis.exhibits | self.document.exhibits)
+        fields = {"markdown": text, "follows_draft": markdown is None, "draft": basis.draft}
         try:
             with transaction.atomic():
                 Revision.objects.create(
@@ -88,14 +104,20 @@ class WorkingCopy:
         publication = Publication(incident=self.incident, number=number, author=str(author))
         day = publication.created_at.astimezone(self.incident.zone)
         version = f"{number}, published by {author} on {day.day} {day:%B %Y}"
-        publication.data = JSON.encode(replace(self.document, facts=self.draft.facts | {"Version": version}))
+        sections = [replace(each, markdown=without_prompts(each.markdown)) for each in self.document.sections]
+        facts = self.document.facts | {"Version": version}
+        publication.data = JSON.encode(replace(self.document, sections=sections, facts=facts))
         publication.save()
         return publication
 
 
+def _cited_in(markdown: str, exhibits: dict[str, Exhibit]) -> dict[str, Exhibit]:
+    return {name: exhibit for name, exhibit in exhibits.items() if f"(#{name})" in markdown}
+
+
 def _actions(incident: Incident) -> Iterator[Action]:
     for item in incident.action_items.select_related("owner"):
-        owner, state = str(item.owner or ""), cast(State, item.state)
+        owner, state = str(item.owner or ""), cast(ActionState, item.state)
         yield Action(
             key=item.key,
             title=item.title,
@@ -104,6 +126,7 @@ def _actions(incident: Incident) -> Iterator[Action]:
             due_on=item.due_on,
             owner=owner,
             state=state,
+            done_at=item.done_at if state != "open" else None,
         )
     for override in incident.applied.filter(expires_at__isnull=False).select_related("owner"):
         assert override.expires_at

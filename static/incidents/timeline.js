@@ -53,11 +53,13 @@ function draw() {
     line("Pending pods", data.pending, "y3", "bad", "circle"),
   ];
   const [x0, x1] = data.impact;
+  const [first, last] = data.window.map((moment) => Date.parse(`${moment}Z`));
+  const range = [first - (last - first) / 30, last + (last - first) / 30].map((ms) => new Date(ms).toISOString().slice(0, 19));
   const layout = {
     margin: { l: 8, r: 8, t: 4, b: 8 }, paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)",
     font: { color: colour("ink"), family: "system-ui, sans-serif", size: 12 },
     legend: { orientation: "h", xref: "container", x: 0, yref: "container", y: 0 }, hoverlabel: { align: "left" },
-    xaxis: { ...axis, type: "date", anchor: "y3", ticks: "outside", tickcolor: "rgba(0,0,0,0)", fixedrange: false },
+    xaxis: { ...axis, type: "date", range, anchor: "y3", ticks: "outside", tickcolor: "rgba(0,0,0,0)", fixedrange: false },
     yaxis: { ...axis, domain: [0.58, 1], type: "category", categoryarray: data.lanes, range: [data.lanes.length - 0.5, -0.5] },
     yaxis2: { ...axis, domain: [0.25, 0.53], rangemode: "tozero", ticksuffix: "%", title: { text: data.resource } },
     yaxis3: { ...axis, domain: [0, 0.19], rangemode: "tozero", tickformat: ",d", nticks: 3, title: { text: "Pending" } },

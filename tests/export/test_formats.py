@@ -20,7 +20,8 @@ from apps.export.tree import parse
 from tests.programs import find
 from tests.review.telling import HEALTHY, STUCK, at, event, recorded, series_of, story_of
 from vacancy.review.markup import escape, printable, table
-from vacancy.timeline.entry import Entry, When
+from vacancy.timeline.entry import When
+from vacancy.timeline.people import NoteEntry, RowAnnotation
 
 MARKUP = "<script>x</script> **b** [l](http://a) `c` $(id) #let | &amp; {{y}} \\"
 SCRIPTS = ("東京の障害", "서울", "Привет", "Ελλάδα", "สวัสดี")
@@ -103,10 +104,8 @@ def test_markup_and_other_scripts_stay_text(suffix):
     series = series_of(
         {"08:50": HEALTHY, "09:10": [*STUCK, event("web-1", f"event {MARKUP}", "09:00", "09:05")]}
     )
-    note = Entry(
-        when=When(at("09:05")), kind="note", lane="people", text=f"note {MARKUP}\n\x00# {' '.join(SCRIPTS)}"
-    )
-    document = document_of(series, people=[note], annotations={note.key: (f"aside {MARKUP}", False)})
+    note = NoteEntry(id=1, when=When(at("09:05")), text=f"note {MARKUP}\n\x00# {' '.join(SCRIPTS)}")
+    document = document_of(series, people=[note], annotations={note.key: RowAnnotation(f"aside {MARKUP}")})
     document.title = f"title {MARKUP}"
     text = text_of(document, suffix)
     assert all(squeezed(f"{where} {MARKUP}") in text for where in ("event", "note", "aside", "title"))

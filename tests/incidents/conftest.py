@@ -16,3 +16,8 @@ def incident(capture, cluster_row):
     capture("08:50", HEALTHY)
     capture("09:10", STUCK)
     return cluster_row.incidents.get()
+
+
+@pytest.fixture
+def member(editor, client_of):
+    return client_of(editor)

@@ -15,7 +15,7 @@ from tests.review.telling import HEALTHY, RECORDED, RECOVERED, STUCK, at, node, 
 
 
 def times(incident):
-    return [f"{point.at:%H:%M}" for point in Incident.objects.get(pk=incident.pk).record.chronicle.points]
+    return [f"{point.at:%H:%M}" for point in Incident.objects.get(pk=incident.pk).record.history.points]
 
 
 def edit(client, incident, **fields):

@@ -8,7 +8,6 @@ from django.utils import timezone
 from apps.incidents.models import SharedLink
 from apps.incidents.telling import story_of
 from tests.review.telling import RECOVERED, STUCK, at
-from vacancy.cluster.owners import short_name
 
 
 def url(name, incident, *more):
@@ -17,11 +16,6 @@ def url(name, incident, *more):
 
 def new_link(client, incident):
     return re.search(r"/s/[\w-]+/", client.post(url("share", incident), {"days": 7}).text)[0]
-
-
-@pytest.fixture
-def member(editor, client_of):
-    return client_of(editor)
 
 
 def test_a_link_opens_with_no_account_and_stays_out_of_indexes_referrers_and_storage(
@@ -55,21 +49,6 @@ def test_a_link_stops_opening_at_once(incident, member, client, team, ending):
     assert "web" not in re.sub(r"<head>.*</head>", "", response.text, flags=re.S)
 
 
-def test_a_link_shows_no_other_workload_and_no_person(load, cluster_row, member, editor, client):
-    load("layered-blockers/1-stuck")
-    incident = cluster_row.incidents.get()
-    member.post(url("note", incident), {"text": "Paging storage."})
-    others = set(map(short_name, incident.record.workloads_seen - incident.record.chronicle.involved))
-    inside, outside = (
-        member.get(incident.get_absolute_url()).text,
-        client.get(new_link(member, incident)).text,
-    )
-    assert len([name for name in others if name in inside]) > 5
-    assert [name for name in others if name in outside] == []
-    assert "Paging storage." in outside
-    assert editor.email not in outside
-
-
 def test_only_stale_data_says_to_recapture(incident, member, monkeypatch):
     assert "recapture first" in member.get(incident.get_absolute_url()).text
     monkeypatch.setattr(timezone, "now", lambda: at("09:14"))
@@ -85,7 +64,7 @@ def test_an_applied_remedy_is_checked_by_the_next_snapshot(incident, member, cap
     member.post(url("apply", incident), {"summary": "Added a node.", "at": "2026-03-09T09:29"})
     capture("09:40", RECOVERED)
     page = member.get(url("timeline", incident)).text
-    assert re.search(r"Restarted it.” It had not worked.*Added a node.” It worked", page, re.S)
+    assert re.search(r"Restarted it.” The impact went on.*Added a node.” Nothing is blocked", page, re.S)
 
 
 def test_a_temporary_override_needs_an_owner_and_an_expiry(incident, member, editor):
@@ -100,12 +79,12 @@ def test_a_temporary_override_needs_an_owner_and_an_expiry(incident, member, edi
 
 def test_annotations_keep_their_row_when_the_timeline_is_built_again(incident, member, client, capture):
     trigger, link = story_of(incident).trigger, new_link(member, incident)
-    member.post(url("annotate", incident, trigger.key), {"text": "A spot interruption."})
+    member.post(url("annotate", incident, trigger.key), {"text": "A spot interruption.", "shared": "on"})
     capture("09:05", STUCK)
     capture("09:40", RECOVERED)
     assert "A spot interruption." in client.get(link).text
     member.post(url("annotate", incident, trigger.key), {"hidden": "on"})
-    assert "node b went away" not in re.sub(r"<title>.*</title>", "", client.get(link).text).lower()
+    assert "node b went away" not in client.get(link).text.lower()
     assert "Node b went away" in member.get(url("timeline", incident)).text
 
 

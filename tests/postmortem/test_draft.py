@@ -7,13 +7,19 @@ from apps.export.tree import parse
 from tests.corpus import CANARY
 from tests.lab import objects as k
 from tests.review.telling import HEALTHY, RECORDED, RECOVERED, STUCK, at, node, recorded, series_of, story_of
+from vacancy.cluster.voice import PAST
+from vacancy.postmortem.chain import root_codes
 from vacancy.postmortem.draft import PROSE, draft
-from vacancy.timeline.entry import Entry, When
+from vacancy.review.markup import escape
+from vacancy.timeline.entry import When
+from vacancy.timeline.people import RemedyEntry, RowAnnotation
 
 STORIES = {
     "idle-but-full": [
         "down for 39 minutes, from 09:02 to 09:41 UTC",
-        "no node had enough CPU left for thumbnailer, as 99% of it was reserved",
+        "no node had enough CPU left for thumbnailer",
+        "99% reserved",
+        "No new node came, because Karpenter's controller was not installed",
         "Between 08:00 and 09:20, node ip-10-0-9-77 went away",
         "eu-west-1c, which had no node",
         "thumbnailer needed 500m CPU",
@@ -21,7 +27,7 @@ STORIES = {
         "the snapshot of 08:00 shows it",
         "At 09:41, 2 nodes joined",
         "Who or what added the nodes",
-        "Karpenter crashed. It needed the CRD nodeclaims.karpenter.sh",
+        "Karpenter crashed. Karpenter needed the CRD nodeclaims.karpenter.sh",
         "wrong namespace: karpenter instead of kube-system",
         "At 14:05, Karpenter started running",
     ],
@@ -60,7 +66,7 @@ STORIES = {
 
 @cache
 def drafted(name):
-    story = story_of(name)
+    story = story_of(name, cluster="prod")
     return story, draft(story, recorded(name).actions(story))
 
 
@@ -114,6 +120,34 @@ def test_what_snapshots_cannot_know_is_asked(name):
     assert "To fill in:** How and when did a person learn" in sections["detection"]
 
 
+@pytest.mark.parametrize("name", RECORDED)
+def test_the_summary_and_the_root_cause_state_the_deepest_causes_and_little_is_asked(name):
+    story, sections = drafted(name)
+    findings = [finding for stage in story.history.stages for finding in stage.causes]
+    for code in root_codes(story):
+        alike = [finding.cause for finding in findings if finding.code == code]
+        assert any(escape(cause.clause(PAST)) in sections["summary"] for cause in alike), code
+        told = (escape(words(PAST)) for cause in alike for words in (cause.clause, cause.summary))
+        assert any(words in sections["root-cause"] for words in told), code
+    assert "".join(sections.values()).count("To fill in") <= 5
+
+
+def test_a_cordon_behind_a_spread_is_in_the_summary():
+    cordoned = node("b", zone="eu-west-1b") | {"spec": {"unschedulable": True}}
+    pods = [
+        k.pod("web-0", app="web", nodeName="a"),
+        k.pod("web-1", app="web", topologySpreadConstraints=k.spread("web")),
+    ]
+    sections = draft(story_of(series_of({"09:10": [node("a"), cordoned, *pods]})), [])
+    assert "b was cordoned" in sections["summary"]
+
+
+def test_a_rollout_that_keeps_all_its_replicas_is_not_stuck_at_all_of_them():
+    story = story_of("limitrange-rollout")
+    story.history.outages[0].fewest_ready = story.history.outages[0].wanted
+    assert "orders-api kept serving but could not finish its rollout" in draft(story, [])["summary"]
+
+
 def test_a_start_that_is_unknown_is_not_invented():
     sections = drafted("pdb-blocks-drain")[1]
     assert "It had begun by 21:40" in sections["summary"]
@@ -122,12 +156,12 @@ def test_a_start_that_is_unknown_is_not_invented():
 
 def test_a_recorded_remedy_answers_who_fixed_it_and_hidden_rows_are_left_out():
     series = series_of({"08:50": HEALTHY, "09:10": STUCK, "09:40": RECOVERED})
-    remedy = Entry(
-        when=When(at("09:28")), kind="remedy", lane="people", text="a remedy was applied: “Add c.”"
-    )
+    remedy = RemedyEntry(id=1, when=When(at("09:28")), text="Add c.")
     hidden = story_of(series).trigger.key
     story = story_of(
-        series, people=[remedy], annotations={hidden: ("", True), remedy.key: ("By hand", False)}
+        series,
+        people=[remedy],
+        annotations={hidden: RowAnnotation("", True), remedy.key: RowAnnotation("By hand")},
     )
     sections = draft(story, [])
     assert "At 09:28, a remedy was applied" in sections["resolution"]

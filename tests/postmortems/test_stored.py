@@ -15,7 +15,8 @@ RELEASES = sorted((Path(__file__).parent / "stored").iterdir())
 def test_a_record_and_a_publication_still_open(incident, viewer, client_of, folder):
     stored = {file.stem: file.read_bytes() for file in folder.iterdir()}
     incident.publications.create(number=1, data=stored.pop("publication"))
-    Record.objects.filter(incident=incident).update(**stored)
+    record = {"history_data": stored["chronicle_data"], "boards_data": stored["boards_data"]}
+    Record.objects.filter(incident=incident).update(**record)
     client = client_of(viewer)
     assert "were down for 39 minutes" in client.get(incident.get_absolute_url()).text
     assert "wrong namespace" in client.get(reverse("postmortems:detail", args=[incident.pk])).text

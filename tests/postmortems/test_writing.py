@@ -4,10 +4,11 @@ import re
 import pytest
 from django.urls import reverse
 
+from apps.incidents.following import catch_up_soon
 from apps.incidents.models import Incident
 from apps.postmortems.models import ActionItem, State
 from apps.postmortems.writing import Conflict, WorkingCopy
-from tests.review.telling import RECOVERED
+from tests.review.telling import RECORDED, RECOVERED, STUCK
 
 
 def url(name, incident, *more):
@@ -39,6 +40,52 @@ def test_a_later_snapshot_rewrites_only_what_nobody_edited(incident, author, cap
     assert copy.document.exhibits[cited[1]].facts == evidence.facts
 
 
+def opened(client, incident):
+    page = client.get(url("edit", incident, "summary")).text
+    return {"basis": re.search(r'name="basis" value="([^"]+)"', page)[1]}
+
+
+def test_a_section_saved_as_a_snapshot_arrives_keeps_its_evidence_and_is_flagged(incident, author, capture):
+    capture("09:20", STUCK)
+    form, before = opened(author, incident), copy_of(incident).text("summary")
+    capture("09:40", RECOVERED)
+    save(author, incident, f"Ours. {before}", **form)
+    cited = set(re.findall(r"\(#(\w+)\)", before))
+    assert cited - copy_of(incident).draft.exhibits.keys()
+    assert cited <= copy_of(incident).document.exhibits.keys()
+    assert "Check its figures" in author.get(url("detail", incident)).text
+    assert "May be out of date:** Summary" in author.get(url("export", incident, "md")).text
+    save(author, incident, "Checked.", base=1, **opened(author, incident))
+    assert "out of date" not in author.get(url("export", incident, "md")).text
+
+
+def test_an_untouched_section_saved_as_a_snapshot_arrives_follows_the_new_draft(incident, author, capture):
+    form, before = opened(author, incident), copy_of(incident).text("summary")
+    capture("09:40", RECOVERED)
+    save(author, incident, before, **form)
+    assert "It ended after node c joined" in copy_of(incident).text("summary")
+
+
+def test_a_published_version_names_the_cluster_and_drops_only_unanswered_prompts(incident, author):
+    assert "To fill in" in author.get(url("export", incident, "md")).text
+    save(author, incident, copy_of(incident).text("summary") + "\n\n> **To fill in:** Who? The night shift.")
+    author.post(url("publish", incident))
+    published = author.get(url("export", incident, 1, "md")).text
+    assert re.findall("To fill in.*", published) == ["To fill in:** Who? The night shift."]
+    assert f"in cluster {incident.cluster.name}, web" in published
+
+
+def test_an_item_that_the_draft_reports_as_done_is_closed_once(load, cluster_row, author):
+    for stage in RECORDED["quota-then-memory"]:
+        load(stage)
+    incident = cluster_row.incidents.get()
+    item = incident.action_items.get(title__startswith="Size quota")
+    assert item.state == State.DONE
+    author.post(url("action", incident, item.pk), {"title": "Ours", "due_on": "2030-01-01", "state": "open"})
+    catch_up_soon(cluster_row.incidents.all())
+    assert incident.action_items.get(pk=item.pk).state == State.OPEN
+
+
 def test_the_second_of_two_editors_sees_both_texts_and_loses_neither(incident, author, owner, client_of):
     save(author, incident, "First words.")
     response = save(client_of(owner), incident, "Second words.")
@@ -52,9 +99,9 @@ def test_the_second_of_two_editors_sees_both_texts_and_loses_neither(incident, a
 
 def test_two_saves_in_the_same_instant_cannot_both_win(incident, editor):
     first, second = copy_of(incident), copy_of(incident)
-    first.save("summary", "One.", 0, editor)
+    first.save("summary", "One.", 0, editor, first.basis("summary"))
     with pytest.raises(Conflict):
-        second.save("summary", "Two.", 0, editor)
+        second.save("summary", "Two.", 0, editor, second.basis("summary"))
 
 
 def test_an_old_revision_or_the_draft_can_be_brought_back(incident, author):

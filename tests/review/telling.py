@@ -8,7 +8,7 @@ from tests import build
 from tests.corpus import INCIDENTS
 from tests.lab import objects as k
 from vacancy.intake.read import read
-from vacancy.postmortem.series import Series
+from vacancy.postmortem.series import SnapshotSeries
 from vacancy.postmortem.story import Story
 
 STAGED = Path(__file__).parents[1] / "corpus" / "series"
@@ -23,14 +23,14 @@ LONG_AGO = "2026-02-01T00:00:00Z"
 
 @cache
 def recorded(name):
-    series = Series()
+    series = SnapshotSeries()
     for stage in RECORDED[name]:
         series.add(stage.name, read([stage]))
     return series
 
 
 def story_of(series, zone=UTC, **options):
-    return Story.of((recorded(series) if isinstance(series, str) else series).chronicle(), zone, **options)
+    return Story.of((recorded(series) if isinstance(series, str) else series).history(), zone, **options)
 
 
 def at(clock):
@@ -61,11 +61,11 @@ def workload(*pods, name="web", cpu="3", namespace="shop"):
     return made
 
 
-def event(pod, message, first, last, count=1, reason="FailedScheduling"):
-    about = {"kind": "Pod", "namespace": "shop", "name": pod}
+def event(name, message, first, last, count=1, reason="FailedScheduling", kind="Pod"):
+    about = {"kind": kind, "namespace": "shop", "name": name}
     times = {"firstTimestamp": stamp(first), "lastTimestamp": stamp(last), "count": count}
     fields = {"type": "Warning", "reason": reason, "message": message, "involvedObject": about, **times}
-    return k.resource("v1", "Event", f"{pod}.{first}", "shop", **fields)
+    return k.resource("v1", "Event", f"{name}.{first}", "shop", **fields)
 
 
 def flat(*manifests):
@@ -74,7 +74,7 @@ def flat(*manifests):
 
 def series_of(moments):
     """`moments` maps a time of day to the manifests of a snapshot."""
-    series = Series()
+    series = SnapshotSeries()
     for clock, manifests in moments.items():
         series.add(clock, build.snapshot(*manifests, captured_at=at(clock)))
     return series

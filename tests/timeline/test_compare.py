@@ -5,8 +5,10 @@ import pytest
 
 from tests.lab import objects as k
 from tests.review.telling import at, node, recorded, series_of, workload
+from vacancy.cluster import serial
 from vacancy.timeline.clock import Clock, duration, elapsed
 from vacancy.timeline.contrast import contrast
+from vacancy.timeline.digest import Digest
 from vacancy.timeline.entry import When
 
 WEB = workload(("a", ""), cpu="1")
@@ -81,6 +83,28 @@ def test_each_kind_of_change_is_told(before, after, expected):
 def test_a_kind_that_was_not_collected_has_neither_come_nor_gone():
     assert changes([node("a"), WEB, k.budget("web", minAvailable=1)], [node("a")]) == []
     assert changes([node("a")], [node("a"), WEB, k.budget("web", minAvailable=1)]) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "terms"),
+    [
+        ("default requests of 1 CPU and 1Gi memory", {"default requests": "1 CPU and 1Gi memory"}),
+        ("no default requests", {"default requests": "none"}),
+        ("pods=50, requests.cpu=4 and services=1", {"pods": "50", "requests.cpu": "4", "services": "1"}),
+        ("a=1, b=1 and 7 more", None),
+        ("minAvailable: 90%", {"minAvailable": "90%"}),
+        ("2 to 10 replicas", {"replicas": "2 to 10"}),
+        ("a maximum of 38 nodes", {"maximum": "38 nodes"}),
+        ("trusting no service account", {"trust": "no service account"}),
+        (
+            "no limit; zone In a, b; gpu Exists; taint team=ml:NoSchedule",
+            {"limit": "none", "zone": "In a, b", "gpu": "Exists", "taints": "team=ml:NoSchedule"},
+        ),
+    ],
+)
+def test_a_setting_that_the_first_release_stored_in_words_can_still_be_compared(words, terms):
+    digest = serial.convert({"settings": {"NodePool/a": {"value": words}}}, Digest)
+    assert digest.settings["NodePool/a"].terms == terms
 
 
 def test_a_snapshot_does_not_differ_from_itself():

@@ -7,7 +7,9 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count, listed
 
 # These belong to the cluster, not to a team, and an incident cannot be told without them.
-_SHARED_KINDS = frozenset({"LimitRange", "ResourceQuota", "PodDisruptionBudget"})
+_SHARED_KINDS = frozenset({"LimitRange", "ResourceQuota"})
+_NOUNS = {"Pod": "pod", "PersistentVolumeClaim": "claim", "PodDisruptionBudget": "budget"}
+_NOUNS |= {kind: kind for kind in (*_SHARED_KINDS, "Service", "ConfigMap")}
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,10 @@ class Voice:
     past: bool = False
     # For a shared link, the objects that are part of the incident. None for a reader who may see them all.
     involved: frozenset[ObjectRef] | None = None
+
+    @property
+    def is_shared(self) -> bool:
+        return self.involved is not None
 
     def pick(self, present: str, past: str) -> str:
         return past if self.past else present
@@ -46,6 +52,8 @@ class Voice:
         hidden = [ref for ref in every if not self.shows(ref)]
         if not hidden:
             return listed(shown, most, word)
+        if len(every) == 1:
+            return self.name(every[0])
         shown = shown[: most - 1]
         return listed([*shown, count(len(every) - len(shown), f"other {_noun(hidden[0])}")], most, word)
 
@@ -54,11 +62,11 @@ class Voice:
 
         Nothing on a shared link: such text can name anything, so the sentence must stand without it.
         """
-        return f"{lead}“{text}”" if text and self.involved is None else ""
+        return f"{lead}“{text}”" if text and not self.is_shared else ""
 
 
 def _noun(ref: ObjectRef) -> str:
-    return {"Pod": "pod", "PersistentVolumeClaim": "claim"}.get(ref.kind, "workload")
+    return _NOUNS.get(ref.kind, "workload")
 
 
 PRESENT, PAST = Voice(), Voice(past=True)

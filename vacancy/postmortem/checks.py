@@ -1,109 +1,100 @@
 """Whether a snapshot shows that an action item has been carried out: None if it cannot tell."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
-from vacancy.timeline.digest import Observation, kind_of
+from vacancy.cluster.reference import ObjectRef
+from vacancy.findings.advice import Test
+from vacancy.timeline.digest import Observation
 
-Test = Literal[
-    "autoscaler-runs",
-    "autoscaler-added",
-    "group-has-room",
-    "requests-stated",
-    "node-usable",
-    "zone-has-room",
-    "finding-gone",
-    "pods-run",
-    "no-relapse",
-]
-State = Literal["open", "done", "verified", "regressed", "dropped"]
+ActionState = Literal["open", "done", "verified", "regressed", "dropped"]
 
 
-class Check(Struct, frozen=True):
+class ActionCheck(Struct, frozen=True):
     test: Test
     code: str  # of the cause that the item answers
-    subject: str
-    workload: str
+    subject: ObjectRef
+    workload: ObjectRef
 
 
-def passes(check: Check, seen: Observation) -> bool | None:
-    return _TESTS[check.test](check, seen)
+def passes(check: ActionCheck, seen: Observation, done_at: datetime | None = None) -> bool | None:
+    """A snapshot from before the work was done cannot find fault with it."""
+    passed = _TESTS[check.test](check, seen)
+    return None if passed is False and done_at and seen.at < done_at else passed
 
 
-def advanced(state: State, passed: bool | None) -> State:
+def advanced(state: ActionState, passed: bool | None) -> ActionState:
     """An item that was never done cannot regress."""
     if passed is None or state == "dropped":
         return state
     return "verified" if passed else "open" if state == "open" else "regressed"
 
 
-def _autoscaler_runs(_: Check, seen: Observation) -> bool | None:
+def _autoscaler_runs(_: ActionCheck, seen: Observation) -> bool | None:
     states = {controller.state for controller in seen.report.autoscaler.controllers} - {"unknown"}
     return bool(states & {"running", "managed"}) if states or seen.report.autoscaler.absent else None
 
 
-def _autoscaler_added(check: Check, seen: Observation) -> bool | None:
+def _autoscaler_added(check: ActionCheck, seen: Observation) -> bool | None:
     """To plan headroom instead is as good an answer, and no snapshot shows it."""
     return _autoscaler_runs(check, seen) or None
 
 
-def _group_has_room(check: Check, seen: Observation) -> bool | None:
-    name = check.subject.partition("/")[2]
+def _group_has_room(check: ActionCheck, seen: Observation) -> bool | None:
+    name = check.subject.key
     group = next((each for each in seen.report.autoscaler.groups if each.name == name), None)
-    if group is None or (group.maximum is None and kind_of(check.subject) != "NodePool"):
+    if group is None or (group.maximum is None and check.subject.kind != "NodePool"):
         return None
     return not (_is_found(check, seen) or any(finding.code == check.code for finding in group.findings))
 
 
-def _requests_stated(check: Check, seen: Observation) -> bool | None:
+def _requests_stated(check: ActionCheck, seen: Observation) -> bool | None:
     state = seen.digest.workloads.get(check.workload)
     return not state.templates[-1].unsized if state and state.templates else None
 
 
-def _node_usable(check: Check, seen: Observation) -> bool | None:
-    node = seen.digest.nodes.get(check.subject.removeprefix("Node/"))
+def _node_usable(check: ActionCheck, seen: Observation) -> bool | None:
+    node = seen.digest.nodes.get(check.subject.name)
     return node.ready and not node.cordoned if node else seen.digest.knows("Node") or None
 
 
-def _zone_has_room(check: Check, seen: Observation) -> bool | None:
-    exposed = (
-        pod for risk in seen.report.risks if risk.code == "zone-without-spare-room" for pod in risk.pods
-    )
-    if any(pod.startswith(f"{check.workload.partition('/')[2]}-") for pod in exposed):
+def _zone_has_room(check: ActionCheck, seen: Observation) -> bool | None:
+    if any(risk.cause.zonal and check.workload in risk.workloads for risk in seen.report.risks):
         return False
     return _pods_run(check, seen) if seen.digest.knows("PersistentVolume") else None
 
 
-def _finding_gone(check: Check, seen: Observation) -> bool | None:
+def _finding_gone(check: ActionCheck, seen: Observation) -> bool | None:
     """For what the analysis reports as a risk whether or not any pod waits."""
     if _is_found(check, seen):
         return False
-    if kind_of(check.subject) != "Resource":
+    if check.subject.kind != "Resource":
         return seen.digest.would_list(check.subject) or None
-    totals = seen.report.cluster.resources.get(check.subject.partition("/")[2])
+    totals = seen.report.cluster.resources.get(check.subject.key)
     return (totals is not None and totals.used is not None and seen.digest.knows("Pod")) or None
 
 
-def _pods_run(check: Check, seen: Observation) -> bool | None:
+def _pods_run(check: ActionCheck, seen: Observation) -> bool | None:
     """For what would keep every pod of the workload from running."""
     state = seen.digest.workloads.get(check.workload)
     runs = state is not None and state.ready >= state.wanted > 0 and not state.unplaced
     return False if _is_found(check, seen) else runs or None
 
 
-def _no_relapse(check: Check, seen: Observation) -> bool | None:
+def _no_relapse(check: ActionCheck, seen: Observation) -> bool | None:
     """That the pods run today does not show that they have room to spare."""
     return False if _is_found(check, seen) else None
 
 
-def _is_found(check: Check, seen: Observation) -> bool:
+def _is_found(check: ActionCheck, seen: Observation) -> bool:
     findings = (*seen.report.causes, *seen.report.risks)
     return any((finding.code, finding.subject) == (check.code, check.subject) for finding in findings)
 
 
-_TESTS: dict[Test, Callable[[Check, Observation], bool | None]] = {
+_TESTS: dict[Test, Callable[[ActionCheck, Observation], bool | None]] = {
     "autoscaler-runs": _autoscaler_runs,
     "autoscaler-added": _autoscaler_added,
     "group-has-room": _group_has_room,

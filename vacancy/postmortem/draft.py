@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 from vacancy.cluster.wording import count
 from vacancy.postmortem import autoscaling, chain, harm, signs
 from vacancy.postmortem.actions import Action
-from vacancy.postmortem.lessons import lessons
 from vacancy.postmortem.resolution import resolution
 from vacancy.postmortem.story import Story
 from vacancy.postmortem.summary import summary
 from vacancy.postmortem.trigger import trigger
-from vacancy.review.markup import code_block, escape, figure, paragraphs, prompt, table
+from vacancy.review.markup import code_block, escape, figure, paragraphs, table
 from vacancy.timeline.entry import MARKS, Entry
 
 MOST_ROWS = 60
@@ -41,7 +40,7 @@ PROSE: dict[str, Callable[[Story], str]] = {
     "misleading": signs.misleading,
     "detection": signs.detection,
     "resolution": resolution,
-    "lessons": lessons,
+    "lessons": chain.lessons,
 }
 
 
@@ -85,12 +84,10 @@ def _happened(story: Story, row: Entry) -> str:
         if row.times > 1
         else ""
     )
-    head, colon, quoted = row.sentence.partition(": “")
-    words = f"{head.removesuffix('.')}{repeats}{colon or '.'}{quoted}" if repeats else row.sentence
     author = f" ({row.author})" if row.author else ""
     parts = (
         f"**{MARKS[row.mark]}.**" if row.mark else "",
-        story.cite_row(words + author, row),
+        story.cite_row(row.words(story.voice, repeats) + author, row),
         f"*{escape(row.annotation).strip()}*" if row.annotation.strip() else "",
     )
     return " ".join(filter(None, parts))
@@ -113,13 +110,11 @@ def _actions(actions: Sequence[Action]) -> str:
         ]
         for number, a in enumerate(kept, 1)
     ]
-    unowned = any(not action.owner and action.state in ("open", "regressed") for action in kept)
     details = (
         _material(number, action) for number, action in enumerate(kept, 1) if action.material or action.why
     )
     return paragraphs(
         table(("Item", "Action", "Owner", "Due", "State"), rows) if rows else "",
-        prompt("Who owns each open item, and is its suggested date right?") if unowned else "",
         *details,
     )
 

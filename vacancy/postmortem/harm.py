@@ -2,24 +2,26 @@
 
 from datetime import timedelta
 
-from vacancy.causes.cause import Cause
-from vacancy.cluster.owners import short_name
 from vacancy.cluster.wording import count
+from vacancy.findings.cause import Role
 from vacancy.postmortem.story import Story
 from vacancy.review.markup import escape, paragraphs, prompt, table
-from vacancy.review.tense import past
+from vacancy.timeline.changes import NodeChange
 from vacancy.timeline.clock import duration, elapsed
-from vacancy.timeline.entry import When, clause, minute, sentence
-from vacancy.timeline.faults import IMPACT_CODES
+from vacancy.timeline.entry import When, minute
 from vacancy.timeline.outages import Outage
-from vacancy.timeline.rows import alike, names
+from vacancy.timeline.rows import alike, workloads
 
-MOST_ROWS, MOST_EFFECTS = 12, 2
+MOST_ROWS, MOST_EFFECTS = 12, 3
 
 
 def worst(story: Story) -> list[Outage]:
     """The outages that were as bad as the worst and as long."""
-    return alike(story.chronicle.worst_first, _course)[0]
+    return alike(story.history.worst_first, _course)[0]
+
+
+def names(story: Story, outages: list[Outage]) -> str:
+    return story.voice.names(workloads(outages))
 
 
 def _course(outage: Outage) -> object:
@@ -40,15 +42,13 @@ def title(story: Story) -> str:
         "waiting": "unable to start new pods",
         "held": "holding up a drain",
     }[outages[0].harm]
-    if "rollout-stalled" in story.codes and outages[0].harm != "down":
-        return f"Rollout of {names(outages)} stalled"
+    if story.is_rollout and outages[0].harm != "down":
+        return f"Rollout of {names(story, outages)} stalled"
     if len(story.peak.problems) > 2:
-        return (
-            f"{count(len(story.chronicle.scope.workloads), 'workload')} short of pods, for separate reasons"
-        )
+        return f"{count(len(story.history.scope.workloads), 'workload')} short of pods, for separate reasons"
     trigger = story.trigger
-    after = f" after {trigger.text.partition(' (')[0]}" if trigger and trigger.lane != "workloads" else ""
-    return f"{names(outages)} {state}{after}"
+    after = f" after {trigger.event(story.voice)}" if isinstance(trigger, NodeChange) else ""
+    return f"{names(story, outages)} {state}{after}"
 
 
 def headline(story: Story) -> str:
@@ -61,14 +61,14 @@ def headline(story: Story) -> str:
 def _length(story: Story, outage: Outage, end: When | None) -> str:
     if end and outage.dated:
         return elapsed(outage.start, end)
-    known = (end.earliest if end else story.chronicle.points[-1].at) - outage.start.at
+    known = (end.earliest if end else story.history.points[-1].at) - outage.start.at
     return f"at least {duration(known)}" if known >= timedelta(minutes=1) else ""
 
 
 def _state(outages: list[Outage], story: Story) -> str:
-    first, who, alone = outages[0], names(outages), len(outages) == 1
+    first, who, alone = outages[0], names(story, outages), len(outages) == 1
     if len(story.peak.problems) > 2:
-        return f"{count(len(story.chronicle.scope.workloads), 'workload')} were short of pods"
+        return f"{count(len(story.history.scope.workloads), 'workload')} were short of pods"
     if alone and first.harm in ("short", "stunted", "waiting") and (shortage := _shortage(first, story)):
         return shortage
     return {
@@ -82,27 +82,30 @@ def _state(outages: list[Outage], story: Story) -> str:
 
 
 def _shortage(outage: Outage, story: Story) -> str:
-    level = f"{outage.fewest_ready:,} of {count(outage.wanted, 'replica')}"
-    varied = len({point.missing for point in story.chronicle.points if point.blocked}) > 1
-    if "rollout-stalled" in story.codes:
-        return f"the rollout of {outage.name} was stuck{'' if varied else f' at {level}'}"
-    if outage.harm == "waiting":
-        return ""
+    name, replicas = story.voice.name(outage.workload), count(outage.wanted, "replica")
+    varied = len({point.missing for point in story.history.points if point.blocked}) > 1
+    if outage.fewest_ready >= outage.wanted:
+        return f"{name} kept serving but could not finish its rollout" if story.is_rollout else ""
+    level = f"{outage.fewest_ready:,} of {replicas}"
+    if story.is_rollout:
+        return f"{name}'s rollout was stuck{'' if varied else f' at {level}'}"
     if varied:
-        return f"{outage.name} was below its {count(outage.wanted, 'replica')}"
-    return f"{outage.name} {'ran with' if outage.harm == 'short' else 'could not get past'} {level}"
+        return f"{name} was below its {replicas}"
+    return f"{name} {'ran with' if outage.harm == 'short' else 'could not get past'} {level}"
 
 
 def opening(story: Story) -> str:
     """The summary's first sentences."""
     outages = worst(story)
     named = {outage.workload for outage in outages}
-    others = [outage for outage in story.chronicle.worst_first if outage.workload not in named]
-    words = f"On {story.day}, {headline(story)}{_span(story, outages[0])}"
+    others = [outage for outage in story.history.worst_first if outage.workload not in named]
+    place = f" in cluster {story.cluster}" if story.cluster else ""
+    words = f"On {story.day}{place}, {headline(story)}{_span(story, outages[0])}"
+    if relapses := story.history.relapses:
+        often = f"{len(relapses):,} times, last " if relapses[1:] else ""
+        words += f" It came back {often}{story.clock.when(relapses[-1])}."
     if others and len(story.peak.problems) <= 2:
-        words += (
-            f" {names(others)} {'was' if len({o.workload for o in others}) == 1 else 'were'} affected too."
-        )
+        words += f" {names(story, others)} {story.voice.be(len(workloads(others)))} affected too."
     return _cited(story, words, outages)
 
 
@@ -120,34 +123,25 @@ def _span(story: Story, outage: Outage) -> str:
 
 def _cited(story: Story, words: str, outages: list[Outage]) -> str:
     facts = [fact for outage in outages[:2] for fact in (*outage.evidence, *outage.proof)]
-    return story.cite(words, f"Pod conditions of {names(outages[:2])}", facts)
+    return story.cite(words, f"Pod conditions of {names(story, outages[:2])}", facts)
 
 
 def impact(story: Story) -> str:
-    outages = story.chronicle.worst_first
+    outages = story.history.worst_first
     columns = ("Workload", "Ready at worst", "Pending", "From", "Until", "Duration")
     rows = [_row(story, outage) for outage in outages[:MOST_ROWS]]
-    left_out = escape(f"The table leaves out {names(outages[MOST_ROWS:])}.") if outages[MOST_ROWS:] else ""
-    harms = [
-        [cause for cause in story.peak.causes if cause.code == code] for code in sorted(IMPACT_CODES)[::-1]
-    ]
-    effects = [story.cite_cause(_effect(cause), cause) for kind in harms for cause in kind[:MOST_EFFECTS]]
+    left_out = (
+        escape(f"The table leaves out {names(story, outages[MOST_ROWS:])}.") if outages[MOST_ROWS:] else ""
+    )
+    harms = [finding for finding in story.peak.causes if finding.cause.role is Role.IMPACT]
+    effects = [story.recount(finding) for finding in harms[:MOST_EFFECTS]]
     question = "What did users or customers notice, and was any objective or contract breached?"
     return paragraphs(table(columns, rows), left_out, " ".join(effects), *_stages(story), prompt(question))
 
 
-def _effect(cause: Cause) -> str:
-    """What a finding adds to the table, which has already counted the ready pods."""
-    words = past(cause.summary)
-    if cause.code == "service-without-endpoints":
-        return f"{words.partition(': ')[0]}, so nothing that called it could be served."
-    reason = clause(words.partition(". ")[2] or words)
-    return f"The rollout of {short_name(cause.subject)} could not go forward: {reason}."
-
-
 def _row(story: Story, outage: Outage) -> list[str]:
     return [
-        escape(outage.workload.partition("/")[2] or outage.workload),
+        escape(outage.workload.key or outage.workload),
         f"{outage.fewest_ready:,} of {outage.wanted:,}",
         f"{outage.most_pending:,}",
         story.clock.cell(outage.start) if outage.dated else "unknown",
@@ -158,10 +152,10 @@ def _row(story: Story, outage: Outage) -> list[str]:
 
 def _stages(story: Story) -> list[str]:
     """A workload that served again well before all its pods were back."""
-    partial = [o for o in story.chronicle.outages if o.back and minute(o.back) != minute(o.end)]
+    partial = [o for o in story.history.outages if o.back and minute(o.back) != minute(o.end)]
     return [
         _cited(
-            story, sentence(f"{outage.name} had a ready pod again {story.clock.when(outage.back)}"), [outage]
+            story, f"{outage.workload.name} had a ready pod again {story.clock.when(outage.back)}.", [outage]
         )
         for outage in partial[:3]
         if outage.back

@@ -18,10 +18,9 @@ _OUTCOMES = ("fault", "autoscaler-back")
 
 def resolution(story: Story) -> str:
     tried = [row for row in story.while_it_lasted if row.kind in HELPFUL and not row.foreign]
-    if story.chronicle.recovery is None:
-        question = prompt("How did it end? A later snapshot would confirm recovery.")
-        return paragraphs(_attempts(story, tried), _unresolved(story), question)
-    last_blocked = max(point.at for point in story.chronicle.points if point.blocked)
+    if story.history.recovery is None:
+        return paragraphs(_attempts(story, tried), _unresolved(story))
+    last_blocked = max(point.at for point in story.history.points if point.blocked)
     fixes = [row for row in story.marked("mitigation") if row.when.at > last_blocked] or story.marked(
         "mitigation"
     )[-1:]
@@ -31,22 +30,21 @@ def resolution(story: Story) -> str:
     return paragraphs(
         _attempts(story, [row for row in tried if row not in fixes]),
         " ".join([*ending, *_recoveries(story, fixes)]),
-        _question(fixes),
+        _question(story, fixes),
         _follow_up(story),
         _remaining(story),
     )
 
 
-def _question(fixes: list[Entry]) -> str:
-    kinds = {row.kind for row in fixes}
-    if "remedy" in kinds:
+def _question(story: Story, fixes: list[Entry]) -> str:
+    """Only what neither the snapshots nor the responders have recorded."""
+    if any(row.kind == "remedy" for row in story.while_it_lasted):
         return ""
-    if "node-joined" in kinds:
-        added = sum(len(row.objects) for row in fixes if row.kind == "node-joined")
-        return prompt(
-            f"Who or what added the {'node' if added == 1 else 'nodes'}, and how was that fix chosen?"
-        )
-    return prompt("Who made that change, and how was the cause found?" if fixes else "What ended it?")
+    if not fixes:
+        return prompt("What ended it?")
+    scales = any(not controller.down for controller in story.peak.controllers)
+    by_hand = not scales and any(row.kind == "node-joined" for row in fixes)
+    return prompt("Who or what added the nodes?") if by_hand else ""
 
 
 def _attempts(story: Story, steps: list[Entry]) -> str:
@@ -64,7 +62,7 @@ def _attempts(story: Story, steps: list[Entry]) -> str:
 
 
 def _effect(story: Story, row: Entry, following: Entry | None) -> list[str]:
-    after = next((point for point in story.chronicle.points if point.at >= row.when.at), None)
+    after = next((point for point in story.history.points if point.at >= row.when.at), None)
     if after is None or not after.blocked or (following and following.when.at <= after.at):
         return []
     pods = f"{count(after.pending, 'pod')} {'was' if after.pending == 1 else 'were'}" if after.pending else ""
@@ -83,19 +81,20 @@ def _recoveries(story: Story, fixes: list[Entry]) -> Iterator[str]:
     for row in [row for row in story.rows if row.kind == "recovery"][-3:]:
         same_time = since is not None and minute(since) == minute(row.when)
         lead = "In the same period" if row.when.after else "Within a minute"
-        yield story.cite_row(f"{lead}, {row.text}." if same_time else story.told(row), row)
+        yield story.cite_row(f"{lead}, {row.clause(story.voice)}." if same_time else story.told(row), row)
         since = None
 
 
 def _unresolved(story: Story) -> str:
-    last = story.chronicle.points[-1]
+    last = story.history.points[-1]
     taken = f"at {story.clock.time(last.at)}, when the last snapshot was taken"
     if not last.blocked:
         return story.cite_point(f"Recovery could not be confirmed {taken}.", last)
     lead, fixes = _proven(story.diagnosis.remedies)
     items = (story.cite_remedy(f"{fix.summary} {fix.outcome}", fix) for fix in fixes)
     return paragraphs(
-        f"{story.cite_point(f'It was still going on {taken}.', last)} {lead}".strip(), bullets(items)
+        f"{story.cite_point(f'It was still going on {taken}.', last)} {lead}".strip(),
+        bullets(dict.fromkeys(items)),
     )
 
 
@@ -104,15 +103,13 @@ def _proven(remedies: list[Remedy]) -> tuple[str, list[Remedy]]:
     proven = [remedy for remedy in remedies if remedy.proven]
     best = list({remedy.problem: remedy for remedy in reversed(proven)}.values())[::-1]
     if len(best) > 1:
-        return "In simulation, these end the problems:", list(
-            {remedy.summary: remedy for remedy in best}.values()
-        )
+        return "In simulation, these end the problems:", best
     which = {0: "", 1: "this", 2: "either of these"}.get(len(proven), "any one of these")
     return which and f"In simulation, {which} ends it:", proven[:MOST_REMEDIES]
 
 
 def follow_up_rows(story: Story) -> list[Entry]:
-    recovery = story.chronicle.recovery
+    recovery = story.history.recovery
     later = (row for row in story.rows if recovery and row.when.earliest >= recovery.at and not row.mark)
     return [row for row in later if row.kind in ("setting", "rollout", "remedy", "undone") or _is_repair(row)]
 
@@ -137,12 +134,8 @@ def _follow_up(story: Story) -> str:
 
 def _remaining(story: Story) -> str:
     central = story.codes - {cause.code for cause in factors(story)}
-    standing = (
-        sighting.latest for sighting in story.chronicle.sightings.values() if sighting.gone_by is None
-    )
+    standing = (each.latest for each in story.history.causes.values() if each.gone_by is None)
     left = [cause for cause in standing if cause.code in central or not is_general(cause)][:MOST_FINDINGS]
-    lead = escape(
-        f"The last snapshot, at {story.clock.time(story.chronicle.points[-1].at)}, still shows this:"
-    )
+    lead = escape(f"The last snapshot, at {story.clock.time(story.history.points[-1].at)}, still shows this:")
     items = (story.cite_cause(cause.summary, cause) for cause in left)
     return paragraphs("### What remains", lead, bullets(items)) if left else ""

@@ -4,22 +4,22 @@ from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
-from vacancy.causes.cause import Problem
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.snapshot import Snapshot
+from vacancy.findings.problem import Problem
 from vacancy.postmortem.actions import Action, suggested_actions
 from vacancy.postmortem.checks import advanced, passes
 from vacancy.postmortem.story import Story
 from vacancy.review.analysis import analyse
 from vacancy.review.wells.packing import pack
 from vacancy.review.wells.view import Board, board
-from vacancy.timeline.chronicle import Chronicle, Scope
 from vacancy.timeline.digest import Observation
 from vacancy.timeline.digesting import digest
-from vacancy.timeline.recording import chronicle_of, scope_of
+from vacancy.timeline.history import IncidentHistory, Scope
+from vacancy.timeline.recording import history_of, scope_of
 
 
-class Series:
+class SnapshotSeries:
     def __init__(self) -> None:
         self.observations: list[Observation] = []
         self._parts: dict[str, dict[str, bytes]] = {}
@@ -47,14 +47,14 @@ class Series:
         self._clusters.setdefault(cluster_id, name)
         return next((other for known, other in self._clusters.items() if known != cluster_id), "")
 
-    def chronicle(self, workloads: Collection[str] = ()) -> Chronicle:
+    def history(self, workloads: Collection[str] = ()) -> IncidentHistory:
         named = (p for seen in self.observations for p in seen.report.problems if _hits(p, workloads))
         scope = Scope().including(named) if workloads else scope_of(self.observations)
-        chronicle = chronicle_of(self.observations, scope)
-        if chronicle.peak is None:
+        history = history_of(self.observations, scope)
+        if history.peak is None:
             whose = f" of {', '.join(workloads)}" if workloads else ""
             raise InvalidInput(f"no snapshot shows a problem{whose}, so there is no incident to write up")
-        return chronicle
+        return history
 
     def board(self, story: Story) -> Board:
         return board(self._parts[story.peak.snapshot], story.peak.view())
@@ -63,9 +63,10 @@ class Series:
         actions = suggested_actions(story)
         for seen in (seen for seen in self.observations if seen.at > story.peak.at):
             for action in actions:
-                action.state = advanced(action.state, passes(action.check, seen) if action.check else None)
+                if action.check:
+                    action.state = advanced(action.state, passes(action.check, seen, action.done_at))
         return actions
 
 
 def _hits(problem: Problem, workloads: Collection[str]) -> bool:
-    return any(ref.endswith(f"/{name}") for ref in problem.workloads for name in workloads)
+    return any(name in (ref.name, ref.key) for ref in problem.workloads for name in workloads)

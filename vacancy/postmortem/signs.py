@@ -1,69 +1,66 @@
 """How the incident looked to those who met it: what misled, and what gave it away."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 
 from vacancy.cluster.evidence import Evidence
-from vacancy.cluster.owners import short_name
+from vacancy.cluster.reference import CLUSTER
+from vacancy.cluster.voice import Voice
 from vacancy.postmortem.story import Story
 from vacancy.remedies.remedy import Remedy
-from vacancy.review.markup import bullets, escape, paragraphs, prompt
-from vacancy.review.tense import past
-from vacancy.timeline.chronicle import Point
+from vacancy.review.markup import bullets, paragraphs, prompt
+from vacancy.timeline.changes import Deployed, RepeatedEvent
 from vacancy.timeline.clock import duration
 from vacancy.timeline.entry import minute, stamp
+from vacancy.timeline.history import Point
 from vacancy.timeline.plot import share
-from vacancy.timeline.relevance import PLACED_AT_ONCE
+from vacancy.timeline.rows import point_fact
 
 MOST_TEMPTATIONS = 2
 
 
 def misleading(story: Story) -> str:
-    lines = {
-        line: act.at for act in reversed(story.chronicle.acts) for p in act.problems for line in p.misleading
+    signals = {
+        signal: (signal.words(story.voice), story.history.point_at(stage.at))
+        for stage in reversed(story.history.stages)
+        for problem in reversed(stage.problems)
+        for signal in problem.signals
     }
-    points = {point.at: point for point in story.chronicle.points}
-    said = [_signal(story, line, points[at]) for line, at in sorted(lines.items(), key=lambda pair: pair[1])]
-    said += [*_placed_meanwhile(story, " ".join(lines)), *_temptations(story)]
-    return paragraphs(
-        bullets(said), prompt("Which wrong turns did responders take, and what led them there?")
-    )
+    said = [story.cite(words, "The cluster's totals", _totals(point)) for words, point in signals.values()]
+    return bullets([*said, *_placed_meanwhile(story), *_temptations(story)])
 
 
-def _signal(story: Story, line: str, point: Point) -> str:
-    if "usage" in line:
-        shares = {name: share(point, name, "used") for name in point.resources}
-        facts = (
-            Evidence("", f"{name} used at {stamp(point.at)}", f"{used}% of allocatable")
-            for name, used in shares.items()
-            if used is not None
-        )
-        return story.cite(past(line), "Measured usage", facts)
-    return story.cite_point(past(line), point) if any(map(str.isdigit, line)) else escape(past(line))
+def _totals(point: Point) -> Iterator[Evidence]:
+    yield point_fact(point)
+    for name in point.resources:
+        if (used := share(point, name, "used")) is not None:
+            yield Evidence(CLUSTER, f"{name} used at {stamp(point.at)}", f"{used}% of allocatable")
 
 
-def _placed_meanwhile(story: Story, already_said: str) -> list[str]:
-    rows = (row for row in story.while_it_lasted if row.detail == PLACED_AT_ONCE)
+def _placed_meanwhile(story: Story) -> list[str]:
+    """A diagnosis can have told only of those that came before it."""
+    later = (row for row in story.while_it_lasted if row.when.at > story.peak.at)
+    rows = [row for row in later if isinstance(row, Deployed) and row.placed_at_once]
     proves = "It was placed at once, but that proved room only for pods of its own size."
-    unsaid = [row for row in rows if short_name(row.objects[0]) not in already_said]
-    return [story.cite_row(f"{story.told(row)} {proves}", row) for row in unsaid[:1]]
+    return [story.cite_row(f"{story.told(row)} {proves}", row) for row in rows[:1]]
 
 
 def _temptations(story: Story) -> list[str]:
     """The same fix in another zone teaches nothing more."""
-    distinct = {(each.problem, each.kind): each for each in reversed(story.peak.rejected)}
-    worded = {each.summary: each for each in distinct.values()}
+    kinds = {each.kind: each for each in reversed(story.peak.rejected)}
     return [
-        story.cite_remedy(f"A tempting fix fails in simulation: “{each.summary}” {shortfall(each)}", each)
-        for each in list(worded.values())[::-1][:MOST_TEMPTATIONS]
+        story.cite_remedy(
+            f"A tempting fix fails in simulation: “{each.summary}” {shortfall(each, story.voice)}", each
+        )
+        for each in list(kinds.values())[::-1][:MOST_TEMPTATIONS]
     ]
 
 
-def shortfall(rejected: Remedy) -> str:
+def shortfall(rejected: Remedy, voice: Voice) -> str:
     """What a rejected remedy leaves undone, without the scheduler's detail."""
-    tally, _, rest = rejected.outcome.partition(". ")
-    if not (tally.startswith("Places ") and rest):
-        return rejected.outcome
-    return f"It {tally.lower()}, so {rest.partition('. ')[0].removesuffix('.')}."
+    if rejected.still_pending:
+        return f"It would leave {voice.name(rejected.still_pending)} Pending."
+    return "It fails in simulation." if voice.is_shared else rejected.outcome
 
 
 def detection(story: Story) -> str:
@@ -72,18 +69,19 @@ def detection(story: Story) -> str:
 
 
 def _first_event(story: Story) -> str:
-    events = (row for row in story.rows if row.kind == "event" and row.when.at >= story.start.earliest)
+    events = (
+        row for row in story.rows if isinstance(row, RepeatedEvent) and row.when.at >= story.start.earliest
+    )
     event = min(events, key=lambda row: (minute(row.when), -row.times), default=None)
     if event is None:
         return ""
-    reason = event.text.partition(" ")[0]
     return story.cite_row(
-        f"Kubernetes recorded the first {reason} event {story.clock.when(event.when)}.", event
+        f"Kubernetes recorded the first {event.reason} event {story.clock.when(event.when)}.", event
     )
 
 
 def _first_snapshot(story: Story) -> str:
-    first = next(point for point in story.chronicle.points if point.blocked)
+    first = next(point for point in story.history.points if point.blocked)
     delay = first.at - story.start.at
     late = f", {duration(delay)} after it began" if delay >= timedelta(minutes=1) else ""
     taken = f"was taken at {story.clock.time(first.at)}{late}"

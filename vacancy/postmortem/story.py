@@ -1,4 +1,4 @@
-"""A chronicle as it is told: in one time zone, with what people added, citing its evidence."""
+"""An incident's history as it is told: to one audience, in one time zone, citing its evidence."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -7,43 +7,49 @@ from functools import cached_property
 from itertools import chain
 from typing import Self
 
-from vacancy.causes.cause import Cause
 from vacancy.cluster.evidence import Evidence
-from vacancy.cluster.owners import short_name
+from vacancy.cluster.reference import CLUSTER
+from vacancy.cluster.voice import PAST, Voice
+from vacancy.findings.finding import Finding
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.exhibits import Exhibits
-from vacancy.timeline.chronicle import Chronicle, Moment, Point
+from vacancy.timeline.changes import NodeChange
 from vacancy.timeline.clock import Clock
-from vacancy.timeline.entry import Entry, Mark, When, clause, sentence
-from vacancy.timeline.rows import point_fact, timeline
+from vacancy.timeline.entry import Entry, Mark, When, capitalised, ended
+from vacancy.timeline.faults import STALLED_ROLLOUT
+from vacancy.timeline.history import IncidentHistory, Moment, Point
+from vacancy.timeline.people import RowAnnotation, annotate
+from vacancy.timeline.rows import InferredTrigger, point_fact, timeline
 
 SAME_MOMENT = timedelta(minutes=2)
-LONGEST_TITLE = 110
 
 
 @dataclass
 class Story:
-    chronicle: Chronicle
+    history: IncidentHistory
     peak: Moment
     start: When
     clock: Clock
     all_rows: list[Entry]
+    cluster: str = ""  # its name, which no snapshot holds
+    voice: Voice = PAST
     exhibits: Exhibits = field(default_factory=Exhibits)
 
     @classmethod
     def of(
         cls,
-        chronicle: Chronicle,
+        history: IncidentHistory,
         zone: tzinfo,
         people: Iterable[Entry] = (),
-        annotations: Mapping[str, tuple[str, bool]] | None = None,
+        annotations: Mapping[str, RowAnnotation] | None = None,
+        cluster: str = "",
+        voice: Voice = PAST,
     ) -> Self:
-        """The chronicle must hold an impact. An annotation is a text, and whether its row is hidden."""
-        assert chronicle.peak and chronicle.start
-        rows = timeline(chronicle, people)
-        for row in rows if annotations else ():
-            row.annotation, row.hidden = (annotations or {}).get(row.key, ("", False))
-        return cls(chronicle, chronicle.peak, chronicle.start, Clock(zone, chronicle.start.at), rows)
+        """The history must hold an impact."""
+        assert history.peak and history.start
+        rows = timeline(history, people)
+        annotate(rows, annotations or {})
+        return cls(history, history.peak, history.start, Clock(zone, history.start.at), rows, cluster, voice)
 
     @cached_property
     def rows(self) -> list[Entry]:
@@ -56,15 +62,24 @@ class Story:
     @property
     def diagnosis(self) -> Moment:
         """The latest while the problem lasts, and afterwards the worst."""
-        return (
-            self.chronicle.latest
-            if self.chronicle.latest and self.chronicle.points[-1].blocked
-            else self.peak
-        )
+        return self.history.latest if self.history.latest and self.history.points[-1].blocked else self.peak
+
+    @cached_property
+    def blockers(self) -> list[Finding]:
+        """Every finding that was at some time a cause, and not only a risk."""
+        return [each.first for each in self.history.causes.values() if each.blocked_at]
 
     @property
     def codes(self) -> set[str]:
-        return {sighting.cause.code for sighting in self.chronicle.sightings.values() if sighting.blocked_at}
+        return {finding.code for finding in self.blockers}
+
+    @property
+    def is_rollout(self) -> bool:
+        return STALLED_ROLLOUT in self.codes
+
+    @property
+    def zones_matter(self) -> bool:
+        return any(finding.cause.zonal for finding in self.blockers)
 
     def marked(self, mark: Mark) -> list[Entry]:
         return [row for row in self.rows if row.mark == mark]
@@ -75,60 +90,57 @@ class Story:
 
     @property
     def trigger_word(self) -> str:
-        trigger = self.trigger
-        at_once = trigger and not trigger.when.after and self.start.at - trigger.when.at <= SAME_MOMENT
-        return "when" if at_once or (trigger and trigger.text == self.peak.problems[0].trigger) else "after"
+        row = self.trigger
+        at_once = row and not row.when.after and self.start.at - row.when.at <= SAME_MOMENT
+        # The diagnosis may have dated a change that the snapshots place only within a range.
+        dated = row and self.peak.problems[0].trigger and row.when.after and not self.start.after
+        return "when" if at_once or dated or isinstance(row, InferredTrigger) else "after"
 
     @property
     def while_it_lasted(self) -> list[Entry]:
-        end = self.chronicle.recovery.at if self.chronicle.recovery else self.chronicle.points[-1].at
+        end = self.history.recovery.at if self.history.recovery else self.history.points[-1].at
         later = (row for row in self.rows if row.mark != "trigger" and row.when.at > self.start.at)
         return [row for row in later if self.start.earliest <= row.when.earliest < end]
 
     def told(self, row: Entry) -> str:
-        when = self.clock.when(row.when)
-        return sentence(f"{when[0].upper()}{when[1:]}, {clause(row.text)}")
+        when = capitalised(self.clock.when(row.when))
+        return ended(f"{when}, {row.clause(self.voice)}{row.quotation(self.voice)}")
+
+    def narrate(self, row: Entry) -> str:
+        """What a change of nodes did to a zone is told only if zones mattered."""
+        aside = isinstance(row, NodeChange) and not (row.reasons or self.zones_matter)
+        return self.cite_row(f"{self.told(row)} {'' if aside else row.detail(self.voice)}".strip(), row)
+
+    def recount(self, finding: Finding, lead: str = "") -> str:
+        """A cause in full, with what it takes for granted."""
+        assumed = f"(Assumption: {finding.assumption})" if finding.assumption else ""
+        words = " ".join(filter(None, (lead, finding.cause.summary(self.voice), assumed)))
+        return self.cite_cause(words, finding)
 
     def cite(self, words: str, title: str, facts: Iterable[Evidence]) -> str:
         return self.exhibits.cite(words, title, facts)
 
     def cite_row(self, words: str, row: Entry) -> str:
-        title = sentence(row.text.partition(": “")[0])
-        return self.cite(
-            words, title if len(title) <= LONGEST_TITLE else f"{title[:LONGEST_TITLE]}…", row.evidence
-        )
-
-    def narrate(self, row: Entry) -> str:
-        """What a change of nodes did to a zone is told only if zones mattered."""
-        aside = row.lane == "nodes" and self.codes.isdisjoint({"volume-zone", "topology-spread"})
-        return self.cite_row(f"{self.told(row)} {'' if aside else row.detail}".strip(), row)
+        return self.cite(words, row.headline(self.voice), row.evidence)
 
     def cite_point(self, words: str, point: Point) -> str:
         return self.cite(words, f"The snapshot of {self.clock.time(point.at)}", [point_fact(point)])
 
     def cite_remedy(self, words: str, remedy: Remedy) -> str:
-        return self.cite(
-            words,
-            "A simulated remedy",
-            [Evidence("", "what-if", f"{remedy.summary} {remedy.outcome}", "simulated")],
-        )
+        fact = Evidence(CLUSTER, "what-if", f"{remedy.summary} {remedy.outcome}", "simulated")
+        return self.cite(words, "A simulated remedy", [fact])
 
-    def cite_cause(self, words: str, *causes: Cause) -> str:
-        facts = [fact for cause in causes for fact in cause.evidence[: max(2, 6 // len(causes))]]
-        named = dict.fromkeys(f"{cause.code}{_of(cause)}" for cause in causes)
-        when = f" at {self.clock.time(self._seen_at(causes[0]))}" if causes else ""
+    def cite_cause(self, words: str, *findings: Finding) -> str:
+        facts = [fact for each in findings for fact in each.evidence[: max(2, 6 // len(findings))]]
+        named = dict.fromkeys(each.code + (each.subject and f" ({each.subject.name})") for each in findings)
+        when = f" at {self.clock.time(self._seen_at(findings[0]))}" if findings else ""
         return self.cite(words, f"Diagnosed{when}: {', '.join(named)}", facts)
 
-    def _seen_at(self, cause: Cause) -> datetime:
-        chronicle = self.chronicle
-        sightings = chronicle.sightings.values()
+    def _seen_at(self, finding: Finding) -> datetime:
+        history = self.history
         times = chain(
-            (act.at for act in chronicle.acts if cause in act.causes),
-            (each.blocked_at or each.first_seen for each in sightings if each.cause == cause),
-            (chronicle.baseline.at for risk in chronicle.latent if risk == cause and chronicle.baseline),
+            (stage.at for stage in history.stages if finding in stage.causes),
+            (each.blocked_at or each.first_seen for each in history.causes.values() if each.first == finding),
+            (history.baseline.at for risk in history.latent if risk == finding and history.baseline),
         )
-        return next(times, chronicle.points[-1].at)
-
-
-def _of(cause: Cause) -> str:
-    return f" ({short_name(cause.subject)})" if cause.subject else ""
+        return next(times, history.points[-1].at)

@@ -1,139 +1,131 @@
 """The whole incident in a few sentences."""
 
-import re
+from collections.abc import Iterator
 
-from vacancy.causes.cause import Cause, Problem
-from vacancy.cluster.owners import short_name
-from vacancy.cluster.wording import listed
-from vacancy.postmortem.chain import NUMBERS, Chain
-from vacancy.postmortem.gist import gist, opening_clause
+from vacancy.cluster.reference import CLUSTER
+from vacancy.findings.finding import Finding
+from vacancy.findings.problem import Problem
+from vacancy.postmortem.chain import (
+    MOST_ROOTS,
+    NUMBERS,
+    Chain,
+    autoscaler_causes,
+    deepest_faults,
+    first_of_each_kind,
+    is_fault,
+)
 from vacancy.postmortem.harm import opening, worst
 from vacancy.postmortem.resolution import follow_up_rows
 from vacancy.postmortem.story import Story
-from vacancy.review.markup import bullets, escape, paragraphs
-from vacancy.review.tense import past
-from vacancy.timeline.chronicle import Moment
-from vacancy.timeline.entry import Entry, clause, sentence
-from vacancy.timeline.faults import is_about_autoscaler
+from vacancy.review.markup import bullets, escape, paragraphs, prompt
+from vacancy.timeline.changes import NodeChange
+from vacancy.timeline.diagnosed import AutoscalerFault
+from vacancy.timeline.entry import Entry, ended
+from vacancy.timeline.history import Moment
+from vacancy.timeline.rows import workloads
 
-MOST_OBSTACLES = 3
-_HURDLES = {
-    "autoscaler-crd-missing": "a missing CRD",
-    "autoscaler-identity-denied": "an IAM role that it could not assume",
-    "autoscaler-image-drift": "an image older than its chart",
-}
+MOST_OBSTACLES = 5
 
 
 def summary(story: Story) -> str:
     problems = story.peak.problems
     first = " ".join(filter(None, [opening(story), _beginning(story)]))
+    unnamed = "" if story.cluster else prompt("Which cluster was this?")
     if len(problems) == 1:
-        return paragraphs(first, _why(story), _ending(story))
+        return paragraphs(first, " ".join(_why(story, problems[0])), _ending(story), unnamed)
     number = NUMBERS.get(len(problems))
     several = f"{number} separate problems" if number else "many separate problems. These were the worst"
-    lead = f"{first} There were {several}:"
-    return paragraphs(lead, bullets(_briefly(story, problem) for problem in problems), _ending(story))
+    each = (_briefly(story, problem) for problem in problems)
+    return paragraphs(f"{first} There were {several}:", bullets(each), _ending(story), unnamed)
 
 
 def _beginning(story: Story) -> str:
     trigger = story.trigger
     if trigger is None:
         return ""
-    if trigger.kind == "created" and set(trigger.objects) <= _named(story):
+    named = workloads(story.history.outages if len(story.peak.problems) > 2 else worst(story))
+    if trigger.kind == "created" and set(trigger.objects) == set(named):
         return story.cite_row(f"{'They' if trigger.objects[1:] else 'It'} had just been deployed.", trigger)
     lead = "The trigger was that" if story.start.after else f"It began {story.trigger_word}"
-    return story.cite_row(sentence(f"{lead} {_change(story, trigger)}"), trigger)
+    return story.cite_row(f"{lead} {trigger.gist(story.voice)}.", trigger)
 
 
-def _named(story: Story) -> set[str]:
-    """The workloads that the first sentence is about."""
-    return {
-        each.workload for each in (story.chronicle.outages if len(story.peak.problems) > 2 else worst(story))
-    }
+def _why(story: Story, problem: Problem) -> Iterator[str]:
+    yield from _obstacles(story, story.peak, problem.id)
+    for turn in story.history.turns:
+        yield from _obstacles(story, turn, lead="A further obstacle showed later: ")
+    yield from _no_node(story, autoscaler_causes(story))
 
 
-def _change(story: Story, row: Entry) -> str:
-    """The row without its list of names, and with what it changed that mattered."""
-    text = clause(row.text) if row.kind == "remedy" else row.text.partition(" (")[0]
-    if row.kind == "rollout" and (
-        edit := re.match(r"It (?!moved|changed \d)(.+?)(?: \(|\.(?: |$))", row.detail)
-    ):
-        return f"{text} and {edit[1]}"
-    if row.mark == "mitigation" and "volume-zone" in story.codes and row.detail.startswith("That "):
-        return f"{text}, which {row.detail.removeprefix('That ')}"
-    return text
+def _obstacles(
+    story: Story, moment: Moment, problem: str | None = None, lead: str | None = None
+) -> Iterator[str]:
+    """What stood in the way, and what that came down to."""
+    chain = Chain(moment)
+    paths = [path for path in chain.paths if problem in (None, path[0].problem)]
+    blockers = first_of_each_kind(path[0] for path in paths)[:MOST_OBSTACLES]
+    roots = first_of_each_kind(chain.roots(path[1:] for path in paths))
+    if lead is None:
+        several = NUMBERS.get(len(blockers), "").capitalize()
+        lead = f"{several} things were in the way: " if several else "The obstacle was that "
+    if blockers:
+        yield _listed(story, lead, blockers)
+    alike = [path[0].subject for path in paths[1:] if path[0].subject not in (CLUSTER, paths[0][0].subject)]
+    if alike and len(blockers) == 1:
+        yield story.cite_cause(f"The same went for {story.voice.names(alike)}.", paths[1][0])
+    if roots:
+        confined = all(path[0].cause.zonal for path in paths if path[1:])
+        deepest = sorted(roots, key=lambda root: root.cause.rank)[:MOST_ROOTS]
+        yield _listed(story, "Where it could run, " if confined else "Behind that, ", deepest)
 
 
-def _strands(moment: Moment, problem: Problem | None = None) -> list[list[Cause]]:
-    """The first strand of each kind of blocker."""
-    firsts: dict[str, list[Cause]] = {}
-    for strand in Chain(moment).strands:
-        if problem is None or strand[0].problem == problem.id:
-            firsts.setdefault(strand[0].code, strand)
-    return list(firsts.values())[:MOST_OBSTACLES]
+def _listed(story: Story, lead: str, findings: list[Finding], tail: str = "") -> str:
+    *first, last = (finding.cause.clause(story.voice) for finding in findings)
+    words = "; ".join([*first, f"and {last}"]) if first else last
+    return story.cite_cause(ended(f"{lead}{words}{tail}"), *findings)
 
 
-def _cited(story: Story, lead: str, strands: list[list[Cause]]) -> str:
-    *first, last = (gist(story, strand) for strand in strands)
-    words = sentence(f"{lead}{'; '.join([*first, f'and {last}']) if first else last}")
-    return story.cite_cause(words, *(cause for strand in strands for cause in (strand[:1] + strand[1:][-1:])))
-
-
-def _why(story: Story) -> str:
-    strands = _strands(story.peak)
-    lead = f"{NUMBERS[len(strands)].capitalize()} things were in the way: " if strands[1:] else ""
-    said = [_cited(story, lead, strands)] if strands else []
-    for lead, turn in zip(
-        ("A further obstacle showed later: ", "Then came another: "), story.chronicle.turns, strict=False
-    ):
-        said.append(_cited(story, lead, _strands(turn)))
-    return " ".join([*said, *_no_node(story)])
-
-
-def _no_node(story: Story) -> list[str]:
-    cause = next(
-        (cause for act in story.chronicle.acts for cause in act.causes if is_about_autoscaler(cause)), None
-    )
-    if cause is None:
-        return []
-    if cause.code == "autoscaler-none":
-        return [story.cite_cause("The snapshots show no autoscaler that could have added a node.", cause)]
-    if cause.code == "autoscaler-scaling-up":
-        return [story.cite_cause("A new node was on its way.", cause)]
-    baseline = story.chronicle.baseline
-    latent = baseline and any(risk.code == cause.code for risk in story.chronicle.latent)
-    already = (
-        f", a fault that was already there at {story.clock.time(baseline.at)}" if baseline and latent else ""
-    )
-    return [story.cite_cause(f"No new node came, because {opening_clause(cause)}{already}.", cause)]
+def _no_node(story: Story, causes: list[Finding]) -> Iterator[str]:
+    if faults := deepest_faults(causes):
+        baseline = story.history.baseline
+        latent = baseline and any(risk.code == faults[0].code for risk in story.history.latent)
+        already = f", a fault already there at {story.clock.time(baseline.at)}" if baseline and latent else ""
+        yield _listed(story, "No new node came, because ", faults, already)
+    elif causes and causes[0].cause.transient:
+        yield story.cite_cause("A new node was on its way.", causes[0])
+    elif causes:
+        yield story.cite_cause("The snapshots show no autoscaler that could have added a node.", causes[0])
 
 
 def _briefly(story: Story, problem: Problem) -> str:
-    who = escape(listed(map(short_name, problem.workloads), 3))
-    blockers = [strand[0] for strand in _strands(story.peak, problem)]
-    return f"**{who}.** {story.cite_cause(past(''.join(problem.why[:1])), *blockers[:1])}".strip()
+    faults = list(filter(is_fault, autoscaler_causes(story, problem.id)))
+    said = [*_obstacles(story, story.peak, problem.id, lead=""), *_no_node(story, faults)]
+    return " ".join([f"**{escape(story.voice.names(problem.workloads, 3))}:**", *said])
 
 
 def _ending(story: Story) -> str:
-    if story.chronicle.recovery is None:
-        last = story.chronicle.points[-1]
-        return story.cite_point(
-            f"The last snapshot, at {story.clock.time(last.at)}, does not show it ending.", last
-        )
-    fixes = sorted(story.marked("mitigation"), key=lambda row: (row.kind != "remedy", row.when.at))[-1:]
-    said = [story.cite_row(sentence(f"It ended after {_change(story, fix)}"), fix) for fix in fixes]
+    if story.history.recovery is None:
+        last = story.history.points[-1]
+        words = f"The last snapshot, at {story.clock.time(last.at)}, does not show it ending."
+        return story.cite_point(words, last)
+    fixes = sorted(story.marked("mitigation"), key=lambda row: row.when.at)[-1:]
+    said = [story.cite_row(ended(f"It ended after {_fix(story, row)}"), row) for row in fixes]
     return " ".join([*(said or ["It ended with no change that the snapshots show."]), *_repair(story)])
 
 
-def _repair(story: Story) -> list[str]:
+def _fix(story: Story, row: Entry) -> str:
+    zonal = isinstance(row, NodeChange) and row.changed_zones and story.zones_matter and row.effect
+    return row.gist(story.voice) + (f", which {zonal}" if zonal else "")
+
+
+def _repair(story: Story) -> Iterator[str]:
     rows = follow_up_rows(story)
-    codes = dict.fromkeys(sighting.cause.code for sighting in story.chronicle.sightings.values())
-    hurdles = [
-        _HURDLES[code] for code in codes if code in _HURDLES and any(row.kind == "fault" for row in rows)
-    ]
-    after = f", after failing on {' and then on '.join(hurdles)}" if hurdles else ""
-    back = [row for row in rows if row.kind == "autoscaler-back"][-1:]
-    return [
-        story.cite_row(f"In follow-up work, {row.text} {story.clock.when(row.when)}{after}.", row)
-        for row in back
-    ]
+    faults = first_of_each_kind(
+        each for row in rows if isinstance(row, AutoscalerFault) for each in row.faults
+    )
+    for row in [row for row in rows if row.kind == "autoscaler-back"][-1:]:
+        yield story.cite_row(
+            f"In follow-up work, {row.clause(story.voice)} {story.clock.when(row.when)}.", row
+        )
+        if faults:
+            yield _listed(story, "It failed at first, because ", faults)

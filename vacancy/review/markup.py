@@ -37,6 +37,11 @@ def prompt(question: str) -> str:
     return f"> **{PROMPT}** {escape(question)}"
 
 
+def without_prompts(markdown: str) -> str:
+    """A prompt with an answer typed after its question stays."""
+    return re.sub(rf"^> \*\*{PROMPT}\*\* .*\?[ \t]*$\n*", "", markdown, flags=re.M).strip()
+
+
 def figure(name: str) -> str:
     return f"![{name}]({FIGURE}{name})"
 

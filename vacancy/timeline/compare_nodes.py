@@ -7,28 +7,35 @@ from typing import NamedTuple
 
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.quantity import describe
-from vacancy.cluster.wording import count, listed
-from vacancy.timeline.digest import NodeState
-from vacancy.timeline.entry import Entry, When, stamp
+from vacancy.cluster.reference import ObjectRef
+from vacancy.timeline.changes import DEPARTURES, NodeChange
+from vacancy.timeline.digest import EventSeries, NodeState
+from vacancy.timeline.entry import When, stamp
 from vacancy.timeline.interval import Interval
 
 TOGETHER = timedelta(minutes=2)
 MOST_FACTS = 6
 
 
-class _Change(NamedTuple):
+class _Edit(NamedTuple):
     kind: str
-    verb: str  # "{was}" agrees with the number of nodes
-    node: str
+    name: str = ""
+    before: str = ""
+    after: str | None = None
+
+
+class _Change(NamedTuple):
+    edit: _Edit
+    node: ObjectRef
     when: When
     fact: Evidence
 
 
-def node_changes(interval: Interval) -> Iterator[Entry]:
+def node_changes(interval: Interval) -> Iterator[NodeChange]:
     """Nodes to which the same thing happened at about the same time share a row."""
     runs: defaultdict[tuple[object, ...], list[list[_Change]]] = defaultdict(list)
     for change in sorted(_changes(interval), key=lambda change: (change.when.at, change.node)):
-        alike = runs[change.kind, change.verb, change.when.after]
+        alike = runs[change.edit, change.when.after]
         if alike and change.when.at - alike[-1][-1].when.at <= TOGETHER:
             alike[-1].append(change)
         else:
@@ -38,91 +45,75 @@ def node_changes(interval: Interval) -> Iterator[Entry]:
 
 def _changes(interval: Interval) -> Iterator[_Change]:
     for name, old in interval.before.nodes.items():
-        ref = f"Node/{name}"
+        ref = ObjectRef.of("Node", name)
         if name not in interval.after.nodes and interval.after.would_list(ref):
             when = interval.when(interval.announced(ref, ("RemovingNode", "DeletingNode")))
-            yield _Change("node-left", "went away", name, when, interval.departure(ref))
+            yield _Change(_Edit("node-left"), ref, when, interval.departure(ref))
         elif (new := interval.after.nodes.get(name)) and new != old:
-            yield from _edits(name, old, new, interval)
+            yield from _edits(ref, old, new, interval)
     for name, new in interval.after.nodes.items():
-        ref = f"Node/{name}"
+        ref = ObjectRef.of("Node", name)
         if interval.holds(new.created) or (name not in interval.before.nodes and interval.is_new(ref, new)):
-            yield _Change(
-                "node-joined", "joined", name, interval.when(new.created), interval.arrival(ref, new)
-            )
+            yield _Change(_Edit("node-joined"), ref, interval.when(new.created), interval.arrival(ref, new))
 
 
-def _edits(name: str, old: NodeState, new: NodeState, interval: Interval) -> Iterator[_Change]:
-    ref = f"Node/{name}"
-
-    def edit(kind: str, verb: str, field: str, was: object, now: object, event: str = "") -> _Change:
+def _edits(ref: ObjectRef, old: NodeState, new: NodeState, interval: Interval) -> Iterator[_Change]:
+    def change(edit: _Edit, field: str, was: object, now: object, event: str = "") -> _Change:
         when = interval.when(interval.announced(ref, (event,)))
-        return _Change(kind, verb, name, when, interval.change(ref, field, was, now))
+        return _Change(edit, ref, when, interval.change(ref, field, was, now))
 
     if old.ready != new.ready:
-        kind, verb = ("node-ready", "became ready") if new.ready else ("node-unready", "stopped being ready")
-        said = f"{new.ready} since {stamp(new.ready_changed or interval.end)}"
-        yield _Change(
-            kind, verb, name, interval.when(new.ready_changed), Evidence(ref, "Ready condition", said)
+        fact = Evidence(
+            ref, "Ready condition", f"{new.ready} since {stamp(new.ready_changed or interval.end)}"
         )
+        edit = _Edit("node-ready" if new.ready else "node-unready")
+        yield _Change(edit, ref, interval.when(new.ready_changed), fact)
     if new.cordoned and not old.cordoned:
-        yield edit("cordoned", "{was} cordoned", "spec.unschedulable", "false", "true", "NodeNotSchedulable")
+        yield change(_Edit("cordoned"), "spec.unschedulable", "false", "true", "NodeNotSchedulable")
     if old.cordoned and not new.cordoned:
-        yield edit("uncordoned", "{was} uncordoned", "spec.unschedulable", "true", "false", "NodeSchedulable")
+        yield change(_Edit("uncordoned"), "spec.unschedulable", "true", "false", "NodeSchedulable")
     for taint in sorted(set(new.taints) - set(old.taints)):
-        yield edit("tainted", f"gained the taint {taint}", "spec.taints", f"no {taint}", taint)
+        yield change(_Edit("tainted", taint), "spec.taints", f"no {taint}", taint)
     for taint in sorted(set(old.taints) - set(new.taints)):
-        yield edit("untainted", f"lost the taint {taint}", "spec.taints", taint, "gone")
+        yield change(_Edit("untainted", taint), "spec.taints", taint, "gone")
     for key in interval.compared_labels:
         if (was := old.labels.get(key)) != (now := new.labels.get(key)):
-            verb = f"lost the label {key}" if now is None else f"{{was}} labelled {key}={now}"
-            yield edit("relabelled", verb, f"label {key}", was or "unset", now or "unset")
+            yield change(_Edit("relabelled", key, after=now), f"label {key}", was or "unset", now or "unset")
     for resource in sorted(old.allocatable | new.allocatable):
         was, now = (describe(resource, state.allocatable.get(resource, 0)) for state in (old, new))
         if was != now:
-            yield edit("resized", f"went from {was} to {now}", "status.allocatable", was, now)
+            yield change(_Edit("resized", resource, was, now), "status.allocatable", was, now)
 
 
-def _entry(run: list[_Change], interval: Interval) -> Entry:
-    first, names = run[0], [change.node for change in run]
-    nodes = interval.before.nodes if first.kind == "node-left" else interval.after.nodes
-    subject = f"node {names[0]}" if len(run) == 1 else count(len(run), "node")
-    verb = first.verb.replace("{was}", "was" if len(run) == 1 else "were")
-    return Entry(
-        when=first.when,
-        kind=first.kind,
+def _entry(run: list[_Change], interval: Interval) -> NodeChange:
+    edit, refs = run[0].edit, [change.node for change in run]
+    nodes = interval.before.nodes if edit.kind == "node-left" else interval.after.nodes
+    zones = [nodes[ref.name].zone for ref in refs]
+    told = _departures(refs, interval) if edit.kind in ("node-left", "node-unready") else []
+    facts = [Evidence(each.subject, f"{each.reason} event", each.message) for each in told[:2]]
+    return NodeChange(
+        when=run[0].when,
         lane="nodes",
-        text=f"{subject} {verb}{_places(first.kind, {name: nodes[name].zone for name in names})}",
-        detail=_zones_changed(first.kind, {nodes[name].zone for name in names}, interval),
-        objects=[f"Node/{name}" for name in names],
-        evidence=[change.fact for change in run[:MOST_FACTS]],
+        objects=refs,
+        zones=zones,
+        changed_zones=_changed_zones(edit.kind, set(zones) - {""}, interval),
+        reasons=dict(Counter(each.reason for each in told)),
+        evidence=[*(change.fact for change in run[:MOST_FACTS]), *facts],
+        **edit._asdict(),
     )
 
 
-def _places(kind: str, zones: dict[str, str]) -> str:
-    """Which nodes, where there are several, and where new ones are."""
-    shown = kind == "node-joined" and all(zones.values())
-    if len(zones) == 1:
-        return f" in {listed(zones.values())}" if shown else ""
-    if len(zones) <= 3 or not all(zones.values()):
-        return f" ({listed(f'{name} in {zone}' if shown else name for name, zone in zones.items())})"
-    by_zone = Counter(zones.values())
-    if len(by_zone) == 1:
-        return f" in {listed(by_zone)}"
-    return f" ({listed(f'{number} in {zone}' for zone, number in sorted(by_zone.items()))})"
+def _departures(nodes: list[ObjectRef], interval: Interval) -> list[EventSeries]:
+    """Of each node, the first event that says why it went."""
+    told = (interval.events(node, DEPARTURES) for node in nodes)
+    return [min(events, key=lambda each: each.first) for events in told if events]
 
 
-def _zones_changed(kind: str, zones: set[str], interval: Interval) -> str:
+def _changed_zones(kind: str, zones: set[str], interval: Interval) -> list[str]:
     before, after = (
         {node.zone for node in side.nodes.values() if node.ready}
         for side in (interval.before, interval.after)
     )
-    if kind in ("node-left", "node-unready") and (emptied := sorted(zones - after - {""})):
-        return f"That left {listed(emptied)} with no working node."
-    if (
-        kind in ("node-joined", "node-ready")
-        and before
-        and (served := sorted((zones & after) - before - {""}))
-    ):
-        return f"That gave {listed(served)} a working node."
-    return ""
+    if kind in ("node-left", "node-unready"):
+        return sorted(zones - after)
+    return sorted((zones & after) - before) if before and kind in ("node-joined", "node-ready") else []

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vacancy.causes.cause import Cause
-from vacancy.cluster.owners import short_name
 from vacancy.cluster.quantity import CPU, MEMORY, figure, resource_name
+from vacancy.findings.finding import Finding
 from vacancy.review.report import Report
+from vacancy.timeline.changes import ReadinessChange
 from vacancy.timeline.compare import compare
-from vacancy.timeline.digest import Observation, namespace_of
+from vacancy.timeline.digest import Observation
 from vacancy.timeline.entry import Entry
-from vacancy.timeline.faults import sighting_key
+from vacancy.timeline.faults import cause_key
 from vacancy.timeline.interval import Interval
 
 UNKNOWN = "unknown"
@@ -18,15 +18,15 @@ UNKNOWN = "unknown"
 
 class Contrast(NamedTuple):
     figures: list[tuple[str, str, str]]  # a name, then the earlier and the later value
-    appeared: list[Cause]  # causes and risks
-    cleared: list[Cause]
+    appeared: list[Finding]  # causes and risks
+    cleared: list[Finding]
     changes: list[Entry]
 
 
 def contrast(before: Observation, after: Observation) -> Contrast:
     was, now = dict(_figures(before.report)), dict(_figures(after.report))
     old, new = (
-        {sighting_key(c): c for c in (*each.report.risks, *each.report.causes)} for each in (before, after)
+        {cause_key(c): c for c in (*each.report.risks, *each.report.causes)} for each in (before, after)
     )
     interval = Interval(before.digest, after.digest, before.at, after.at)
     changes = [*compare(interval), *_readiness(interval)]
@@ -42,11 +42,10 @@ def _readiness(interval: Interval) -> Iterator[Entry]:
     """Workloads that lack more or fewer of their pods than they did."""
     for ref, new in interval.after.workloads.items():
         old = interval.before.workloads.get(ref)
-        seen = all(side.knows("Pod", namespace_of(ref)) for side in (interval.before, interval.after))
+        seen = all(side.knows("Pod", ref.namespace) for side in (interval.before, interval.after))
         if old and seen and max(0, old.wanted - old.ready) != max(0, new.wanted - new.ready):
-            was, now = (f"{state.ready:,} of {state.wanted:,}" for state in (old, new))
-            text = f"{short_name(ref)} went from {was} ready to {now}"
-            yield Entry(when=interval.when(), kind="readiness", text=text)
+            was, now = (old.ready, old.wanted), (new.ready, new.wanted)
+            yield ReadinessChange(when=interval.when(), objects=[ref], before=was, after=now)
 
 
 def _figures(report: Report) -> Iterator[tuple[str, str]]:

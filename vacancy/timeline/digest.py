@@ -2,18 +2,22 @@
 
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from vacancy.cluster.meta import Labels
 from vacancy.cluster.quantity import Amounts
+from vacancy.cluster.reference import ObjectRef
 from vacancy.review.report import Report
+from vacancy.timeline.format1 import upgraded_terms
+
+NODE_GROUP = "NodeGroup"  # a Cluster Autoscaler group, which is no Kubernetes object
 
 
-class State(Struct, kw_only=True, omit_defaults=True, gc=False):
+class ObjectState(Struct, kw_only=True, omit_defaults=True, gc=False):
     created: datetime | None = None
 
 
-class NodeState(State, kw_only=True):
+class NodeState(ObjectState, kw_only=True):
     zone: str = ""
     ready: bool = True
     ready_changed: datetime | None = None
@@ -23,7 +27,7 @@ class NodeState(State, kw_only=True):
     allocatable: Amounts = {}
 
 
-class Template(State, kw_only=True):
+class TemplateState(ObjectState, kw_only=True):
     revision: int = 0
     requests: Amounts = {}
     unsized: int = 0  # containers that ask for neither CPU nor memory
@@ -38,29 +42,36 @@ class Transition(Struct, gc=False):
     pod: str
 
 
-class WorkloadState(State, kw_only=True):
+class WorkloadState(ObjectState, kw_only=True):
     wanted: int = 0
     ready: int = 0  # counted from pod conditions, if its pods were collected
     unplaced: int = 0
     size: int = 0  # what its pods request, in millicores, with 4Gi of memory counted as one CPU
     hosts: list[int] = []  # the nodes of its pods, as positions in `Digest.hosts`
-    templates: list[Template] = []  # the latest few, oldest first; none if its controller was not collected
+    templates: list[
+        TemplateState
+    ] = []  # the latest few, oldest first; none if its controller was not collected
     first_ready: Transition | None = None
     last_ready: Transition | None = None
     waiting: Transition | None = None  # the oldest unplaced pod
     unready: Transition | None = None  # the first placed pod that is not ready
 
 
-class Setting(State, kw_only=True):
-    """A policy or autoscaler object. `value` is its settings in words, parted by semicolons."""
+class SettingState(ObjectState, kw_only=True):
+    """A policy or autoscaler object."""
 
-    value: str = ""
+    terms: dict[str, str] | None = {}  # None if they are unknown
+    value: str = ""  # only in what release 0.1.0 stored
+
+    def __post_init__(self) -> None:
+        if self.value:
+            self.terms, self.value = upgraded_terms(self.value), ""
 
 
-class Signal(Struct, kw_only=True, omit_defaults=True):
+class EventSeries(Struct, kw_only=True, omit_defaults=True):
     """Events that say the same thing of one workload or object."""
 
-    subject: str
+    subject: ObjectRef
     reason: str
     message: str = ""
     first: datetime
@@ -74,9 +85,9 @@ class Digest(Struct, kw_only=True):
     selected: list[str] = []  # the keys of node labels that some pod selects by
     nodes: dict[str, NodeState] = {}
     hosts: list[str] = []
-    workloads: dict[str, WorkloadState] = {}
-    settings: dict[str, Setting] = {}
-    signals: list[Signal] = []
+    workloads: dict[ObjectRef, WorkloadState] = {}
+    settings: dict[ObjectRef, SettingState] = {}
+    events: list[EventSeries] = field(default_factory=list, name="signals")
 
     def hosts_of(self, workload: WorkloadState) -> list[str]:
         return [self.hosts[position] for position in workload.hosts]
@@ -84,9 +95,9 @@ class Digest(Struct, kw_only=True):
     def knows(self, kind: str, namespace: str = "") -> bool:
         return kind in self.known or f"{kind}/{namespace}" in self.known
 
-    def would_list(self, ref: str) -> bool:
+    def would_list(self, ref: ObjectRef) -> bool:
         """Whether the object's absence means that it does not exist."""
-        return self.knows(kind_of(ref), namespace_of(ref))
+        return self.knows(ref.qualified_kind, ref.namespace)
 
 
 class Observation(Struct):
@@ -96,11 +107,3 @@ class Observation(Struct):
     at: datetime
     report: Report
     digest: Digest
-
-
-def kind_of(ref: str) -> str:
-    return ref.partition("/")[0]
-
-
-def namespace_of(ref: str) -> str:
-    return ref.partition("/")[2].rpartition("/")[0]

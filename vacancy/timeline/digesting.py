@@ -10,16 +10,16 @@ from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import HOSTNAME, Node
 from vacancy.cluster.policy import HorizontalPodAutoscaler, LimitRange, PodDisruptionBudget, ResourceQuota
-from vacancy.cluster.quantity import CPU, MEMORY, PODS, ResourceList, amounts, describe
-from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.quantity import CPU, MEMORY, PODS, amounts
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.snapshot import BlindSpot, Snapshot
 from vacancy.cluster.storage import StorageClass
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
-from vacancy.timeline.digest import Digest, NodeState, Setting
-from vacancy.timeline.signals import signals
-from vacancy.timeline.workloads import Census
-
-GROUP = "NodeGroup"  # a Cluster Autoscaler group, which is no Kubernetes object
+from vacancy.timeline.changes import sizes
+from vacancy.timeline.digest import NODE_GROUP, Digest, NodeState, SettingState
+from vacancy.timeline.events import event_series
+from vacancy.timeline.workloads import WorkloadIndex
 
 _SETTINGS = (
     LimitRange,
@@ -42,22 +42,27 @@ _PASSING_TAINTS = (
 
 
 def digest(cluster: Cluster, autoscaling: Autoscaling) -> Digest:
-    snapshot, census = cluster.snapshot, Census(cluster)
-    workloads = census.states()
-    selected = census.selected_labels() - {HOSTNAME}
+    snapshot, index = cluster.snapshot, WorkloadIndex(cluster)
+    workloads = index.states()
+    selected = index.selected_labels() - {HOSTNAME}
     return Digest(
         known=list(_known(snapshot)),
         selected=sorted(selected),
         nodes={node.name: _node(node, selected) for node in snapshot.all(Node)},
-        hosts=list(census.hosts),
+        hosts=list(index.hosts),
         workloads=workloads,
         settings=dict(_settings(snapshot, autoscaling)),
-        signals=signals(snapshot, census, urgent={ref for ref, state in workloads.items() if state.unplaced}),
+        events=event_series(
+            snapshot, index, urgent={ref for ref, state in workloads.items() if state.unplaced}
+        ),
     )
 
 
 def _known(snapshot: Snapshot) -> Iterator[str]:
+    hides_pods = BlindSpot.UNPLACED_PODS in snapshot.blind_spots()
     for name, kind in KINDS.items():
+        if name == "Pod" and hides_pods:
+            continue
         if kind.plural and snapshot.knows(kind.type):
             yield name
         yield from (f"{name}/{namespace}" for namespace in sorted(snapshot.listed_in.get(name, ())))
@@ -80,45 +85,41 @@ def _node(node: Node, selected: set[str]) -> NodeState:
     )
 
 
-def _settings(snapshot: Snapshot, autoscaling: Autoscaling) -> Iterator[tuple[str, Setting]]:
+def _settings(snapshot: Snapshot, autoscaling: Autoscaling) -> Iterator[tuple[ObjectRef, SettingState]]:
     definitions = [crd for crd in snapshot.all(CustomResourceDefinition) if "karpenter" in crd.name]
     for item in (*(item for kind in _SETTINGS for item in snapshot.all(kind)), *definitions):
-        yield item.ref, Setting(created=item.metadata.creation_timestamp, value=_value(item))
+        yield item.ref, SettingState(created=item.metadata.creation_timestamp, terms=_terms(item))
     for group in autoscaling.groups:
         if group.maximum is not None:
-            yield f"{GROUP}/{group.name}", Setting(value=f"a maximum of {count(group.maximum, 'node')}")
+            terms = {"maximum": count(group.maximum, "node")}
+            yield ObjectRef.of(NODE_GROUP, group.name), SettingState(terms=terms)
 
 
-def _value(item: Resource) -> str:
+def _terms(item: Resource) -> dict[str, str]:
     match item:
         case LimitRange():
             defaults = {
                 k: v for rule in item.spec.limits for k, v in (rule.default | rule.default_request).items()
             }
-            return f"default requests of {_sizes(defaults)}" if defaults else "no default requests"
+            return {"default requests": sizes(amounts(defaults)) or "none"}
         case ResourceQuota():
-            return listed((f"{name}={limit}" for name, limit in sorted(item.spec.hard.items())), most=8)
+            return {name: str(limit) for name, limit in sorted(item.spec.hard.items())}
         case PodDisruptionBudget() if item.spec.min_available is not None:
-            return f"minAvailable: {item.spec.min_available}"
+            return {"minAvailable": str(item.spec.min_available)}
         case PodDisruptionBudget():
-            return f"maxUnavailable: {item.spec.max_unavailable}"
+            return {"maxUnavailable": str(item.spec.max_unavailable)}
         case HorizontalPodAutoscaler():
-            return f"{item.spec.min_replicas or 1} to {item.spec.max_replicas} replicas"
+            return {"replicas": f"{item.spec.min_replicas or 1} to {item.spec.max_replicas}"}
         case NodePool():
             return _pool(item)
         case IamRole():
             trusted = sorted(set(_SERVICE_ACCOUNT.findall(str(item.trust_policy))))
-            return f"trusting {listed(trusted) or 'no service account'}"
-    return ""
+            return {"trust": listed(trusted) or "no service account"}
+    return {}
 
 
-def _pool(pool: NodePool) -> str:
-    rules = [
-        f"{r.key} {r.operator} {', '.join(r.values)}".strip() for r in pool.spec.template.spec.requirements
-    ]
-    limit = f"a limit of {_sizes(pool.spec.limits)}" if pool.spec.limits else "no limit"
-    return "; ".join([limit, *rules, *(f"taint {taint}" for taint in pool.spec.template.spec.taints)])
-
-
-def _sizes(resources: ResourceList) -> str:
-    return listed(describe(name, value) for name, value in sorted(amounts(resources).items()))
+def _pool(pool: NodePool) -> dict[str, str]:
+    spec = pool.spec.template.spec
+    rules = {rule.key: f"{rule.operator} {', '.join(rule.values)}".strip() for rule in spec.requirements}
+    taints = {"taints": ", ".join(map(str, spec.taints))} if spec.taints else {}
+    return {"limit": sizes(amounts(pool.spec.limits)) or "none", **rules, **taints}

@@ -1,4 +1,4 @@
-"""A row of the timeline."""
+"""A row of the timeline: facts, from which its key and its words both follow."""
 
 import hashlib
 from datetime import UTC, datetime
@@ -7,6 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from vacancy.cluster.evidence import Evidence
+from vacancy.cluster.reference import CLUSTER, ObjectRef
+from vacancy.cluster.voice import PAST, Voice
 
 Lane = Literal["workloads", "nodes", "autoscaler", "people"]
 Mark = Literal["", "trigger", "impact", "mitigation", "recovery"]
@@ -23,13 +25,6 @@ MARKS: dict[Mark, str] = {
     "mitigation": "Mitigation",
     "recovery": "Recovery",
 }
-# A clause that opens with anything else opens with a name, whose case matters.
-_ORDINARY_WORDS = frozenset(
-    """
-    a all an another budget budgets claim container each every it its no node nodes none nothing only pods
-    quota revision scheduling some that the there this those when
-    """.split()  # noqa: SIM905
-)
 
 
 class When(Struct, frozen=True, omit_defaults=True):
@@ -43,50 +38,95 @@ class When(Struct, frozen=True, omit_defaults=True):
         return self.after or self.at
 
 
-class Entry(Struct, kw_only=True, omit_defaults=True):
+class Entry(Struct, kw_only=True, omit_defaults=True, tag=True):
+    """A subclass is stored under its name, so renaming one needs a new format of the history."""
+
     when: When
-    kind: str
+    kind: str  # as the JSON export documents it
     lane: Lane = "workloads"
-    text: str  # a clause in the past tense
-    detail: str = ""  # further sentences
-    objects: list[str] = []  # the `ref`s that it is about
+    objects: list[ObjectRef] = []
     evidence: list[Evidence] = []
     until: datetime | None = None  # the last of its repeats
     times: int = 1
-    affects: list[str] = []  # for a change to nodes, the incident's workloads that had pods on them
+    affects: list[ObjectRef] = []  # for a change to nodes, the incident's workloads that had pods on them
     foreign: bool = False  # about workloads that are not part of the incident
     growth: int = 0  # for a change to a workload, the size that it added
     mark: Mark = ""
-    key: str = ""  # the same when the timeline is built again, so that annotations keep their row
     author: str = ""
     annotation: str = ""
     hidden: bool = False
 
-    def __post_init__(self) -> None:
-        self.key = self.key or entry_key(self.kind, self.text, self.when.at.timestamp())
+    def clause(self, voice: Voice) -> str:
+        """What happened, in words that can follow "At 09:00,"."""
+        raise NotImplementedError
+
+    def gist(self, voice: Voice) -> str:
+        """The same for a summary: without lists, and with what it changed that mattered."""
+        return self.clause(voice)
+
+    def detail(self, voice: Voice) -> str:
+        """Further sentences."""
+        return ""
+
+    def quotation(self, voice: Voice) -> str:
+        return ""
+
+    def opens_with_name(self, voice: Voice) -> bool:
+        """A name keeps its case at the start of a sentence."""
+        return False
+
+    def headline(self, voice: Voice) -> str:
+        clause = self.clause(voice)
+        return clause if self.opens_with_name(voice) else capitalised(clause)
+
+    def words(self, voice: Voice, aside: str = "") -> str:
+        return f"{ended(self.headline(voice) + aside + self.quotation(voice))} {self.detail(voice)}".strip()
 
     @property
     def sentence(self) -> str:
-        return self.text if self.kind == "note" else f"{sentence(self.text)} {self.detail}".strip()
+        """For a reader who may see everything."""
+        return self.words(PAST)
+
+    @property
+    def subject(self) -> ObjectRef:
+        return self.objects[0] if self.objects else CLUSTER
+
+    @property
+    def aspect(self) -> object:
+        """What tells apart two rows of one kind, subject and time, such as two taints."""
+        return ""
+
+    @property
+    def key(self) -> str:
+        """What happened to which object, then the first and last second in which it can have."""
+        when = self.when
+        first, last = int(when.earliest.timestamp()) + bool(when.after), int(when.at.timestamp())
+        what, aspect = checksum(self.kind, self.subject)[:10], checksum(self.aspect)[:4]
+        return f"{what}_{aspect}_{first:x}_{last:x}"
+
+
+def same_change(key: str, other: str) -> bool:
+    """Whether two keys can mean one change, since another snapshot may narrow or widen its time."""
+    match key.split("_"), other.split("_"):
+        case [what, _, first, last], [other_what, _, other_first, other_last] if what == other_what:
+            return int(first, 16) <= int(other_last, 16) and int(other_first, 16) <= int(last, 16)
+    return False
 
 
 def minute(when: When | None) -> tuple[int, bool] | None:
     return None if when is None else (int(when.earliest.timestamp() // 60), when.after is not None)
 
 
-def entry_key(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+def checksum(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
-def sentence(clause: str) -> str:
-    opened = clause[:1].upper() + clause[1:] if clause.partition(" ")[0] in _ORDINARY_WORDS else clause
-    return opened if opened.endswith((".", ".”", "…”")) else f"{opened}."
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
-def clause(text: str) -> str:
-    """A sentence, fit to continue another."""
-    first = text.partition(" ")[0].lower().removesuffix("'")
-    return (text[:1].lower() + text[1:] if first in _ORDINARY_WORDS else text).removesuffix(".")
+def ended(words: str) -> str:
+    return words if words.endswith((".”", "…”")) else f"{words}."
 
 
 def stamp(moment: datetime) -> str:

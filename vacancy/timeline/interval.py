@@ -7,7 +7,8 @@ from datetime import datetime
 from functools import cached_property
 
 from vacancy.cluster.evidence import Evidence
-from vacancy.timeline.digest import Digest, Signal, State
+from vacancy.cluster.reference import ObjectRef
+from vacancy.timeline.digest import Digest, EventSeries, ObjectState
 from vacancy.timeline.entry import When, stamp
 
 
@@ -24,24 +25,27 @@ class Interval:
     def when(self, moment: datetime | None = None) -> When:
         return When(moment) if moment and self.holds(moment) else When(self.end, self.start)
 
-    def announced(self, ref: str, reasons: Collection[str]) -> datetime | None:
-        """When an event first told of it."""
-        told = (signal for signal in self._signals[ref] if signal.reason in reasons)
-        return min((at for s in told for at in (s.first, s.last) if self.holds(at)), default=None)
+    def events(self, ref: ObjectRef, reasons: Collection[str]) -> list[EventSeries]:
+        return [each for each in self._events.get(ref, ()) if each.reason in reasons]
 
-    def is_new(self, ref: str, state: State) -> bool:
+    def announced(self, ref: ObjectRef, reasons: Collection[str]) -> datetime | None:
+        """When an event first told of it."""
+        told = self.events(ref, reasons)
+        return min((at for each in told for at in (each.first, each.last) if self.holds(at)), default=None)
+
+    def is_new(self, ref: ObjectRef, state: ObjectState) -> bool:
         """Of an object that the earlier snapshot lacks, perhaps only because its kind was not collected."""
         return self.holds(state.created) or self.before.would_list(ref)
 
-    def arrival(self, ref: str, state: State) -> Evidence:
+    def arrival(self, ref: ObjectRef, state: ObjectState) -> Evidence:
         if state.created:
             return Evidence(ref, "metadata.creationTimestamp", stamp(state.created))
         return self.change(ref, "existence", "absent", "present")
 
-    def departure(self, ref: str) -> Evidence:
+    def departure(self, ref: ObjectRef) -> Evidence:
         return self.change(ref, "existence", "present", "absent")
 
-    def change(self, ref: str, field: str, old: object, new: object) -> Evidence:
+    def change(self, ref: ObjectRef, field: str, old: object, new: object) -> Evidence:
         return Evidence(ref, field, f"{old} at {stamp(self.start)}; {new} at {stamp(self.end)}")
 
     @cached_property
@@ -50,8 +54,8 @@ class Interval:
         return sorted(set(self.before.selected) & set(self.after.selected))
 
     @cached_property
-    def _signals(self) -> defaultdict[str, list[Signal]]:
+    def _events(self) -> dict[ObjectRef, list[EventSeries]]:
         by_subject = defaultdict(list)
-        for signal in self.after.signals:
-            by_subject[signal.subject].append(signal)
+        for series in self.after.events:
+            by_subject[series.subject].append(series)
         return by_subject

@@ -6,10 +6,10 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from vacancy.causes.cause import Problem
 from vacancy.cluster.evidence import Evidence
-from vacancy.cluster.owners import short_name
-from vacancy.timeline.digest import Digest, Transition, WorkloadState, kind_of, namespace_of
+from vacancy.cluster.reference import ObjectRef
+from vacancy.findings.problem import Problem
+from vacancy.timeline.digest import Digest, Transition, WorkloadState
 from vacancy.timeline.entry import When, stamp
 from vacancy.timeline.interval import Interval
 
@@ -25,7 +25,7 @@ FROM_THE_START = timedelta(minutes=2)
 
 
 class Outage(Struct, kw_only=True):
-    workload: str
+    workload: ObjectRef
     harm: Harm
     start: When
     dated: bool  # otherwise `start` is only when it was first seen
@@ -42,17 +42,11 @@ class Outage(Struct, kw_only=True):
     evidence: list[Evidence] = []
     proof: list[Evidence] = []  # of its worst, and of its end
 
-    @property
-    def name(self) -> str:
-        return short_name(self.workload)
 
-
-def begin(ref: str, problem: Problem, interval: Interval, held: bool) -> Outage:
+def begin(ref: ObjectRef, problem: Problem, interval: Interval, held: bool) -> Outage:
     state, before = interval.after.workloads.get(ref, WorkloadState()), interval.before.workloads.get(ref)
     start, facts = _start(ref, state, problem, interval)
-    seen_before = (
-        before is not None and interval.before.knows("Pod", namespace_of(ref)) and not before.unplaced
-    )
+    seen_before = before is not None and interval.before.knows("Pod", ref.namespace) and not before.unplaced
     return Outage(
         workload=ref,
         harm="held" if held and state.ready >= state.wanted else _harm(ref, state, before, start),
@@ -69,7 +63,7 @@ def begin(ref: str, problem: Problem, interval: Interval, held: bool) -> Outage:
 
 
 def _start(
-    ref: str, state: WorkloadState, problem: Problem, interval: Interval
+    ref: ObjectRef, state: WorkloadState, problem: Problem, interval: Interval
 ) -> tuple[When, list[Evidence]]:
     first, condition = state.waiting, "PodScheduled"
     if state.unready and (first is None or timedelta(0) < first.at - state.unready.at <= EVICTION_DELAY):
@@ -93,16 +87,18 @@ def _failure_under(
         node = interval.after.nodes.get(name)
         failed = node.ready_changed if node and not node.ready else None
         if failed and interval.holds(failed) and timedelta(0) < noticed - failed <= EVICTION_DELAY:
-            return failed, Evidence(f"Node/{name}", "Ready condition", f"False since {stamp(failed)}")
+            return failed, Evidence(
+                ObjectRef.of("Node", name), "Ready condition", f"False since {stamp(failed)}"
+            )
     return None
 
 
-def _harm(ref: str, state: WorkloadState, before: WorkloadState | None, start: When) -> Harm:
+def _harm(ref: ObjectRef, state: WorkloadState, before: WorkloadState | None, start: When) -> Harm:
     if state.ready >= state.wanted:
         return "waiting" if state.wanted else "unstarted"
     is_new = state.created is not None and start.earliest - state.created <= FROM_THE_START
     was_smaller = before is not None and before.wanted <= state.ready
-    if is_new or was_smaller or kind_of(ref) in ("Job", "Pod"):
+    if is_new or was_smaller or ref.kind in ("Job", "Pod"):
         return "stunted" if state.ready else "unstarted"
     # Without its controller or an earlier snapshot, nothing says that it ever ran.
     has_run = state.created is not None or (before is not None and before.ready > 0)
@@ -115,7 +111,7 @@ def follow(outage: Outage, interval: Interval, blocked: bool) -> Outage | None:
     If the workload has gone down altogether, that is a new outage, which is returned.
     """
     ref, state = outage.workload, interval.after.workloads.get(outage.workload)
-    listed = interval.after.knows("Pod", namespace_of(ref))
+    listed = interval.after.knows("Pod", ref.namespace)
     if state is None:
         if listed and not blocked:
             _finish(outage, "gone", interval.when(), [interval.departure(ref)])
@@ -167,12 +163,12 @@ def _finish(outage: Outage, ending: Ending, end: When, proof: list[Evidence]) ->
     outage.ending, outage.end, outage.proof = ending, end, [*outage.proof, *proof]
 
 
-def _tally(ref: str, state: WorkloadState, at: datetime) -> Evidence:
+def _tally(ref: ObjectRef, state: WorkloadState, at: datetime) -> Evidence:
     return Evidence(
         ref, f"pods at {stamp(at)}", f"{state.ready} of {state.wanted} ready, {state.unplaced} Pending"
     )
 
 
-def condition_fact(ref: str, transition: Transition, kind: str, status: bool) -> Evidence:
-    pod = f"Pod/{namespace_of(ref)}/{transition.pod}"
+def condition_fact(ref: ObjectRef, transition: Transition, kind: str, status: bool) -> Evidence:
+    pod = ObjectRef.of("Pod", transition.pod, ref.namespace)
     return Evidence(pod, f"{kind} condition", f"{status} since {stamp(transition.at)}")

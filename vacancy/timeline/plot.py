@@ -6,10 +6,12 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from vacancy.cluster.quantity import CPU, MEMORY
-from vacancy.timeline.chronicle import Point
+from vacancy.timeline.entry import Entry
+from vacancy.timeline.history import IncidentHistory, Point
 
 # A line across a longer gap would claim to know what happened in it.
 LONGEST_GAP = timedelta(minutes=16)
+LEAST_REACH, LEAST_WINDOW = timedelta(hours=1), timedelta(minutes=5)
 
 Run = list[tuple[datetime, float]]
 
@@ -31,6 +33,18 @@ def plot(points: Sequence[Point]) -> Plot:
         used=_runs(points, lambda point: share(point, resource, "used")),
         pending=_runs(points, lambda point: point.pending),
     )
+
+
+def window(history: IncidentHistory, rows: Sequence[Entry]) -> tuple[datetime, datetime]:
+    """The time to draw. What lies so far off that it would flatten the impact is left to the table."""
+    assert history.start is not None
+    start, end = history.start.earliest, (history.recovery or history.points[-1]).at
+    reach = max(8 * (end - start), LEAST_REACH)
+    moments = [point.at for point in history.points] + [
+        at for r in rows for at in (r.when.earliest, r.when.at)
+    ]
+    near = [start, end, *(moment for moment in moments if start - reach <= moment <= end + reach)]
+    return min(near), max(*near, min(near) + LEAST_WINDOW)
 
 
 def tightest(points: Sequence[Point]) -> str:

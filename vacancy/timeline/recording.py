@@ -1,4 +1,4 @@
-"""Adding one snapshot to a chronicle. The work does not grow with the snapshots already in it."""
+"""Adding one snapshot to a history. The work does not grow with the snapshots already in it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,15 +7,17 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from vacancy.causes.cause import Cause, Problem
 from vacancy.cluster.quantity import CPU, MEMORY
+from vacancy.cluster.reference import ObjectRef
+from vacancy.findings.finding import Finding
+from vacancy.findings.problem import Problem
 from vacancy.review.wells.packing import MOST_SHAPES
 from vacancy.timeline import outages
-from vacancy.timeline.chronicle import Chronicle, Moment, Point, Scope
-from vacancy.timeline.digest import Observation, namespace_of
-from vacancy.timeline.faults import is_obstacle, record_findings, sighting_key
+from vacancy.timeline.digest import Observation
+from vacancy.timeline.faults import BLOCKED_DRAIN, cause_key, is_obstacle, record_findings
+from vacancy.timeline.history import IncidentHistory, Moment, Point, Scope
 from vacancy.timeline.interval import Interval
-from vacancy.timeline.relevance import record_changes, record_signals
+from vacancy.timeline.relevance import record_changes, record_events
 from vacancy.timeline.rewind import rewind
 
 LOOK_BACK = timedelta(minutes=30)  # before the impact, when no earlier snapshot exists
@@ -24,41 +26,41 @@ MOST_TURNS, MOST_CHAINS, MOST_BRANCHES = 3, 8, 10
 MOST_PROBLEMS, MOST_PODS, MOST_REMEDIES = 12, 5, 6
 
 
-def chronicle_of(series: Sequence[Observation], scope: Scope) -> Chronicle:
-    chronicle = Chronicle(scope=scope)
+def history_of(series: Sequence[Observation], scope: Scope) -> IncidentHistory:
+    history = IncidentHistory(scope=scope)
     for previous, current in pairwise([None, *series]):
         assert current is not None
-        record(chronicle, previous, current)
-    return chronicle
+        record(history, previous, current)
+    return history
 
 
 def scope_of(series: Sequence[Observation]) -> Scope:
     """Every problem in the series, except those that were old news throughout when there are others."""
-    seen = [problem for each in series for problem in each.report.problems if not problem.transient]
+    seen = [problem for each in series for problem in each.report.problems if problem.is_fault]
     last = Scope().including(series[-1].report.problems)
     fresh = [p for p in seen if not (p.since and series[0].at - p.since > CHRONIC and last.covers(p))]
     return Scope().including(fresh or seen)
 
 
-def record(chronicle: Chronicle, previous: Observation | None, current: Observation) -> None:
-    problems = [problem for problem in current.report.problems if chronicle.scope.covers(problem)]
-    blocking = [problem for problem in problems if not problem.transient]
-    chronicle.scope = chronicle.scope.including(blocking)
-    chronicle.controllers |= {c.workload: c.name for c in current.report.autoscaler.controllers if c.workload}
+def record(history: IncidentHistory, previous: Observation | None, current: Observation) -> None:
+    problems = [problem for problem in current.report.problems if history.scope.covers(problem)]
+    blocking = [problem for problem in problems if problem.is_fault]
+    history.scope = history.scope.including(blocking)
+    history.controllers |= {c.workload: c.name for c in current.report.autoscaler.controllers if c.workload}
     interval = _interval(previous, current, blocking)
-    moment = chronicle.latest = _moment(current, problems)
-    if blocking and chronicle.peak is None and previous:
-        chronicle.latent = _latent(previous, moment.causes)
-    if blocking and (chronicle.peak is None or _deepens(moment, chronicle)):
-        chronicle.peak = moment
-    elif blocking and len(chronicle.turns) < MOST_TURNS and (turn := _turn(moment, chronicle)):
-        chronicle.turns.append(turn)
-    was_impaired = any(outage.end is None for outage in chronicle.outages)
-    _record_outages(chronicle, blocking, current.report.causes, interval)
-    chronicle.points.append(_point(chronicle, current, bool(blocking)))
-    record_findings(chronicle, previous, current, interval)
-    record_changes(chronicle, interval, impaired=was_impaired or bool(blocking))
-    record_signals(chronicle, interval)
+    moment = history.latest = _moment(current, problems)
+    if blocking and history.peak is None and previous:
+        history.latent = _latent(previous, moment.causes)
+    if blocking and (history.peak is None or _deepens(moment, history)):
+        history.peak = moment
+    elif blocking and len(history.turns) < MOST_TURNS and (turn := _turn(moment, history)):
+        history.turns.append(turn)
+    was_impaired = any(outage.end is None for outage in history.outages)
+    _record_outages(history, blocking, current.report.causes, interval)
+    history.points.append(_point(history, current, bool(blocking)))
+    record_findings(history, previous, current, interval)
+    record_changes(history, interval, impaired=was_impaired or bool(blocking))
+    record_events(history, interval)
 
 
 def _interval(previous: Observation | None, current: Observation, problems: list[Problem]) -> Interval:
@@ -95,7 +97,7 @@ def _moment(current: Observation, problems: list[Problem]) -> Moment:
     )
 
 
-def _whole_chains(causes: list[Cause], problems: set[str]) -> list[Cause]:
+def _whole_chains(causes: list[Finding], problems: set[str]) -> list[Finding]:
     """The first few chains of each problem, each down to its roots."""
     by_id = {cause.id: cause for cause in causes if cause.problem in problems}
     explained = {deeper for cause in by_id.values() for deeper in cause.because}
@@ -111,50 +113,50 @@ def _whole_chains(causes: list[Cause], problems: set[str]) -> list[Cause]:
     return [cause for cause in by_id.values() if cause.id in kept]
 
 
-def _deepens(moment: Moment, chronicle: Chronicle) -> bool:
-    """Whether this is the first act at a worse stage. Other causes make a second act, told separately."""
-    assert chronicle.peak is not None
-    now, then = ({cause.code for cause in each.causes} for each in (moment, chronicle.peak))
+def _deepens(moment: Moment, history: IncidentHistory) -> bool:
+    """Whether this is the first stage, only worse. Other causes make a second one, told separately."""
+    assert history.peak is not None
+    now, then = ({cause.code for cause in each.causes} for each in (moment, history.peak))
     return (
         now > then
-        and not chronicle.turns
-        and chronicle.recovery is None
+        and not history.turns
+        and history.recovery is None
         and moment.causes[0].code in then
-        and moment.at - chronicle.peak.at <= outages.EVICTION_DELAY
+        and moment.at - history.peak.at <= outages.EVICTION_DELAY
     )
 
 
-def _turn(moment: Moment, chronicle: Chronicle) -> Moment | None:
+def _turn(moment: Moment, history: IncidentHistory) -> Moment | None:
     """The part of a moment that is news: blockers of a kind that had not blocked before."""
-    known = {cause.code for act in chronicle.acts for cause in act.causes}
+    known = {cause.code for stage in history.stages for cause in stage.causes}
     news = [cause for cause in moment.causes if cause.code not in known]
     return replace(moment, causes=news) if any(map(is_obstacle, news)) else None
 
 
-def _latent(previous: Observation, causes: list[Cause]) -> list[Cause]:
-    went_on = set(map(sighting_key, causes))
-    return [risk for risk in previous.report.risks if sighting_key(risk) in went_on]
+def _latent(previous: Observation, causes: list[Finding]) -> list[Finding]:
+    went_on = set(map(cause_key, causes))
+    return [risk for risk in previous.report.risks if cause_key(risk) in went_on]
 
 
 def _record_outages(
-    chronicle: Chronicle, problems: list[Problem], causes: list[Cause], interval: Interval
+    history: IncidentHistory, problems: list[Problem], causes: list[Finding], interval: Interval
 ) -> None:
-    drains = {cause.problem for cause in causes if cause.code == "pdb-blocks-eviction"}
-    blocked = {ref: problem for problem in problems for ref in problem.workloads or [problem.key]}
-    lasting = {outage.workload: outage for outage in chronicle.outages if outage.end is None}
-    chronicle.outages += filter(
+    drains = {cause.problem for cause in causes if cause.code == BLOCKED_DRAIN}
+    blocked = {ref: problem for problem in problems for ref in problem.workloads or [ObjectRef(problem.key)]}
+    lasting = {outage.workload: outage for outage in history.outages if outage.end is None}
+    history.outages += filter(
         None, [outages.follow(each, interval, ref in blocked) for ref, each in lasting.items()]
     )
-    chronicle.outages += [
+    history.outages += [
         outages.begin(ref, p, interval, held=p.id in drains)
         for ref, p in blocked.items()
         if ref not in lasting
     ]
 
 
-def _point(chronicle: Chronicle, current: Observation, blocked: bool) -> Point:
-    digest, totals, refs = current.digest, current.report.cluster, chronicle.scope.workloads
-    seen = blocked or all(digest.knows("Pod", namespace) for namespace in set(map(namespace_of, refs)))
+def _point(history: IncidentHistory, current: Observation, blocked: bool) -> Point:
+    digest, totals, refs = current.digest, current.report.cluster, history.scope.workloads
+    seen = blocked or all(digest.knows("Pod", namespace) for namespace in {ref.namespace for ref in refs})
     states = [digest.workloads[ref] for ref in refs if ref in digest.workloads]
     return Point(
         snapshot=current.id,
@@ -163,6 +165,6 @@ def _point(chronicle: Chronicle, current: Observation, blocked: bool) -> Point:
         pending=sum(state.unplaced for state in states) if seen else None,
         missing=sum(max(0, state.wanted - state.ready) for state in states) if seen else None,
         blocked=blocked,
-        impaired=any(outage.end is None for outage in chronicle.outages),
+        impaired=any(outage.end is None for outage in history.outages),
         resources={name: totals.resources[name] for name in (CPU, MEMORY) if name in totals.resources},
     )

@@ -6,21 +6,23 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from vacancy.cluster.events import scaled_up
-from vacancy.timeline.digest import Digest, NodeState, Signal, State, WorkloadState
+from vacancy.timeline.changes import DEPARTURES
+from vacancy.timeline.digest import Digest, EventSeries, NodeState, ObjectState, WorkloadState
 
-S = TypeVar("S", bound=State)
+K = TypeVar("K")
+S = TypeVar("S", bound=ObjectState)
 
 
 def rewind(digest: Digest, moment: datetime) -> Digest:
     """Undo whatever is dated after `moment`. The result claims to know no kind in full."""
-    later = sorted((signal for signal in digest.signals if signal.last > moment), key=lambda s: s.first)
-    cordoned = {signal.subject for signal in later if signal.reason == "NodeNotSchedulable"}
-    removed = [s.subject.removeprefix("Node/") for s in later if s.reason in ("RemovingNode", "DeletingNode")]
+    later = sorted((each for each in digest.events if each.last > moment), key=lambda s: s.first)
+    cordoned = {each.subject.name for each in later if each.reason == "NodeNotSchedulable"}
+    leaving = ("RemovingNode", "DeletingNode", *DEPARTURES)
+    removed = [each.subject.name for each in later if each.subject.kind == "Node" and each.reason in leaving]
     nodes = {
-        name: _node(node, moment, f"Node/{name}" in cordoned)
-        for name, node in _older(digest.nodes, moment).items()
+        name: _node(node, moment, name in cordoned) for name, node in _older(digest.nodes, moment).items()
     }
-    scaled = {signal.subject: signal for signal in reversed(later) if signal.reason == "ScalingReplicaSet"}
+    scaled = {each.subject: each for each in reversed(later) if each.reason == "ScalingReplicaSet"}
     workloads = {
         ref: _workload(state, moment, scaled.get(ref))
         for ref, state in _older(digest.workloads, moment).items()
@@ -31,7 +33,7 @@ def rewind(digest: Digest, moment: datetime) -> Digest:
     )
 
 
-def _older(states: dict[str, S], moment: datetime) -> dict[str, S]:
+def _older(states: dict[K, S], moment: datetime) -> dict[K, S]:
     return {ref: state for ref, state in states.items() if not (state.created and state.created > moment)}
 
 
@@ -40,7 +42,7 @@ def _node(node: NodeState, moment: datetime, cordoned_since: bool) -> NodeState:
     return replace(node, ready=node.ready or failed_since, cordoned=node.cordoned and not cordoned_since)
 
 
-def _workload(state: WorkloadState, moment: datetime, scaling: Signal | None) -> WorkloadState:
+def _workload(state: WorkloadState, moment: datetime, scaling: EventSeries | None) -> WorkloadState:
     templates = [
         template for template in state.templates if not (template.created and template.created > moment)
     ]

@@ -1,4 +1,4 @@
-"""A chronicle as a timeline: in order, with trigger, first impact, mitigation and recovery marked."""
+"""A history as a timeline: in order, with trigger, first impact, mitigation and recovery marked."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -8,12 +8,16 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from vacancy.cluster.evidence import Evidence
-from vacancy.cluster.wording import count, listed
-from vacancy.review.tense import past
-from vacancy.timeline.chronicle import Chronicle, Point
-from vacancy.timeline.entry import Entry, When, entry_key, minute, stamp
-from vacancy.timeline.faults import is_about_autoscaler
+from vacancy.cluster.reference import CLUSTER, ObjectRef
+from vacancy.cluster.voice import Voice
+from vacancy.cluster.wording import count
+from vacancy.findings.finding import Finding
+from vacancy.findings.problem import Problem
+from vacancy.timeline.entry import Entry, When, minute, stamp
+from vacancy.timeline.faults import STALLED_ROLLOUT
+from vacancy.timeline.history import IncidentHistory, Point
 from vacancy.timeline.outages import EVICTION_DELAY, Outage
+from vacancy.timeline.people import RemedyEntry
 
 SLACK = timedelta(minutes=1)  # controllers and the API server stamp the same act a little apart
 NODE_LOSSES = ("node-left", "node-unready", "cordoned")
@@ -35,14 +39,86 @@ _LATE = {
 }
 
 
-def timeline(chronicle: Chronicle, people: Iterable[Entry] = ()) -> list[Entry]:
-    rows = [*(replace(entry) for entry in chronicle.entries.values()), *people, *_baseline(chronicle)]
-    impacts, recoveries = _impacts(chronicle), _recoveries(chronicle)
+class LastHealthy(Entry, kw_only=True):
+    kind: str = "snapshot"
+    latent: list[Finding]  # faults of the autoscaler that it already shows
+
+    @property
+    def key(self) -> str:
+        return "baseline"
+
+    def clause(self, voice: Voice) -> str:
+        return "the last healthy snapshot was taken"
+
+    def detail(self, voice: Voice) -> str:
+        return " ".join(fault.cause.brief(voice) for fault in self.latent)
+
+
+class InferredTrigger(Entry, kw_only=True):
+    kind: str = "inferred"
+    problem: Problem
+
+    def clause(self, voice: Voice) -> str:
+        return self.problem.trigger_in(voice) or "something changed"
+
+    def headline(self, voice: Voice) -> str:
+        return f"It began when {self.clause(voice)}"
+
+
+class OutageEntry(Entry, kw_only=True):
+    """Outages that took the same turn in the same minute."""
+
+    outages: list[Outage]
+
+    def opens_with_name(self, voice: Voice) -> bool:
+        return True
+
+
+class ImpactEntry(OutageEntry, kw_only=True):
+    kind: str = "impact"
+
+    def clause(self, voice: Voice) -> str:
+        first, pods = self.outages[0], sum(outage.pending for outage in self.outages)
+        level = "" if self.outages[1:] else f"{first.ready:,} of {first.wanted:,} ready"
+        harm = {
+            "down": "went down",
+            "short": f"fell to {level}" if level else "lost replicas",
+            "unstarted": "could not start",
+            "stunted": f"stalled at {level}" if level else "stalled",
+            "waiting": "could not start new pods",
+            "held": "began to hold up a drain",
+        }[first.harm]
+        pending = f", with {count(pods, 'pod')} Pending" if pods else ""
+        return f"{voice.names(self.objects)} {harm}{pending}"
+
+    def detail(self, voice: Voice) -> str:
+        return "" if self.outages[0].dated else "It is not known since when."
+
+
+class RecoveryEntry(OutageEntry, kw_only=True):
+    kind: str = "recovery"
+
+    def clause(self, voice: Voice) -> str:
+        first, was = self.outages[0], voice.be(len(self.outages))
+        ready = count(sum(outage.ready_after for outage in self.outages), "pod")
+        ending = {
+            "ready": "no longer held up the drain"
+            if first.harm == "held"
+            else f"recovered, with {ready} ready",
+            "stopped": f"{was} scaled to zero",
+            "gone": f"{was} gone, finished or deleted",
+        }[first.ending]
+        return f"{voice.names(self.objects)} {ending}"
+
+
+def timeline(history: IncidentHistory, people: Iterable[Entry] = ()) -> list[Entry]:
+    rows = [*(replace(entry) for entry in history.entries.values()), *people, *_baseline(history)]
+    impacts, recoveries = _impacts(history), _recoveries(history)
     if impacts:
         impacts[0].mark = "impact"
-        rows += _mark_trigger(rows, chronicle, impacts[0].when)
-        _mark_mitigations(rows, chronicle)
-    if chronicle.recovery:
+        rows += _mark_trigger(rows, history, impacts[0].when)
+        _mark_mitigations(rows, history)
+    if history.recovery:
         recoveries[-1].mark = "recovery"
     return sorted([*rows, *impacts, *recoveries], key=_order)
 
@@ -52,33 +128,25 @@ def _order(entry: Entry) -> tuple[object, ...]:
     return minute(entry.when), _LATE.get(entry.kind, 0), entry.when.at
 
 
-def _baseline(chronicle: Chronicle) -> Iterator[Entry]:
-    if point := chronicle.baseline:
-        latent = [cause for cause in chronicle.latent if is_about_autoscaler(cause)][:1]
-        yield Entry(
-            when=When(point.at),
-            key="baseline",
-            kind="snapshot",
-            text="the last healthy snapshot was taken",
-            detail=" ".join(
-                f"{past(cause.summary).partition(', though')[0].removesuffix('.')}." for cause in latent
-            ),
-            evidence=[point_fact(point), *(fact for cause in latent for fact in cause.evidence)],
-        )
+def _baseline(history: IncidentHistory) -> Iterator[Entry]:
+    if point := history.baseline:
+        latent = [risk for risk in history.latent if risk.cause.role.of_autoscaler][:1]
+        facts = [point_fact(point), *(fact for risk in latent for fact in risk.evidence)]
+        yield LastHealthy(when=When(point.at), latent=latent, evidence=facts)
 
 
 def point_fact(point: Point) -> Evidence:
     parts = {"node": point.nodes, "Pending pod": point.pending}
     said = ", ".join(count(number, noun) for noun, number in parts.items() if number is not None)
-    return Evidence("", f"snapshot of {stamp(point.at)}", said)
+    return Evidence(CLUSTER, f"snapshot of {stamp(point.at)}", said)
 
 
-def _impacts(chronicle: Chronicle) -> list[Entry]:
-    return _rows(map(_impact, alike(chronicle.worst_first, lambda each: (minute(each.start), each.harm))))
+def _impacts(history: IncidentHistory) -> list[Entry]:
+    return _rows(map(_impact, alike(history.worst_first, lambda each: (minute(each.start), each.harm))))
 
 
-def _recoveries(chronicle: Chronicle) -> list[Entry]:
-    ended = [outage for outage in chronicle.worst_first if outage.end and outage.ending != "worsened"]
+def _recoveries(history: IncidentHistory) -> list[Entry]:
+    ended = [outage for outage in history.worst_first if outage.end and outage.ending != "worsened"]
     return _rows(
         map(_recovery, alike(ended, lambda each: (minute(each.end), each.ending, each.harm == "held")))
     )
@@ -95,43 +163,20 @@ def alike(outages: Iterable[Outage], trait: Callable[[Outage], object]) -> list[
     return list(groups.values())
 
 
-def names(outages: list[Outage]) -> str:
-    return listed(dict.fromkeys(outage.name for outage in outages))
+def workloads(outages: Iterable[Outage]) -> list[ObjectRef]:
+    return list(dict.fromkeys(outage.workload for outage in outages))
 
 
 def _impact(outages: list[Outage]) -> Entry:
-    first, pods = outages[0], count(sum(outage.pending for outage in outages), "pod")
-    pending = f", with {pods} Pending" if any(outage.pending for outage in outages) else ""
-    fell = f"fell to {first.ready:,} of {first.wanted:,} ready" if len(outages) == 1 else "lost replicas"
-    stalled = f"stalled at {first.ready:,} of {first.wanted:,} ready" if len(outages) == 1 else "stalled"
-    text = {
-        "down": f"{names(outages)} went down{pending}",
-        "short": f"{names(outages)} {fell}{pending}",
-        "unstarted": f"{names(outages)} could not start{pending}",
-        "stunted": f"{names(outages)} {stalled}{pending}",
-        "waiting": f"{names(outages)} could not start new pods{pending}",
-        "held": f"the pods of {names(outages)} could not be moved",
-    }[first.harm]
-    facts = [fact for outage in outages[:3] for fact in outage.evidence]
-    key = entry_key("impact", first.workload, first.start.at.timestamp())
-    detail = "" if first.dated else "It is not known since when."
     began = min((outage.start for outage in outages), key=lambda when: when.at)
-    return Entry(key=key, when=began, kind="impact", text=text, detail=detail, evidence=facts)
+    facts = [fact for outage in outages[:3] for fact in outage.evidence]
+    return ImpactEntry(when=began, outages=outages, objects=workloads(outages), evidence=facts)
 
 
 def _recovery(outages: list[Outage]) -> Entry:
-    first, was = outages[0], "was" if len(outages) == 1 else "were"
-    assert first.end is not None
-    ready = count(sum(outage.ready_after for outage in outages), "pod")
-    text = {
-        "ready": f"{names(outages)} recovered, with {ready} ready",
-        "stopped": f"{names(outages)} {was} scaled to zero",
-        "gone": f"{names(outages)} {was} gone, finished or deleted",
-    }[first.ending]
-    if first.harm == "held" and first.ending == "ready":
-        text = f"{names(outages)} no longer held up the drain"
+    assert outages[0].end is not None
     facts = [fact for outage in outages[:3] for fact in outage.proof]
-    return Entry(when=first.end, kind="recovery", text=text, evidence=facts)
+    return RecoveryEntry(when=outages[0].end, outages=outages, objects=workloads(outages), evidence=facts)
 
 
 def leading_up_to(rows: Iterable[Entry], start: When) -> list[Entry]:
@@ -144,45 +189,51 @@ def leading_up_to(rows: Iterable[Entry], start: When) -> list[Entry]:
     ]
 
 
-def _mark_trigger(rows: list[Entry], chronicle: Chronicle, start: When) -> list[Entry]:
+def _mark_trigger(rows: list[Entry], history: IncidentHistory, start: When) -> list[Entry]:
     """Mark the likeliest change. Failing that, add a row for what the diagnosis alone could tell."""
-    assert chronicle.peak is not None
-    ranked = [(_blame(row, chronicle), row.when.after is None, row) for row in leading_up_to(rows, start)]
+    assert history.peak is not None
+    ranked = [(_blame(row, history), row.when.after is None, row) for row in leading_up_to(rows, start)]
     blame, _, likeliest = max(ranked, key=lambda rank: rank[:2], default=(0, False, None))
     if likeliest and blame:
         likeliest.mark = "trigger"
         return []
-    told = next((problem for problem in chronicle.peak.problems if problem.since == start.at), None)
+    told = next((problem for problem in history.peak.problems if problem.since == start.at), None)
     if told is None or not told.trigger:
         return []
-    facts = [Evidence("", "trigger", told.trigger, "inferred")]
-    return [Entry(when=start, kind="inferred", text=told.trigger, mark="trigger", evidence=facts)]
+    facts = [Evidence(CLUSTER, "trigger", told.trigger, "inferred")]
+    return [InferredTrigger(when=start, problem=told, mark="trigger", evidence=facts)]
 
 
-def _blame(row: Entry, chronicle: Chronicle) -> int:
-    assert chronicle.peak is not None
-    causes = chronicle.peak.causes
-    ours = not chronicle.scope.workloads.isdisjoint(row.objects)
+def _blame(row: Entry, history: IncidentHistory) -> int:
+    assert history.peak is not None
+    causes = history.peak.causes
+    ours = not history.scope.workloads.isdisjoint(row.objects)
     if row.kind in NODE_LOSSES and row.affects:
         return 3
     if ours and row.kind in ("rollout", "created", "scaled-up"):
-        return 4 if row.kind == "rollout" and any(cause.code == "rollout-stalled" for cause in causes) else 2
+        return 4 if row.kind == "rollout" and any(cause.code == STALLED_ROLLOUT for cause in causes) else 2
     named = {ref for cause in causes for ref in (cause.subject, *(fact.object for fact in cause.evidence))}
     return int(
         row.kind in (*NODE_LOSSES, "tainted", "relabelled", "setting") and not named.isdisjoint(row.objects)
     )
 
 
-def _mark_mitigations(rows: list[Entry], chronicle: Chronicle) -> None:
+def _mark_mitigations(rows: list[Entry], history: IncidentHistory) -> None:
     """Helpful changes that came just before things got better."""
     helpful = [row for row in rows if row.kind in HELPFUL and not (row.foreign and row.growth > 0)]
-    last = (chronicle.recovery or When(chronicle.points[-1].at)).at + SLACK
-    for before, after in filter(_improves, pairwise(p for p in chronicle.points if p.pending is not None)):
+    last = (history.recovery or When(history.points[-1].at)).at + SLACK
+    for before, after in filter(_improves, pairwise(p for p in history.points if p.pending is not None)):
         early, late = before.at - EVICTION_DELAY, min(after.at, last)
         near = [row for row in helpful if row.when.at > early and row.when.earliest < late and not row.mark]
-        within = [row for row in near if row.when.at > before.at] or near
-        for row in [row for row in within if not row.foreign] or within:
+        for row in _credited([row for row in near if row.when.at > before.at] or near):
             row.mark = "mitigation"
+
+
+def _credited(rows: list[Entry]) -> list[Entry]:
+    """A change that a snapshot shows outranks recorded remedies, of which only the last counts."""
+    seen = [row for row in rows if not isinstance(row, RemedyEntry)]
+    tried: list[Entry] = [row for row in rows if isinstance(row, RemedyEntry) and not row.sequel.failed]
+    return [row for row in seen if not row.foreign] or seen or sorted(tried, key=_order)[-1:]
 
 
 def _improves(pair: tuple[Point, Point]) -> bool:

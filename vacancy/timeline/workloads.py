@@ -3,65 +3,70 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from operator import attrgetter
 
+from vacancy.cluster.events import Event
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod, PodSpec
+from vacancy.cluster.policy import HorizontalPodAutoscaler
 from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Amounts
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.requests import spec_requests
 from vacancy.cluster.workloads import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 from vacancy.fit.cluster import Cluster
-from vacancy.timeline.digest import Template, Transition, WorkloadState
+from vacancy.simulate.members import by_workload
+from vacancy.timeline.digest import TemplateState, Transition, WorkloadState
 
 MOST_REVISIONS = 4
 
 _when = attrgetter("at")
 
 
-class Census:
+class WorkloadIndex:
     def __init__(self, cluster: Cluster) -> None:
         self.snapshot = cluster.snapshot
         # Simulations append their own pods to the table.
         self.pods = cluster.pods.items[: sum(not pod.finished for pod in self.snapshot.all(Pod))]
         self.sizes = (cluster.pods.requests(CPU) + cluster.pods.requests(MEMORY) // (4 * MEBIBYTE)).tolist()
-        self.rows: defaultdict[str, list[int]] = defaultdict(list)
-        self.owners: dict[tuple[str, str], str] = {}  # a pod's namespace and controller -> its workload
-        self.replica_sets: defaultdict[str, list[ReplicaSet]] = defaultdict(list)
+        rows = {
+            ref: [row for row in rows if row < len(self.pods)] for ref, rows in by_workload(cluster)().items()
+        }
+        self.rows = {ref: own for ref, own in rows.items() if own}
+        self.replica_sets: defaultdict[ObjectRef, list[ReplicaSet]] = defaultdict(list)
         self.hosts: dict[str, int] = {}
         self._requests: dict[bytes, Amounts] = {}
         for replica_set in self.snapshot.all(ReplicaSet):
-            owner = replica_set.controller
-            ref = f"{owner.kind}/{replica_set.namespace}/{owner.name}" if owner else replica_set.ref
-            self.owners[replica_set.namespace, replica_set.name] = ref
-            self.replica_sets[ref].append(replica_set)
-        for row, pod in enumerate(self.pods):
-            self.rows[self._workload(pod)].append(row)
+            self.replica_sets[replica_set.controller_ref or replica_set.ref].append(replica_set)
 
-    def _workload(self, pod: Pod) -> str:
-        owner = pod.controller
-        if owner is None or owner.kind == "Node":
-            return pod.ref
-        key = pod.metadata.namespace, owner.name
-        if key not in self.owners:
-            self.owners[key] = workload_ref(pod, self.snapshot)
-        return self.owners[key]
+    def workload_behind(self, event: Event) -> ObjectRef:
+        """The workload of a pod or ReplicaSet, even a pod that is gone. Most else stands for itself."""
+        ref = event.about
+        match self.snapshot.find(ref):
+            case Pod() as pod:
+                return workload_ref(pod, self.snapshot)
+            case ReplicaSet() as replica_set:
+                return replica_set.controller_ref or ref
+            case HorizontalPodAutoscaler() as scaler if event.reason == "SuccessfulRescale":
+                return scaler.spec.scale_target_ref.ref(scaler.namespace)
+        # A controller names its pods after itself.
+        return (
+            self._owners.get((ref.namespace, ref.name.rpartition("-")[0]), ref) if ref.kind == "Pod" else ref
+        )
 
-    def workload_behind(self, ref: str) -> str:
-        """The workload of a pod or ReplicaSet, even one that is gone. Anything else stands for itself."""
-        kind, _, key = ref.partition("/")
-        namespace, _, name = key.rpartition("/")
-        if kind == "Pod" and ref not in self.rows:
-            if found := self.owners.get((namespace, name.rpartition("-")[0])):
-                return found
-            pod = self.snapshot.get(Pod, name, namespace)
-            return workload_ref(pod, self.snapshot) if pod else ref
-        return self.owners.get((namespace, name), ref) if kind == "ReplicaSet" else ref
+    @cached_property
+    def _owners(self) -> dict[tuple[str, str], ObjectRef]:
+        """Each workload, by the namespace and name of whatever creates its pods."""
+        direct = {(ref.namespace, ref.name): ref for ref in self.rows if ref.kind != "Pod"}
+        return direct | {
+            (each.namespace, each.name): ref for ref, owned in self.replica_sets.items() for each in owned
+        }
 
     def selected_labels(self) -> set[str]:
         return {key for rows in self.rows.values() for key in _selected(self.pods[rows[-1]].spec)}
 
-    def states(self) -> dict[str, WorkloadState]:
+    def states(self) -> dict[ObjectRef, WorkloadState]:
         states = {ref: self._from_pods(rows) for ref, rows in self.rows.items()}
         for kind in (Deployment, StatefulSet, DaemonSet, Job):
             for workload in self.snapshot.all(kind):
@@ -94,18 +99,18 @@ class Census:
             unready=min(_transitions(unready, "Ready"), key=_when, default=None),
         )
 
-    def _templates(self, workload: Workload) -> list[Template]:
+    def _templates(self, workload: Workload) -> list[TemplateState]:
         history = sorted(self.replica_sets.get(workload.ref, ()), key=attrgetter("revision"))
         if history and history[-1].revision:
             return [self._template(replica_set, dated=True) for replica_set in history[-MOST_REVISIONS:]]
         return [self._template(workload, dated=False)]
 
-    def _template(self, workload: Workload, dated: bool) -> Template:
+    def _template(self, workload: Workload, dated: bool) -> TemplateState:
         spec = workload.spec.template.spec
         sizes = fingerprint([[c.resources for c in part] for part in (spec.containers, spec.init_containers)])
         if sizes not in self._requests:
             self._requests[sizes] = spec_requests(spec)
-        return Template(
+        return TemplateState(
             created=workload.metadata.creation_timestamp if dated else None,
             revision=workload.revision,
             requests=self._requests[sizes],

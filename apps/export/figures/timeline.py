@@ -8,11 +8,14 @@ from apps.export.figures.svg import document, element, number, text, text_width
 from vacancy.cluster.quantity import resource_name
 from vacancy.postmortem.story import Story
 from vacancy.timeline.entry import LANES, MARKS, Entry
-from vacancy.timeline.plot import Run, plot
+from vacancy.timeline.plot import Run, plot, window
 
 WIDTH, LEFT, RIGHT, TOP, LANE = 720, 96, 700, 34, 22
 CAPACITY, PENDING, GAP = 84, 44, 20
-CAPTION = "The shaded band is the impact. Dots are snapshots, and nothing is drawn where none was taken."
+CAPTION = (
+    "The shaded band is the impact. Dots are snapshots, and nothing is drawn where none was taken. "
+    "Rows far from the impact are in the table only."
+)
 
 _SHAPES = {
     "": ("m-3 0a3 3 0 1 0 6 0a3 3 0 1 0 -6 0", "muted"),
@@ -30,16 +33,20 @@ class _Axis:
     end: datetime
 
     def __call__(self, moment: datetime) -> float:
-        return LEFT + 10 + (RIGHT - LEFT - 20) * ((moment - self.start) / (self.end - self.start))
+        return (
+            LEFT
+            + 10
+            + (RIGHT - LEFT - 20)
+            * ((min(max(moment, self.start), self.end) - self.start) / (self.end - self.start))
+        )
 
 
 def timeline_svg(story: Story, rows: list[Entry]) -> str:
-    moments = [point.at for point in story.chronicle.points] + [
-        at for r in rows for at in (r.when.earliest, r.when.at)
-    ]
-    x = _Axis(min(moments), max(*moments, min(moments) + timedelta(minutes=5)))
+    x = _Axis(*window(story.history, rows))
+    rows = [row for row in rows if row.when.at >= x.start and row.when.earliest <= x.end]
+    points = [point for point in story.history.points if x.start <= point.at <= x.end]
     lanes = [lane for lane in LANES if any(row.lane == lane for row in rows)]
-    lines, top = plot(story.chronicle.points), TOP + LANE * len(lanes) + GAP
+    lines, top = plot(points), TOP + LANE * len(lanes) + GAP
     low, bottom = top + CAPACITY + GAP, top + CAPACITY + GAP + PENDING
     name = resource_name(lines.resource)
     most = max((value for run in lines.pending for _, value in run), default=0) or 1
@@ -85,8 +92,8 @@ def _legend(rows: list[Entry], resource: str) -> Iterator[str]:
 
 
 def _band(story: Story, x: _Axis, bottom: float) -> str:
-    recovery = story.chronicle.recovery
-    left, right = x(story.start.at), x(recovery.at if recovery else story.chronicle.points[-1].at)
+    recovery = story.history.recovery
+    left, right = x(story.start.at), x(recovery.at if recovery else story.history.points[-1].at)
     return element("rect", x=left, y=TOP, width=max(right - left, 2), height=bottom - TOP, fill="bad-soft")
 
 

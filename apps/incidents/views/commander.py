@@ -14,15 +14,15 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from apps.incidents.access import with_record
-from apps.incidents.models import Incident, SharedLink
-from apps.incidents.telling import story_of
+from apps.incidents.models import Incident, SharedLink, Status
+from apps.incidents.telling import shared_story_of, story_of
 from apps.teams.access import MemberRequest, Rule, access
 from apps.teams.models import secret_digest
-from vacancy.postmortem.anonymity import Veil
-from vacancy.postmortem.briefing import Briefing, brief
+from vacancy.postmortem.briefing import brief
+from vacancy.postmortem.harm import title
 from vacancy.postmortem.story import Story
-from vacancy.timeline.attempts import outcome_of
 from vacancy.timeline.clock import Clock
+from vacancy.timeline.people import sequel_of
 
 _rendering = threading.Lock()
 
@@ -33,7 +33,7 @@ _rendering = threading.Lock()
 def detail(request: MemberRequest, incident: Incident) -> HttpResponse:
     story = story_of(incident)
     applied = [
-        (each, outcome_of(each.at, story.chronicle, story.clock))
+        (each, sequel_of(each.at, story.history, story.clock))
         for each in incident.applied.select_related("owner")
     ]
     extra = {
@@ -41,7 +41,7 @@ def detail(request: MemberRequest, incident: Incident) -> HttpResponse:
         "board": incident.record.boards.current,
         "snapshot_id": story.diagnosis.snapshot,
     }
-    return render(request, "incidents/detail.html", _context(incident, story, brief(story)) | extra)
+    return render(request, "incidents/detail.html", _context(incident, story) | extra)
 
 
 @access(Rule.LINK)
@@ -62,24 +62,22 @@ def _shared_page(incident_id: UUID, _edition: int, _period: int) -> str:
     incident = Incident.objects.select_related("cluster", "record").filter(pk=incident_id).first()
     if incident is None:
         raise Http404
-    story, record = story_of(incident), incident.record
-    involved = story.chronicle.involved
-    veil = Veil(record.workloads_seen - involved, involved)
-    extra = {"board": record.boards.shared, "title": veil.words(incident.title)}
+    story = shared_story_of(incident)
+    # A title that someone typed could name anything.
+    extra = {"board": incident.record.boards.shared, "title": title(story)}
     with timezone.override(incident.zone):
-        return render_to_string(
-            "incidents/shared.html", _context(incident, story, veil.over(brief(story))) | extra
-        )
+        return render_to_string("incidents/shared.html", _context(incident, story) | extra)
 
 
-def _context(incident: Incident, story: Story, briefing: Briefing) -> dict[str, Any]:
+def _context(incident: Incident, story: Story) -> dict[str, Any]:
+    briefing = brief(story, closed=incident.status == Status.CLOSED)
     now, clock = timezone.now(), Clock(story.clock.zone, briefing.captured_at)
     as_of = f"{clock.date(briefing.captured_at)}, {clock.time(briefing.captured_at)} {clock.zone_name}"
     return {
         "incident": incident,
         "briefing": briefing,
         "is_stale": briefing.is_stale(now),
-        "update": briefing.status_update(incident.cluster.name, as_of, now),
-        "rows": [(story.clock.cell(row.when), row) for row in briefing.rows],
+        "update": briefing.status_update(story.cluster, as_of, now),
+        "cluster_name": story.cluster,
         "zone_name": story.clock.zone_name,
     }

@@ -81,7 +81,7 @@ def write_note(request: MemberRequest, incident: Incident, note_id: int | None =
         form.save()
     else:
         heading = "Edit a note" if note_id else "Add a note"
-        intro = "It goes on the timeline, which shared links show."
+        intro = "It goes on the timeline and into the postmortem."
         return form_page(request, incident, form, heading, intro=intro, is_deletable=bool(note_id))
     incident.touch()
     return back_to_timeline(request, incident)
@@ -115,7 +115,7 @@ def apply_remedy(request: MemberRequest, incident: Incident, applied_id: int | N
 
 def _suggested(request: MemberRequest, incident: Incident) -> dict[str, object]:
     """The remedy is named by its words, since a new snapshot may reorder the list."""
-    summary, latest = request.GET.get("remedy", ""), incident.record.chronicle.latest
+    summary, latest = request.GET.get("remedy", ""), incident.record.history.latest
     remedy = next((each for each in (latest.remedies if latest else ()) if each.summary == summary), None)
     initial: dict[str, object] = {
         "summary": summary,

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -21,10 +22,12 @@ from apps.incidents.views.managing import back_to_timeline, form_page
 from apps.teams.access import MemberRequest, Rule, access, fetch, submitted
 from apps.teams.zones import zone_choices
 from vacancy.cluster.quantity import resource_name
+from vacancy.postmortem.briefing import worded
 from vacancy.postmortem.story import Story
 from vacancy.timeline.contrast import contrast
-from vacancy.timeline.entry import LANES, MARKS
-from vacancy.timeline.plot import Run, plot
+from vacancy.timeline.entry import LANES, MARKS, same_change
+from vacancy.timeline.people import annotating
+from vacancy.timeline.plot import Run, plot, window
 
 PER_PAGE, MOST_PLOTTED, LONGEST_LABEL = 100, 600, 140
 
@@ -41,7 +44,7 @@ def timeline(request: MemberRequest, incident: Incident) -> HttpResponse:
         "incident": incident,
         "story": story,
         "page": page,
-        "rows": [(story.clock.cell(row.when), row) for row in page],
+        "rows": [worded(story, row) for row in page],
         "chart": _chart(story),
         "zones": zones,
         "zone": zone,
@@ -50,7 +53,7 @@ def timeline(request: MemberRequest, incident: Incident) -> HttpResponse:
 
 
 def _chart(story: Story) -> dict[str, object]:
-    zone, lines = story.clock.zone, plot(story.chronicle.points)
+    zone, lines = story.clock.zone, plot(story.history.points)
     shown = sorted(story.rows, key=lambda row: (not row.mark, row.lane != "people", row.foreign))[
         :MOST_PLOTTED
     ]
@@ -64,11 +67,12 @@ def _chart(story: Story) -> dict[str, object]:
         }
         for row in shown
     ]
-    end = story.chronicle.recovery.at if story.chronicle.recovery else story.chronicle.points[-1].at
+    end = story.history.recovery.at if story.history.recovery else story.history.points[-1].at
     return {
         "rows": rows,
         "lanes": list(LANES.values()),
         "resource": resource_name(lines.resource),
+        "window": [_local(moment, zone) for moment in window(story.history, shown)],
         "impact": [_local(story.start.at, zone), _local(end, zone)],
         **{name: _trace(getattr(lines, name), zone) for name in ("requested", "used", "pending")},
     }
@@ -87,10 +91,19 @@ def _trace(runs: list[Run], zone: tzinfo) -> dict[str, list[object]]:
 @access(Rule.EDITOR)
 @with_record
 def annotate(request: MemberRequest, incident: Incident, row: str) -> HttpResponse:
-    entry = next((each for each in story_of(incident).all_rows if each.key == row), None)
+    rows = story_of(incident).all_rows
+    # A snapshot that arrived while the form was open may have narrowed the row's time.
+    alike = (each for each in rows if each.key == row or same_change(each.key, row))
+    entry = max(alike, key=lambda each: each.key == row, default=None)
     if entry is None:
         raise Http404
-    form = AnnotationForm(submitted(request), initial={"text": entry.annotation, "hidden": entry.hidden})
+    row, stored = entry.key, {each.row: each for each in incident.annotations.all()}
+    keys = annotating(rows, stored)
+    own = keys.pop(row)
+    shared = bool(own) and all(stored[key].shared for key in own)
+    form = AnnotationForm(
+        submitted(request), initial={"text": entry.annotation, "hidden": entry.hidden, "shared": shared}
+    )
     if not form.is_valid():
         return form_page(
             request,
@@ -100,7 +113,9 @@ def annotate(request: MemberRequest, incident: Incident, row: str) -> HttpRespon
             intro=entry.sentence,
             source=source_of(incident, row),
         )
-    Annotation.objects.update_or_create(incident=incident, row=row, defaults=form.cleaned_data)
+    with transaction.atomic():
+        Annotation.objects.update_or_create(incident=incident, row=row, defaults=form.cleaned_data)
+        incident.annotations.filter(row__in=set(own).difference([row], *keys.values())).delete()
     incident.touch()
     return back_to_timeline(request, incident)
 

@@ -80,11 +80,12 @@ def written_up(incident, owner):
     for row in rows:
         incident.annotations.create(row=row.pop("key"), text=row["text"], hidden=row["hidden"])
     copy = WorkingCopy(incident)
-    copy.save("summary", f"In our own words. {copy.text('summary')}", 0, owner)
+    copy.save("summary", f"In our own words. {copy.text('summary')}", 0, owner, copy.basis("summary"))
     incident.action_items.update(owner=owner, is_edited=True)
+    link = SharedLink(team=incident.cluster.team, incident=incident, expires_at=NEVER)
     return {
         "path": incident.get_absolute_url(),
-        "shared": f"/s/{SharedLink(team=incident.cluster.team, incident=incident, expires_at=NEVER).issue()}/",
+        "shared": f"/s/{link.issue(owner)}/",
         "snapshots": [str(snapshot.pk) for snapshot in incident.snapshots()],
         "rows": rows,
         "summary": WorkingCopy(incident).text("summary"),

@@ -5,15 +5,17 @@ from collections.abc import Container
 
 from vacancy.cluster.events import Event
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.timeline.digest import Signal
-from vacancy.timeline.workloads import Census
+from vacancy.timeline.changes import DEPARTURES
+from vacancy.timeline.digest import EventSeries
+from vacancy.timeline.workloads import WorkloadIndex
 
-MOST_SIGNALS, LONGEST_MESSAGE = 400, 400
+MOST_SERIES, LONGEST_MESSAGE = 400, 400
 
 # Normal events that say when something was done. They date a difference, and get no row of their own.
 DATING = frozenset(
     {
         "ScalingReplicaSet",
+        "SuccessfulRescale",
         "RemovingNode",
         "DeletingNode",
         "NodeNotSchedulable",
@@ -28,34 +30,34 @@ AUTOSCALING = frozenset(
     DisruptionTerminating
     """.split()  # noqa: SIM905
 )
-_TELLING = DATING | AUTOSCALING | {"Preempted", "Evicted", "SuccessfulRescale"}
+_TELLING = DATING | AUTOSCALING | {"Preempted", "Evicted", *DEPARTURES}
 _PREEMPTION = re.compile(r" (?:no new claims to deallocate, )?preemption: .*")
 # Counts and generated names differ between repeats of one message.
 _VARYING = re.compile(r"\S*\d\S*|\S+-[a-z]{5}\b\S*")
 
 
-def signals(snapshot: Snapshot, census: Census, urgent: Container[str]) -> list[Signal]:
-    found: dict[str, Signal] = {}
+def event_series(snapshot: Snapshot, index: WorkloadIndex, urgent: Container[str]) -> list[EventSeries]:
+    found: dict[str, EventSeries] = {}
     for event in snapshot.all(Event):
-        if (event.type == "Warning" or event.reason in _TELLING) and (signal := _signal(event, census)):
-            key = f"{signal.subject} {signal.reason} {wording(signal)}"
-            found[key] = _joined(found[key], signal) if key in found else signal
-    ranked = sorted(found.values(), key=lambda signal: (signal.subject in urgent, signal.last), reverse=True)
-    return ranked[:MOST_SIGNALS]
+        if (event.type == "Warning" or event.reason in _TELLING) and (series := _series(event, index)):
+            key = f"{series.subject} {series.reason} {wording(series)}"
+            found[key] = _joined(found[key], series) if key in found else series
+    ranked = sorted(found.values(), key=lambda series: (series.subject in urgent, series.last), reverse=True)
+    return ranked[:MOST_SERIES]
 
 
-def wording(signal: Signal) -> str:
+def wording(series: EventSeries) -> str:
     """What repeats of a message have in common."""
-    return signal.message if signal.reason in DATING else _VARYING.sub("", signal.message)
+    return series.message if series.reason in DATING else _VARYING.sub("", series.message)
 
 
-def _signal(event: Event, census: Census) -> Signal | None:
+def _series(event: Event, index: WorkloadIndex) -> EventSeries | None:
     if not (event.first_seen and event.last_seen):
         return None
     message = event.message.removeprefix("(combined from similar events): ")
     message = _PREEMPTION.sub("", message)
-    return Signal(
-        subject=census.workload_behind(event.about),
+    return EventSeries(
+        subject=index.workload_behind(event),
         reason=event.reason,
         message=message if len(message) <= LONGEST_MESSAGE else message[:LONGEST_MESSAGE] + "…",
         first=event.first_seen,
@@ -64,7 +66,7 @@ def _signal(event: Event, census: Census) -> Signal | None:
     )
 
 
-def _joined(kept: Signal, repeat: Signal) -> Signal:
-    earliest = min(kept, repeat, key=lambda signal: signal.first)
+def _joined(kept: EventSeries, repeat: EventSeries) -> EventSeries:
+    earliest = min(kept, repeat, key=lambda series: series.first)
     earliest.last, earliest.times = max(kept.last, repeat.last), kept.times + repeat.times
     return earliest

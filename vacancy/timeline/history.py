@@ -2,27 +2,50 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import count
+from itertools import accumulate
+from typing import Any, Literal, Self
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError
 
 from vacancy.autoscaler.results import Controller, Prospect
 from vacancy.capacity.totals import ResourceTotals
-from vacancy.causes.cause import Cause, Problem
+from vacancy.cluster import serial
 from vacancy.cluster.evidence import Gap
+from vacancy.cluster.reference import ObjectRef
+from vacancy.findings.finding import Finding
+from vacancy.findings.problem import Problem
 from vacancy.remedies.remedy import Remedy
+from vacancy.review.codecs import JSON
 from vacancy.review.wells.view import View
-from vacancy.timeline.entry import Entry, When, entry_key
+from vacancy.timeline import changes, diagnosed
+from vacancy.timeline.entry import When
+from vacancy.timeline.format1 import WordedEntry, upgraded_history
 from vacancy.timeline.outages import HARMS, Outage
 
 MOST_WELLS = 12
+# A cause about one of these, beside the incident's workloads, makes it part of the incident.
+_BELONGINGS = frozenset({"PersistentVolumeClaim", "Service", "PodDisruptionBudget"})
+
+StoredEntry = (
+    changes.NodeChange
+    | changes.Deployed
+    | changes.Deleted
+    | changes.Scaled
+    | changes.NewRevision
+    | changes.SettingChange
+    | changes.RepeatedEvent
+    | diagnosed.AutoscalerFault
+    | diagnosed.AutoscalerStarted
+    | diagnosed.NewObstacle
+    | WordedEntry
+)
 
 
 class Scope(Struct, frozen=True):
     """The problems that an incident follows. A key can change as one unfolds, so workloads count too."""
 
     keys: frozenset[str] = frozenset()
-    workloads: frozenset[str] = frozenset()
+    workloads: frozenset[ObjectRef] = frozenset()
 
     def covers(self, problem: Problem) -> bool:
         return problem.key in self.keys or not self.workloads.isdisjoint(problem.workloads)
@@ -52,7 +75,7 @@ class Moment(Struct, kw_only=True):
     snapshot: str
     at: datetime
     problems: list[Problem]
-    causes: list[Cause]
+    causes: list[Finding]
     remedies: list[Remedy]
     rejected: list[Remedy]
     shape: int | None  # of the worst hit workload's Pending pods
@@ -60,47 +83,54 @@ class Moment(Struct, kw_only=True):
     prospects: list[Prospect]
     gaps: list[Gap]
 
-    def view(self, reveal: set[str] | None = None) -> View:
+    def view(self, reveal: frozenset[ObjectRef] | None = None) -> View:
         workload = next((ref for problem in self.problems for ref in problem.workloads), "")
         return View(shape=self.shape, size=MOST_WELLS, workload=workload, reveal=reveal)
 
 
-class Sighting(Struct, kw_only=True):
+class CauseHistory(Struct, kw_only=True):
     """A cause or a risk, over time."""
 
-    cause: Cause  # when it first blocked something, or else when it was first seen
-    latest: Cause
+    first: Finding  # when it first blocked something, or else when it was first seen
+    latest: Finding
     first_seen: datetime
     blocked_at: datetime | None = None  # when it first was a cause
     gone_by: datetime | None = None
 
 
-class Chronicle(Struct, kw_only=True):
-    format: int = 1
+class IncidentHistory(Struct, kw_only=True):
+    format: Literal[2] = 2
     scope: Scope
     points: list[Point] = []
-    entries: dict[str, Entry] = {}
+    entries: dict[str, StoredEntry] = {}
     outages: list[Outage] = []
-    sightings: dict[str, Sighting] = {}
-    latent: list[Cause] = []  # risks in the last healthy snapshot that went on to be causes
-    controllers: dict[str, str] = {}  # the name of each autoscaler, by its own workload
+    causes: dict[str, CauseHistory] = {}
+    latent: list[Finding] = []  # risks in the last healthy snapshot that went on to be causes
+    controllers: dict[ObjectRef, str] = {}  # the name of each autoscaler, by its own workload
     peak: Moment | None = None
     turns: list[Moment] = []  # later moments that brought new blockers, holding those only
     latest: Moment | None = None
 
+    @classmethod
+    def decode(cls, data: bytes | memoryview) -> Self:
+        try:
+            return JSON.decode(data, cls)
+        except ValidationError:
+            stored = JSON.decode(data, dict[str, Any])
+            if stored["format"] != 1:
+                raise
+        history = serial.convert(upgraded_history(stored), cls)
+        history.entries = {entry.key: entry for entry in history.entries.values()}
+        return history
+
     def point_at(self, moment: datetime) -> Point:
         return next(point for point in self.points if point.at == moment)
 
-    def add(self, entries: Iterable[Entry]) -> None:
-        """A row with a range is keyed by its turn among its like, since another snapshot may narrow it."""
-        for entry in entries:
-            if entry.when.after:
-                keys = (entry_key(entry.kind, entry.text, turn) for turn in count())
-                entry.key = next(key for key in keys if key not in self.entries)
-            self.entries[entry.key] = entry
+    def add(self, entries: Iterable[StoredEntry]) -> None:
+        self.entries.update((entry.key, entry) for entry in entries)
 
     @property
-    def acts(self) -> list[Moment]:
+    def stages(self) -> list[Moment]:
         return [self.peak, *self.turns] if self.peak else []
 
     @property
@@ -113,6 +143,13 @@ class Chronicle(Struct, kw_only=True):
         return max(ends, key=lambda when: when.at) if ends and len(ends) == len(self.outages) else None
 
     @property
+    def relapses(self) -> list[When]:
+        """The start of each impact that came after all before it had ended."""
+        outages = sorted(self.outages, key=lambda outage: outage.start.at)
+        ends = accumulate((outage.end.at if outage.end else self.points[-1].at for outage in outages), max)
+        return [each.start for end, each in zip(ends, outages[1:], strict=False) if each.start.at > end]
+
+    @property
     def baseline(self) -> Point | None:
         """The last healthy snapshot before the impact."""
         first = next((index for index, point in enumerate(self.points) if point.impaired), 0)
@@ -123,7 +160,15 @@ class Chronicle(Struct, kw_only=True):
         return sorted(self.outages, key=lambda outage: HARMS.index(outage.harm))
 
     @property
-    def involved(self) -> set[str]:
-        """The `ref`s of everything that is part of the incident."""
-        subjects = (sighting.cause.subject for sighting in self.sightings.values())
+    def involved(self) -> set[ObjectRef]:
+        """Everything whose changes and events bear on the incident."""
+        subjects = (each.first.subject for each in self.causes.values())
         return {*self.controllers, *self.scope.workloads, *subjects}
+
+    @property
+    def nameable(self) -> frozenset[ObjectRef]:
+        """What a shared link may name. Another team's workload can be a cause, and stays anonymous."""
+        namespaces = {ref.namespace for ref in self.scope.workloads}
+        subjects = (each.first.subject for each in self.causes.values() if each.blocked_at)
+        own = (ref for ref in subjects if ref.kind in _BELONGINGS and ref.namespace in namespaces)
+        return frozenset({*self.controllers, *self.scope.workloads, *own})

@@ -1,0 +1,105 @@
+"""What people add to a timeline. Their words can name anything, so a link shows only those ticked for it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from vacancy.cluster.voice import Voice
+from vacancy.cluster.wording import count
+from vacancy.timeline.clock import Clock, duration
+from vacancy.timeline.entry import Entry, Lane, same_change
+from vacancy.timeline.history import IncidentHistory
+
+GRACE = timedelta(minutes=15)  # for a node to boot and its pods to start
+
+
+class PersonalEntry(Entry, kw_only=True):
+    lane: Lane = "people"
+    id: int
+    text: str
+    shared: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}-{self.id}"
+
+    def quotation(self, voice: Voice) -> str:
+        return f": “{self.text}”" if self.shared or not voice.is_shared else ""
+
+
+class NoteEntry(PersonalEntry, kw_only=True):
+    kind: str = "note"
+
+    def clause(self, voice: Voice) -> str:
+        return "a note was added"
+
+    def words(self, voice: Voice, aside: str = "") -> str:
+        return self.text if self.quotation(voice) else ""
+
+
+class Sequel(NamedTuple):
+    """What followed a remedy. Snapshots can show that it did not work, but never that it did."""
+
+    failed: bool
+    words: str
+
+
+class RemedyEntry(PersonalEntry, kw_only=True):
+    kind: str = "remedy"
+    sequel: Sequel = Sequel(False, "")
+
+    def clause(self, voice: Voice) -> str:
+        return "a remedy was applied"
+
+    def gist(self, voice: Voice) -> str:
+        return self.clause(voice) + self.quotation(voice)
+
+    def detail(self, voice: Voice) -> str:
+        return self.sequel.words
+
+
+class UndoneEntry(PersonalEntry, kw_only=True):
+    kind: str = "undone"
+
+    def clause(self, voice: Voice) -> str:
+        return "an override was undone"
+
+
+def sequel_of(applied_at: datetime, history: IncidentHistory, clock: Clock) -> Sequel:
+    recovery = history.recovery
+    later = [point for point in history.points if point.at > applied_at and point.pending is not None]
+    if recovery and recovery.at <= applied_at:
+        return Sequel(False, "It came after the recovery.")
+    if not later:
+        return Sequel(False, "The next snapshot will check it.")
+    if recovery and not recovery.after and recovery.at - applied_at > GRACE:
+        return Sequel(True, f"The impact went on for another {duration(recovery.at - applied_at)}.")
+    soon = [point for point in later if point.at <= applied_at + GRACE] or later[:1]
+    point = next((point for point in soon if not point.blocked), soon[-1])
+    snapshot = f"the snapshot of {clock.time(point.at)}"
+    if not point.blocked:
+        return Sequel(False, f"Nothing is blocked in {snapshot}, which cannot tell whether this is why.")
+    left = f"{count(point.pending, 'pod')} Pending" if point.pending else "the problem"
+    return Sequel(True, f"It had not worked by {snapshot}, which still shows {left}.")
+
+
+class RowAnnotation(NamedTuple):
+    text: str
+    hidden: bool = False
+
+
+def annotating(rows: Sequence[Entry], annotated: Collection[str]) -> dict[str, list[str]]:
+    """For each row's key, the keys of its annotations: its own, or else those that it had at other times."""
+    keys = dict.fromkeys(row.key for row in rows)
+    loose = [key for key in annotated if key not in keys]
+    return {
+        key: [key] if key in annotated else [old for old in loose if same_change(old, key)] for key in keys
+    }
+
+
+def annotate(rows: Sequence[Entry], annotations: Mapping[str, RowAnnotation]) -> None:
+    keys = annotating(rows, annotations)
+    for row in rows:
+        own = [annotations[key] for key in keys[row.key]]
+        row.annotation = " ".join(each.text for each in own if each.text)
+        row.hidden = any(each.hidden for each in own)
