@@ -34,5 +34,8 @@ def _flaws(terminal: Terminal, title: str, flaws: list[Flaw], style: str) -> Non
 
 def _row(rollout: RolloutOutcome) -> list[str | tuple[str, str]]:
     counts = (f"{each:,}" for each in (rollout.wanted, rollout.new, rollout.old, rollout.pending))
-    outcome = (rollout.outcome, _STYLES[rollout.outcome])
+    outcome = (
+        "needs nodes" if rollout.outcome == "completes" and rollout.today else rollout.outcome,
+        _STYLES[rollout.outcome],
+    )
     return [rollout.workload, outcome, *counts]

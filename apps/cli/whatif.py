@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from apps.cli.inputs import AsJson, Paths, load, print_json, progress
+from vacancy.capacity.growth import simulate_growing
 from vacancy.cluster.errors import InvalidInput
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.options import OPTIONS, parse_change
-from vacancy.simulate.whatif import whatif as simulate
 
 
 def whatif(paths: Paths, as_json: AsJson = False, **asked: list[str] | None) -> Cluster:
@@ -19,7 +19,7 @@ def whatif(paths: Paths, as_json: AsJson = False, **asked: list[str] | None) -> 
         raise InvalidInput("name at least one change, such as --add-nodes NODE=2; --help lists them all")
     cluster = Cluster.of(load(paths))
     progress("Simulating")
-    result = simulate(cluster, changes)
+    _, result = simulate_growing(cluster, changes)
     if as_json:
         print_json(result)
         return cluster

@@ -12,10 +12,14 @@ MOST_LINES = 20
 _COLOURS = {"resolves": "green", "safe": "green", "harms": "red"}
 
 
-def show(result: WhatIf) -> None:
-    terminal = Terminal()
+def show(today: WhatIf) -> None:
+    terminal, result = Terminal(), today.final
     terminal.say(f"What if: {'; '.join(result.changes)}.")
     terminal.say((result.summary, f"bold {_COLOURS.get(result.effect, 'yellow')}"))
+    if result.summary != today.summary:
+        terminal.say(f"With today's nodes: {today.summary}")
+    if today.autoscaler:
+        terminal.say(today.autoscaler)
     for warning in result.warnings:
         terminal.say(("Check the change: ", "bold yellow"), warning)
     terminal.blank()

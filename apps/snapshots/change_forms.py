@@ -16,12 +16,14 @@ MOST_SUGGESTIONS = 150
 NODES_SAMPLED = 12  # whose pods are suggested
 _TARGETS = {
     "pool": "Like this node or pool",
+    "group": "Node group or NodePool",
     "budget": "Budget (namespace/name)",
     "quota": "Quota (namespace/name)",
 }
 _TITLES = {
     "remove-node": "Lose a node",
     "lose-zone": "Lose a zone",
+    "group-limit": "Change an autoscaler limit",
     "pod-limit": "Change a pod limit",
     "requests": "Change requests",
     "replicas": "Change replicas",
@@ -109,9 +111,11 @@ def _names(survey: Survey, focus: Focus) -> dict[str, list[str]]:
     nodes = [columns.names[row] for row in rows[:MOST_SUGGESTIONS]]
     running = [each for row in rows[:NODES_SAMPLED] for each in survey.tenants(row) if not each.is_daemon]
     subjects = [cause.subject.partition("/") for cause in (*focus.causes, *focus.report.risks)]
+    groups = [group.name for group in focus.report.autoscaler.groups]
     return {
         "node": nodes,
-        "pool": [*nodes[:1], *Counter(columns.pools[row] for row in rows), *nodes],
+        "pool": [*nodes[:1], *Counter(columns.pools[row] for row in rows), *groups, *nodes],
+        "group": groups,
         "zone": [*sorted(set(columns.zones)), *(survey.pod.volume_zones if survey.pod else ())],
         "workload": [
             focus.workload,

@@ -9,6 +9,7 @@ from apps.clusters.loaded import cluster_of
 from apps.clusters.models import Snapshot
 from apps.jobs.models import Job
 from apps.snapshots.focus import index_in
+from vacancy.capacity.growth import simulate_growing
 from vacancy.cluster import serial
 from vacancy.cluster.errors import InvalidInput
 from vacancy.fit.shapes import alike, shape_of
@@ -17,7 +18,7 @@ from vacancy.review.wells.packing import MOST_SHAPES, pack
 from vacancy.simulate.changes import AnyChange
 from vacancy.simulate.describe import describe
 from vacancy.simulate.options import parse_change
-from vacancy.simulate.whatif import WhatIf, outcome, simulate_fully
+from vacancy.simulate.whatif import WhatIf
 
 MOST_STEPS = 30
 MOST_KEPT = 40  # of one snapshot; an older link is simulated again
@@ -81,8 +82,10 @@ def run_simulation(
     changes = serial.from_json(argument, list[AnyChange])
     progress("Simulating")
     before = cluster_of(snapshot)
-    world = simulate_fully(before, changes)
-    result, after = outcome(world, changes), world.cluster
+    world, result = simulate_growing(before, changes)
+    after = world.cluster
     shapes = [shape_of(pods, after) for pods in alike(after.waiting())[:MOST_SHAPES]]
-    waiting = [Waiting(each.workload, len(each.pods), result.pending[each.pods[0].key]) for each in shapes]
+    waiting = [
+        Waiting(each.workload, len(each.pods), result.final.pending[each.pods[0].key]) for each in shapes
+    ]
     return {"simulation": Simulation(result, waiting), **pack(after, shapes, before)}

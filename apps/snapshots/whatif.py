@@ -29,7 +29,7 @@ _TONES = {"resolves": "good", "safe": "good", "harms": "bad"}
 class BeforeAndAfter:
     def __init__(self, snapshot: Snapshot, job: Job, query: QueryDict) -> None:
         simulation = job.result("simulation", Simulation)
-        self.result, self.waiting = simulation.result, simulation.waiting
+        self.today, self.result, self.waiting = simulation.result, simulation.result.final, simulation.waiting
         self.tone = _TONES.get(self.result.effect, "warn")
         worst = {problem.workloads[0] for problem in snapshot.report.problems if problem.workloads}
         self.workloads = sorted(

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from vacancy.capacity.growth import Growth
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.verdict import judge
@@ -20,6 +21,7 @@ class ReadinessCase(Struct):
     answer: Answer
     reason: str
     final: bool = False  # a no that new nodes would not change
+    fails_today: bool = False  # its answer counts on new nodes, and without them would be no
 
 
 def yes(target: str) -> ReadinessCase:
@@ -48,6 +50,17 @@ def case_of(world: World, target: str, change: AnyChange) -> ReadinessCase:
     if short := world.held_back():
         return final_no(target, f"{listed((ref.name for ref in short), 3)} would not get every pod back.")
     return yes(target)
+
+
+def after_growth(today: ReadinessCase, later: ReadinessCase, growth: Growth) -> ReadinessCase:
+    """A no for today's nodes, and what became of it once the autoscaler had acted."""
+    added, without = growth.total.described, f"With today's nodes: {today.reason}"
+    if later.answer == "yes":
+        return ReadinessCase(today.target, "yes", f"Survives, after {added}. {without}", fails_today=True)
+    if growth.total.unknown and not later.final:
+        return ReadinessCase(today.target, "unknown", f"{growth.obstacle} {without}", fails_today=True)
+    reason = f"{added and f'After {added}: '}{later.reason} {growth.obstacle}".strip()
+    return ReadinessCase(today.target, later.answer, reason, fails_today=later.answer != "no")
 
 
 def _harms(world: World, stranded: list[int]) -> Iterator[str]:

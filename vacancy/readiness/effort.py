@@ -6,6 +6,8 @@ from vacancy.simulate.controllers.base import MOST_CREATED, MOST_REPLICAS, Workl
 from vacancy.simulate.controllers.deployment import fenceposts
 from vacancy.simulate.controllers.rollout import rolling_strategy
 
+SCALE_UP_EFFORT = 60  # of asking the autoscaler once, apart from placing the pods
+
 
 def allowance(nodes: int) -> float:
     """In verdicts on one pod, which cost more on more nodes: up to about 20 seconds."""

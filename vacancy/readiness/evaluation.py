@@ -9,14 +9,22 @@ from functools import cached_property
 
 import numpy as np
 
+from vacancy.capacity.growth import Growth, can_grow
 from vacancy.cluster.quantity import PODS
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.cluster import Cluster
 from vacancy.readiness.backlog import Backlog
-from vacancy.readiness.cases import ReadinessCase, case_of
-from vacancy.readiness.effort import WorkLimit, allowance, overhead, preemption_extra, rollout_size
+from vacancy.readiness.cases import ReadinessCase, after_growth, case_of, stranded_rows
+from vacancy.readiness.effort import (
+    SCALE_UP_EFFORT,
+    WorkLimit,
+    allowance,
+    overhead,
+    preemption_extra,
+    rollout_size,
+)
 from vacancy.readiness.node_proofs import NodeProofs
 from vacancy.readiness.pod_classes import PodClasses
 from vacancy.readiness.rollout_proofs import RolloutProofs
@@ -47,7 +55,7 @@ class Evaluation:
             WorkLimit(effort or allowance(len(cluster.nodes))),
         )
         self._extra = preemption_extra(len(cluster.nodes))
-        self._world = World(cluster, LEAST)
+        self._world, self._grows = World(cluster, LEAST), can_grow(cluster)
         progress("Studying each workload")
         self._backlog = Backlog(cluster, self._effort)
 
@@ -75,18 +83,31 @@ class Evaluation:
                 1 / (1 + sum(None in later.values() for later in [*proven.values()][place + 1 :]))
             )
             found[option] = {
-                target: cases[target]
-                or self._simulate(option, target)
-                or ReadinessCase(target, "unknown", _TOO_COSTLY)
+                target: self._answer(option, target, cases[target])
                 for target in self._counted(option, list(cases))
             }
         # A proof finds one thing that goes wrong; the cases that are shown deserve all of it.
         self._effort.share(0.1)
         for option, answered in found.items():
-            failing = [target for target, case in answered.items() if case.answer == "no"]
-            for target in filter(proven[option].get, failing[:MOST_CASES]):
+            failing = [
+                target
+                for target, case in answered.items()
+                if case.answer == "no" and case is proven[option][target]
+            ]
+            for target in failing[:MOST_CASES]:
                 answered[target] = self._simulate(option, target) or answered[target]
         return found
+
+    def _answer(self, option: str, target: str, proven: ReadinessCase | None) -> ReadinessCase:
+        if proven and not self._may_grow_out_of(proven):
+            return proven
+        reason = f"With today's nodes: {proven.reason} {_TOO_COSTLY}" if proven else _TOO_COSTLY
+        return self._simulate(option, target) or ReadinessCase(
+            target, "unknown", reason, fails_today=bool(proven)
+        )
+
+    def _may_grow_out_of(self, case: ReadinessCase) -> bool:
+        return case.answer == "no" and not case.final and self._grows
 
     def _counted(self, option: str, targets: list[str]) -> Iterator[str]:
         for done, target in enumerate(targets):
@@ -105,7 +126,13 @@ class Evaluation:
         world = simulate(self._cluster, [change])
         preemptors = {eviction.preemptor for eviction in world.evictions} - {None}
         self._effort.left -= cost + world.scheduler.effort + self._extra * len(preemptors)
-        return case_of(world, target, change)
+        today = case_of(world, target, change)
+        if not self._may_grow_out_of(today):
+            return today
+        growth, stranded = Growth(world, [change]), len(stranded_rows(world))
+        growth.run()
+        self._effort.left -= (SCALE_UP_EFFORT + 3 * stranded) * growth.scale_ups
+        return after_growth(today, case_of(world, target, change), growth)
 
     @cached_property
     def _preempting(self) -> float:

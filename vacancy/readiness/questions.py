@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from vacancy.capacity.growth import can_grow
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.wording import count
@@ -17,7 +18,10 @@ from vacancy.simulate.strategy import LEAST
 from vacancy.simulate.whatif import assumptions, require_nodes
 from vacancy.simulate.world import World
 
-_FIXED_NODES = Gap("no-new-nodes", "The answers are for today's nodes: no autoscaler is assumed to add any.")
+_FIXED_NODES = Gap(
+    "no-new-nodes", "The snapshot shows no running autoscaler, so the answers are for today's nodes."
+)
+_NEW_NODES = Gap("new-nodes", "The autoscaler is taken to get the nodes that it asks for, within its limits.")
 
 
 class Question(Struct):
@@ -28,7 +32,8 @@ class Question(Struct):
     yes: int
     no: int
     unknown: int
-    cases: list[ReadinessCase]  # the first of the noes, then of the unknowns
+    cases: list[ReadinessCase]  # the first of the noes, then the unknowns, then those that need new nodes
+    no_today: int = 0  # with no new node
 
 
 class Readiness(Struct, kw_only=True):
@@ -64,36 +69,44 @@ def readiness(cluster: Cluster, progress: Callable[[str], None] = lambda _: None
     questions = [_question(option, list(answers[option].values())) for option in _WORDINGS]
     assumed = assumptions(World(cluster, LEAST), [Drain(""), Restart("")], [])
     caveat = "" if cluster.snapshot.knows(Pod) else " This counts only the pods that were collected."
-    return Readiness(summary=_summary(questions) + caveat, questions=questions, gaps=[_FIXED_NODES, *assumed])
+    growth = _NEW_NODES if can_grow(cluster) else _FIXED_NODES
+    return Readiness(summary=_summary(questions) + caveat, questions=questions, gaps=[growth, *assumed])
 
 
 def _question(option: str, cases: list[ReadinessCase]) -> Question:
     wording, tally = _WORDINGS[option], Counter(case.answer for case in cases)
     answer: Answer = "no" if tally["no"] else "unknown" if tally["unknown"] or not cases else "yes"
-    shown = sorted((case for case in cases if case.answer != "yes"), key=lambda case: case.answer)
-    del shown[MOST_CASES:]
-    summary = _tally(wording, tally) if cases else wording.nothing_to_try
-    return Question(
-        option, wording.title, answer, summary, tally["yes"], tally["no"], tally["unknown"], shown
+    shown = sorted((case for case in cases if case.reason), key=lambda case: case.answer)[:MOST_CASES]
+    counts = (tally["yes"], tally["no"], tally["unknown"])
+    question = Question(
+        option,
+        wording.title,
+        answer,
+        "",
+        *counts,
+        shown,
+        tally["no"] + sum(case.fails_today for case in cases),
     )
+    question.summary = " ".join(_tally(question)) if cases else wording.nothing_to_try
+    return question
 
 
-def _tally(wording: _Wording, tally: Counter[Answer]) -> str:
-    total = count(tally.total(), wording.noun)
-    unknown = f" {count(tally['unknown'], 'is', 'are')} not known." if tally["unknown"] else ""
-    if tally["no"]:
-        return f"{tally['no']:,} of {total} cannot {wording.verb}.{unknown}"
-    return (
-        f"{tally['yes']:,} of {total} can {wording.verb}.{unknown}"
-        if tally["yes"]
-        else f"Not known for {total}."
-    )
+def _tally(question: Question) -> list[str]:
+    """The main sentence first."""
+    wording, yes, no, unknown = _WORDINGS[question.option], question.yes, question.no, question.unknown
+    total = count(yes + no + unknown, wording.noun)
+    if no or yes:
+        sentences = [f"{no or yes:,} of {total} {'cannot' if no else 'can'} {wording.verb}."]
+        sentences += [f"{count(unknown, 'is', 'are')} not known."] * bool(unknown)
+    else:
+        sentences = [f"Not known for {total}."]
+    return sentences + [f"With today's nodes, {question.no_today:,} cannot."] * (question.no_today > no)
 
 
 def _summary(questions: list[Question]) -> str:
-    failing = [question.summary.partition(". ")[0].rstrip(".") + "." for question in questions if question.no]
-    if failing:
+    if failing := [_tally(question)[0] for question in questions if question.no]:
         return " ".join(failing)
     if any(question.answer == "unknown" for question in questions):
         return "Nothing was found to fail, but some answers are not known."
-    return "The cluster can lose any one node or zone, drain each node, and roll out each workload."
+    helped = ", once its autoscaler has added nodes" * any(question.no_today for question in questions)
+    return f"The cluster can lose any one node or zone, drain each node, and roll out each workload{helped}."

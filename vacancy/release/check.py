@@ -54,27 +54,20 @@ def check_release(rendered: Rendered, snapshot: Snapshot, policy: Policy) -> Rel
     manifests = {manifest.object.ref: manifest for manifest in placed}
     release = Snapshot(manifest.object for manifest in manifests.values())
     cluster = target_cluster(list(release.objects()), snapshot)
-    units = [unit for each in manifests.values() if (unit := unit_of(each, release, cluster.snapshot))]
-    units += filter(
-        None, (embedded_unit(each, each.pod.namespace or namespace) for each in rendered.embedded)
-    )
-    rehearsal = Rehearsal(cluster, units, LEAST)
-    sources = {unit.ref: unit.source for unit in units} | {
+    found = [unit_of(each, release, cluster.snapshot) for each in manifests.values()]
+    found += (embedded_unit(each, each.pod.namespace or namespace) for each in rendered.embedded)
+    units = list(filter(None, found))
+    rehearsal, rehearsed = _rehearse(cluster, units)
+    sources = {each.ref: each.source for each in units} | {
         ref: each.source for ref, each in manifests.items()
     }
-    found = [
-        *rehearsal.flaws(),
-        *_tight_fits(cluster, units, rehearsal),
-        *budget_flaws(units, manifests, rehearsal.world),
-    ]
     flaws = [
-        *(
-            _located(flaw, unit.source)
-            for unit in units
-            for flaw in request_flaws(unit, cluster.snapshot, policy.thresholds)
-        ),
-        *(_located(flaw, sources[flaw.object]) for flaw in found),
+        _located(flaw, unit.source)
+        for unit in units
+        for flaw in request_flaws(unit, cluster.snapshot, policy.thresholds)
     ]
+    for flaw in (*rehearsed, *budget_flaws(units, manifests, rehearsal.world)):
+        flaws.append(_located(flaw, sources[flaw.object]))
     failing = {code for code, severity in RULES.items() if severity == "violation"} - set(policy.allowed)
     violations = [flaw for flaw in flaws if flaw.code in failing]
     warnings = [flaw for flaw in flaws if flaw.code not in failing]
@@ -87,6 +80,15 @@ def check_release(rendered: Rendered, snapshot: Snapshot, policy: Policy) -> Rel
         rollouts=rehearsal.rollouts,
         gaps=list(dict.fromkeys([*gaps, *_gaps(units, snapshot), *rehearsal.gaps])),
     )
+
+
+def _rehearse(cluster: Cluster, units: Sequence[Unit]) -> tuple[Rehearsal, list[Flaw]]:
+    """On today's nodes, and again with the autoscaler acting if that could matter."""
+    today = Rehearsal(cluster, units, LEAST)
+    if all(each.outcome != "stalls" for each in today.rollouts):
+        return today, [*today.flaws(), *_tight_fits(cluster, units, today)]
+    grown = Rehearsal(cluster, units, LEAST, grows=True)
+    return grown, [*grown.flaws(), *grown.compare_with(today), *_tight_fits(cluster, units, today)]
 
 
 def _tight_fits(cluster: Cluster, units: Sequence[Unit], first: Rehearsal) -> Iterator[Flaw]:

@@ -18,6 +18,7 @@ RULES: dict[str, Severity] = {
     "pdb-blocks-eviction": "violation",
     "partial-requests": "warning",
     "limit-as-request": "warning",
+    "needs-new-nodes": "warning",
     "tight-fit": "warning",
     "preempts": "warning",
     "not-rehearsed": "warning",

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from vacancy.capacity.growth import Growth
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.quantity import Amounts, describe_all
 from vacancy.cluster.reference import ObjectRef
@@ -35,18 +36,22 @@ class RolloutOutcome(Struct):
     pending: int
     requests: Amounts  # of one new pod, after admission
     message: str  # the scheduler's or the API server's, if it does not complete
+    today: Outcome | None = None  # its outcome with no new node, if that differs
 
 
 class Rehearsal:
-    def __init__(self, cluster: Cluster, units: Sequence[Unit], strategy: Strategy) -> None:
+    def __init__(
+        self, cluster: Cluster, units: Sequence[Unit], strategy: Strategy, *, grows: bool = False
+    ) -> None:
         self.world = World(cluster, strategy)
+        self.growth = Growth(self.world) if grows else None
         self.rollouts: list[RolloutOutcome] = []
         self.gaps: list[Gap] = []
+        self._obstacles: dict[ObjectRef, str] = {}  # why the autoscaler did no more for each
         self._units = {unit.ref: unit for unit in units}
         for unit in (unit for unit in units if unit.stage == "before"):
             self._run_once(unit)
         lasting = [self._start(unit) for unit in units if unit.stage == "rollout"]
-        self.world.settle()
         self._observe(lasting)
         for unit in (unit for unit in units if unit.stage == "after"):
             self._run_once(unit)
@@ -60,12 +65,15 @@ class Rehearsal:
 
     def _run_once(self, unit: Unit) -> None:
         controller = self._start(unit)
-        self.world.settle()
         self._observe([controller])
         controller.replicas = 0
         self.world.settle()
 
     def _observe(self, controllers: Sequence[WorkloadController]) -> None:
+        self.world.settle()
+        if self.growth and not all(map(self._has_its_turn, controllers)):
+            self.growth.run()
+            self._obstacles |= {each.ref: self.growth.obstacle for each in controllers}
         unknown = {ref: gap.summary for gap, refs in doubts(self.world).items() for ref in refs}
         cluster = self.world.cluster
         for controller in controllers:
@@ -82,8 +90,7 @@ class Rehearsal:
 
     def _outcome(self, controller: WorkloadController, waiting: list[int], doubt: str) -> tuple[Outcome, str]:
         cluster = self.world.cluster
-        # A Job's other pods take their turn.
-        if not (isinstance(controller.workload, Job) and len(waiting) < len(controller.new)):
+        if not self._has_its_turn(controller):
             if reasons := self.world.population.refused.get(controller.ref):
                 return "refused", f"{'; '.join(map(str, reasons))}."
             if waiting and not held(pod := cluster.pods.items[waiting[0]]):
@@ -94,8 +101,25 @@ class Rehearsal:
                 return "unknown", _why_unfinished(controller.workload.spec)
         return ("unknown", doubt) if doubt else ("completes", "")
 
+    def _has_its_turn(self, controller: WorkloadController) -> bool:
+        """A Job needs room for one pod: the others follow it."""
+        return isinstance(controller.workload, Job) and any(map(self.world.population.ready, controller.new))
+
+    def compare_with(self, today: "Rehearsal") -> Iterator[Flaw]:
+        """Note each outcome that new nodes changed, and warn of it."""
+        for ours, theirs in zip(self.rollouts, today.rollouts, strict=True):
+            ours.today = theirs.outcome if theirs.outcome != ours.outcome else None
+            if self.growth and (ours.today, ours.outcome) == ("stalls", "completes"):
+                summary = (
+                    f"It fits only after {self.growth.total.described}. "
+                    f"With today's nodes it stalls at {standing(theirs)}."
+                )
+                yield Flaw("needs-new-nodes", ours.workload, summary)
+
     def flaws(self) -> Iterator[Flaw]:
-        yield from filter(None, map(_flaw, self.rollouts))
+        yield from filter(
+            None, (_flaw(each, self._obstacles.get(each.workload, "")) for each in self.rollouts)
+        )
         for unit in (unit for unit in self._units.values() if unit.stage == "unknown"):
             summary = f"Only its requests were checked: how a {unit.ref.kind} runs its pods is not simulated."
             yield Flaw("not-rehearsed", unit.ref, summary)
@@ -118,12 +142,14 @@ def _why_unfinished(spec: WorkloadSpec) -> str:
     return "It waits for a pod that is not ready now."
 
 
-def _flaw(rollout: RolloutOutcome) -> Flaw | None:
+def _flaw(rollout: RolloutOutcome, obstacle: str) -> Flaw | None:
     ref, state = rollout.workload, standing(rollout)
     match rollout.outcome:
         case "stalls":
             summary = f"It will not fit: {state}. Each new pod requests {describe_all(rollout.requests)}."
-            return Flaw("will-not-fit", ref, f"{summary} The scheduler would say: {rollout.message}")
+            return Flaw(
+                "will-not-fit", ref, f"{summary} The scheduler would say: {rollout.message}", obstacle
+            )
         case "refused":
             return Flaw("pods-refused", ref, f"Its pods would be refused, leaving {state}: {rollout.message}")
         case "unknown":

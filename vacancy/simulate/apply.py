@@ -70,6 +70,8 @@ def _change_nodes(world: World, change: c.NodeChange) -> None:
             world.cordon(find_node(cluster, change.node), closed=False)
         case c.Drain():
             world.drain(find_node(cluster, change.node))
+        case c.SetGroupLimit():
+            pass  # it changes only what the autoscaler does next
         case c.EditNode():
             cluster.put_nodes([_edited_node(cluster.nodes.items[find_node(cluster, change.node)], change)])
 

@@ -48,6 +48,13 @@ class EditNode(Change, tag="edit-node"):
     allocatable: dict[str, str] = {}
 
 
+class SetGroupLimit(Change, tag="group-limit"):
+    """How far an autoscaler may grow a node group or NodePool: its `nodes`, `cpu` or `memory`."""
+
+    group: str
+    limits: dict[str, str]
+
+
 class SetRequests(Change, tag="requests"):
     workload: str
     requests: dict[str, str]
@@ -141,7 +148,7 @@ class Deploy(Change, tag="deploy"):
     workload: AnyWorkload
 
 
-NodeChange = AddNodes | RemoveNode | LoseZone | Drain | Cordon | Uncordon | EditNode
+NodeChange = AddNodes | RemoveNode | LoseZone | Drain | Cordon | Uncordon | EditNode | SetGroupLimit
 TemplateChange = (
     SetRequests
     | Tolerate

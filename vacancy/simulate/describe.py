@@ -33,6 +33,8 @@ def _about_nodes(change: c.NodeChange) -> str:
             return f"Lose node {change.node}"
         case c.LoseZone():
             return f"Lose zone {change.zone}"
+        case c.SetGroupLimit():
+            return f"Set the limit of {change.group} to {_pairs(change.limits, ' ')}"
         case c.EditNode() if PODS in change.allocatable:
             return f"Set the pod limit of {change.node} to {change.allocatable[PODS]}"
         case c.EditNode():

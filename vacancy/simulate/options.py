@@ -23,7 +23,7 @@ class InvalidChange(InvalidInput):
 
 
 class Option(NamedTuple):
-    target: str  # what the first part names: node, pool, zone, workload, pod, budget or quota
+    target: str  # what the first part names: node, pool, group, zone, workload, pod, budget or quota
     value: str  # an example of the second part, or "" if it takes none
     help: str
     build: Callable[[str, str], c.AnyChange]
@@ -58,6 +58,10 @@ def _quantities(text: str) -> dict[str, str]:
 def _add_nodes(like: str, value: str) -> c.AddNodes:
     number, _, zone = value.partition("@")
     return c.AddNodes(like, _number(number or "1", 1, MOST_NODES), {ZONE: zone} if zone else {})
+
+
+def _group_limit(group: str, value: str) -> c.SetGroupLimit:
+    return c.SetGroupLimit(group, _quantities(f"nodes={value}" if value.isdigit() else value))
 
 
 def _requests(target: str, value: str) -> c.SetRequests:
@@ -97,6 +101,12 @@ def _budget(budget: str, value: str) -> c.SetBudget:
 OPTIONS = {
     "add-nodes": Option(
         "pool", "2@eu-west-1c", "Add nodes like a node or a pool; @zone is optional.", _add_nodes
+    ),
+    "group-limit": Option(
+        "group",
+        "nodes=10",
+        "Set an autoscaler's limit on a group: nodes, or a NodePool's cpu or memory.",
+        _group_limit,
     ),
     "remove-node": Option("node", "", "Lose a node at once.", lambda node, _: c.RemoveNode(node)),
     "lose-zone": Option("zone", "", "Lose every node in a zone.", lambda zone, _: c.LoseZone(zone)),

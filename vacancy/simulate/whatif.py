@@ -52,6 +52,12 @@ class WhatIf(Struct, kw_only=True):
     workloads: list[WorkloadOutcome]
     warnings: list[str] = []  # about changes that look like slips
     gaps: list[Gap]
+    autoscaler: str = ""  # why the autoscaler would add no node, or no more
+    autoscaled: "WhatIf | None" = None  # the same after the autoscaler has acted, if it would or might
+
+    @property
+    def final(self) -> "WhatIf":
+        return self.autoscaled or self
 
 
 def require_nodes(snapshot: Snapshot) -> None:
