@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from vacancy.cluster.devices import DeviceClass, ExactRequest
 from vacancy.cluster.meta import fingerprint
-from vacancy.fit.arrays import Ints, Mask, ints
+from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.devices.capacity import consumption
 from vacancy.fit.devices.expressions import names_read, worst_cost
 from vacancy.fit.devices.inventory import Inventory, PublishedDevice
@@ -48,7 +48,7 @@ class Selectors:
         for row in samples[len(known) :]:
             results = (self.result(expression, row) for expression in expressions)
             known.append(next((each for each in results if each != YES), YES))
-        return ints(known)[kinds]
+        return cast(Ints, np.array(known, np.int32).take(kinds))
 
     def _kinds(self, expressions: tuple[str, ...]) -> tuple[Ints, list[int]]:
         read = [self._reading(each)[0] for each in expressions]

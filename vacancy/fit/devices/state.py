@@ -10,12 +10,13 @@ from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.fit.arrays import Ints, Mask, ints, mixed, sum_by
+from vacancy.fit.arrays import Ints, Mask, ints
 from vacancy.fit.devices.allocator import Allocatable, Allocator
 from vacancy.fit.devices.claims import PodClaim, claims_of, extended_claim, extended_resources
 from vacancy.fit.devices.demand import DeviceDemand
 from vacancy.fit.devices.holdings import Allocation, Holdings, Share
 from vacancy.fit.devices.inventory import Inventory
+from vacancy.fit.devices.offers import NodeOffers
 from vacancy.fit.devices.selection import NO, Selectors, selectors_of
 from vacancy.fit.nodes import Nodes
 from vacancy.fit.pods import Pods
@@ -31,7 +32,7 @@ class Searches:
 
     def __init__(self) -> None:
         self.demands: dict[bytes, DeviceDemand] = {}
-        self.answers: dict[Hashable, dict[int, Allocatable]] = {}
+        self.answers: dict[Hashable, dict[int, int]] = {}
         self.extra_steps = MOST_EXTRA_STEPS
 
 
@@ -74,45 +75,25 @@ class Devices:
                 yield among, waiting + extra
 
     def demand(self, claims: Sequence[DeviceClaim], nodes: Nodes) -> DeviceDemand:
+        """It covers these nodes' devices, but perhaps not those of nodes that are simulated later."""
         self.inventory.links(nodes)
         demands, key = self._searches.demands, fingerprint(claims)
-        if key not in demands or demands[key].size < len(self.inventory):
+        needed = nodes.remember((self.inventory, "size"), lambda: len(self.inventory))
+        if key not in demands or demands[key].size < needed:
             demands[key] = DeviceDemand(claims, self.selectors, self._snapshot)
-        return demands[key]
+        return nodes.remember((self.inventory, key), lambda: demands[key])
 
     def allocatable(self, demand: DeviceDemand, nodes: Nodes) -> dict[Allocatable, Mask]:
         """The nodes that give each answer. Those that offer the demand the same choice share one search."""
-        known = self._searches.answers.setdefault(demand.structure, {})
-        offers, samples, kinds = np.unique(
-            self._offers(demand, nodes), return_index=True, return_inverse=True
-        )
-        for offer, node in zip(offers.tolist(), samples.tolist(), strict=True):
-            if offer not in known:
-                known[offer] = self.search(demand, nodes, node)[0]
-        answers = [known[offer] for offer in offers.tolist()]
-        codes = np.fromiter(answers, np.int8, len(answers))[kinds]
-        return {answer: codes == answer.value for answer in sorted(set(answers))}
-
-    def _offers(self, demand: DeviceDemand, nodes: Nodes) -> Ints:
-        """A 64-bit digest of all that a search on each node would look at."""
-        inventory, held = self.inventory, self.holdings.whole[: demand.size] > 0
-        rows = np.flatnonzero(demand.relevant if demand.sees_held else demand.relevant > held)
-        traits = demand.traits(rows) + held[rows] + 2 * inventory.troubled[rows]
-        if (stateful := inventory.stateful[rows]).any():
-            pool_of = inventory.column("pool", lambda device: device.pool.number)
-            by_pool = sum_by(pool_of, self.holdings.digests, len(inventory.pools))
-            traits += stateful * mixed(rows + mixed(by_pool[pool_of[rows]] + 1))
-        troubles = nodes.remember((inventory, "troubles"), lambda: self._troubles(nodes))
-        return inventory.total(nodes, rows, mixed(traits)) + troubles
-
-    def _troubles(self, nodes: Nodes) -> Ints:
-        """Nonzero, and different, for each node with an incomplete or invalid pool."""
-        links, reaches = self.inventory.links(nodes), self.inventory.reaches
-        troubled = self.inventory.remember(
-            ("troubled", len(reaches)),
-            lambda: ints([any(pool.troubled for pool in each.pools) for each in reaches]),
-        )
-        return sum_by(links.nodes, mixed(links.reaches + 1) * troubled[links.reaches], len(nodes))
+        offers = nodes.remember(demand, lambda: NodeOffers(demand, nodes))
+        known, answers = self._searches.answers.setdefault(demand.structure, {}), offers.answers
+        changed = offers.update(self.holdings)
+        digests, firsts, kinds = np.unique(offers.digests[changed], return_index=True, return_inverse=True)
+        for digest, node in zip(digests.tolist(), changed[firsts].tolist(), strict=True):
+            if digest not in known:
+                known[digest] = self.search(demand, nodes, node)[0].value
+        answers[changed] = ints([known[digest] for digest in digests.tolist()])[kinds]
+        return {Allocatable(code): answers == code for code in np.flatnonzero(np.bincount(answers)).tolist()}
 
     def search(self, demand: DeviceDemand, nodes: Nodes, node: int) -> tuple[Allocatable, Allocator]:
         searches, reaches = self._searches, self.inventory.reaches_of(nodes, node)
