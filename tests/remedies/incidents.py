@@ -1,5 +1,6 @@
 """Incidents to stage on a real control plane. Each names the kinds of proven remedy that it must get."""
 
+from tests.lab import device_objects as d
 from tests.lab import objects as k
 from tests.lab.controlplane import wait_for
 
@@ -179,3 +180,23 @@ def daemon_set_with_no_room_and_no_port(stage):
     stage.add(k.node("a"), k.deployment("web", 4, cpu="1"))
     stage.add(k.node("b"), k.deployment("old-exporter", containers=listening))
     stage.add(k.daemon_set("exporter", k.NAMESPACE, containers=listening))
+
+
+@incident("add-nodes")
+def large_gpus_all_held(stage):
+    """The nodes differ only in their devices, and a copy of the commoner kind would not help."""
+    stage.add(k.node("a"), k.node("b"), k.node("c"), d.device_class(), d.template("large", d.ask(2, d.LARGE)))
+    stage.add(
+        *(
+            d.resource_slice(name, d.gpus(4, size))
+            for name, size in zip("abc", ("16Gi", "16Gi", "80Gi"), strict=True)
+        )
+    )
+    stage.add(k.deployment("llama", 5, resourceClaims=d.from_template("large")))
+
+
+@incident("add-nodes", "move-pods")
+def free_gpu_on_a_full_node(stage):
+    stage.add(k.node("a"), d.resource_slice("a", d.gpus(1)), k.deployment("etl", 2, cpu="1500m"))
+    stage.add(k.node("b"), d.device_class(), d.template("one", d.ask()))
+    stage.add(k.deployment("llama", cpu="2", resourceClaims=d.from_template("one")))

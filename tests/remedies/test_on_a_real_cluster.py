@@ -8,6 +8,7 @@ import time
 import pytest
 
 from tests import programs
+from tests.lab import device_objects as d
 from tests.lab import objects as k
 from tests.lab.controlplane import RELEASES, object_path, wait_for
 from tests.lab.stage import Stage
@@ -28,7 +29,7 @@ def stage():
 
 
 def add_nodes(stage, remedy):
-    nodes = []
+    nodes, slices = [], []
     for order in remedy.add_nodes:
         model = stage.request("GET", object_path(k.node(order.like)))
         taints = [
@@ -38,7 +39,14 @@ def add_nodes(stage, remedy):
             name = f"added-{len(nodes)}"
             labels = model["metadata"]["labels"] | {k.HOST: name} | order.labels
             nodes.append(k.node(name, labels=labels, taints=taints, offers=model["status"]["allocatable"]))
-    stage.add(*nodes)
+            slices += published_like(stage, order.like, name)
+    stage.add(*nodes, *slices)
+
+
+def published_like(stage, model, node):
+    """What the model's device drivers would publish for a new node."""
+    specs = (each["spec"] for each in stage.items(f"/apis/{d.API}/resourceslices"))
+    return [d.resource_slice(node, each["devices"]) for each in specs if each["nodeName"] == model]
 
 
 def shell(stage, *commands, helm="helm4"):

@@ -176,6 +176,9 @@ class ExactRequest(Fields):
     def wants_all(self) -> bool:
         return self.allocation_mode == "All"
 
+    def is_repelled_by(self, taint: Taint) -> bool:
+        return taint.blocks and not any(each.tolerates(taint) for each in self.tolerations)
+
 
 class DeviceRequest(Fields):
     name: str = ""

@@ -267,10 +267,7 @@ class _Tally:
             yield RuledOut("pool", number, str(self._inventory.items[(lost & self._reachable).argmax()].pool))
         if number := self._number(lost := found.usable & ~found.tolerated):
             taints = self._inventory.items[(lost & self._reachable).argmax()].spec.taints
-            first = next(
-                t for t in taints if t.blocks and not any(each.tolerates(t) for each in spec.tolerations)
-            )
-            yield RuledOut("taint", number, str(first))
+            yield RuledOut("taint", number, str(next(filter(spec.is_repelled_by, taints))))
 
     def evidence(self, source: ObjectRef) -> list[Evidence]:
         found, spec = self._census, self._option.spec

@@ -46,6 +46,9 @@ class DeviceDemand:
             for request in claim.requests
         ]
         self.options = [option for options in self.requests for option in options]
+        # Equal for demands that every node answers alike.
+        outcomes = [(selectors.outcome(each.selectors), each.spec.tolerations) for each in self.options]
+        self.signature = (self.structure, *outcomes)
 
     def _option(self, claim: int, request: DeviceRequest, spec: ExactRequest) -> RequestOption:
         device_class = self._snapshot.get(DeviceClass, spec.device_class_name) or DeviceClass()

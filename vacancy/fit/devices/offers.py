@@ -15,26 +15,24 @@ class NodeOffers:
     """It follows whichever fork last asked, among those that have these nodes."""
 
     def __init__(self, demand: DeviceDemand, nodes: Nodes) -> None:
-        self.demand, self.nodes = demand, nodes
+        self.demand = demand
         self._inventory = inventory = demand.selectors.inventory
         self._stateful = bool((inventory.stateful[: demand.size] & demand.relevant).any())
         self._held: Mask | None = None
         self.digests = np.zeros(len(nodes), np.int64)
         self.answers = np.zeros(len(nodes), np.int8)  # for the caller to keep up
 
-    def update(self, holdings: Holdings) -> Ints:
+    def update(self, holdings: Holdings, nodes: Nodes) -> Ints:
         """Returns the nodes whose digests are new."""
         before, was_held, relevant = self.digests, self._held, self.demand.relevant
         held = self._held = holdings.whole[: self.demand.size] > 0
         if was_held is None or self._stateful:
-            troubles = self.nodes.remember((self._inventory, "troubles"), self._troubles)
+            troubles = nodes.remember((self._inventory, "troubles"), lambda: self._troubles(nodes))
             rows = np.flatnonzero(relevant if self.demand.sees_held else relevant > held)
-            self.digests = troubles + self._inventory.total(
-                self.nodes, rows, self._values(rows, held, holdings)
-            )
+            self.digests = troubles + self._inventory.total(nodes, rows, self._values(rows, held, holdings))
         elif len(rows := np.flatnonzero((held != was_held) & relevant)):
             change = self._values(rows, held, holdings) - self._values(rows, was_held, holdings)
-            self.digests = before + self._inventory.total(self.nodes, rows, change)
+            self.digests = before + self._inventory.total(nodes, rows, change)
         return np.arange(len(before)) if was_held is None else np.flatnonzero(self.digests != before)
 
     def _values(self, rows: Ints, held: Mask, holdings: Holdings) -> Ints:
@@ -47,8 +45,8 @@ class NodeOffers:
             traits += inventory.stateful[rows] * mixed(rows + mixed(by_pool[pool_of[rows]] + 1))
         return mixed(traits) if self.demand.sees_held else mixed(traits) * ~held[rows]
 
-    def _troubles(self) -> Ints:
+    def _troubles(self, nodes: Nodes) -> Ints:
         """Nonzero, and different, for each node with an incomplete or invalid pool."""
-        links = self._inventory.links(self.nodes)
+        links = self._inventory.links(nodes)
         troubled = ints([any(pool.troubled for pool in each.pools) for each in self._inventory.reaches])
-        return sum_by(links.nodes, mixed(links.reaches + 1) * troubled[links.reaches], len(self.nodes))
+        return sum_by(links.nodes, mixed(links.reaches + 1) * troubled[links.reaches], len(nodes))

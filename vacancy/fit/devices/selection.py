@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable
 from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from vacancy.cluster.devices import DeviceClass, ExactRequest
 from vacancy.cluster.meta import fingerprint
-from vacancy.fit.arrays import Ints, Mask
+from vacancy.fit.arrays import Ints, Mask, ints
 from vacancy.fit.devices.capacity import consumption
 from vacancy.fit.devices.expressions import names_read, worst_cost
 from vacancy.fit.devices.inventory import Inventory, PublishedDevice
@@ -19,6 +19,9 @@ MOST_COST = 10**7  # for one evaluation, in `worst_cost` units
 MOST_EVALUATIONS = 200_000  # for a snapshot; a costly one counts as several
 _COST_OF_ONE = 2_000
 _FEW_KINDS = 100  # with no evaluations left, looking for earlier results is worth it for only so many
+
+Names = tuple[str, ...] | None  # of the attributes and capacities that are read; None for all
+Outcome = tuple[Names, tuple[int, ...]]
 
 
 class Selector(NamedTuple):
@@ -33,29 +36,37 @@ class Selectors:
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
         self.errors: list[str] = ["", "", ""]
-        self._readings: dict[str, tuple[tuple[str, ...] | None, float]] = {}
+        self._readings: dict[str, tuple[Names, float]] = {}
         self._results: dict[tuple[str, Hashable], int] = {}  # by expression, and what it sees of a device
         self._combined: dict[tuple[str, ...], list[int]] = {}  # by kind of device
+        self._arrays: dict[Outcome, Ints] = {}
         self._budget: float = MOST_EVALUATIONS
 
     def all_of(self, selectors: tuple[Selector, ...]) -> Ints:
-        """For each device, the first result other than YES."""
+        """For each device, the first result other than YES. Never change the array: it is shared."""
+        names, by_kind = outcome = self.outcome(selectors)
+        kinds = self._kinds(names)[0]
+        if len(self._arrays.get(outcome, ())) != len(kinds) or not len(kinds):
+            self._arrays[outcome] = ints(by_kind)[kinds]
+        return self._arrays[outcome]
+
+    def outcome(self, selectors: tuple[Selector, ...]) -> Outcome:
+        """The same by kind of device. Different selectors often come to the same."""
         expressions = tuple(each.expression for each in selectors)
-        kinds, samples = self._kinds(expressions)
-        known = self._combined.setdefault(expressions, [])
+        read = [self._reading(each)[0] for each in expressions]
+        names = None if None in read else tuple(sorted({name for each in read for name in each or ()}))
+        known, samples = self._combined.setdefault(expressions, []), self._kinds(names)[1]
         if self._budget < 0 and len(samples) - len(known) > _FEW_KINDS:
             known += [UNDECIDED] * (len(samples) - len(known))
         for row in samples[len(known) :]:
             results = (self.result(expression, row) for expression in expressions)
             known.append(next((each for each in results if each != YES), YES))
-        return cast(Ints, np.array(known, np.int32).take(kinds))
+        return names, tuple(known)
 
-    def _kinds(self, expressions: tuple[str, ...]) -> tuple[Ints, list[int]]:
-        read = [self._reading(each)[0] for each in expressions]
-        names = None if None in read else tuple(sorted({name for each in read for name in each or ()}))
+    def _kinds(self, names: Names) -> tuple[Ints, list[int]]:
         return self.inventory.kinds(names, partial(_visible, names))
 
-    def _reading(self, expression: str) -> tuple[tuple[str, ...] | None, float]:
+    def _reading(self, expression: str) -> tuple[Names, float]:
         """The names that it reads, and its cost. One that is too costly to run reads none."""
         if expression not in self._readings:
             cost = worst_cost(expression)
@@ -89,13 +100,12 @@ class Selectors:
     def tolerated(self, request: ExactRequest) -> Mask:
         inventory = self.inventory
         kinds, samples = inventory.kinds("taints", lambda device: device.spec.taints)
-        tolerated = [
-            all(
-                any(each.tolerates(taint) for each in request.tolerations) for taint in taints if taint.blocks
-            )
-            for taints in (inventory.items[row].spec.taints for row in samples)
-        ]
-        return np.ones(len(kinds), np.bool_) if all(tolerated) else np.array(tolerated)[kinds]
+
+        def by_device() -> Mask:
+            lists = (inventory.items[row].spec.taints for row in samples)
+            return np.array([not any(map(request.is_repelled_by, each)) for each in lists], np.bool_)[kinds]
+
+        return inventory.remember((request.tolerations, len(kinds), "tolerated"), by_device)
 
 
 def selectors_of(device_class: DeviceClass, request: ExactRequest | None = None) -> tuple[Selector, ...]:
@@ -108,7 +118,7 @@ def selectors_of(device_class: DeviceClass, request: ExactRequest | None = None)
     )
 
 
-def _visible(names: tuple[str, ...] | None, device: PublishedDevice) -> Hashable:
+def _visible(names: Names, device: PublishedDevice) -> Hashable:
     spec = device.spec
     if names is None:
         return (

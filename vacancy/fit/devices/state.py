@@ -85,9 +85,9 @@ class Devices:
 
     def allocatable(self, demand: DeviceDemand, nodes: Nodes) -> dict[Allocatable, Mask]:
         """The nodes that give each answer. Those that offer the demand the same choice share one search."""
-        offers = nodes.remember(demand, lambda: NodeOffers(demand, nodes))
+        offers = nodes.remember(demand.signature, lambda: NodeOffers(demand, nodes))
         known, answers = self._searches.answers.setdefault(demand.structure, {}), offers.answers
-        changed = offers.update(self.holdings)
+        changed = offers.update(self.holdings, nodes)
         digests, firsts, kinds = np.unique(offers.digests[changed], return_index=True, return_inverse=True)
         for digest, node in zip(digests.tolist(), changed[firsts].tolist(), strict=True):
             if digest not in known:
