@@ -11,7 +11,7 @@ from vacancy.causes.families.room import InsufficientResource
 from vacancy.causes.families.size import PodTooLarge, ResourceNotOffered
 from vacancy.causes.families.typos import RequestTypo
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import CPU, PODS, amount, canonical, describe
+from vacancy.cluster.quantity import CPU, amount, canonical, describe
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.spread import SpreadSkew
@@ -84,7 +84,7 @@ def _nodes_for(new_nodes: TemplateNodes, template: NodeTemplate, groups: list[li
 
 def _share(new_nodes: TemplateNodes, template: NodeTemplate, pods: list[Pod]) -> float:
     """Each pod takes its share of a node: a third, if three like it fit."""
-    needs = new_nodes.cluster.pods.needs(pods[0]) | {PODS: 1}
+    needs = new_nodes.needs(pods[0])
     room = new_nodes.room(template)
     return len(pods) / max(1, min(room.get(name, 0) // need for name, need in needs.items()))
 
