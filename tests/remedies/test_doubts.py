@@ -105,3 +105,9 @@ def kinds_with(node, **spec):
     full = [k.node("a", labels={"kubernetes.io/os": "linux"}), running(k.pod("big", cpu="4"), "a")]
     report = analyse(build.snapshot(*full, node, deployed(k.deployment("web", **spec), None))).report
     return [remedy.kind for remedy in report.remedies]
+
+
+def test_another_problems_unknown_does_not_spoil_a_proof():
+    other = k.pod("other", cpu="1", claims=["uncollected"], nodeSelector={"rack": "none"})
+    report = report_of([other, *deployed(k.deployment("web", cpu="500"), None)])
+    assert next(each for each in report.remedies if each.kind == "correct-request").proven

@@ -66,9 +66,9 @@ def find_plan(
         if not plan.simulated or (failure := plan.proof.failure) is None:
             return _trimmed(plan)
         pending = search.pending(failure)
-        fix = _best(plan, _offered(again, pending)) if again else None
+        fix = _first_new(plan, _offered(again, pending)) if again else None
         if follow_up and not fix:
-            fix = _best(plan, (each(search, failure) for each in REFUSAL_FIXES.values()))
+            fix = _first_new(plan, (each(search, failure) for each in REFUSAL_FIXES.values()))
         if not fix:
             if not pending or search.context.prover.exhausted:
                 return None
@@ -76,7 +76,8 @@ def find_plan(
                 plan.order += order + order if start else order
                 continue
             rules = (rule for rule in PODS_FIXES if follow_up and rule.use == "anywhere")
-            fix = _best(plan, (fix for rule in rules for fix in _offered(rule.fix, pending)))
+            offers = filter(None, (_first_new(plan, _offered(rule.fix, pending)) for rule in rules))
+            fix = min(offers, key=lambda each: each.rank, default=None)
         if not fix or len(plan.fixes) >= MOST_FIXES:
             return None
         plan.fixes.append(fix)
@@ -107,10 +108,9 @@ def _offered(function: PodsFix, pending: list[PendingPods]) -> Iterator[Fix]:
     return filter(None, map(function, pending[:MOST_FIXES]))
 
 
-def _best(plan: RemedyPlan, fixes: Iterable[Fix | None]) -> Fix | None:
-    """The quickest and safest that can be simulated, and that the plan has not already made."""
-    new = (fix for fix in fixes if fix and fix.changes and not _repeats(plan, fix))
-    return min(new, key=lambda fix: fix.rank, default=None)
+def _first_new(plan: RemedyPlan, fixes: Iterable[Fix | None]) -> Fix | None:
+    """The first that can be simulated, and that the plan has not already made."""
+    return next((fix for fix in fixes if fix and fix.changes and not _repeats(plan, fix)), None)
 
 
 def _repeats(plan: RemedyPlan, fix: Fix) -> bool:

@@ -25,9 +25,10 @@ from vacancy.fit.verdict import Verdict, judge
 from vacancy.fixes.fix import Fix
 from vacancy.fixes.managers import hpa_of
 from vacancy.remedies.combine import changes_of, combined
-from vacancy.remedies.proof import Goal, Proof, Prover, Trial, resolved, unmodelled
+from vacancy.remedies.proof import Goal, Proof, Prover, Trial, resolved
 from vacancy.remedies.remedy import Remedy, remedy_of
 from vacancy.remedies.workloads import Editable, editable, with_rollout
+from vacancy.simulate.doubts import in_words
 
 
 class SearchContext:
@@ -114,7 +115,9 @@ class ProblemSearch:
     def accepted(self, fixes: Sequence[Fix], proof: Proof) -> Remedy:
         """The remedy made of fixes that `proof` found to work."""
         remedy, places = self.remedy(fixes), [pod.key for shape in self.shapes for pod in shape.pods]
-        doubts = [*remedy.unsimulated, *proof.doubts, *self._doubts()]
+        known = self._doubts()
+        met = in_words({gap: refs for gap, refs in proof.doubts.items() if gap.summary not in known})
+        doubts = [*remedy.unsimulated, *(gap.summary for gap in met), *known]
         if not (places or self.prove([]).failure):
             doubts = doubts or [
                 "The simulator does not model this fault. It shows only that no pod loses its place."
@@ -148,7 +151,7 @@ class ProblemSearch:
         for trial in self.context.prover.trials(changes_of(fixes), self.goal):
             if len(resolved(trial, self.goal)) == len(self.goal.waiting) and not trial.unplaced:
                 return None
-            if unmodelled(trial.world):
+            if self.context.prover.doubts(trial, self.goal):
                 return None
             trials.append(trial)
             if len(trials) == 3:

@@ -13,7 +13,7 @@ from vacancy.cluster.workloads import Workload
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.simulate.apply import apply
 from vacancy.simulate.changes import AnyChange, Evict
-from vacancy.simulate.doubts import doubts, in_words
+from vacancy.simulate.doubts import Doubts, doubts
 from vacancy.simulate.strategy import LEAST, MOST, Strategy, shuffled
 from vacancy.simulate.world import World
 
@@ -47,7 +47,7 @@ class Trial:
 class Proof:
     tries: int
     failure: Trial | None
-    doubts: list[str] = field(default_factory=list)  # what the trials did not model
+    doubts: Doubts = field(default_factory=dict)  # what the trials did not model
 
 
 class Prover:
@@ -73,13 +73,20 @@ class Prover:
         return self._proofs[key]
 
     def _prove(self, changes: Sequence[AnyChange], goal: Goal) -> Proof:
-        tries, unknown = 0, dict[str, None]()
+        tries = 0
+        unknown: Doubts = {}
         for trial in self.trials(changes, goal):
             tries += 1
             if not trial.passed:
                 return Proof(tries, trial)
-            unknown |= dict.fromkeys(unmodelled(trial.world))
-        return Proof(tries, None, list(unknown))
+            unknown |= self.doubts(trial, goal)
+        return Proof(tries, None, unknown)
+
+    def doubts(self, trial: Trial, goal: Goal) -> Doubts:
+        """What the trial did not model, but for other problems' pods, of which it promises nothing."""
+        others = self._already_waiting - goal.workloads
+        found = {gap: [ref for ref in refs if ref not in others] for gap, refs in doubts(trial.world).items()}
+        return {gap: refs for gap, refs in found.items() if refs}
 
     def trials(self, changes: Sequence[AnyChange], goal: Goal) -> Iterator[Trial]:
         """Least-allocated, most-allocated, then as many random placements as the effort allows."""
@@ -131,10 +138,6 @@ class Prover:
             )
             if eviction.row in world.lost and (eviction.why == "evicted" or (by and by.edited)):
                 yield f"{pods[eviction.row].key} has no controller and would not come back"
-
-
-def unmodelled(world: World) -> list[str]:
-    return [gap.summary for gap in in_words(doubts(world))]
 
 
 def resolved(trial: Trial, goal: Goal) -> list[int]:

@@ -9,6 +9,7 @@ from vacancy.remedies.remedy import Remedy
 MOST_REMEDIES = 3
 _BY_HAND = 3  # how many ranks a fix drops if it is in doubt and has no command
 _SHARED_NODES = 5
+_LAST_RESORTS = {"lower-request", "larger-nodes"}
 
 
 def runnable(plan: RemedyPlan) -> bool:
@@ -58,5 +59,6 @@ def with_autoscaler(ranked: list[Remedy], remedy: Remedy | None) -> list[Remedy]
     if remedy.kind == "wait":
         return [remedy]
     readier = remedy.aim == "restore" and remedy.commands and not (ranked and ranked[0].commands)
-    place = 0 if remedy.proven or readier else 1
+    last_resort = ranked and not _LAST_RESORTS.isdisjoint(ranked[0].kind.split(" + "))
+    place = 0 if remedy.proven or readier or last_resort else 1
     return [*ranked[:place], remedy, *ranked[place:]][:MOST_REMEDIES]
