@@ -14,7 +14,7 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 
 _MANAGED_BY = "app.kubernetes.io/managed-by"
-_ARGO_CD = 'argocd --argocd-context "${ARGOCD_CONTEXT:?}" app set'
+_ARGO_CD = 'argocd --argocd-context "${ARGOCD_CONTEXT:?see argocd context}" app set'
 
 
 class Manager(Struct, frozen=True):

@@ -28,7 +28,7 @@ from vacancy.remedies.combine import changes_of, combined
 from vacancy.remedies.proof import Goal, Proof, Prover, Trial, resolved
 from vacancy.remedies.remedy import Remedy, remedy_of
 from vacancy.remedies.workloads import Editable, editable, with_rollout
-from vacancy.simulate.doubts import in_words
+from vacancy.simulate.doubts import doubtful, in_words
 
 
 class SearchContext:
@@ -116,8 +116,9 @@ class ProblemSearch:
         """The remedy made of fixes that `proof` found to work."""
         remedy, places = self.remedy(fixes), [pod.key for shape in self.shapes for pod in shape.pods]
         known = self._doubts()
-        met = in_words({gap: refs for gap, refs in proof.doubts.items() if gap.summary not in known})
-        doubts = [*remedy.unsimulated, *(gap.summary for gap in met), *known]
+        met = {gap: refs for gap, refs in proof.doubts.items() if gap.summary not in known}
+        remedy = replace(remedy, objects=list(dict.fromkeys([*remedy.objects, *sorted(doubtful(met))])))
+        doubts = [*remedy.unsimulated, *(gap.summary for gap in in_words(met)), *known]
         if not (places or self.prove([]).failure):
             doubts = doubts or [
                 "The simulator does not model this fault. It shows only that no pod loses its place."

@@ -15,7 +15,7 @@ from vacancy.simulate.apply import apply
 from vacancy.simulate.changes import AnyChange, Evict
 from vacancy.simulate.doubts import Doubts, doubts
 from vacancy.simulate.strategy import LEAST, MOST, Strategy, shuffled
-from vacancy.simulate.world import World
+from vacancy.simulate.world import Eviction, World
 
 FEWEST_TRIES, MOST_TRIES = 3, 20
 # Effort is counted in verdicts, not seconds, so that the same input always gives the same report.
@@ -101,7 +101,7 @@ class Prover:
     def trial(self, changes: Sequence[AnyChange], goal: Goal, strategy: Strategy) -> Trial:
         world, snapshot = World(self.cluster, strategy), self.cluster.snapshot
         for ref in sorted(goal.workloads):
-            if isinstance(snapshot.find(ObjectRef(ref)), Workload) and snapshot.knows(Pod):
+            if isinstance(snapshot.find(ref), Workload) and snapshot.knows(Pod):
                 world.controller(ref)
         for change in (*changes, *(Evict(pod) for pod in goal.evictions)):
             apply(world, change)
@@ -131,13 +131,15 @@ class Prover:
         yield from (f"{ref} would not get every pod back" for ref in world.held_back())
         yield from (f"a budget would keep {pods[row].key} from being evicted" for row in world.unevicted)
         for eviction in world.evictions:
-            by = (
-                None
-                if eviction.preemptor is None
-                else world.controllers.get(world.workload(eviction.preemptor))
-            )
-            if eviction.row in world.lost and (eviction.why == "evicted" or (by and by.edited)):
+            if eviction.row in world.lost and _by_the_fix(eviction, world):
                 yield f"{pods[eviction.row].key} has no controller and would not come back"
+
+
+def _by_the_fix(eviction: Eviction, world: World) -> bool:
+    if eviction.preemptor is None:
+        return eviction.why == "evicted"
+    controller = world.controllers.get(world.workload(eviction.preemptor))
+    return controller is not None and controller.edited
 
 
 def resolved(trial: Trial, goal: Goal) -> list[int]:
