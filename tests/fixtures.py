@@ -2,6 +2,7 @@
 
 import json
 import logging
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from django.core.files.base import ContentFile
 from django.test import Client
 
 from tests.corpus import INCIDENTS
+from tests.lab.series import Series
 from tests.receiver import Receiver
 
 
@@ -116,3 +118,41 @@ def load(cluster_row):
 @pytest.fixture
 def snapshot(load):
     return load("limitrange-rollout/2-stuck")
+
+
+@pytest.fixture
+def heard(team, receiver):
+    """Subscribe a webhook to some topics. Gives a function that lists the messages so far."""
+
+    def subscribe(*topics, **fields):
+        team.channels.create(address=f"{receiver.url}/T0/secret", topics=topics, **fields)
+        return lambda: [json.loads(each.body)["text"] for each in receiver.received]
+
+    return subscribe
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Sets the server's time, which stands still in between."""
+    from django.utils import timezone
+
+    return lambda moment: monkeypatch.setattr(timezone, "now", lambda: moment)
+
+
+@pytest.fixture
+def series():
+    return Series(datetime(2026, 3, 9, 9, tzinfo=UTC))
+
+
+@pytest.fixture
+def push(load, clock, series):
+    """Captures arrive from an agent, each a moment after it was taken."""
+
+    def pushed(captures, **fields):
+        snapshots = []
+        for minute, objects in captures:
+            clock(arrival := series.at(minute + 0.1))
+            snapshots.append(load(objects, source="agent", created_at=arrival, **fields))
+        return snapshots
+
+    return pushed

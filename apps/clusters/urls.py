@@ -16,7 +16,6 @@ urlpatterns = [
     path("snapshots/<uuid:snapshot_id>/progress/", snapshots.progress, name="progress"),
     path("snapshots/<uuid:snapshot_id>/edit/", snapshots.edit, name="snapshot_edit"),
     path("snapshots/<uuid:snapshot_id>/reanalyse/", snapshots.reanalyse, name="reanalyse"),
-    path("snapshots/<uuid:snapshot_id>/delete/", snapshots.delete, name="snapshot_delete"),
     path("snapshots/<uuid:snapshot_id>/download/", snapshots.download, name="download"),
     path("snapshots/<uuid:snapshot_id>/report.json", snapshots.report, name="report"),
     path("jobs/<int:job_id>/", jobs.job_status, name="job"),

@@ -1,4 +1,4 @@
-from typing import Any
+from importlib import import_module
 
 from django.apps import AppConfig
 
@@ -7,14 +7,4 @@ class IncidentsConfig(AppConfig):
     name = "apps.incidents"
 
     def ready(self) -> None:
-        from apps.clusters.models import snapshot_withdrawn
-
-        snapshot_withdrawn.connect(_forget_snapshot)
-
-
-def _forget_snapshot(snapshot: Any, **_: Any) -> None:
-    """A snapshot that was uploaded by mistake must leave the timeline with it."""
-    from apps.incidents.following import catch_up_soon
-    from apps.incidents.models import Incident
-
-    catch_up_soon(Incident.objects.covering(snapshot.captured_at).filter(cluster=snapshot.cluster_id))
+        import_module(f"{self.name}.opening")  # has a receiver

@@ -82,13 +82,19 @@ class IncidentForm(MergingForm[Incident]):
         if data["closed"] and until is None:
             until = incident.snapshots().values_list("captured_at", flat=True).first()
         renamed = {"title": data["title"], "title_is_own": True} if "title" in self.changed_data else {}
-        return renamed | {
-            "severity": data["severity"],
-            "time_zone": data["time_zone"],
-            "extended_until": until,
-            "keeps_following": data["covers"] == "all" and not data["closed"],
-            "closed_at": (incident.closed_at or timezone.now()) if data["closed"] else None,
-        }
+        graded = (
+            {"severity": data["severity"], "severity_is_own": True} if "severity" in self.changed_data else {}
+        )
+        return (
+            renamed
+            | graded
+            | {
+                "time_zone": data["time_zone"],
+                "extended_until": until,
+                "keeps_following": data["covers"] == "all" and not data["closed"],
+                "closed_at": (incident.closed_at or timezone.now()) if data["closed"] else None,
+            }
+        )
 
 
 class EntryForm(MergingForm[Row]):

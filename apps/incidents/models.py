@@ -8,31 +8,28 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import OuterRef, Q
 from django.urls import reverse
 from django.utils import timezone
 
 from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet
+from apps.incidents.episodes import Episode, Seen
+from apps.incidents.severity import Severity
 from apps.teams.models import HashedSecret, Team, TeamQuerySet, User
+from vacancy.cluster import serial
 from vacancy.cluster.reference import ObjectRef
 from vacancy.review.codecs import JSON
 from vacancy.review.wells.view import Board
 from vacancy.timeline.history import IncidentHistory, Scope
 
 OPEN_AFTER_MINUTES = 10
+AFTERMATH = timedelta(days=1)
 
 
 class Status(models.TextChoices):
     ONGOING = "ongoing"
     RECOVERED = "recovered"
     CLOSED = "closed"
-
-
-class Severity(models.TextChoices):
-    CRITICAL = "sev1", "SEV1, critical"
-    MAJOR = "sev2", "SEV2, major"
-    MINOR = "sev3", "SEV3, minor"
-    LOW = "sev4", "SEV4, low"
 
 
 class Scoped(models.Model):
@@ -63,11 +60,20 @@ class Incident(Scoped):
     title = models.CharField(max_length=200)
     title_is_own = models.BooleanField(default=False)
     severity = models.CharField(max_length=4, choices=Severity, default=Severity.MINOR)
+    severity_is_own = models.BooleanField(default=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.ONGOING)
     time_zone = models.CharField(max_length=64, default="UTC")
     opened_at = models.DateTimeField(default=timezone.now)
     opened_by = models.TextField(blank=True)  # empty if it opened by itself
-    opened_on = models.ForeignKey(Snapshot, models.SET_NULL, null=True, related_name="+")
+    is_pinned = models.BooleanField(default=False)  # it stays, whether or not its episode deserves it
+
+    # Copied from its episode, if it has one.
+    episode = models.TextField(blank=True)
+    origin = models.JSONField(default=list)  # the workloads that its history starts from
+    blocked_from = models.DateTimeField(default=timezone.now)
+    blocked_until = models.DateTimeField(null=True)
+    worsened_at = models.DateTimeField(null=True)
+    ends_at = models.DateTimeField(null=True)  # by then nothing had blocked its pods for a while
 
     # It takes in snapshots until one confirms recovery, and further if people say so.
     extended_until = models.DateTimeField(null=True, blank=True)
@@ -103,7 +109,20 @@ class Incident(Scoped):
     def takes_in(self, moment: datetime, recovered: bool) -> bool:
         if self.extended_until and moment <= self.extended_until:
             return True
-        return self.closed_at is None and (self.keeps_following or not recovered)
+        if self.closed_at:
+            return False
+        if self.keeps_following or (self.blocked_until and moment <= self.blocked_until):
+            return True
+        return not recovered and (self.ends_at is None or moment <= self.ends_at)
+
+    def is_worked_on(self) -> bool:
+        """Whether deleting it would lose something that a person did."""
+        choices = (self.title_is_own, self.severity_is_own, self.extended_until, self.closed_at)
+        relations = (each for each in self._meta.related_objects if each.one_to_many)
+        rows = (getattr(self, each.get_accessor_name() or "").all() for each in relations)
+        # Suggestions are nobody's work until they are edited.
+        own = (each.filter(is_edited=True) if hasattr(each.model, "is_edited") else each for each in rows)
+        return any(choices) or any(each.exists() for each in own)
 
     def snapshots(self) -> SnapshotQuerySet:
         found = Snapshot.objects.ready().filter(
@@ -120,16 +139,37 @@ class Incident(Scoped):
             or not (self.recovered_at and self.last_snapshot_at)
         ):
             return later.none()
-        day_after = self.recovered_at + timedelta(days=1)
+        day_after = self.recovered_at + AFTERMATH
         return later.filter(captured_at__gt=self.last_snapshot_at, captured_at__lte=day_after)
 
     def touch(self) -> None:
         Incident.objects.filter(pk=self.pk).update(edition=models.F("edition") + 1)
 
 
-def outside_incidents(snapshots: SnapshotQuerySet) -> SnapshotQuerySet:
-    holders = Incident.objects.covering(OuterRef("captured_at")).filter(cluster=OuterRef("cluster"))
-    return snapshots.exclude(Exists(holders))
+class ProblemState(models.Model):
+    """What a snapshot shows of its cluster's problems, and the episodes as they stood after it."""
+
+    snapshot = models.OneToOneField(Snapshot, models.CASCADE, related_name="problem_state")
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="problem_states")
+    at = models.DateTimeField()
+    seen_data = models.BinaryField()
+    episodes_data = models.BinaryField(null=True)  # None until they are worked out, or worked out again
+    signature = models.CharField(max_length=16, blank=True)
+
+    class Meta:
+        ordering = ["at", "pk"]
+        indexes = [models.Index(fields=["cluster", "at"], name="problem_states_in_order")]
+
+    def __str__(self) -> str:
+        return f"problems of {self.snapshot_id}"
+
+    @property
+    def seen(self) -> Seen:
+        return serial.from_msgpack(bytes(self.seen_data), Seen)
+
+    @property
+    def episodes(self) -> list[Episode]:
+        return serial.from_msgpack(bytes(self.episodes_data), list[Episode]) if self.episodes_data else []
 
 
 class Boards(msgspec.Struct):
@@ -146,7 +186,7 @@ class Record(models.Model):
     incident = models.OneToOneField(Incident, models.CASCADE, primary_key=True)
     history_data = models.BinaryField()
     boards_data = models.BinaryField()
-    stamps = models.JSONField(default=list)  # of the snapshots in the history, in order
+    is_outdated = models.BooleanField(default=False)  # a snapshot in it has changed, so it starts again
 
     def __str__(self) -> str:
         return f"record of {self.incident_id}"

@@ -7,4 +7,4 @@ class NotificationsConfig(AppConfig):
     name = "apps.notifications"
 
     def ready(self) -> None:
-        import_module(f"{self.name}.alerts")  # has a receiver
+        import_module(f"{self.name}.incidents")  # it and `conditions` have receivers

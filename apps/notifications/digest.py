@@ -1,6 +1,7 @@
 """The weekly digest of recommendations."""
 
 from datetime import datetime, timedelta
+from hashlib import sha256
 
 from django.urls import reverse
 
@@ -8,8 +9,8 @@ from apps.clusters.jobs import job_start
 from apps.clusters.models import Snapshot
 from apps.history.models import Grain
 from apps.jobs.models import Job, Outdated
-from apps.notifications.models import Channel, Topic
-from apps.notifications.sending import notify, told
+from apps.notifications.models import Channel, Notice, Topic
+from apps.notifications.sending import notify
 from apps.rightsizing.planning import plan_for
 from apps.teams.models import Team
 from vacancy.capacity.plan import Plan
@@ -22,7 +23,7 @@ def send_digests(now: datetime) -> None:
     due = datetime.fromtimestamp(week, now.tzinfo) + DUE_AFTER
     channels = Channel.objects.filter(created_at__lt=due).select_related("team")
     for team in {channel.team for channel in channels if Topic.DIGEST in channel.topics}:
-        if not told(team.pk, Topic.DIGEST, str(week)):
+        if not team.notices.filter(key=_key(week)).exists():
             _send(team, week, due)
 
 
@@ -35,14 +36,15 @@ def _send(team: Team, week: int, due: datetime) -> None:
     if jobs and not any(job.is_pending for job in jobs.values()):
         text = "\n".join(f"{cluster}: {_summary(job)}" for cluster, job in jobs.items())
         path = reverse("rightsizing:team", args=[team.pk])
-        notify(
-            team.pk,
-            Topic.DIGEST,
-            str(week),
-            subject=f"{team}: this week's right-sizing",
-            text=text,
-            path=path,
+        subject = f"{team}: this week's right-sizing"
+        notice = Notice(
+            team=team, key=_key(week), event="digest.sent", at=due, subject=subject, text=text, path=path
         )
+        notify(Topic.DIGEST, notice)
+
+
+def _key(week: int) -> str:
+    return sha256(f"{Topic.DIGEST}/{week}".encode()).hexdigest()
 
 
 def _summary(job: Job) -> str:

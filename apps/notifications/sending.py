@@ -1,11 +1,8 @@
 """Tell a team something once, through each of its channels, however many attempts that takes."""
 
-import hashlib
-import json
 import re
 from datetime import timedelta
-from html import escape
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.core.mail import send_mail
@@ -15,9 +12,11 @@ from django.utils import timezone
 from apps import http
 from apps.jobs.leases import Lease, Postponed
 from apps.jobs.queue import job_request
-from apps.notifications.models import Channel, Delivery, Notice, Topic
+from apps.notifications.messages import as_chat, as_email, as_json, signed
+from apps.notifications.models import Channel, Delivery, Format, Notice, Topic
 
 TIMEOUT_SECONDS = 10
+UNUSABLE = (400, 413, 422)  # this message is at fault, and must not hold back the next
 GIVE_UP_AFTER = timedelta(days=1)
 SHORTEST_WAIT, LONGEST_WAIT = timedelta(minutes=1), timedelta(hours=1)
 # Narrow on purpose: with no user name, backslash or space, every parser finds the same host.
@@ -40,31 +39,30 @@ def refusal(address: str) -> str:
     return ""
 
 
-def notify(team_id: UUID, topic: Topic, key: str, *, subject: str, text: str, path: str) -> None:
+def notify(topic: Topic, notice: Notice) -> None:
     """It is noted even if nobody listens, so that a channel added later hears no old news."""
-    listening = [channel for channel in Channel.objects.filter(team=team_id) if topic in channel.topics]
-    announce(team_id, listening, f"{topic}/{key}", subject=subject, text=text, path=path)
+    announce([channel for channel in notice.team.channels.all() if topic in channel.topics], notice)
 
 
 @transaction.atomic
-def announce(team_id: UUID, channels: list[Channel], key: str, **content: str) -> None:
-    notice, is_new = Notice.objects.get_or_create(team_id=team_id, key=_digest(key), defaults=content)
-    for channel in channels if is_new else ():
-        Delivery.objects.create(notice=notice, channel=channel)
-        job_request(team_id, deliver, channel.pk)
-
-
-def told(team_id: UUID, topic: Topic, key: str) -> bool:
-    return Notice.objects.filter(team=team_id, key=_digest(f"{topic}/{key}")).exists()
+def announce(channels: list[Channel], notice: Notice) -> None:
+    # One at a time for each team, so that deliveries are numbered in order and two clusters cannot deadlock.
+    present = list(notice.team.channels.select_for_update(no_key=True))
+    notice.key = notice.key or uuid4().hex
+    if not notice.team.notices.filter(key=notice.key).exists():
+        notice.save()
+        for channel in (each for each in channels if each in present):
+            Delivery.objects.create(notice=notice, channel=channel)
+            job_request(notice.team_id, deliver, channel.pk)
 
 
 def deliver(lease: Lease) -> None:
     """A channel's messages go in order, so one that fails holds back the rest until it is given up."""
     pending = Delivery.objects.filter(channel=UUID(lease.job.argument), is_pending=True)
     while delivery := pending.select_related("notice", "channel").order_by("pk").first():
-        error = refusal(delivery.channel.address) or _attempt(delivery.channel, delivery.notice)
+        error, is_final = _attempt(delivery.channel, delivery.notice)
         age = timezone.now() - delivery.notice.created_at
-        will_retry = bool(error) and age < GIVE_UP_AFTER
+        will_retry = not is_final and age < GIVE_UP_AFTER
         with lease.held():
             sent_at = None if error else timezone.now()
             pending.filter(pk=delivery.pk).update(error=error, sent_at=sent_at, is_pending=will_retry)
@@ -72,30 +70,23 @@ def deliver(lease: Lease) -> None:
             raise Postponed(min(max(age, SHORTEST_WAIT), LONGEST_WAIT))
 
 
-def _attempt(channel: Channel, notice: Notice) -> str:
-    """What went wrong, in words that hold neither the webhook's secret nor its answer."""
-    link = settings.BASE_URL + notice.path
+def _attempt(channel: Channel, notice: Notice) -> tuple[str, bool]:
+    """What went wrong, without the webhook's secret or its answer, and whether another try is pointless."""
+    if reason := refusal(channel.address):
+        return reason, False
     try:
-        if channel.is_webhook:
-            text = f"*{_literal(notice.subject)}*\n{_literal(notice.text)}\n<{link}|Open in Vacancy>"
-            return _post(channel.address, text)
-        subject = " ".join(notice.subject.split())[:200]
-        send_mail(f"[Vacancy] {subject}", f"{notice.text}\n\n{link}\n", None, [channel.address])
+        if not channel.is_webhook:
+            send_mail(*as_email(notice), None, [channel.address])
+        elif (status := _post(channel, notice)) >= 300:
+            return f"It answered HTTP {status}.", status in UNUSABLE
     except (OSError, ValueError) as error:
-        return f"It could not be reached ({type(error.__cause__ or error).__name__})."
-    return ""
+        return f"It could not be reached ({type(error.__cause__ or error).__name__}).", False
+    return "", True
 
 
-def _post(url: str, text: str) -> str:
-    body, headers = json.dumps({"text": text}).encode(), {"Content-Type": "application/json"}
-    status = http.post(url, body, headers, TIMEOUT_SECONDS).status
-    return "" if 200 <= status < 300 else f"It answered HTTP {status}."
-
-
-def _literal(text: str) -> str:
-    """Slack reads mentions and links between angle brackets; Mattermost reads them after @ and ]."""
-    return escape(text, quote=False).replace("@", "@\N{ZERO WIDTH SPACE}").replace("](", "] (")
-
-
-def _digest(key: str) -> str:
-    return hashlib.sha256(key.encode()).hexdigest()
+def _post(channel: Channel, notice: Notice) -> int:
+    headers = {"Content-Type": "application/json"}
+    body = as_json(notice) if channel.format == Format.JSON else as_chat(notice)
+    if channel.format == Format.JSON:
+        headers |= signed(channel.signing_secret, notice.key, timezone.now(), body)
+    return http.post(channel.address, body, headers, TIMEOUT_SECONDS).status

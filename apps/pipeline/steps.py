@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 from apps.clusters.models import Snapshot
 from apps.history import recording
-from apps.incidents.opening import digest_result, follow_up
-from apps.notifications import alerts
+from apps.incidents.opening import follow_up, incident_results
+from apps.notifications.snapshots import watch_snapshot
 from apps.postmortems.tracking import verify_actions
 from apps.rightsizing.planning import sample_when_due
 from apps.snapshots.stored import wells_results
@@ -14,7 +14,7 @@ from vacancy.review.analysis import Analysis
 # Worked out before the report is published, and read back with `snapshot.result(name, Type)`.
 RESULTS: list[Callable[[Snapshot, Analysis], Mapping[str, object]]] = [
     wells_results,
-    digest_result,
+    incident_results,
     recording.measure,
 ]
 
@@ -23,6 +23,6 @@ FOLLOW_UPS: list[Callable[[Snapshot, Analysis], None]] = [
     follow_up,
     verify_actions,
     recording.record,
-    alerts.watch_snapshot,
+    watch_snapshot,
     sample_when_due,
 ]

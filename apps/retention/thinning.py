@@ -1,15 +1,17 @@
-"""Thin old automatic captures to one a day."""
+"""Thin old automatic captures to one a day, and to those that incidents and right-sizing need."""
 
 from datetime import datetime, timedelta
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Exists, F, OuterRef
 
-from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet
+from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet, lock_cluster
 from apps.history.models import Preferences, Reading
-from apps.incidents.models import outside_incidents
+from apps.incidents.models import AFTERMATH
 from apps.rightsizing.planning import SAMPLES_KEPT
+from vacancy.timeline.thinning import WHOLE_AT_FIRST
 
 # Small transactions, so that uploads never wait long for SQLite's one write lock.
 BATCH, MOST_BATCHES = 20, 50
@@ -18,7 +20,7 @@ BATCH, MOST_BATCHES = 20, 50
 def thin(now: datetime) -> None:
     for cluster in Cluster.objects.select_related("team"):
         cutoff = now - timedelta(days=Preferences.of(cluster.team).keep_days)
-        surplus = _surplus(_expendable(cluster, cutoff))
+        surplus = _surplus(cluster, cutoff)
         for start in range(0, min(len(surplus), BATCH * MOST_BATCHES), BATCH):
             _remove(cluster, cutoff, surplus[start : start + BATCH])
         _drop_samples(cluster)
@@ -29,19 +31,36 @@ def _expendable(cluster: Cluster, cutoff: datetime) -> SnapshotQuerySet:
     old = (
         cluster.snapshots.automatic().ready().filter(captured_at__lt=cutoff, created_at__lt=cutoff, label="")
     )
-    return outside_incidents(old)
+    at = OuterRef("captured_at")
+    incidents = cluster.incidents.annotate(
+        first_day_ends=F("blocked_from") + WHOLE_AT_FIRST, aftermath_ends=F("recovered_at") + AFTERMATH
+    )
+    first_day = incidents.covering(at).filter(first_day_ends__gte=at)
+    aftermath = incidents.filter(recovered_at__lte=at, aftermath_ends__gte=at)
+    return old.filter(usage_uploads=None).exclude(Exists(first_day)).exclude(Exists(aftermath))
 
 
-def _surplus(snapshots: SnapshotQuerySet) -> list[UUID]:
-    """All but each day's last."""
-    days = groupby(snapshots.values_list("captured_at", "pk"), lambda row: row[0].date())
-    return [pk for _, rows in days for _, pk in islice(rows, 1, None)]
+def _surplus(cluster: Cluster, cutoff: datetime) -> list[UUID]:
+    """All but each day's last, its last with usage series, and those on either side of a change."""
+    rows = list(_expendable(cluster, cutoff).values_list("captured_at", "pk", "reading__has_series"))
+    kept = _around_changes(cluster, cutoff)
+    for _, same_day in groupby(rows, lambda row: row[0].date()):
+        day = list(same_day)
+        kept |= {day[0][1], *islice((pk for _, pk, has_series in day if has_series), 1)}
+    return [pk for _, pk, _ in rows if pk not in kept]
+
+
+def _around_changes(cluster: Cluster, cutoff: datetime) -> set[UUID]:
+    states = cluster.problem_states.values_list("snapshot", "signature")
+    series = [*states.filter(at__lt=cutoff), *states.filter(at__gte=cutoff)[:1]]
+    changes = (pair for pair in pairwise(series) if pair[0][1] != pair[1][1])
+    return {pk for pair in changes for pk, _ in pair}
 
 
 @transaction.atomic
 def _remove(cluster: Cluster, cutoff: datetime, keys: list[UUID]) -> None:
     """Asked again under the lock, since an incident may have opened meanwhile."""
-    list(Cluster.objects.select_for_update(no_key=True).filter(pk=cluster.pk))
+    lock_cluster(cluster.pk)
     doomed = list(_expendable(cluster, cutoff).filter(pk__in=keys).values_list("pk", flat=True))
     Reading.objects.filter(snapshot__in=doomed).update(snapshot=None)
     Snapshot.objects.filter(pk__in=doomed).delete()

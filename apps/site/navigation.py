@@ -19,7 +19,7 @@ class Link(NamedTuple):
 
 
 SECTIONS = [
-    Section("Clusters", "clusters:list", ("clusters", "snapshots")),
+    Section("Clusters", "clusters:list", ("clusters", "snapshots", "retention")),
     Section("Incidents", "incidents:list", ("incidents", "postmortems")),
     Section("Capacity", "history:team_capacity", ("history", "rightsizing", "notifications")),
     Section("Team", "teams:members", ("teams",)),

@@ -24,6 +24,7 @@ urlpatterns = [
     path("", include("apps.history.urls")),
     path("", include("apps.rightsizing.urls")),
     path("", include("apps.notifications.urls")),
+    path("", include("apps.retention.urls")),
     # Addresses are not verified by email, so nobody may change theirs.
     path("accounts/email/", access(Rule.SIGNED_IN)(RedirectView.as_view(pattern_name="teams:account"))),
     declare(Rule.ACCOUNT, path("accounts/", include(account_urls))),

@@ -74,7 +74,7 @@ def test_the_author_edits_reanalyses_publishes_and_exports(outage, visit, editor
     page.get_by_role("button", name="Save").click()
     page.get_by_text("Edited", exact=True).wait_for()
 
-    client_of(editor).post(reverse("clusters:reanalyse", args=[outage.opened_on_id]))
+    client_of(editor).post(reverse("clusters:reanalyse", args=[outage.record.history.peak.snapshot]))
     load(RECORDED["idle-but-full"][2])
     page.reload()
     assert "Customers saw no products." in page.inner_text("article")
@@ -112,7 +112,7 @@ def test_every_page_is_accessible(outage, visit, owner, site, dark):
     paths += [
         reverse("incidents:list", args=[outage.cluster.team_id]),
         reverse("incidents:compare", args=[outage.cluster_id]),
-        reverse("incidents:mute", args=[outage.opened_on_id]) + f"?problem={outage.keys[0]}",
+        reverse("incidents:mute", args=[outage.record.history.peak.snapshot]) + f"?problem={outage.keys[0]}",
         reverse("postmortems:edit", args=[outage.pk, "summary"]),
         reverse("postmortems:version", args=[outage.pk, 1]),
         reverse("incidents:shared", args=["revoked"]),

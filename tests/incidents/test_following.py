@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from apps.demo.showcase import SHOWCASE, finish_incident
 from apps.incidents import following
-from apps.incidents.models import Incident, Policy, Status, outside_incidents
+from apps.incidents.models import Incident, Policy, Status
 from apps.jobs.models import Job, Result
 from apps.jobs.runner import run_job
 from apps.jobs.tasks import sweep_jobs
@@ -71,12 +71,12 @@ def test_many_problems_do_not_bury_the_team(load, cluster_row):
     assert cluster_row.incidents.count() == 3
 
 
-def test_it_ends_with_recovery_and_a_relapse_is_a_new_incident(incident, capture, cluster_row):
+def test_it_ends_with_recovery_and_a_much_later_return_is_a_new_incident(incident, capture, cluster_row):
     capture("09:40", RECOVERED)
     spare = capture("10:00", RECOVERED)
     incident.refresh_from_db()
     assert (incident.status, incident.recovered_at) == (Status.RECOVERED, at("09:31"))
-    assert list(outside_incidents(cluster_row.snapshots.all())) == [spare]
+    assert list(incident.aftermath()) == [spare]
     capture("11:30", [node("a"), workload(("a", ""), (None, "11:00"))])
     assert [times(each) for each in cluster_row.incidents.all()] == [
         ["10:00", "11:30"],
@@ -118,9 +118,9 @@ def test_deleting_a_mistaken_snapshot_takes_it_off_the_record(incident, capture)
     assert (incident.status, times(incident)) == (Status.ONGOING, ["08:50", "09:10"])
 
 
-def test_the_record_outlives_its_snapshots(incident, cluster_row, viewer, client_of):
-    cluster_row.snapshots.all().delete()
-    assert "node b went away" in client_of(viewer).get(incident.get_absolute_url()).text
+def test_deleting_its_only_failing_snapshot_deletes_it(incident, cluster_row):
+    cluster_row.snapshots.first().delete()
+    assert not cluster_row.incidents.exists()
 
 
 def test_each_new_snapshot_costs_two_digests_however_many_came_before(incident, capture, monkeypatch):
@@ -147,7 +147,7 @@ def test_a_lost_message_is_sent_again(incident, capture, monkeypatch):
 
 def test_a_rebuild_that_keeps_crashing_stops_and_shows_its_error(incident, monkeypatch, viewer, client_of):
     runs = []
-    monkeypatch.setattr(following, "_series", lambda *_: runs.append(1) or 1 / 0)
+    monkeypatch.setattr(following, "_resumed", lambda *_: runs.append(1) or 1 / 0)
     with pytest.raises(ZeroDivisionError):
         following.catch_up_soon(Incident.objects.all())
     for _ in range(6):

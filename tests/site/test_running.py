@@ -1,5 +1,6 @@
 """The running product, with real workers: on its embedded default, and on Redis with PostgreSQL."""
 
+import json
 import os
 import random
 import resource
@@ -10,6 +11,7 @@ import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from uuid import UUID, uuid4
 
 import pytest
@@ -19,6 +21,8 @@ import requests
 from tests.corpus import CANARY, INCIDENTS, STAGES
 from tests.deployments import ROOT, Composed, Embedded
 from tests.lab.controlplane import wait_for
+from tests.lab.series import Series
+from tests.receiver import Receiver
 
 SOAK_UPLOADS = int(os.environ.get("VACANCY_TEST_SOAK", 16))
 SOAK_BATCH = 8
@@ -31,7 +35,11 @@ def running(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("running")
     faults = {"PYTHONPATH": f"{ROOT}/tests/site/faults:{ROOT}", "FAULTS": str(folder)}
     with request.param(
-        folder, VACANCY_LEASE_SECONDS="4", VACANCY_METRICS_TOKEN="scrape", **faults
+        folder,
+        VACANCY_LEASE_SECONDS="4",
+        VACANCY_METRICS_TOKEN="scrape",
+        VACANCY_WEBHOOK_HOSTS="127.0.0.1",
+        **faults,
     ) as deployment:
         yield deployment
 
@@ -300,3 +308,45 @@ def test_a_soak_under_random_faults_loses_and_duplicates_nothing(running):
         (counts[each], bool(end["error"])) in ((1, False), (0, True)) for each, end in outcomes.items()
     )
     assert sum(counts[each] for each in ids) > SOAK_UPLOADS * 0.8
+
+
+def test_each_series_pushed_at_once_gives_its_incidents_and_messages(running):
+    """No push waits for a report, and `flap` comes in no order."""
+    now = datetime.now(UTC)
+    series = {
+        "crowded": list(Series(now - timedelta(minutes=30)).crowded()),
+        "cron": list(Series(now - timedelta(minutes=150)).cron(3)),
+        "flap": random.Random(1).sample(list(Series(now - timedelta(minutes=95)).flap(4)), 8),
+        "churn": list(Series(now - timedelta(minutes=70)).churn(8)),
+        "skewed": list(Series(now - timedelta(minutes=30)).skewed()),
+        "chronic": list(Series(now - timedelta(minutes=15)).chronic(range(0, 20, 5))),
+    }
+    with Receiver() as receiver:
+        fields = {"address": receiver.url, "format": "json", "topics": ["incident", "full-node"]}
+        running.owner.submit(f"{running.team_url}capacity/notifications/", **fields)
+        for name, captures in series.items():
+            for _, items in captures:
+                running.api(
+                    "POST", f"snapshots?cluster={name}&source=agent", json={"kind": "List", "items": items}
+                )
+        wait_for(lambda: not running.query("select id from jobs_job where state not in ('done', 'failed')"))
+        [(channel,)] = running.query("select id from notifications_channel")
+        running.owner.submit(f"{running.url}/channels/{UUID(str(channel))}/remove")
+    messages = [json.loads(each.body) for each in receiver.received]
+    opened = Counter(each["data"]["cluster"] for each in messages if each["type"] == "incident.opened")
+    rows = running.query(
+        "select c.name, i.severity, i.status, i.id from incidents_incident i "
+        f"join clusters_cluster c on c.id = i.cluster_id where c.name in {tuple(series)}"
+    )
+    assert Counter(row[:3] for row in rows) == {
+        ("crowded", "sev2", "ongoing"): 1,
+        ("crowded", "sev4", "ongoing"): 3,
+        ("cron", "sev3", "recovered"): 1,
+        ("flap", "sev2", "recovered"): 1,
+        ("skewed", "sev2", "ongoing"): 1,
+        ("chronic", "sev4", "ongoing"): 1,
+    }
+    assert (opened["crowded"], opened["skewed"], opened["cron"], opened["chronic"]) == (4, 1, 1, 1)
+    assert [each["type"] for each in messages if each["data"]["cluster"] == "churn"] == ["full-node.started"]
+    [flap] = [UUID(str(row[3])) for row in rows if row[0] == "flap"]
+    assert "struck 4 times" in running.owner.get(f"{running.url}/incidents/{flap}/").text

@@ -13,7 +13,6 @@ from apps.clusters.access import fetch_ready, fetch_snapshot
 from apps.clusters.forms import SnapshotForm
 from apps.clusters.jobs import analysis_start
 from apps.clusters.models import Snapshot
-from apps.clusters.sweep import make_room
 from apps.jobs.queue import job_retry
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
@@ -56,18 +55,6 @@ def _correct_time(request: MemberRequest, snapshot: Snapshot) -> None:
 def reanalyse(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     job_retry(fetch_snapshot(request, snapshot_id).analysis)
     return redirect("clusters:progress", snapshot_id)
-
-
-@access(Rule.EDITOR)
-@require_POST
-def delete(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
-    snapshot = fetch_snapshot(request, snapshot_id)
-    make_room(Snapshot.objects.filter(pk=snapshot.pk))
-    with transaction.atomic():
-        audit(request.team, request.user, "snapshot.deleted", snapshot.audit_name)
-        snapshot.delete()
-    messages.success(request, "Deleted the snapshot.")
-    return redirect(snapshot.cluster)
 
 
 @access(Rule.VIEWER)

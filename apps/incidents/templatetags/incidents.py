@@ -7,7 +7,7 @@ from django import template
 from apps.clusters.models import Cluster, Snapshot
 from apps.incidents.following import catch_up
 from apps.incidents.models import Incident, Status
-from apps.incidents.opening import incident_of, incidents_at, mute_of
+from apps.incidents.opening import incident_of, incidents_at, is_muted
 from apps.jobs.models import State
 from apps.jobs.queue import jobs_for
 from apps.teams.models import Team
@@ -31,7 +31,7 @@ def problem_actions(context: template.Context, snapshot: Snapshot, problem: Prob
         "snapshot": snapshot,
         "problem": problem,
         "incident": incident_of(problem, incidents),
-        "mute": mute_of(problem, mutes),
+        "mute": is_muted(problem, mutes),
         "can_edit": context.get("can_edit"),
     }
 

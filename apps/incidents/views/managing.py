@@ -14,6 +14,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from apps.clusters.models import lock_cluster
 from apps.incidents.access import with_incident, with_record
 from apps.incidents.following import catch_up_soon
 from apps.incidents.forms import AppliedForm, IncidentForm, NoteForm, ShareForm
@@ -39,6 +40,7 @@ def edit(request: MemberRequest, incident: Incident) -> HttpResponse:
     if not form.is_valid():
         return render(request, "incidents/edit.html", {"incident": incident, "form": form})
     with transaction.atomic():
+        lock_cluster(incident.cluster_id)
         row = Incident.objects.filter(pk=incident.pk)
         row.update(**form.changes())
         incident.touch()
@@ -51,6 +53,7 @@ def edit(request: MemberRequest, incident: Incident) -> HttpResponse:
 @with_incident
 @transaction.atomic
 def extend(request: MemberRequest, incident: Incident) -> HttpResponse:
+    lock_cluster(incident.cluster_id)
     if last := incident.aftermath().first():
         row = Incident.objects.filter(pk=incident.pk)
         row.update(extended_until=last.captured_at)

@@ -68,7 +68,7 @@ def _problem(request: MemberRequest, snapshot: Snapshot) -> Problem | None:
 def open_incident(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
     snapshot = fetch_ready(request, snapshot_id)
     problem = _problem(request, snapshot)
-    if problem is None or problem.transient:
+    if problem is None or not problem.is_fault:
         return _no_problem(request, snapshot)
     incident = incident_open(snapshot, problem, str(request.user))
     audit(request.team, request.user, "incident.opened", incident)
