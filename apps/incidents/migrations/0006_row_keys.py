@@ -41,4 +41,4 @@ def move_annotations(apps: Any, schema_editor: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [("incidents", "0005_private_words")]
 
-    operations = [migrations.RunPython(move_annotations)]
+    operations = [migrations.RunPython(move_annotations, migrations.RunPython.noop)]

@@ -72,4 +72,4 @@ def move_keys(apps: Any, schema_editor: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [("postmortems", "0001_initial")]
 
-    operations = [migrations.RunPython(move_keys)]
+    operations = [migrations.RunPython(move_keys, migrations.RunPython.noop)]
