@@ -65,7 +65,7 @@ def test_in_a_random_cluster_only_pods_that_fit_are_said_to(path):
 
 def test_an_outage_is_worded_for_a_phone():
     (problem,) = diagnosed(INCIDENTS / "idle-but-full" / "2-outage").problems
-    assert problem.impact == "catalog is down: 0 of 1 ready. 3 other pods are Pending."
+    assert problem.impact == "staging/catalog is down: 0 of 1 ready. 3 other pods are Pending."
     assert (f"{problem.since:%H:%M}", problem.trigger) == ("09:02", "node ip-10-0-9-77 went away")
     assert problem.why == [
         "Its volume is in eu-west-1c, which has no node.",

@@ -33,7 +33,7 @@ def test_a_service_is_down_only_if_its_workload_wants_pods_and_none_is_ready(sta
     result = look()
     down = {cause.subject for cause in result.causes if cause.code == "service-without-endpoints"}
     assert down == {"Service/shop/stuck", "Service/shop/crashing"}
-    assert result.problems[0].impact == "stuck is down: 0 of 1 ready."
+    assert result.problems[0].impact == "shop/stuck is down: 0 of 1 ready."
     assert "CrashLoopBackOff: this is not about capacity" in result.problem("crashing").why[0]
 
 

@@ -187,5 +187,5 @@ def test_workloads_that_lost_the_same_node_are_one_problem(stage, look):
     stage.add(k.bound_claim("data", k.ZONES[1]), k.deployment("web"))
     stage.add(k.deployment("db", claims=["data"]), k.service("db"))
     (problem,) = look().problems
-    assert problem.impact == "db is down: 0 of 1 ready. 1 other pod is Pending."
+    assert problem.impact == "shop/db is down: 0 of 1 ready. 1 other pod is Pending."
     assert problem.why[1] == "b is cordoned."

@@ -35,9 +35,12 @@ class PodsStopped(Statement):
     stage: Stage
     ready: int = 0
     wanted: int = 0  # given only if fewer are ready
+    offspring: bool = False  # `workload` is a pod that owns these, as a Spark driver owns its executors
 
     def words(self, voice: Voice) -> str:
-        name, trouble = voice.name(self.workload), _STAGES[self.stage]
+        name, trouble = voice.key(self.workload), _STAGES[self.stage]
+        if self.offspring:
+            return f"{count(self.pods, 'pod')} that {name} created {voice.be(self.pods)} {trouble}."
         if self.workload.kind == "Pod" and self.pods == 1:
             return f"Pod {name} {voice.be()} {trouble}."
         pods = count(self.pods, "pod") if self.pods else "pods"
@@ -100,14 +103,17 @@ class AffectedWorkload:
         workload = self.state.workload(self.ref)
         counted = workload and not (isinstance(workload, Job) or workload.from_events)
         ready, wanted = (self.state.ready(workload), workload.wanted) if workload and counted else (0, 0)
-        if stage == "placing" or ready >= wanted:
-            self.suffers(
-                Harm.PASSING if stage == "placing" else Harm.SHORT, PodsStopped(self.ref, pods, stage)
-            )
+        if stage == "placing":
+            self.suffers(Harm.PASSING, PodsStopped(self.ref, pods, stage, offspring=self._owns_pods))
+        elif ready >= wanted:
+            self.suffers(Harm.SHORT, PodsStopped(self.ref, pods, stage, offspring=self._owns_pods))
         else:
-            self.suffers(
-                Harm.SHORT if ready else Harm.NONE_READY, PodsStopped(self.ref, pods, stage, ready, wanted)
-            )
+            harm = Harm.SHORT if ready else Harm.NONE_READY
+            self.suffers(harm, PodsStopped(self.ref, pods, stage, ready, wanted))
+
+    @property
+    def _owns_pods(self) -> bool:
+        return self.ref.kind == "Pod" and any(pod.controller for pod in self.state.members(self.ref))
 
     def walk(self) -> Iterator[Finding]:
         """Its first findings, and all that explains them."""

@@ -29,7 +29,18 @@ def explain(pending: PendingPod) -> list[Finding]:
     holds = rules.held.run(pending, found)
     if not (pending.fully_known or holds):
         found += _only_reported(pending, found)
-    return holds + found or [held.fits(pending) if pending.fits else held.unexplained(pending)]
+    found = holds + found or [held.fits(pending) if pending.fits else held.unexplained(pending)]
+    _look_behind(pending, found)
+    return found
+
+
+def _look_behind(pending: PendingPod, found: Sequence[Finding]) -> None:
+    """Once for each code. Where two findings of a chain share one, the deeper is the blocker itself."""
+    blockers = {
+        each.code: each for top in reversed(found) for each in top.walk() if not each.cause.restates
+    }
+    for blocker in blockers.values():
+        blocker.links[:0] = rules.behind(blocker.cause).run(pending, blocker)
 
 
 def _only_reported(pending: PendingPod, found: Sequence[Finding]) -> list[Finding]:

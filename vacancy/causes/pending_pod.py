@@ -38,7 +38,11 @@ class PendingPod:
         self.shape = shape
         self.pod = shape.pods[0]
         self.verdict = shape.verdict
-        self.workload = ObjectRef(shape.workload)
+        self.owner = ObjectRef(shape.workload)
+        # What its causes call it. A Spark driver is not the executors that it owns.
+        self.workload = self.owner
+        if self.owner.kind == "Pod" and self.pod.controller:
+            self.workload = ObjectRef.of("Pod", f"{self.pod.name.rpartition('-')[0]}-*", self.pod.namespace)
 
     def where(self, nodes: Mask) -> NodeNames:
         number = int(nodes.sum())

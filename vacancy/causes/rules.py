@@ -42,6 +42,7 @@ not_starting: Rules[[Pod, ClusterState]] = Rules()
 risk: Rules[[ClusterState]] = Rules()
 
 _BY_CODE: dict[str, Rules[[PendingPod, Sequence[Blocker]]]] = {}
+_BEHIND: dict[str, Rules[[PendingPod, Finding]]] = {}
 _BY_TYPE: dict[type[Cause], Rules[[Any, ClusterState]]] = {}
 
 
@@ -52,6 +53,11 @@ def rejected_for(kind: type[Cause]) -> Rules[[PendingPod, Sequence[Blocker]]]:
 
 def rejection_rules(code: str) -> Rules[[PendingPod, Sequence[Blocker]]]:
     return _BY_CODE.setdefault(code, Rules())
+
+
+def behind(kind: type[Cause] | Cause) -> Rules[[PendingPod, Finding]]:
+    """Why an unplaced pod has a blocker with this cause's code, even if only the scheduler reported it."""
+    return _BEHIND.setdefault(kind.code, Rules())
 
 
 def explains(kind: type[C]) -> Rules[[C, ClusterState]]:

@@ -30,9 +30,12 @@ def workload_ref(pod: Pod, snapshot: Snapshot) -> ObjectRef:
     """What people call the pod's workload; a bare pod stands for itself.
 
     It is the top owner, such as a Job's CronJob or an executor's SparkApplication, unless a Deployment or
-    the like comes first.
+    the like comes first. Pods that a notebook's or a Job's pod creates are not made from its template, so
+    they belong to that pod.
     """
     chain = owner_chain(pod, snapshot) or [pod.ref]
+    if chain[0].kind == "Pod" and isinstance(snapshot.find(chain[min(1, len(chain) - 1)]), Workload):
+        return chain[0]
     return next((ref for ref in chain if ref.qualified_kind in _LONG_LIVED), chain[-1])
 
 

@@ -63,7 +63,7 @@ class Problem(Struct, kw_only=True):
 
     id: str
     key: str  # the same in later snapshots, while the problem lasts
-    impact: str  # "catalog is down: 0 of 1 ready. 3 other pods are Pending."
+    impact: str  # "staging/catalog is down: 0 of 1 ready. 3 other pods are Pending."
     workloads: list[ObjectRef] = []  # worst hit first
     pods: list[str] = []
     since: datetime | None = None

@@ -133,7 +133,7 @@ class DrainBlocked(Statement):
     def words(self, voice: Voice) -> str:
         return (
             f"{listed(self.nodes, most=2)} {cannot(voice)} be drained: "
-            f"{voice.name(self.workload)} {voice.pick('may', 'could')} not be evicted."
+            f"{voice.key(self.workload)} {voice.pick('may', 'could')} not be evicted."
         )
 
 

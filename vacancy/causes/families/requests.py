@@ -85,10 +85,11 @@ class LimitRangeDefault(RequestOrigin):
             self.subject.kind == "LimitRange" and voice.shows(self.subject),
         )
         author = f"LimitRange {self.subject.key}" if known else "a LimitRange in its namespace"
-        takers = f"each of {len(self.containers)} containers" if several else f"container {self.named(voice)}"
+        states = voice.pick("state" if several else "states", "stated")
         return (
-            f"{self.name(voice)} {voice.pick('declares', 'declared')} no {resource_name(self.resource)} "
-            f"request{'s' * several}, so {author} gave {takers} {describe(self.resource, self.default)}."
+            f"In {self.name(voice)}, container{'s' * several} {self.named(voice)} {states} no "
+            f"{resource_name(self.resource)} request, so {author} gave {'each' if several else 'it'} "
+            f"{describe(self.resource, self.default)}."
         )
 
     def brief(self, voice: Voice) -> str:
@@ -320,13 +321,14 @@ def _limit_as_request(pending: PendingPod, resource: str, names: set[str]) -> Fi
 def _init_containers(pending: PendingPod, resource: str) -> Finding:
     spec, needs = pending.pod.spec, pending.verdict.requests[resource]
     main = spec_requests(replace(spec, init_containers=())).get(resource, 0)
-    largest = max(spec.init_containers, key=lambda container: request_of(container, resource))
+    largest = max(spec.init_containers, key=lambda each: (not each.sidecar, request_of(each, resource)))
     sidecars = {each.name for each in spec.init_containers if each.sidecar and request_of(each, resource)}
     running = _without(spec, {each.name for each in spec.init_containers} - sidecars)
     by_sidecars = spec_requests(running).get(resource, 0) == needs
     authors = tuple(sorted(sidecars)) if by_sidecars else (largest.name,)
+    without = main if by_sidecars else spec_requests(running).get(resource, 0)
     return Finding.of(
-        InitContainerRequest(pending.workload, resource, authors, by_sidecars, main, needs),
+        InitContainerRequest(pending.workload, resource, authors, by_sidecars, without, needs),
         requests_of(pending.pod, resource, {*authors, *sidecars}) or requests_of(pending.pod, resource),
         comparison=side_by_side(pending, resource),
     )

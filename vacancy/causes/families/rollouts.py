@@ -32,7 +32,7 @@ class StuckRollout(Statement):
     wanted: int = 0  # given only if fewer serve
 
     def words(self, voice: Voice) -> str:
-        stuck = f"{voice.name(self.workload)}'s rollout {voice.be()} stuck"
+        stuck = f"{voice.key(self.workload)}'s rollout {voice.be()} stuck"
         if self.wanted:
             return f"{stuck} at {self.serving:,} of {self.wanted:,} ready."
         serve = voice.pick("serves" if self.serving == 1 else "serve", "served")

@@ -138,7 +138,7 @@ def _no_room(pending: PendingPod, found: Sequence[Blocker]) -> Iterator[Finding]
 def _why_full(full: FullNodes) -> Iterator[Finding]:
     for each in full.amounts:
         yield from rules.request_origin.run(full.pending, each.resource, each.available)
-    yield from _fragmentation(full)
+    yield from _fragmentation(full) if _fits_when_empty(full).any() else ()
     yield from _daemon_overhead(full)
     for each in full.amounts:
         yield from waste.on(full.pending.state, full.nodes, each.resource)
@@ -236,19 +236,25 @@ class DaemonSetOverhead(WorkloadCause):
         )
 
 
+def _fits_when_empty(full: FullNodes) -> Mask:
+    """The nodes that would take the pod if they ran only their DaemonSets."""
+    pending, fits = full.pending, full.nodes.copy()
+    for resource, needs in pending.verdict.requests.items():
+        fits &= pending.cluster.nodes.allocatable(resource) - pending.state.daemon_requests(resource) >= needs
+    return fits
+
+
 def _daemon_overhead(full: FullNodes) -> Iterator[Finding]:
     pending, state = full.pending, full.pending.state
     if not state.sees_all_pods or pending.pod.daemon:
         return
     now = pending.verdict.passing(Insufficient) & full.nodes
-    empty_fits = full.nodes.copy()
     bare_fits = full.nodes.copy()
     for resource, needs in pending.verdict.requests.items():
         daemons, allocatable = state.daemon_requests(resource), pending.cluster.nodes.allocatable(resource)
         now &= full.free(resource) + daemons >= needs
-        empty_fits &= allocatable - daemons >= needs
         bare_fits &= allocatable >= needs
-    if not empty_fits.any() and bare_fits.any():
+    if not _fits_when_empty(full).any() and bare_fits.any():
         yield _daemons(full, bare_fits, None)
     elif now.any():
         yield _daemons(full, now, pending.where(now))

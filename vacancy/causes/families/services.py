@@ -35,7 +35,7 @@ class ServiceDown(Statement):
     def words(self, voice: Voice) -> str:
         bare = self.subject.kind == "Service"
         share = f"no pod {voice.be()} ready" if bare else f"{self.ready:,} of {self.wanted:,} ready"
-        return f"{voice.name(self.subject)} {voice.be()} down: {share}."
+        return f"{voice.key(self.subject)} {voice.be()} down: {share}."
 
 
 @dataclass(frozen=True)
