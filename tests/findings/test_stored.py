@@ -45,7 +45,7 @@ def test_a_later_reader_words_the_cause_in_its_own_voice(write, read):
     assert found.cause == found.deeper[0].cause == EXAMPLE
     assert found.summary == "offers waits for ledger."
     assert found.cause.summary(PAST) == "offers waited for ledger."
-    assert found.cause.summary(SHARED_LINK) == "offers waits for 1 other workload."
+    assert found.cause.summary(SHARED_LINK) == "offers waits for another workload."
 
 
 @pytest.mark.parametrize(

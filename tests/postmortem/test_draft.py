@@ -35,7 +35,7 @@ STORIES = {
         "stuck at 9 of 12 replicas for 1 hour 35 minutes",
         "a LimitRange default had raised its request from 350m to 3 CPU",
         "At 10:15, revision 2 of orders-api was released. It removed the pods' requests",
-        "LimitRange shop-prod/defaults gave each of 3 containers 1 CPU",
+        "LimitRange shop-prod/defaults gave each 1 CPU",
         "referrals was deployed",
         "At 11:50, revision 3 of orders-api was released",
     ],

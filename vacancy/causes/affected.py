@@ -18,13 +18,15 @@ from vacancy.findings.problem import Harm, Statement
 from vacancy.fit.arrays import Mask
 
 # Where its pods have stopped.
-Stage = Literal["uncreated", "unplaced", "placing", "rejected", "starting"]
+Stage = Literal["uncreated", "unplaced", "placing", "rejected", "starting", "warming", "unready"]
 _STAGES: dict[Stage, str] = {
     "uncreated": "not created",
     "unplaced": "Pending",
     "placing": "Pending for the moment",
     "rejected": "refused by the kubelet",
     "starting": "stuck starting",
+    "warming": "still starting",
+    "unready": "not ready",
 }
 
 
@@ -86,13 +88,18 @@ class AffectedWorkload:
 
     @property
     def expected(self) -> bool:
-        """Whether all of its missing pods wait by design. Waiting for a node does not excuse an outage."""
-        urgent = self.harm is Harm.OUTAGE
-        return bool(self.excuses) and all(each and not (urgent and each.patience) for each in self.excuses)
+        """Whether all of its missing pods wait by design."""
+        return bool(self.excuses) and all(self.excuses) and self.harm is not Harm.DRAIN
+
+    @property
+    def outlined(self) -> bool:
+        return bool(self.unplaced) and not self.traced
 
     @property
     def rank(self) -> Harm:
-        return Harm.EXPECTED if self.expected else self.harm
+        """A queue is meant to keep a Service down. A node that is on its way is not."""
+        urgent = self.harm is Harm.OUTAGE and any(each and each.transient for each in self.excuses)
+        return Harm.EXPECTED if self.expected and not urgent else self.harm
 
     def suffers(self, harm: Harm, headline: Statement) -> None:
         if harm < self.harm or not self.headline:

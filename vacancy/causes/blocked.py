@@ -36,9 +36,7 @@ def explain(pending: PendingPod) -> list[Finding]:
 
 def _look_behind(pending: PendingPod, found: Sequence[Finding]) -> None:
     """Once for each code. Where two findings of a chain share one, the deeper is the blocker itself."""
-    blockers = {
-        each.code: each for top in reversed(found) for each in top.walk() if not each.cause.restates
-    }
+    blockers = {each.code: each for top in reversed(found) for each in top.walk() if not each.cause.restates}
     for blocker in blockers.values():
         blocker.links[:0] = rules.behind(blocker.cause).run(pending, blocker)
 

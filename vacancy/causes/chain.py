@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from graphlib import TopologicalSorter
 
-from msgspec.structs import replace
-
 from vacancy.cluster.reference import ObjectRef
 from vacancy.findings.cause import Cause
 from vacancy.findings.finding import Finding
@@ -21,9 +19,9 @@ def flatten(
 
     def enter(finding: Finding, inherited: list[str], workloads: list[ObjectRef]) -> str:
         if finding.cause not in merged:
-            blank = replace(finding, id=next(ids), problem=problem, links=[], pods=[], workloads=[])
-            blank.cause = finding.cause
-            merged[finding.cause] = blank
+            merged[finding.cause] = finding.but(
+                id=next(ids), problem=problem, links=[], pods=[], workloads=[]
+            )
         entry, pods = merged[finding.cause], finding.pods or inherited
         entry.pods += pods
         entry.workloads += workloads

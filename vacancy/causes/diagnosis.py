@@ -11,7 +11,7 @@ from vacancy.autoscaler.results import Autoscaling
 from vacancy.causes import gaps, misleading, problems, rules, triggers
 from vacancy.causes.affected import AffectedWorkloads
 from vacancy.causes.chain import flatten
-from vacancy.causes.families import budgets, kubelet, rollouts, services
+from vacancy.causes.families import budgets, kubelet, rollouts, services, unready
 from vacancy.causes.missing import missing_pods
 from vacancy.causes.state import ClusterState
 from vacancy.causes.unplaced import note_unplaced
@@ -36,14 +36,16 @@ class Diagnosis(Struct):
 def diagnose(cluster: Cluster, shapes: Sequence[Shape], autoscaling: Autoscaling) -> Diagnosis:
     state, faults = ClusterState(cluster), _autoscaler_faults(autoscaling)
     workloads = AffectedWorkloads(state)
-    diagnosis = Diagnosis(gaps=list(gaps.unseen(cluster.snapshot)), harmless=list(misleading.harmless(state)))
+    diagnosis = Diagnosis(gaps=list(gaps.unseen(cluster.snapshot)))
     # The places where a pod can stop, and then the harm that follows, which they explain.
     diagnosis.gaps += dict.fromkeys(note_unplaced(workloads, shapes, autoscaling))
     rollouts.note_unplaced_revisions(workloads)
     _note_never_created(workloads)
     kubelet.note_stuck(workloads)
     healed = list(kubelet.note_rejections(workloads))
-    services.note_outages(workloads, excused={each.subject for each in faults})
+    excused = {each.subject for each in faults}
+    services.note_outages(workloads, excused)
+    diagnosis.harmless += unready.note_the_rest(workloads, excused)
     budgets.note_drains(workloads)
     triggers.note_triggers(workloads)
 
@@ -52,6 +54,7 @@ def diagnose(cluster: Cluster, shapes: Sequence[Shape], autoscaling: Autoscaling
         diagnosis.problems.append(problems.describe(f"p{number}", group))
         findings = ((finding, [each.ref]) for each in group for finding in each.impacts + each.findings)
         diagnosis.causes += flatten(findings, f"p{number}", ids)
+    diagnosis.harmless += misleading.harmless(state, {each.subject for each in diagnosis.causes})
     risks = [*rules.risk.run(state), *healed]
     risks.sort(key=lambda each: (each.cause.role is Role.BACKGROUND, not each.cause.shared))
     _add_risks(diagnosis, [*faults, *risks])

@@ -162,8 +162,9 @@ def _pending_list(affected: AffectedWorkload) -> Iterator[Statement]:
         yield PendingListMisleads("uncreated")
 
 
-def harmless(state: ClusterState) -> Iterator[str]:
-    claims = [claim for claim in state.snapshot.all(PersistentVolumeClaim) if not claim.spec.volume_name]
+def harmless(state: ClusterState, blamed: set[ObjectRef]) -> Iterator[str]:
+    unbound = (claim for claim in state.snapshot.all(PersistentVolumeClaim) if not claim.spec.volume_name)
+    claims = [c for c in unbound if c.ref not in blamed and not c.metadata.annotations.selected_node]
     if waiting := delayed_claims(state.cluster, claims):
         names = listed((claim.key for claim in waiting), most=3)
         noun = "claim" if len(waiting) == 1 else "claims"

@@ -9,15 +9,32 @@ from vacancy.autoscaler.causes import NoAutoscaler
 from vacancy.causes import misleading
 from vacancy.causes.affected import AffectedWorkload
 from vacancy.causes.families.budgets import BudgetBlocksEviction
+from vacancy.causes.families.nodes import ZoneDown
 from vacancy.cluster.meta import EPOCH
 from vacancy.cluster.voice import PRESENT, Voice
-from vacancy.cluster.wording import count
+from vacancy.cluster.wording import count, listed
 from vacancy.findings.cause import Cause, Role
 from vacancy.findings.finding import Finding
 from vacancy.findings.problem import Harm, Problem, ProblemFacts, Statement
 from vacancy.fit.arrays import Ints
 
 MOST_REASONS = 3
+# Breadth counts: many workloads that are short outweigh one that is down.
+_WEIGHTS = {Harm.OUTAGE: 100, Harm.NONE_READY: 10, Harm.STALLED: 5, Harm.DRAIN: 3, Harm.SHORT: 1}
+
+
+@dataclass(frozen=True)
+class ZonesLost(Statement):
+    zones: tuple[str, ...]
+    workloads: int
+    pending: int
+
+    def words(self, voice: Voice) -> str:
+        number, pending = len(self.zones), f", with {count(self.pending, 'pod')} Pending" * bool(self.pending)
+        return (
+            f"Zone{'s' * (number > 1)} {listed(self.zones)} {voice.be(number)} down: "
+            f"{count(self.workloads, 'workload')} {voice.be(self.workloads)} affected{pending}."
+        )
 
 
 @dataclass(frozen=True)
@@ -49,7 +66,7 @@ def group(workloads: Sequence[AffectedWorkload]) -> list[list[AffectedWorkload]]
         return index
 
     # What waits by design is never part of a fault, whose fixes would then have to place it too.
-    faulty = sum(not each.expected for each in ranked)
+    faulty = sum(each.rank is not Harm.EXPECTED for each in ranked)
     for start, part in ((0, ranked[:faulty]), (faulty, ranked[faulty:])):
         for pair in _links(part):
             first, second = sorted(find(start + index) for index in pair)
@@ -57,7 +74,22 @@ def group(workloads: Sequence[AffectedWorkload]) -> list[list[AffectedWorkload]]
     groups: dict[int, list[AffectedWorkload]] = {}
     for index, affected in enumerate(ranked):
         groups.setdefault(find(index), []).append(affected)
-    return list(groups.values())
+    worst = sorted(groups.values(), key=lambda each: (not _lost_zones(each), -_damage(each)))
+    # The first workload speaks for the problem, which one that is only outlined cannot do well.
+    return [sorted(each, key=lambda one: one.outlined and one.harm is not Harm.OUTAGE) for each in worst]
+
+
+def _damage(workloads: Sequence[AffectedWorkload]) -> int:
+    """Workloads that were too many to trace need not share a root, so their harm does not add up."""
+    traced = (each for each in workloads[1:] if not each.outlined)
+    return sum(_WEIGHTS.get(each.rank, 0) for each in (workloads[0], *traced))
+
+
+def _lost_zones(workloads: Sequence[AffectedWorkload]) -> list[Cause]:
+    if not workloads[0].state.lost_zones:
+        return []
+    causes = (found.cause for each in workloads for found in each.walk())
+    return list(dict.fromkeys(cause for cause in causes if isinstance(cause, ZoneDown)))
 
 
 def _links(workloads: Sequence[AffectedWorkload]) -> Iterator[tuple[int, int]]:
@@ -65,7 +97,11 @@ def _links(workloads: Sequence[AffectedWorkload]) -> Iterator[tuple[int, int]]:
     holders: dict[str, int] = {}
     contenders: dict[str, Ints] = {}
     for index, affected in enumerate(workloads):
-        for root in (*affected.roots, *(root for lead in affected.leads for root in _roots(lead))):
+        for root in (
+            affected.ref,
+            *affected.roots,
+            *(root for lead in affected.leads for root in _roots(lead)),
+        ):
             yield holders.setdefault(root, index), index
         for resource, nodes in affected.contended(each for lead in affected.leads for each in lead.walk()):
             rivals = contenders.setdefault(resource, np.full(len(nodes), -1))
@@ -85,6 +121,7 @@ def describe(name: str, workloads: Sequence[AffectedWorkload]) -> Problem:
         (each for each in workloads if each.since), key=lambda each: each.since or EPOCH, default=workloads[0]
     )
     impact, why, signals = _impact(workloads), _why(workloads), misleading.signals(workloads)
+    harm = min(each.rank for each in workloads)
     return Problem(
         id=name,
         # The workload that was hit first, which later arrivals do not change.
@@ -96,9 +133,9 @@ def describe(name: str, workloads: Sequence[AffectedWorkload]) -> Problem:
         trigger=first.trigger.words(PRESENT) if first.trigger else "",
         why=[cause.brief(PRESENT) for cause in why],
         misleading=[each.words(PRESENT) for each in signals],
-        transient=workloads[0].harm is Harm.PASSING,
-        expected=workloads[0].expected,
-        harm=workloads[0].rank,
+        transient=all(each.harm is Harm.PASSING for each in workloads),
+        expected=all(each.expected for each in workloads),
+        harm=harm,
         facts=ProblemFacts(
             impact=[each.stored() for each in impact],
             trigger=[first.trigger.stored()] if first.trigger else [],
@@ -110,6 +147,9 @@ def describe(name: str, workloads: Sequence[AffectedWorkload]) -> Problem:
 
 def _impact(workloads: Sequence[AffectedWorkload]) -> list[Statement]:
     worst, *rest = workloads
+    if zones := tuple(each.subject.name for each in _lost_zones(workloads)):
+        lost = ZonesLost(zones, len(workloads), sum(len(each.unplaced) for each in workloads))
+        return [lost, *filter(None, [worst.headline])]
     down = len({each.headline for each in rest if each.harm is Harm.OUTAGE} - {worst.headline})
     others = OthersAffected(len(rest), down, sum(len(each.unplaced) for each in rest))
     return list(filter(None, (worst.headline, others if rest else None)))

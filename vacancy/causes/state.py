@@ -1,5 +1,6 @@
 """The cluster under diagnosis, with the indexes that several rules share. Each is built on first use."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -21,6 +22,8 @@ from vacancy.simulate.members import members
 
 # What evidence names when it is a total over a kind.
 ALL_NODES, ALL_PODS = ObjectRef("Node"), ObjectRef("Pod")
+START_UP = timedelta(minutes=5)  # how long a new node may take to become usable
+_UNHEALTHY_SHARE = 0.55  # the node lifecycle controller's default --unhealthy-zone-threshold
 
 
 class ClusterState:
@@ -62,6 +65,28 @@ class ClusterState:
         cluster, pods = self.cluster, self.cluster.pods
         key = ("daemon requests", resource)
         return cluster.remember(key, lambda: cluster.total(pods.requests(resource) * pods.daemon))
+
+    @cached_property
+    def failed_nodes(self) -> dict[str, Node]:
+        """Those whose kubelet does not report that they are ready, by name."""
+        nodes = self.snapshot.all(Node)
+        return {node.name: node for node in nodes if not node.ready and node.status.condition("Ready")}
+
+    @cached_property
+    def lost_zones(self) -> dict[str, Mask]:
+        """The failed nodes of each zone that has mostly failed, while another has not."""
+        nodes, failed = self.cluster.nodes, defaultdict[str, list[str]](list)
+        for node in self.failed_nodes.values() if self.sees_all_nodes else ():
+            if not self.joining(node):
+                failed[node.zone].append(node.name)
+        sizes = Counter(node.zone for node in nodes.items if node.zone) if failed else Counter[str]()
+        lost = [zone for zone, size in sizes.items() if len(failed[zone]) >= max(2, _UNHEALTHY_SHARE * size)]
+        return {zone: nodes.only(failed[zone]) for zone in lost} if len(lost) < len(sizes) else {}
+
+    def joining(self, node: Node) -> bool:
+        """Whether it is new enough to be still starting. A kubelet that has fallen silent is not."""
+        ready, born = node.status.condition("Ready"), node.metadata.creation_timestamp
+        return bool(born) and not (self.older_than(born, START_UP) or (ready and ready.status == "Unknown"))
 
     @cached_property
     def leaving(self) -> Ints:

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Literal
 
 from vacancy.causes.affected import AffectedWorkload, AffectedWorkloads
+from vacancy.causes.families.nodes import ZoneDown
 from vacancy.causes.state import ClusterState
 from vacancy.cluster.events import scaled_up
 from vacancy.cluster.meta import EPOCH
@@ -35,7 +36,7 @@ class Trigger(Statement):
             "released": f"revision {self.after} of {name} was released",
             "scaled": f"{name} was scaled from {self.before} to {self.after}",
             "created": f"{name} was created",
-            "unready": f"node {name} stopped being ready",
+            "unready": f"{self.subject.kind.lower()} {name} stopped being ready",
             "cordoned": f"node {name} was cordoned",
             "gone": f"node {name} went away",
         }[self.kind]
@@ -78,7 +79,9 @@ def _birth(affected: AffectedWorkload) -> Iterator[Trigger]:
 
 
 def _blamed_nodes(affected: AffectedWorkload) -> Iterator[Trigger]:
-    for ref in [*(each.subject for each in affected.walk()), *sorted(affected.roots)[:6]]:
+    causes = [each.cause for each in affected.walk()]
+    yield from (Trigger(each.since, "unready", each.subject) for each in causes if isinstance(each, ZoneDown))
+    for ref in [*(each.subject for each in causes), *sorted(affected.roots)[:6]]:
         if isinstance(node := affected.state.snapshot.find(ref), Node):
             if (ready := node.status.condition("Ready")) and not node.ready:
                 yield Trigger(ready.last_transition_time, "unready", node.ref)

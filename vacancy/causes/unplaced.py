@@ -29,7 +29,7 @@ def note_unplaced(
     traced, outlined = 0, 0
     for shape in sorted(shapes, key=lambda shape: (shape.pods[0].controller is None, -sizes[shape.workload])):
         pending = PendingPod(shape, workloads.state)
-        affected = workloads[pending.workload]
+        affected = workloads[pending.owner]
         if traced < MOST_SHAPES and len(affected.traced) < MOST_PER_WORKLOAD:
             findings = _traced(pending, autoscaling)
             affected.traced.append(pending)
@@ -64,11 +64,11 @@ def _why_no_node(pod: Pod, autoscaling: Autoscaling) -> Sequence[Finding]:
 
 def _note(affected: AffectedWorkload, pending: PendingPod, findings: Sequence[Finding], waiting: int) -> None:
     keys = [pod.key for pod in pending.shape.pods]
-    for finding in findings:
-        finding.pods = keys
+    findings = [each.about(keys) for each in findings]
     affected.add(findings, map(_waiting_since, pending.shape.pods))
     affected.unplaced += keys
-    hopeful = findings[0].cause.transient or (pending.preempting and not pending.verdict.held)
+    clearing = all(each.cause.transient for each in findings[0].walk())
+    hopeful = clearing or (pending.preempting and not pending.verdict.held)
     overdue = pending.state.older_than(affected.since, PATIENCE)
     passing = pending.verdict.held == "deleting" or (hopeful and not overdue)
     affected.falls_short(waiting, "placing" if passing else "unplaced")

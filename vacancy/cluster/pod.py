@@ -152,6 +152,11 @@ class Pod(Resource):
         return self.status.holds("Ready") and not self.terminating
 
     @property
+    def placed_at(self) -> Time | None:
+        scheduled = self.status.condition("PodScheduled")
+        return (scheduled and scheduled.last_transition_time) or self.metadata.creation_timestamp
+
+    @property
     def tabled(self) -> bool:
         """Known only as a row of `kubectl describe node`: its owner, labels and rules are unknown."""
         return not self.status.phase and any(each.name == ALL_CONTAINERS for each in self.spec.containers)

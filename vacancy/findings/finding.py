@@ -87,7 +87,16 @@ class Finding(Struct, kw_only=True, dict=True):
         return [self, *(found for deeper in self.deeper for found in deeper.walk())]
 
     def explained_by(self, *deeper: "Finding") -> Self:
-        return replace(self, links=[*self.links, *deeper])
+        return self.but(links=[*self.links, *deeper])
 
     def assuming(self, assumption: str) -> Self:
-        return replace(self, basis="inferred", assumption=assumption)
+        return self.but(basis="inferred", assumption=assumption)
+
+    def about(self, pods: list[str]) -> Self:
+        return self.but(pods=pods, links=list(self.links))
+
+    def but(self, **changes: object) -> Self:
+        """A copy that need not read its cause back from its facts."""
+        copy = replace(self, **changes)
+        copy.cause = self.cause
+        return copy

@@ -77,8 +77,8 @@ class Problem(Struct, kw_only=True):
 
     @property
     def is_fault(self) -> bool:
-        """Whether someone has to act."""
-        return not (self.transient or self.expected)
+        """Whether someone has to act. An outage is one even while its node is on its way."""
+        return self.harm is Harm.OUTAGE or not (self.transient or self.expected)
 
     def impact_in(self, voice: Voice) -> str:
         return " ".join(each.words(voice) for each in _statements(self.facts.impact, [self.impact]))

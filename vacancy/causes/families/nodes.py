@@ -2,22 +2,25 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from vacancy.causes import rules
 from vacancy.causes.blockers import Blocker, union
 from vacancy.causes.pending_pod import PendingPod
 from vacancy.causes.state import ClusterState
-from vacancy.causes.words import NodeNames, WorkloadCause, confined, does_not
+from vacancy.causes.words import NodeNames, WorkloadCause, capital, confined, does_not
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.node import Node
 from vacancy.cluster.observe import observe
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.selectors import CORDON, Taint
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import listed
 from vacancy.findings.advice import LATER, Advice
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
+from vacancy.fit.arrays import Mask
 from vacancy.fit.filters.taints import UntoleratedTaint
 
 _AILMENTS = {
@@ -133,23 +136,79 @@ class NodeUnhealthy(NodesClosed):
         )
 
     def clause(self, voice: Voice) -> str:
-        ailment = listed((_AILMENTS[each] for each in self.ailments), word="or") or "not ready"
-        return f"{self.nodes} {voice.be(self.nodes.number)} {ailment}"
+        return f"{self.nodes} {voice.be(self.nodes.number)} {self.ailment}"
+
+    @property
+    def ailment(self) -> str:
+        return listed((_AILMENTS[each] for each in self.ailments), word="or") or "not ready"
+
+
+@dataclass(frozen=True)
+class ZoneDown(NodeUnhealthy):
+    total: int = 0  # the zone's nodes
+    since: datetime | None = None  # when the first of them failed
+
+    zonal = True
+    advice = (
+        Advice("survive-zone", "Keep enough room outside any one zone, and let pods use it", days=LATER),
+    )
+    lesson = (
+        "A zone's dead nodes still count as a topology domain, so a strict spread holds pods for the very "
+        "zone that failed."
+    )
+
+    def summary(self, voice: Voice) -> str:
+        share = "all" if self.nodes.number == self.total else f"{self.nodes.number:,} of"
+        return (
+            f"{capital(self.clause(voice))}: {share} its {self.total:,} nodes {voice.be(2)} {self.ailment}."
+        )
+
+    def brief(self, voice: Voice) -> str:
+        return self.summary(voice)
+
+    def clause(self, voice: Voice) -> str:
+        return f"zone {self.subject.name} {voice.be()} down"
+
+
+def zones_down(state: ClusterState, nodes: Mask) -> list[Finding]:
+    """For each lost zone that has any of these nodes."""
+    return [_zone_down(state, zone) for zone, lost in state.lost_zones.items() if (lost & nodes).any()]
+
+
+def _zone_down(state: ClusterState, zone: str) -> Finding:
+    def build() -> Finding:
+        lost = state.nodes(state.lost_zones[zone], len(state.cluster.nodes))
+        changes = (each.last_transition_time for node in lost if (each := node.status.condition("Ready")))
+        cause = ZoneDown(
+            ObjectRef.of("Zone", zone),
+            NodeNames(len(lost)),
+            (),
+            _ailments(taint for node in lost for taint in node.spec.taints),
+            total=sum(node.zone == zone for node in state.cluster.nodes.items),
+            since=min(filter(None, changes), default=None),
+        )
+        return Finding.of(cause, _health_evidence(lost[:3]))
+
+    return state.cluster.remember(("zone down", zone), build).about([])
 
 
 @rules.rejected_for(NodeUnhealthy)
 def _unhealthy(pending: PendingPod, found: Sequence[Blocker]) -> Iterator[Finding]:
-    sample = pending.state.nodes(nodes := union(found), 3)
-    where, ailments = pending.where(nodes), _ailments(_taints(found))
-    cause = NodeUnhealthy(sample[0].ref, where, pending.confinement, ailments, workload=pending.workload)
-    yield Finding.of(cause, _health_evidence(sample))
+    yield from zones_down(pending.state, nodes := union(found))
+    for lost in pending.state.lost_zones.values():
+        nodes = nodes & ~lost
+    if sample := pending.state.nodes(nodes, 3):
+        where, ailments = pending.where(nodes), _ailments(_taints(found))
+        cause = NodeUnhealthy(sample[0].ref, where, pending.confinement, ailments, workload=pending.workload)
+        yield Finding.of(cause, _health_evidence(sample))
 
 
 def failed(state: ClusterState, name: str, unneeded: bool = False) -> list[Finding]:
     """The finding for a node under a placed pod, if its kubelet is not reporting that it is ready."""
-    node = state.snapshot.get(Node, name)
-    if node is None or node.ready or not node.status.condition("Ready"):
+    if not (node := state.failed_nodes.get(name)):
         return []
+    if node.zone in state.lost_zones:
+        return [_zone_down(state, node.zone)]
     cause = NodeUnhealthy(node.ref, NodeNames(1, (name,)), (), _ailments(node.spec.taints), unneeded)
     return [Finding.of(cause, _health_evidence([node]))]
 
@@ -162,8 +221,9 @@ def _host_failed(pod: Pod, state: ClusterState) -> list[Finding]:
 @rules.risk
 def _failed_nodes(state: ClusterState) -> Iterator[Finding]:
     """While pods wait, their chains say which failed nodes matter, and the rest would mislead."""
-    for node in () if state.cluster.waiting_rows() else state.snapshot.all(Node):
-        yield from failed(state, node.name, unneeded=True)
+    yield from (_zone_down(state, zone) for zone in state.lost_zones)
+    for node in () if state.cluster.waiting_rows() else state.failed_nodes.values():
+        yield from () if node.zone in state.lost_zones else failed(state, node.name, unneeded=True)
 
 
 def _health_evidence(sample: Sequence[Node]) -> list[Evidence]:

@@ -1,9 +1,11 @@
 """The blockers alone, in words that hold for any pod, so that thousands of shapes share a few causes."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from vacancy.causes import rules
-from vacancy.causes.families import held
+from vacancy.causes.blockers import union
+from vacancy.causes.families import held, nodes
 from vacancy.causes.pending_pod import PendingPod
 from vacancy.causes.words import capital
 from vacancy.cluster.messages import parse
@@ -31,6 +33,7 @@ class UntracedBlocker(KnownByCode):
         return f"pods {voice.be(2)} held back by {self.label}"
 
 
+@cache
 def rank_of(code: str) -> int:
     """A blocker that no cause knows comes first."""
     kind = type_with(code)
@@ -38,11 +41,23 @@ def rank_of(code: str) -> int:
 
 
 def outline(pending: PendingPod) -> list[Finding]:
-    codes = sorted(_codes(pending), key=lambda code: (rank_of(code), code))
-    evidence = [derived(pending.pod.ref, "held back by", listed(codes))]
-    found = [Finding.of(UntracedBlocker(CLUSTER, code), evidence, "simulated") for code in codes]
+    codes, state = frozenset(_codes(pending)), pending.state
+    unhealthy = [each for each in pending.blockers.on_nodes if each.rejection.code == nodes.ZoneDown.code]
+    zones = nodes.zones_down(state, union(unhealthy)) if unhealthy and nodes.ZoneDown.code in codes else []
+    key = ("outline", codes, *(each.subject for each in zones))
+    return state.cluster.remember(key, lambda: _findings(pending, codes, zones))
+
+
+def _findings(pending: PendingPod, codes: frozenset[str], zones: list[Finding]) -> list[Finding]:
+    """Pods that a lost zone holds back are kept apart from others with the same blocker."""
+    named = sorted(codes - {each.code for each in zones}, key=lambda code: (rank_of(code), code))
+    evidence = [derived(pending.pod.ref, "held back by", listed(sorted(codes)))]
+    subject = zones[0].subject if zones else CLUSTER
+    found = [
+        Finding.of(UntracedBlocker(subject, code), evidence, "simulated", because=zones) for code in named
+    ]
     assumption = "What was not collected does not change that."
-    return found if pending.state.sees_all_pods else [each.assuming(assumption) for each in found]
+    return (found if pending.state.sees_all_pods else [each.assuming(assumption) for each in found]) or zones
 
 
 def _codes(pending: PendingPod) -> set[str]:

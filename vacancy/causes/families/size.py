@@ -37,8 +37,8 @@ class ShortResource:
     @property
     def less(self) -> str:
         """What is available, which rounding must not make equal to the request."""
-        short = figure(self.resource, self.available)
-        return f"just under {short}" if short == figure(self.resource, self.needs) else short
+        short = describe(self.resource, self.available)
+        return f"just under {short}" if short == describe(self.resource, self.needs) else short
 
 
 def needs_of(short: Iterable[ShortResource]) -> str:

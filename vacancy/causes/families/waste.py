@@ -81,7 +81,7 @@ class OverRequested(Cause):
             f"Pods {'across the cluster' if self.everywhere else few} {voice.pick('request', 'requested')} "
             f"{floor}{describe(resource, load.requested)} "
             f"({percent(load.requested, load.allocatable)} of allocatable) "
-            f"and {voice.pick('use', 'used')} {figure(resource, load.used)} "
+            f"and {voice.pick('use', 'used')} {describe(resource, load.used)} "
             f"({percent(load.used, load.allocatable)})."
         )
 

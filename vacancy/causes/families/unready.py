@@ -1,0 +1,201 @@
+"""Missing pods that no other rule has accounted for, so that no workload is short of pods unseen."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from vacancy.causes.affected import AffectedWorkload, AffectedWorkloads
+from vacancy.causes.families import controllers, nodes
+from vacancy.causes.state import ClusterState
+from vacancy.causes.words import WorkloadCause
+from vacancy.cluster.evidence import Evidence
+from vacancy.cluster.observe import derived, observe
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.rollouts import Rollout
+from vacancy.cluster.voice import Voice
+from vacancy.cluster.wording import count, listed
+from vacancy.cluster.workloads import DaemonSet, Deployment, ReplicaSet, StatefulSet, Workload
+from vacancy.findings.advice import Advice
+from vacancy.findings.cause import Role
+from vacancy.findings.finding import Finding
+
+WARM_UP = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class PodsNotReady(WorkloadCause):
+    pods: int
+    example: ObjectRef
+    container: str  # one of the example's that is not ready
+    waiting: str  # that container's reason, if it is not running
+
+    code = "not-ready"
+    role = Role.BLOCKER
+    nodes_help = False
+    advice = (Advice("mend-readiness {workload}", "Find why {workload} was not ready", "pods-run"),)
+    lesson = ""
+
+    def summary(self, voice: Voice) -> str:
+        return f"{self.clause(voice)}: {self._why(voice)}. This {voice.be()} not about capacity."
+
+    def brief(self, voice: Voice) -> str:
+        return f"{self.it(voice)} {voice.have()} a node, but {self._why(voice)}."
+
+    def clause(self, voice: Voice) -> str:
+        return f"{self.name(voice)} {voice.have()} {count(self.pods, 'pod')} placed but not ready"
+
+    def _why(self, voice: Voice) -> str:
+        if not self.container:
+            return f"its Ready condition {voice.be()} not true"
+        fails = f"{voice.pick('has', 'had')} not passed its probe"
+        state = f"{voice.be()} in {self.waiting}" if self.waiting else fails
+        return f"container {self.own(voice, self.container)} {state}"
+
+
+@dataclass(frozen=True)
+class PodsWarmingUp(WorkloadCause):
+    pods: int
+
+    code = "warming-up"
+    role = Role.BLOCKER
+    nodes_help = False
+    by_design = True
+    advice = ()
+    lesson = ""
+
+    def summary(self, voice: Voice) -> str:
+        return f"{self.clause(voice)}, and nothing {voice.have()} failed."
+
+    def brief(self, voice: Voice) -> str:
+        return self.summary(voice)
+
+    def clause(self, voice: Voice) -> str:
+        placed = f"placed under {WARM_UP.seconds // 60} minutes {voice.pick('ago', 'before')}"
+        return f"{self.name(voice)} {voice.have()} {count(self.pods, 'pod')} {placed}"
+
+
+@dataclass(frozen=True)
+class PodsUnseen(WorkloadCause):
+    code = "pods-unseen"
+    role = Role.BLOCKER
+    nodes_help = False
+    advice = ()
+    lesson = ""
+
+    def summary(self, voice: Voice) -> str:
+        return f"Why {self.name(voice)} {voice.be()} short is unknown: its missing pods were not collected."
+
+    def brief(self, voice: Voice) -> str:
+        return f"{self.its(voice)} missing pods were not collected."
+
+    def clause(self, voice: Voice) -> str:
+        return f"something that the input does not show {voice.pick('holds', 'held')} {self.name(voice)} back"
+
+
+def note_the_rest(workloads: AffectedWorkloads, excused: set[ObjectRef]) -> Iterator[str]:
+    """Yields what is harmless. `excused` workloads have their failure reported under a code of its own."""
+    state, idle = workloads.state, []
+    for workload in _short(state):
+        if workload.ref in excused:
+            continue
+        pods = state.members(workload.ref)
+        unready = [pod for pod in pods if pod.spec.node_name and not pod.ready]
+        if isinstance(workload, DaemonSet):
+            # Nothing on a node that is down needs its daemons.
+            needed = [pod for pod in unready if pod.spec.node_name not in state.failed_nodes]
+            idle += [workload.key] * (len(needed) < len(unready))
+            unready = needed
+        if unready := _unaccounted(unready, workloads.get(workload.ref)):
+            _note_unready(workloads[workload.ref], unready)
+        if len(pods) < workload.wanted and not _has_causes(workloads.get(workload.ref)):
+            _note_absent(workloads[workload.ref], workload, workload.wanted - len(pods))
+    controllers.note_idle_jobs(workloads)
+    if idle:
+        noun = "DaemonSet" if len(idle) == 1 else "DaemonSets"
+        yield f"A node that is not ready has no use for its unready pods of {noun} {listed(idle)}."
+
+
+def _short(state: ClusterState) -> Iterator[Workload]:
+    for kind in (Deployment, StatefulSet, DaemonSet, Rollout, ReplicaSet):
+        for each in state.snapshot.all(kind):
+            if each.ready < each.wanted and _answers_for_pods(each) and state.ready(each) < each.wanted:
+                yield each
+
+
+def _answers_for_pods(workload: Workload) -> bool:
+    """A manifest that was never applied has neither a uid nor a status."""
+    status = workload.status
+    applied = workload.metadata.uid or status.observed_generation or status.conditions or status.replicas
+    owned = isinstance(workload, ReplicaSet) and workload.controller
+    return bool(applied or isinstance(workload, DaemonSet)) and not (owned or workload.terminating)
+
+
+def _has_causes(affected: AffectedWorkload | None) -> bool:
+    return bool(affected and affected.findings)
+
+
+def _unaccounted(pods: list[Pod], affected: AffectedWorkload | None) -> list[Pod]:
+    if not (pods and affected):
+        return pods
+    covered = {key for each in affected.findings + affected.impacts for key in each.pods}
+    return [pod for pod in pods if pod.key not in covered]
+
+
+def _note_unready(affected: AffectedWorkload, pods: Sequence[Pod]) -> None:
+    state = affected.state
+    stranded = [pod for pod in pods if pod.spec.node_name in state.failed_nodes]
+    hosted = [pod for pod in pods if pod.spec.node_name not in state.failed_nodes]
+    for pod in stranded[:3]:
+        (host,) = nodes.failed(state, pod.spec.node_name)
+        affected.add([host.about([pod.key])], [_unready_since(pod)])
+    failing = [pod for pod in hosted if not _warming_up(pod, state)]
+    if failing:
+        affected.add([_not_ready(affected.ref, failing)], map(_unready_since, failing))
+    if stranded or failing:
+        affected.falls_short(len(stranded) + len(failing), "unready")
+    elif not affected.headline:
+        evidence = [derived(hosted[0].ref, "unready since", str(_unready_since(hosted[0])), "inferred")]
+        finding = Finding.of(PodsWarmingUp(affected.ref, len(hosted)), evidence, pods=(p.key for p in hosted))
+        affected.add([finding], map(_unready_since, hosted))
+        affected.falls_short(len(hosted), "warming")
+
+
+def _unready_since(pod: Pod) -> datetime | None:
+    ready = pod.status.condition("Ready")
+    return (ready and ready.last_transition_time) or pod.placed_at
+
+
+def _warming_up(pod: Pod, state: ClusterState) -> bool:
+    statuses = pod.status.container_statuses + pod.status.init_container_statuses
+    troubled = any(each.restart_count for each in statuses)
+    return bool(pod.placed_at) and not (troubled or state.older_than(pod.placed_at, WARM_UP))
+
+
+def _not_ready(ref: ObjectRef, pods: Sequence[Pod]) -> Finding:
+    faults = [_fault(pod) for pod in pods[:20]]
+    (commonest, _), *_ = Counter(fault[:2] for fault in faults).most_common(1)
+    at = next(index for index, fault in enumerate(faults) if fault[:2] == commonest)
+    cause = PodsNotReady(ref, len(pods), pods[at].ref, *commonest)
+    return Finding.of(cause, [faults[at][2]], pods=(pod.key for pod in pods))
+
+
+def _fault(pod: Pod) -> tuple[str, str, Evidence]:
+    """The container that is not ready, its reason for waiting, and the field that says so."""
+    for index, each in enumerate(pod.status.container_statuses):
+        if waiting := each.state.waiting:
+            path = (index, "state", "waiting", "reason")
+            return each.name, waiting.reason, observe(pod, "status.containerStatuses", *path)
+        if not each.ready and not each.state.terminated:
+            return each.name, "", observe(pod, "status.containerStatuses", index, "ready")
+    return "", "", derived(pod.ref, "Ready condition", "not true", "inferred")
+
+
+def _note_absent(affected: AffectedWorkload, workload: Workload, number: int) -> None:
+    if affected.state.snapshot.knows(Pod, workload.namespace) or not workload.status.replicas:
+        controllers.note_uncreated(affected, workload, number)
+    else:
+        fact = derived(workload.ref, "ready pods", f"{workload.ready:,} of {workload.wanted:,}", "inferred")
+        affected.add([Finding.of(PodsUnseen(workload.ref), [fact], "inferred")], ())
+        affected.falls_short(workload.wanted - workload.ready, "unready")
