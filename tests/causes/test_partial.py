@@ -134,7 +134,7 @@ def test_a_smaller_pod_placed_later_proves_nothing():
     ]
 
 
-@pytest.mark.parametrize(("hard", "codes"), [("1", {"quota-exceeded"}), ("5", set())])
+@pytest.mark.parametrize(("hard", "codes"), [("1", {"quota-exceeded"}), ("5", {"pods-unseen"})])
 def test_a_quota_is_judged_as_it_stands_whatever_the_events_say(hard, codes):
     workload = k.stateful_set("db", 2) | {
         "status": {"observedGeneration": 1, "replicas": 1, "readyReplicas": 1}

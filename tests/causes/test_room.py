@@ -22,7 +22,7 @@ def test_fragmentation_needs_the_free_amounts_to_add_up(stage, look):
     stage.add(k.deployment("two", cpu="2"), k.deployment("three", cpu="2100m"))
     result = look()
     assert result.of("two").keys() == {ROOM, "fragmentation"}
-    assert result.of("two")["fragmentation"].summary == "2 CPU is free, but at most 1 on any node."
+    assert result.of("two")["fragmentation"].summary == "2 CPU is free, but at most 1 CPU on any node."
     assert result.of("three").keys() == {ROOM}
     assert len(result.problems) == 1
 

@@ -26,7 +26,7 @@ def test_every_blocker_is_found_though_the_message_names_only_the_first():
     assert [each.explain(0) for each in found.on(0)] == [
         "has the taint dedicated=batch:NoSchedule, which the pod does not tolerate",
         "does not meet disk=ssd",
-        "needs 3 CPU, 1.4 free",
+        "needs 3 CPU, 1.4 CPU free",
     ]
 
 

@@ -103,7 +103,7 @@ def test_a_node_lists_the_blockers_that_the_scheduler_s_message_hides(load, read
         [k.node("a", taints=[k.taint("gpu")]), k.pod("web", cpu="9", nodeSelector={"disk": "ssd"})]
     )
     for page in (read(snapshot, "nodes"), read(snapshot, "node", name="a")):
-        assert all(words in page for words in ("taint gpu:NoSchedule", "disk=ssd", "Needs 9 CPU, 4 free"))
+        assert all(words in page for words in ("taint gpu:NoSchedule", "disk=ssd", "Needs 9 CPU, 4 CPU free"))
 
 
 def test_a_large_cluster_opens_as_a_heat_map_and_drills_down(load, get):

@@ -46,7 +46,7 @@ class Insufficient(Rejection):
             return f"{needs}, and the node offers none"
         if figure(resource, free) == figure(resource, self.needs):
             return f"{needs}, {canonical(resource, self.needs - free)} more than is free"
-        return f"{needs}, {figure(resource, max(free, 0))} free"
+        return f"{needs}, {describe(resource, max(free, 0))} free"
 
     def nearest(self) -> int:
         return int(np.where(self.nodes, self.free, np.iinfo(np.int64).min).argmax())

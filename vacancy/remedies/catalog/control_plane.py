@@ -23,7 +23,11 @@ _MAY_STILL_RUN = (
     "and may corrupt their data."
 )
 
-advise(NotCreated, "Read the controller's events and the kube-controller-manager's log.", (ControllerManagerDown,))
+advise(
+    NotCreated,
+    "Read the controller's events and the kube-controller-manager's log.",
+    (ControllerManagerDown,),
+)
 advise(PodsUnseen, "Collect the workload's pods and events, and analyse again.")
 advise(ZoneDown, "Check the zone with your provider, and meanwhile add nodes in the other zones.")
 no_fix(AboutToBeCreated, OldPodStopping, PodsWarmingUp, because="It clears by itself.")
@@ -60,11 +64,15 @@ def release_old_pod(cause: OldPodLingers, search: ProblemSearch) -> Fix | None:
     if cause.finalizers and not silent:
         fix.summary = f"Mend what owns finalizer {cause.finalizers[0]}, or remove it from pod {pod.name}"
         patch = '{"metadata":{"finalizers":null}}'
-        fix.commands = [kubectl("patch", f"pod/{pod.name}", "--type=merge", "-p", patch, namespace=pod.namespace)]
+        fix.commands = [
+            kubectl("patch", f"pod/{pod.name}", "--type=merge", "-p", patch, namespace=pod.namespace)
+        ]
         fix.risk = "Whatever clean-up the finalizer stands for is skipped."
     else:
         fix.summary, fix.risk = f"Force-delete pod {pod.name}, so that it is made again", _MAY_STILL_RUN
-        fix.commands = [kubectl("delete", f"pod/{pod.name}", "--force", "--grace-period=0", namespace=pod.namespace)]
+        fix.commands = [
+            kubectl("delete", f"pod/{pod.name}", "--force", "--grace-period=0", namespace=pod.namespace)
+        ]
     return fix
 
 
