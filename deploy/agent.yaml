@@ -143,9 +143,7 @@ spec:
           image: "registry.example.com/vacancy:latest"
           command: [vacancy, capture, --every, 5m, --spool, /spool, --push, "https://vacancy.example.com"]
           env:
-            - name: VACANCY_TOKEN
-              valueFrom:
-                secretKeyRef: {name: vacancy-agent, key: token}
+            - {name: VACANCY_TOKEN_FILE, value: /token/token}
           resources:
             requests: {cpu: 50m, memory: 256Mi}
             limits: {memory: 2Gi}
@@ -155,6 +153,9 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: spool, mountPath: /spool}
+            - {name: token, mountPath: /token, readOnly: true}
       volumes:
         - name: spool
           emptyDir: {sizeLimit: 1Gi}
+        - name: token
+          secret: {secretName: vacancy-agent}

@@ -1,19 +1,22 @@
-"""Captures on a schedule and when scheduling fails, and delivers through a spool."""
+"""Captures on a schedule and when pods go missing, and delivers through a spool."""
 
 import logging
 import time
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from threading import Event, Thread
 
 import msgspec
 
-from apps.capture.api import Api, CaptureFailed
+from apps.capture.api import Api, Refused
+from apps.capture.kubeconfig import CaptureFailed
 from apps.capture.live import TIMEOUT_SECONDS, capture_from
 from apps.capture.push import Rejected, Server, Undelivered
 from apps.capture.spool import Spool
 from apps.capture.triggers import Triggers
 from apps.capture.usage import UsageHistory
+from vacancy.cluster.events import Event as KubernetesEvent
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod
@@ -23,6 +26,11 @@ from vacancy.intake.objects import Malformed
 
 POLL_SECONDS = 5.0
 RESEND_SECONDS = 15.0
+# Events have no cache in the API server, so they are asked for less often.
+EVENTS_SECONDS = 30.0
+_FAILED_CREATES = {"fieldSelector": "reason=FailedCreate"}
+# A controller that is refused backs off for up to 1,000 s between tries.
+_STILL_FAILING = timedelta(minutes=20)
 # Version 0 is served from the API server's cache, which is indexed by node, so etcd is not read.
 _UNPLACED = {"fieldSelector": "spec.nodeName=,status.phase=Pending", "resourceVersion": "0", "limit": "0"}
 
@@ -41,6 +49,8 @@ class Agent:
         self._api, self._spool, self._timeout, self._history = api, spool, timeout, history
         self._triggers = Triggers(every)
         self._pause = self._interval = min(POLL_SECONDS, every)
+        self._uncreated: dict[str, datetime] = {}
+        self._events_due = 0.0
         self._stopped, self._spooled = Event(), Event()
 
     def run(self, server: Server | None) -> None:
@@ -61,7 +71,12 @@ class Agent:
         started = time.monotonic()
         self._api.allow(30)
         try:
-            self._observe(self._api.list(KINDS["Pod"], **_UNPLACED))
+            unplaced = self._api.list(KINDS["Pod"], **_UNPLACED)
+            if started >= self._events_due:
+                self._events_due = started + EVENTS_SECONDS
+                with suppress(Refused):  # a role without events still gets the other trigger
+                    self._uncreated = _uncreated(self._api.list(KINDS["Event"], **_FAILED_CREATES))
+            self._observe(unplaced)
         except (CaptureFailed, Malformed, msgspec.DecodeError) as error:
             log.warning("Cannot list unplaced pods. %s", error)
             self._pause = min(2 * self._pause, 60)
@@ -69,7 +84,8 @@ class Agent:
             self._pause = max(self._interval, min(4 * (time.monotonic() - started), 60))
 
     def _observe(self, pods: Iterable[Resource]) -> None:
-        now, ages = datetime.now(UTC), {}
+        now = datetime.now(UTC)
+        ages = {key: (now - since).total_seconds() for key, since in self._uncreated.items()}
         for pod in pods:
             record = pod.unscheduled if isinstance(pod, Pod) and pod.unplaced else None
             if record and record.reason == "Unschedulable":
@@ -86,6 +102,7 @@ class Agent:
             log.warning("The capture failed. %s", error)
             self._triggers.failed(started, time.monotonic())
             return
+        self._uncreated = _uncreated(snapshot.all(KubernetesEvent))
         self._observe(snapshot.all(Pod))
         self._triggers.captured(started, finished)
         log.info("Captured in %.1f s: %s.", finished - started, reason)
@@ -105,6 +122,17 @@ class Agent:
             except (Undelivered, OSError) as error:
                 log.warning("%s. Snapshots stay in the spool.", str(error).rstrip("."))
             self._spooled.wait(RESEND_SECONDS)
+
+
+def _uncreated(events: Iterable[Resource]) -> dict[str, datetime]:
+    """Each controller that is failing to create pods, and since when."""
+    now = datetime.now(UTC)
+    return {
+        event.about: event.first_timestamp or event.last_seen
+        for event in events
+        if isinstance(event, KubernetesEvent) and event.reason == "FailedCreate"
+        if event.last_seen and now - event.last_seen < _STILL_FAILING
+    }
 
 
 def deliver(spool: Spool, server: Server) -> None:

@@ -1,18 +1,17 @@
 """Read-only requests to an API server. The official client supplies credentials and the connection."""
 
-import os
 import re
 import ssl
 from collections.abc import Mapping
 from http import HTTPStatus
-from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 from msgspec import Raw, field
 
-from vacancy.cluster.errors import InvalidInput
+from apps.capture.kubeconfig import CaptureFailed, plugin_failures_raised, target
 from vacancy.cluster.kinds import Kind
 from vacancy.cluster.meta import Resource
 from vacancy.intake.objects import decode
@@ -22,10 +21,6 @@ ATTEMPTS = 5
 CONNECT_SECONDS, READ_SECONDS = 10, 70  # the API server itself gives up on a list after 60
 LONGEST_WAIT = 60
 _HEADERS = {"Accept": "application/json, */*", "Accept-Encoding": "gzip", "User-Agent": "vacancy-capture"}
-
-
-class CaptureFailed(InvalidInput):
-    """The cluster could not be read."""
 
 
 class Refused(CaptureFailed):
@@ -46,8 +41,11 @@ class _Page(msgspec.Struct):
 
 
 class Api:
-    def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
-        self._configuration = _configuration(kubeconfig, context)
+    def __init__(
+        self, kubeconfig: str | None = None, context: str | None = None, namespace: str = ""
+    ) -> None:
+        self._configuration, self.context, own_namespace = target(kubeconfig, context)
+        self.namespace = namespace or own_namespace
         self._pool = _connections(self._configuration)
         self._deadline = 0.0
         self.address: str = self._configuration.host.rstrip("/")
@@ -59,8 +57,9 @@ class Api:
     def close(self) -> None:
         self._pool.clear()
 
-    def list(self, kind: Kind, api_version: str = "", **query: str) -> list[Resource]:
+    def list(self, kind: Kind, api_version: str = "", namespace: str = "", **query: str) -> list[Resource]:
         root = f"/apis/{api_version or kind.api_version}" if kind.group else "/api/v1"
+        root += f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
         served = kind._replace(api_version=api_version or kind.api_version)
         for _ in range(ATTEMPTS - 1):
             try:
@@ -90,7 +89,10 @@ class Api:
         if (left := self._deadline - monotonic()) <= 0:
             raise CaptureFailed(f"{self.address} is too slow: the time allowed ran out at GET {path}.")
         # Asking for the settings each time lets the client refresh a token that has expired.
-        credentials = {each["key"]: each["value"] for each in self._configuration.auth_settings().values()}
+        with plugin_failures_raised():
+            credentials = {
+                each["key"]: each["value"] for each in self._configuration.auth_settings().values()
+            }
         timeout = urllib3.Timeout(connect=min(CONNECT_SECONDS, left), read=min(patience, left))
         retries = urllib3.Retry(connect=1, read=1, other=0, redirect=False, respect_retry_after_header=False)
         try:
@@ -133,24 +135,3 @@ def _connections(configuration: Any) -> Any:
         context = create_urllib3_context(verify_flags=ssl.VERIFY_X509_PARTIAL_CHAIN)
         pool.connection_pool_kw["ssl_context"] = context
     return pool
-
-
-def _configuration(kubeconfig: str | None, context: str | None) -> Any:
-    from kubernetes import client, config
-
-    configuration = client.Configuration()
-    paths = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-    in_pod = "KUBERNETES_SERVICE_HOST" in os.environ and not (kubeconfig or context)
-    present = any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep))
-    if not (present or in_pod):
-        raise CaptureFailed(f"There is no kubeconfig at {paths}; set KUBECONFIG or pass --kubeconfig.")
-    try:
-        if present:
-            config.load_kube_config(paths, context, configuration, persist_config=False)  # type: ignore[no-untyped-call]
-        else:
-            config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
-    except config.ConfigException as error:
-        raise CaptureFailed(f"Cannot use {paths if present else 'the service account'}: {error}") from error
-    except Exception as error:  # the client lets YAML and type errors through, and they may quote a token
-        raise CaptureFailed(f"{paths} is not a valid kubeconfig ({type(error).__name__}).") from None
-    return configuration

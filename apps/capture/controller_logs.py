@@ -2,7 +2,8 @@
 
 from http import HTTPStatus
 
-from apps.capture.api import Api, CaptureFailed, Refused
+from apps.capture.api import Api, Refused
+from apps.capture.kubeconfig import CaptureFailed
 from vacancy.autoscaler.controller.installation import Installation
 from vacancy.autoscaler.discovery import installations
 from vacancy.cluster.evidence import Gap

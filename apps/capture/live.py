@@ -7,8 +7,9 @@ from http import HTTPStatus
 
 import msgspec
 
-from apps.capture.api import Api, CaptureFailed, Refused
+from apps.capture.api import Api, Refused
 from apps.capture.controller_logs import controller_logs
+from apps.capture.kubeconfig import CaptureFailed
 from apps.capture.wanted import LISTED
 from vacancy.autoscaler.cluster_autoscaler.provider import status_map_name
 from vacancy.cluster.kinds import KINDS, Kind
@@ -68,8 +69,16 @@ class _Capture:
     def run(self) -> Snapshot:
         snapshot = Snapshot(server_version=_server_version(self._api))
         snapshot.add(item for kind in LISTED for item in self._list(kind))
-        if all(self._coverage[name] != Coverage.COLLECTED for name in _ESSENTIAL):
-            raise CaptureFailed(f"{self._api.address} lets this user list neither nodes nor pods.")
+        if all(self._coverage[name] not in (Coverage.COLLECTED, Coverage.PARTIAL) for name in _ESSENTIAL):
+            raise CaptureFailed(
+                f"{self._api.address} lets this user list neither nodes nor pods, even in the namespace "
+                f"{self._api.namespace}. Name one that you may read, with -n."
+            )
+        snapshot.listed_in = {
+            name: frozenset([self._api.namespace])
+            for name, coverage in self._coverage.items()
+            if coverage == Coverage.PARTIAL
+        }
         snapshot.add(self._status_maps(snapshot))
         signals, log_gaps = controller_logs(self._api, snapshot)
         snapshot.add(signals)
@@ -82,7 +91,7 @@ class _Capture:
         api_version = self._api_version(kind)
         self._coverage[kind.name] = Coverage.COLLECTED if api_version else Coverage.ABSENT
         try:
-            return self._api.list(kind, api_version, **query) if api_version else []
+            return self._widest(kind, api_version, query) if api_version else []
         except Refused as refusal:
             if refusal.status not in _REFUSALS and kind.name in _ESSENTIAL:
                 raise
@@ -92,6 +101,16 @@ class _Capture:
                 raise CaptureFailed(str(error)) from error
             self._coverage[kind.name] = Coverage.UNSEEN
         return []
+
+    def _widest(self, kind: Kind, api_version: str, query: dict[str, str]) -> list[Resource]:
+        """The whole cluster's objects, or failing that the user's own namespace's."""
+        try:
+            return self._api.list(kind, api_version, **query)
+        except Refused as refusal:
+            if refusal.status != HTTPStatus.FORBIDDEN or not kind.namespaced or query:
+                raise
+        self._coverage[kind.name] = Coverage.PARTIAL
+        return self._api.list(kind, api_version, self._api.namespace)
 
     def _api_version(self, kind: Kind) -> str:
         """The version to ask for, or "" if the cluster does not serve the group."""

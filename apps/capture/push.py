@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit, urlunsplit
 
 import msgspec
@@ -27,16 +28,22 @@ class _Answer(msgspec.Struct):
 
 
 class Server:
-    def __init__(self, url: str, token: str, *, agent: bool = False) -> None:
+    def __init__(self, url: str, token: str | Path, *, agent: bool = False) -> None:
         self.url = _endpoint(url, agent)
-        self._token = token.strip()
-        if not (self._token and self._token.isascii() and self._token.isprintable()):
-            raise InvalidInput("Set VACANCY_TOKEN to the token from the cluster's page in Vacancy.")
+        self._source = token
+        self._token()
+
+    def _token(self) -> str:
+        """A file is read for each push: restarting a pod to give it a new token would empty its spool."""
+        token = (self._source.read_text() if isinstance(self._source, Path) else self._source).strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise Undelivered("Set VACANCY_TOKEN to the token from the cluster's page in Vacancy.")
+        return token
 
     def push(self, snapshot: bytes) -> str:
         """Returns the snapshot's page. The key lets the server ignore a repeat whose answer was lost."""
         headers = {
-            "Authorization": f"Bearer {self._token}",
+            "Authorization": f"Bearer {self._token()}",
             "Content-Type": "application/gzip",
             "Idempotency-Key": hashlib.sha256(snapshot).hexdigest(),
         }

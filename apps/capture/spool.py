@@ -1,5 +1,7 @@
 """A bounded folder of snapshots, oldest first."""
 
+import fcntl
+import hashlib
 import os
 from datetime import datetime
 from pathlib import Path
@@ -31,6 +33,21 @@ class Spool:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder, self._most_files, self._most_bytes = folder, most_files, most_bytes
 
+    def claim(self) -> bool:
+        """Whether no running agent has it. It is then this process's, until that ends."""
+        self._claim = (self._folder / ".lock").open("w")
+        try:
+            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def take_over(self, other: "Spool") -> None:
+        if other.claim():
+            for path in other.files():
+                path.replace(self._folder / path.name)
+        other._claim.close()
+
     def files(self) -> list[Path]:
         return sorted(self._folder.glob(_PATTERN))
 
@@ -44,3 +61,22 @@ class Spool:
             dropped[-1].unlink()
         write_whole(self._folder / file_name(moment), data)
         return dropped
+
+
+def own_spool(root: Path, route: str, token: str) -> Spool:
+    """One for each cluster, server and token, so that no agent sends a running one's snapshots.
+
+    What a stopped agent left on the same route was spooled under a token that has since been replaced.
+    """
+    shared, name = root / _digest(route), _digest(f"{route} {token}")
+    spool = Spool(shared / name)
+    spool.claim()
+    # Release 0.1.0 kept its folder directly under the root.
+    for folder in (*shared.iterdir(), root / name):
+        if folder != shared / name and folder.is_dir():
+            spool.take_over(Spool(folder))
+    return spool
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

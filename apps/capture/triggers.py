@@ -19,7 +19,7 @@ class Triggers:
         self._failures = 0
 
     def observe(self, unschedulable: Mapping[str, float], now: float) -> None:
-        """`unschedulable` gives each such pod, and for how long it says it has been so."""
+        """Each unschedulable pod or refused controller, and for how long it says it has been so."""
         self._since = {pod: self._since.get(pod, now - max(age, 0)) for pod, age in unschedulable.items()}
 
     def reason(self, now: float) -> str:
@@ -27,7 +27,7 @@ class Triggers:
         if now < self._rested:
             return ""
         if self._stuck(now) - self._shown_stuck:
-            return "a pod is unschedulable"
+            return "a pod is unschedulable, or is not being created"
         if self._shown - self._since.keys():
             return "a pod recovered"
         return "on schedule" if now >= self._scheduled else ""

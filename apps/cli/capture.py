@@ -1,7 +1,6 @@
 """`vacancy capture`: reads a live cluster, once or as an agent."""
 
 import gzip
-import hashlib
 import logging
 import os
 import re
@@ -18,9 +17,9 @@ from apps.capture.agent import Agent
 from apps.capture.api import Api
 from apps.capture.live import TIMEOUT_SECONDS, capture_from
 from apps.capture.push import Server, Undelivered
-from apps.capture.spool import Spool, file_name, write_whole
+from apps.capture.spool import Spool, file_name, own_spool, write_whole
 from apps.capture.usage import UsageHistory
-from apps.cli.inputs import progress
+from apps.cli.inputs import Context, Kubeconfig, progress
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
@@ -28,6 +27,7 @@ from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import count
 from vacancy.intake import stored
 
+_SPOOLS = platformdirs.user_state_path("vacancy") / "spool"
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -44,8 +44,11 @@ def capture(
         str | None,
         Option(metavar="5m", help="Keep running: capture this often, and when a pod gets stuck or recovers."),
     ] = None,
-    kubeconfig: Annotated[str | None, Option(help="By default KUBECONFIG, or ~/.kube/config.")] = None,
-    context: Annotated[str | None, Option(help="By default the kubeconfig's current context.")] = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    namespace: Annotated[
+        str, Option("--namespace", "-n", help="What to list where the whole cluster is forbidden.")
+    ] = "",
     timeout: Annotated[str, Option(help="Give up on a capture after this long.")] = f"{TIMEOUT_SECONDS}s",
     spool: Annotated[Path | None, Option(help="Where --every keeps snapshots until they are sent.")] = None,
     prometheus: Annotated[
@@ -58,14 +61,16 @@ def capture(
     if every and bool(push) == bool(output):
         raise InvalidInput("--every needs one destination: either --push URL or -o FOLDER.")
     interval, allowed = _seconds(every) if every else 0, _seconds(timeout)
-    token = os.environ.get("VACANCY_TOKEN", "")
+    token_file = os.environ.get("VACANCY_TOKEN_FILE")
+    token = Path(token_file) if token_file else os.environ.get("VACANCY_TOKEN", "")
     server = Server(push, token, agent=bool(every)) if push else None
     history = UsageHistory(prometheus, usage_days) if prometheus else None
-    api = Api(kubeconfig, context)
+    api = Api(kubeconfig, context, namespace)
     try:
         if every:
-            folder = output or spool or _own_spool(api, push, token)
-            _keep_capturing(Agent(api, Spool(folder), interval, allowed, history), server)
+            folder = output or spool
+            kept = Spool(folder) if folder else own_spool(_SPOOLS, f"{api.address} {push}", str(token))
+            _keep_capturing(Agent(api, kept, interval, allowed, history), server)
         else:
             _hand_over(_take(api, allowed, history), output, server)
     except OSError as error:
@@ -77,12 +82,6 @@ def _seconds(duration: str) -> int:
     if seconds := sum(int(number) * _UNITS[unit] for number, unit in parts or ()):
         return seconds
     raise InvalidInput(f"{duration!r} is not a duration such as 30s, 5m or 1h30m.")
-
-
-def _own_spool(api: Api, push: str | None, token: str) -> Path:
-    """One per cluster and destination, so that no agent sends another's snapshots."""
-    identity = hashlib.sha256(f"{api.address} {push} {token}".encode()).hexdigest()[:16]
-    return platformdirs.user_state_path("vacancy") / "spool" / identity
 
 
 def _take(api: Api, timeout: int, history: UsageHistory | None) -> Snapshot:

@@ -1,11 +1,12 @@
 """A report, worded for a terminal."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from apps.cli.terminal import Terminal, Words
 from vacancy.autoscaler.results import OUTCOME_LABELS, Prospect
-from vacancy.cluster.quantity import describe_all, figure, resource_name
+from vacancy.cluster.quantity import CPU, describe_all, figure, resource_name
 from vacancy.cluster.wording import count, listed
 from vacancy.findings.finding import Finding
 from vacancy.findings.problem import Problem
@@ -20,21 +21,28 @@ _ROLE_STYLES = {"Impact": "red", "Root cause": "bold"}
 class Explanation:
     """Without `full`, every list is cut short and evidence is left out."""
 
-    def __init__(self, report: Report, full: bool) -> None:
+    def __init__(self, report: Report, full: bool, scope: str = "", context: str = "") -> None:
+        """`scope` is what the report was narrowed to, and `context` the one that it was read from."""
         self.report, self.full, self.out = report, full, Terminal()
+        self.scope, self.context = scope, context
+        self._said: set[object] = set()
 
     def show(self) -> None:
-        self._totals()
         for number, problem in enumerate(self._first(self.report.problems, 5, "problem"), 1):
             self._problem(number, problem)
         if not self.report.problems:
             self._all_clear()
+        self.out.blank()
+        self._totals()
         self._autoscaler()
         self._risks()
         self._harmless()
         self._gaps()
         if any(remedy.commands for remedy in self.report.remedies):
-            self.out.heading("Name the cluster before running a command: export VACANCY_CONTEXT=NAME", "dim")
+            name = shlex.quote(self.context or "NAME")
+            self.out.heading(
+                f"Name the cluster before running a command: export VACANCY_CONTEXT={name}", "dim"
+            )
         if not self.full and (self.report.problems or self.report.risks):
             self.out.heading("--full adds the evidence; --pod NAME lists every blocker on every node.", "dim")
 
@@ -43,6 +51,12 @@ class Explanation:
         yield from shown
         if left_out := len(items) - len(shown):
             self.out.say((f"… and {count(left_out, f'more {noun}')}; --full shows all.", "dim"), first="  ")
+
+    def _is_new(self, words: object) -> bool:
+        """Whether this has yet to be said. From now on it has been."""
+        is_new = words not in self._said
+        self._said.add(words)
+        return is_new
 
     def _totals(self) -> None:
         report, totals = self.report, self.report.cluster
@@ -74,27 +88,39 @@ class Explanation:
 
     def _all_clear(self) -> None:
         if doubt := self.report.doubt:
-            self.out.heading("This snapshot has too little to judge: see the gaps.", "bold yellow")
+            seen = f"No problem shows in {self.scope}, but this" if self.scope else "This"
+            self.out.say((f"{seen} snapshot has too little to judge: see the gaps.", "bold yellow"))
             self.out.say(doubt)
         else:
-            self.out.heading("No pod in this snapshot is waiting for a node.", "bold green")
+            self.out.say((f"No pod in {self.scope or 'this snapshot'} is waiting or missing.", "bold green"))
 
     def _problem(self, number: int, problem: Problem) -> None:
+        """It opens with three lines: the impact, the cause and the action."""
         total = len(self.report.problems)
-        self.out.blank()
-        label = f"PROBLEM {number} of {total:,}  " if total > 1 else "PROBLEM  "
-        self.out.say(
-            (problem.impact, "bold"), first=(label, "bold yellow" if problem.transient else "bold red")
+        causes = [cause for cause in self.report.causes if cause.problem == problem.id]
+        remedies = [each for each in self.report.remedies if each.problem == problem.id]
+        if number > 1:
+            self.out.heading(f"PROBLEM {number} of {total:,}")
+        others = f"  [1 of {total:,} problems]" if number == 1 and total > 1 else ""
+        tone = "bold red" if problem.is_fault else "bold yellow"
+        self.out.line(("Impact  ", tone), (problem.impact, "bold"), (others, "dim"))
+        self.out.line(
+            ("Cause   ", tone), " ".join(problem.why) or (causes[-1].summary if causes else "Unknown.")
         )
+        if remedies:
+            self.out.line(("Do      ", tone), remedies[0].summary, " ", _verdict(remedies[0]))
+            self._steps(remedies[0])
+        else:
+            self.out.line(("Do      ", tone), "No fix was found." if problem.is_fault else "Nothing: wait.")
         if problem.since:
             trigger = f", when {problem.trigger}" if problem.trigger else ""
-            self.out.say(f"Since {problem.since:%Y-%m-%d %H:%M %Z}{trigger}.", first=" " * len(label))
-        self._chain([cause for cause in self.report.causes if cause.problem == problem.id])
-        for signal in problem.misleading:
+            self.out.say(f"{problem.since:%Y-%m-%d %H:%M %Z}{trigger}.", first=("Since   ", "dim"))
+        self._chain(causes)
+        for signal in filter(self._is_new, problem.misleading):
             self.out.blank()
             self.out.say(signal, first=("  Note: ", "dim"))
         self._waiting(self.report.shapes_of(problem))
-        self._remedies(problem)
+        self._alternatives(problem, remedies[1:])
 
     def _chain(self, causes: list[Finding]) -> None:
         self.out.heading("  Why")
@@ -121,9 +147,10 @@ class Explanation:
 
     def _cause(self, cause: Finding, first: str, rest: str, style: str = "") -> None:
         margin = (rest, "dim")
+        self._said.add(cause.summary)
         tag = f" [{cause.code}]" if cause.basis == "observed" else f" [{cause.code}, {cause.basis}]"
         self.out.say((cause.summary, style), (tag, "dim"), first=(first, "dim"), rest=margin)
-        if cause.assumption:
+        if cause.assumption and self._is_new(cause.assumption):
             self.out.say(("Assumption: ", "yellow"), cause.assumption, first=margin, rest=margin)
         if cause.comparison:
             self.out.table(cause.comparison.columns, cause.comparison.rows, margin)
@@ -168,7 +195,8 @@ class Explanation:
             self.out.say((shape.cross_check, "yellow"), first=" " * 15)
 
     def _prospect(self, prospect: Prospect) -> None:
-        self.out.say(prospect.summary, first=("    Autoscaler ", "dim"))
+        if self._is_new(prospect.summary):
+            self.out.say(prospect.summary, first=("    Autoscaler ", "dim"))
         rows: list[list[Words]] = [
             [
                 option.group,
@@ -178,7 +206,7 @@ class Explanation:
             ]
             for option in prospect.options[: None if self.full else 6]
         ]
-        if rows:
+        if rows and self._is_new(repr(rows)):
             self.out.table(["Group", "A new node", "Why"], rows, " " * 6)
         if left_out := prospect.omitted + len(prospect.options) - len(rows):
             self.out.say((f"… and {count(left_out, 'more group')}.", "dim"), first=" " * 6)
@@ -187,20 +215,18 @@ class Explanation:
                 (f"It recorded: {prospect.recorded} {prospect.cross_check}", "yellow"), first=" " * 6
             )
 
-    def _remedies(self, problem: Problem) -> None:
-        for number, remedy in enumerate(
-            (each for each in self.report.remedies if each.problem == problem.id), 1
-        ):
+    def _alternatives(self, problem: Problem, remedies: list[Remedy]) -> None:
+        for number, remedy in enumerate(remedies, 2):
             self.out.heading(f"  Fix {number}: {remedy.aim_label.lower()}")
-            self._remedy(remedy)
+            mark = ("  ✓ ", "green") if remedy.proven else ("  ? ", "yellow")
+            self.out.say(remedy.summary, " ", _verdict(remedy), first=mark)
+            self._steps(remedy)
         if rejected := [each for each in self.report.rejected_remedies if each.problem == problem.id]:
             self.out.heading("  Will not work")
         for remedy in rejected:
             self.out.say(remedy.summary, " ", (remedy.outcome, "dim"), first=("  ✗ ", "red"))
 
-    def _remedy(self, remedy: Remedy) -> None:
-        mark, style = ("  ✓ ", "green") if remedy.proven else ("  ? ", "yellow")
-        self.out.say(remedy.summary, " ", (remedy.outcome, style), first=(mark, style))
+    def _steps(self, remedy: Remedy) -> None:
         if remedy.unsimulated:
             self.out.say(("Not proven: ", "yellow"), " ".join(remedy.unsimulated), first="    ")
         if remedy.managed_by:
@@ -217,14 +243,14 @@ class Explanation:
             for line in self._first(remedy.diff.splitlines(), 24, "line"):
                 self.out.command(line, indent=6)
         for label, commands in (("Verify", remedy.verify), ("Undo", remedy.undo)):
-            if commands:
+            if commands and self._is_new((remedy.problem, label, *commands)):
                 self.out.say((f"{label}:", "dim"), first="    ")
-            for command in self._first(commands, 3, "command"):
-                self.out.command(command, indent=6)
+                for command in self._first(commands, 3, "command"):
+                    self.out.command(command, indent=6)
 
     def _autoscaler(self) -> None:
         autoscaling = self.report.autoscaler
-        if autoscaling.summary:
+        if autoscaling.summary and self._is_new(autoscaling.summary):
             self.out.heading("AUTOSCALER")
             self.out.say(autoscaling.summary, first="  ")
         for repair in (repair for controller in autoscaling.controllers for repair in controller.repairs):
@@ -265,7 +291,12 @@ class Explanation:
                 self.out.command(gap.command)
 
 
+def _verdict(remedy: Remedy) -> Words:
+    return remedy.outcome or "Not proven.", "green" if remedy.proven else "yellow"
+
+
 def _share(resource: str, value: int | None, whole: int | None) -> str:
     if value is None:
         return "unknown"
-    return f"{figure(resource, value)} {f'({value / whole:.0%})':>6}" if whole else figure(resource, value)
+    amount = f"{value / 1000:,.2f} cores" if resource == CPU else figure(resource, value)
+    return f"{amount} {f'({value / whole:.0%})':>6}" if whole else amount

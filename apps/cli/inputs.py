@@ -19,6 +19,8 @@ Paths = Annotated[
         metavar="PATH...", help="Files, folders or archives that make one snapshot; - is standard input."
     ),
 ]
+Kubeconfig = Annotated[str | None, typer.Option(help="By default KUBECONFIG, or ~/.kube/config.")]
+Context = Annotated[str | None, typer.Option(help="By default the kubeconfig's current context.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 

@@ -33,6 +33,13 @@ def main() -> None:
         sys.exit(2)
 
 
+def kubectl_plugin() -> None:
+    """kubectl runs `kubectl-vacancy` for `kubectl vacancy`, whose default command is explain."""
+    if not set(sys.argv[1:2]) & {*COMMANDS, "--version"}:
+        sys.argv.insert(1, "explain")
+    main()
+
+
 def _leave(held: object, **_: object) -> None:
     """A command that returns its data ends here: freeing a large cluster takes half a second."""
     if held is not None:

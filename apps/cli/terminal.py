@@ -42,6 +42,10 @@ class Terminal:
             self._console.print(margin + line, soft_wrap=True)
             margin = hanging
 
+    def line(self, *words: Words) -> None:
+        """One line however long, for `head` and for chat. A terminal wraps it by itself."""
+        self._console.print(styled(*words), soft_wrap=True)
+
     def command(self, command: str, indent: int = 4) -> None:
         """Never wrapped, and never indented within, so that it runs as it is copied."""
         lines = "\n".join(map(plain, command.splitlines()))

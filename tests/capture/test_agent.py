@@ -1,4 +1,5 @@
 import hashlib
+import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from threading import Thread
@@ -8,9 +9,10 @@ import ryaml
 
 from apps.capture import agent
 from apps.capture.api import Api
-from apps.capture.manifest import agent_manifest
+from apps.capture.live import capture
+from apps.capture.manifest import agent_manifest, listing_rules
 from apps.capture.push import Server, Undelivered
-from apps.capture.spool import Spool
+from apps.capture.spool import Spool, own_spool
 from apps.capture.triggers import Triggers
 from tests.capture.servers import Scripted, kubeconfig
 from tests.lab.controlplane import wait_for
@@ -125,7 +127,9 @@ def test_between_captures_the_agent_asks_only_for_unplaced_pods(tmp_path, monkey
         running.stop()
         thread.join()
     asked = {(request.path, request.query["fieldSelector"]) for request in cluster.requests}
-    assert asked == {("/api/v1/pods", "spec.nodeName=,status.phase=Pending")}
+    assert asked - {("/api/v1/events", "reason=FailedCreate")} == {
+        ("/api/v1/pods", "spec.nodeName=,status.phase=Pending")
+    }
 
 
 def test_the_shipped_manifest_is_current():
@@ -137,3 +141,43 @@ def test_the_servers_address_stays_one_argument_of_the_manifest():
     address = 'https://example.com/a,b]"\n$x'
     deployment = ryaml.loads_all(agent_manifest(address))[-1]
     assert deployment["spec"]["template"]["spec"]["containers"][0]["command"][-1] == address
+
+
+def test_the_charts_rules_are_current():
+    assert (Path(__file__).parents[2] / "deploy/chart/agent-rules.yaml").read_text() == listing_rules() + "\n"
+
+
+def test_what_was_spooled_under_an_old_token_is_taken_over_once_its_agent_has_stopped(tmp_path):
+    old = own_spool(tmp_path, "cluster server", "old")
+    old.add(NOON, b"1")
+    assert own_spool(tmp_path, "cluster server", "second agent").files() == []
+    del old
+    assert own_spool(tmp_path, "another server", "new").files() == []
+    assert [path.read_bytes() for path in own_spool(tmp_path, "cluster server", "new").files()] == [b"1"]
+
+
+def test_a_token_file_is_read_again_for_each_push(tmp_path):
+    with Scripted(lambda _: STORED) as site:
+        (tmp_path / "token").write_text("old\n")
+        server = Server(site.url, tmp_path / "token")
+        (tmp_path / "token").write_text("new\n")
+        server.push(b"1")
+    assert site.requests[0].headers["Authorization"] == "Bearer new"
+
+
+@pytest.mark.parametrize(
+    "command", [["sh", "-c", "echo SSO session expired >&2; exit 1"], ["no-such-plugin"]]
+)
+def test_a_failed_credential_plugin_is_named_and_nothing_is_asked_without_it(tmp_path, command):
+    with Scripted(lambda _: (403, {})) as cluster:
+        path = Path(kubeconfig(tmp_path / "config", cluster.url))
+        config, version = json.loads(path.read_text()), "client.authentication.k8s.io/v1"
+        config["users"][0]["user"] = {
+            "exec": {"apiVersion": version, "command": command[0], "args": command[1:]}
+        }
+        path.write_text(json.dumps(config))
+        with pytest.raises(
+            InvalidInput, match=r"credential plugin failed.*(SSO session expired|no-such-plugin)"
+        ):
+            capture(str(path))
+    assert cluster.requests == []

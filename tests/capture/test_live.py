@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from apps.capture import api
-from apps.capture.api import CaptureFailed
+from apps.capture.kubeconfig import CaptureFailed
 from apps.capture.live import capture, capture_from
 from tests.build import running
 from tests.capture.servers import Scripted, kubeconfig

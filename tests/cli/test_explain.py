@@ -7,6 +7,7 @@ import typer
 from typer.testing import CliRunner
 
 from apps.cli.explain import explain
+from tests.capture.servers import Scripted, kubeconfig
 from tests.corpus import CANARY, INCIDENTS, STAGES
 from tests.intake.samples import NODE_DESCRIPTION
 from tests.lab import objects as k
@@ -48,7 +49,7 @@ def test_the_full_text_says_all_that_the_json_says(stage):
 
 
 def test_prose_fits_a_narrow_terminal():
-    lines = run(INCIDENTS / "layered-blockers/1-stuck", columns=60).splitlines()
+    lines = run(INCIDENTS / "layered-blockers/1-stuck", columns=60).splitlines()[3:]
     assert max(len(line) for line in lines if "kubectl" not in line and "aws " not in line) <= 60
 
 
@@ -98,3 +99,19 @@ def test_described_nodes_are_not_called_healthy(tmp_path):
     text = unwrapped(run(tmp_path / "nodes.txt"))
     assert "too little to judge" in text
     assert "only the pods that have a node" in text
+
+
+def test_the_first_three_lines_are_the_impact_the_cause_and_the_action():
+    report, lines = json.loads(run(STUCK, "--json")), run(STUCK).splitlines()
+    [problem] = report["problems"]
+    said = [problem["impact"], problem["why"][0], report["remedies"][0]["summary"]]
+    assert [each in line for each, line in zip(said, lines, strict=False)] == [True] * 3
+    assert lines.count("    Verify:") == 1
+
+
+@pytest.mark.parametrize("word", ["typo.json", "folder/typo", "Typo"])
+def test_a_mistyped_path_does_not_lead_to_a_cluster(word, tmp_path, monkeypatch):
+    with Scripted(lambda _: (403, {})) as cluster, pytest.raises(InvalidInput, match="(?i)typo"):
+        monkeypatch.setenv("KUBECONFIG", kubeconfig(tmp_path / "config", cluster.url))
+        run(word)
+    assert cluster.requests == []
