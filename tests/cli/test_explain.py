@@ -111,7 +111,7 @@ def test_the_first_three_lines_are_the_impact_the_cause_and_the_action():
 
 @pytest.mark.parametrize("word", ["typo.json", "folder/typo", "Typo"])
 def test_a_mistyped_path_does_not_lead_to_a_cluster(word, tmp_path, monkeypatch):
-    with Scripted(lambda _: (403, {})) as cluster, pytest.raises(InvalidInput, match="(?i)typo"):
+    with Scripted(lambda _: (403, {})) as cluster, pytest.raises(InvalidInput, match=r"(?i)typo"):
         monkeypatch.setenv("KUBECONFIG", kubeconfig(tmp_path / "config", cluster.url))
         run(word)
     assert cluster.requests == []
