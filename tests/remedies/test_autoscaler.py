@@ -38,7 +38,7 @@ def test_a_maximum_is_raised_by_just_enough():
     assert found.commands[0].endswith("--nodegroup-name=general --scaling-config maxSize=3")
     assert found.undo[0].endswith("maxSize=1")
     assert ([(each.like, each.count) for each in found.add_nodes], len(found.places)) == ([("a", 2)], 5)
-    assert found.unsimulated and not found.proven
+    assert found.proven
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ class NodeGroup(ABC):
         """A node that it could add, for no pod in particular."""
 
     @abstractmethod
-    def ignores(self, pod: Pod) -> str:
+    def ignores(self, pod: Pod, cluster: Cluster) -> str:
         """Why the autoscaler never considers this pod, or ""."""
 
     @abstractmethod

@@ -77,6 +77,8 @@ class _ScaleDown:
         if not self.cluster.snapshot.knows(Pod):
             return "Nothing in view holds it, but some of its pods may not be in the snapshot.", []
         movers = group.movers(self.cluster, row)
+        if any(self.cluster.pods.items[each].tabled for each in movers):
+            return "Nothing in view holds it, but the snapshot has only the names and sizes of its pods.", []
         if len(movers) > self.moves_left:
             return "Nothing holds it, if its pods fit elsewhere, which was not simulated.", []
         self.moves_left -= len(movers)

@@ -172,7 +172,7 @@ class _Provisioner:
     def _grow(self, pod: Pod, waiting: list[int]) -> set[int]:
         """Add nodes from the first group that will. Returns the pods that they take."""
         limited, doubts = [], []
-        for group in (each for each in self.groups if not each.ignores(pod)):
+        for group in (each for each in self.groups if not each.ignores(pod, self.fork)):
             headroom = self._headroom(group)
             offer = group.offer_within(headroom, pod, len(waiting), self.fork, self.lost_zones)
             if offer.without_limits().blocks or offer.fits is False:

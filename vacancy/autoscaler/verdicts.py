@@ -31,7 +31,7 @@ class GroupVerdict:
 
     @classmethod
     def of(cls, group: NodeGroup, pod: Pod, cluster: Cluster) -> Self:
-        if why := group.ignores(pod):
+        if why := group.ignores(pod, cluster):
             return cls(group, Offer(note=why), ignored=True)
         return cls(group, group.offer(pod, cluster))
 

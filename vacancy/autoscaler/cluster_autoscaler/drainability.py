@@ -109,7 +109,8 @@ class Drainability:
     def _unsafe(self, pod: Pod, found: set[Hindrance], *, budgeted: bool) -> Hold | None:
         if Hindrance.RUNS_TO_COMPLETION in found and self.release >= releases.AWAITS_COMPLETION:
             return Hold("not-safe-to-evict", f"{pod.key} is annotated to run to completion.", pod.ref)
-        if not pod.controller or (self.spares_custom and pod.controller.kind not in _REPLICATED):
+        custom = pod.controller and pod.controller.kind not in _REPLICATED
+        if Hindrance.NO_CONTROLLER in found or (custom and self.spares_custom):
             return Hold(
                 "not-replicated", f"{pod.key} has no controller that is known to replace it.", pod.ref
             )

@@ -11,7 +11,7 @@ from vacancy.autoscaler.cloud_commands import GroupCommands, commands_for
 from vacancy.autoscaler.cluster_autoscaler.ceilings import Ceilings
 from vacancy.autoscaler.cluster_autoscaler.drainability import Drainability
 from vacancy.autoscaler.cluster_autoscaler.settings import AutoscalerSettings
-from vacancy.autoscaler.cluster_autoscaler.templates import template_tags, trial_of
+from vacancy.autoscaler.cluster_autoscaler.templates import fits_without_expendables, template_tags, trial_of
 from vacancy.autoscaler.fixes import LIMIT_RISK, clear_failure
 from vacancy.autoscaler.interface import (
     NODES,
@@ -68,15 +68,19 @@ class CloudGroup(NodeGroup):
         suitable = (t for t in self.templates if instance_type in ("", t.node.instance_type))
         return next((template for template in suitable if zone in ("", template.node.zone)), None)
 
-    def ignores(self, pod: Pod) -> str:
+    def ignores(self, pod: Pod, cluster: Cluster) -> str:
         name, cutoff = self.summary.controller, self.settings.cutoff
         if pod.priority < cutoff:
             return f"{name} ignores it: its priority, {pod.priority}, is below the cutoff, {cutoff}."
+        if fits_without_expendables(pod, cluster, self.settings):
+            return (
+                f"{name} does not see pods of priority below {cutoff}, and so takes this one to fit a node."
+            )
         delay = max(
             self.settings.flags.duration("new-pod-scale-up-delay", timedelta()),
             duration(pod.metadata.annotations.scale_up_delay) or timedelta(),
         )
-        waited = age(pod.metadata.creation_timestamp, self.drainability.snapshot)
+        waited = age(pod.metadata.creation_timestamp, cluster.snapshot)
         young = delay and waited is not None and waited <= delay
         return f"{name} waits until the pod is {spoken(delay)} old." if young else ""
 
@@ -158,9 +162,6 @@ class CloudGroup(NodeGroup):
             summary=f"Raise the maximum of {self.title} from {old:,} to {new:,}",
             commands=do,
             undo=undo,
-            unsimulated=[
-                "The maximum is set outside this cluster's API, so changing it cannot be rehearsed."
-            ],
             risk=LIMIT_RISK,
             warning=cloud.warning if cloud else "",
         )

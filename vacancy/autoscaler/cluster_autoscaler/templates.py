@@ -18,6 +18,7 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import Amounts
 from vacancy.cluster.selectors import Taint
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.verdict import judge
 from vacancy.simulate.node_template import NodeTemplate
 from vacancy.simulate.nodes import daemon_pods, in_zone, node_like, transient
 
@@ -80,14 +81,21 @@ def as_it_sees(cluster: Cluster, settings: AutoscalerSettings) -> Cluster:
     """The cluster without its expendable pods. It is shared, so fork it before any change."""
 
     def view() -> Cluster:
+        expendable = np.flatnonzero((cluster.pods.priority < settings.cutoff) & (cluster.node_of >= 0))
         fork = cluster.fork()
-        for row in np.flatnonzero(
-            (cluster.pods.priority < settings.cutoff) & (cluster.node_of >= 0)
-        ).tolist():
+        for row in expendable.tolist():
             fork.remove(row)
         return fork
 
-    return cluster.remember("without expendable pods", view)
+    none = cluster.pods.lowest_priority >= settings.cutoff
+    return cluster if none else cluster.remember("without expendable pods", view)
+
+
+def fits_without_expendables(pod: Pod, cluster: Cluster, settings: AutoscalerSettings) -> bool:
+    view = as_it_sees(cluster, settings)
+    return view is not cluster and view.remember(
+        ("fits", id(pod)), lambda: bool(judge(pod, view, preempt=False).feasible.any())
+    )
 
 
 def trial_of(

@@ -7,8 +7,9 @@ import numpy as np
 
 from vacancy.autoscaler.interface import NODES, capacity_of
 from vacancy.autoscaler.karpenter.clouds import Cloud
-from vacancy.autoscaler.karpenter.instance_types import TYPE_LABELS, InstanceType
+from vacancy.autoscaler.karpenter.instance_types import TYPE_LABELS, InstanceType, tabulated_names
 from vacancy.autoscaler.karpenter.requirements import (
+    ANYTHING,
     ARCH,
     WELL_KNOWN,
     Requirements,
@@ -107,13 +108,10 @@ class Catalogue:
         return {each[key] for each in labels if key in each}
 
     def unlisted(self, requirements: Requirements) -> list[str]:
-        """Types and families that are asked for by name, and that the catalogue lacks."""
-        return [
-            value
-            for key in (INSTANCE_TYPE, f"{self.cloud.type_prefix}family")
-            for value in (requirements[key].choices if key in requirements else ())
-            if not self._accepted(key, ValueSet(frozenset([value]), complement=False)).any()
-        ]
+        """Types and families that are asked for by name, and that the table lacks."""
+        keys = (INSTANCE_TYPE, f"{self.cloud.type_prefix}family")
+        named = (value for key in keys for value in requirements.get(key, ANYTHING).choices)
+        return [value for value in named if value not in tabulated_names()]
 
     def column(self, part: str, resource: str) -> Ints:
         """Every type's `capacity` or `allocatable`."""

@@ -73,6 +73,12 @@ def table() -> dict[str, TableRow]:
     return {row["name"]: row for row in sorted(rows, key=lambda row: (int(row["cpu"]), _mebibytes(row)))}
 
 
+@cache
+def tabulated_names() -> frozenset[str]:
+    """Of types and of families."""
+    return frozenset(each for name in table() for each in (name, name.partition(".")[0]))
+
+
 def _mebibytes(row: TableRow) -> int:
     """Graviton keeps some for itself."""
     return int(row["memory"]) - (64 if row["arch"] == "arm64" else 0)

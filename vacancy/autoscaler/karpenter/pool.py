@@ -86,7 +86,7 @@ class KarpenterPool(NodeGroup):
             return None
         return self.templates.of(self.templates.usual(types), scope)[0]
 
-    def ignores(self, pod: Pod) -> str:
+    def ignores(self, pod: Pod, cluster: Cluster) -> str:
         required = pod.spec.affinity.node_affinity.required
         if required and any(term.match_fields for term in required.node_selector_terms):
             return "Karpenter ignores a pod whose node affinity uses matchFields."
