@@ -47,9 +47,8 @@ def chart(version):
     }
     template = {"metadata": {"labels": LABELS}, "spec": {"containers": [container]}}
     spec = {"selector": {"matchLabels": LABELS}, "template": template}
-    role = {
-        "eks.amazonaws.com/role-arn": "{{ index .Values.serviceAccount.annotations `eks.amazonaws.com/role-arn` }}"
-    }
+    key = "eks.amazonaws.com/role-arn"
+    role = {key: "{{ index .Values.serviceAccount.annotations `" + key + "` }}"}
     files = {
         "Chart.yaml": {"apiVersion": "v2", "name": "karpenter", "version": version},
         "values.yaml": {

@@ -14,11 +14,11 @@ READERS = [ROOT / "vacancy" / name for name in ("cluster", "intake")]
 def tells_products_apart(node):
     if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "isinstance":
         return any(getattr(each, "id", "") in CLASSES for each in ast.walk(node.args[1]))
-    parts = ast.walk(node) if isinstance(node, ast.Compare | ast.MatchValue) else ()
-    return any(
-        getattr(each, "attr", "") == "product" or getattr(each, "value", None) in [*PRODUCTS]
-        for each in parts
-    )
+    parts = list(ast.walk(node)) if isinstance(node, ast.Compare | ast.MatchValue) else []
+    attributes = {each.attr for each in parts if isinstance(each, ast.Attribute)}
+    # To look for a product's name in an object's works alike for every product.
+    asks_product = "product" in attributes and not attributes & {"name", "pod"}
+    return asks_product or any(isinstance(each, ast.Constant) and each.value in PRODUCTS for each in parts)
 
 
 def test_the_check_finds_each_kind_of_comparison():

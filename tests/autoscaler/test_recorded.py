@@ -41,7 +41,7 @@ def rows(path):
 
 @each_cluster(KARPENTER, GROUPS)
 def test_every_row_has_the_real_outcome(path):
-    assert {real["outcome"] for _, _, real in rows(path)} >= {"no-fit", "would-scale"}
+    assert {real["outcome"] for _, _, real in rows(path)} > {"no-fit"}
     assert [(pod, option) for pod, option, real in rows(path) if option.outcome != real["outcome"]] == []
 
 

@@ -6,7 +6,18 @@ import numpy as np
 
 from vacancy.causes import rules
 from vacancy.causes.blockers import Blocker
-from vacancy.causes.families import claims, held, reported, room, selector, size, terminating, typos, volumes
+from vacancy.causes.families import (
+    claims,
+    fargate,
+    held,
+    reported,
+    room,
+    selector,
+    size,
+    terminating,
+    typos,
+    volumes,
+)
 from vacancy.causes.families.affinity import PodAffinityUnmet
 from vacancy.causes.families.device_claims import DeviceClaimElsewhere
 from vacancy.causes.families.outlined import rank_of
@@ -24,6 +35,8 @@ _STEERING = (TopologySpreadUnmet.code, PodAffinityUnmet.code, DeviceClaimElsewhe
 def explain(pending: PendingPod) -> list[Finding]:
     if pending.verdict.held == "deleting":
         return [held.deleting(pending)]
+    if fargate.awaited(pending):
+        return [fargate.explain(pending)]
     found = _simulated(pending)
     found += rules.unplaced.run(pending, found)
     holds = rules.held.run(pending, found)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from vacancy.cluster.events import Event
-from vacancy.cluster.messages import parse
+from vacancy.cluster.karpenter import by_autoscaler
 from vacancy.cluster.meta import EPOCH, Condition, Resource
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
@@ -36,7 +36,7 @@ class EventIndex:
         """What holds the scheduler's last message. An event's text can be stale, so it comes second."""
         if pod.unscheduled and pod.unscheduled.message:
             return pod.unscheduled
-        return next((each for each in self.about(pod, "FailedScheduling") if not _karpenters(each)), None)
+        return next((each for each in self.about(pod, "FailedScheduling") if not by_autoscaler(each)), None)
 
     def _grouped(self, reason: str) -> dict[ObjectRef, list[Event]]:
         if reason not in self._by_object:
@@ -49,7 +49,3 @@ class EventIndex:
 def _same_object(event: Event, item: Resource) -> bool:
     # The kubelet gives a node's name as its uid.
     return isinstance(item, Node) or len({event.involved_object.uid, item.metadata.uid} - {""}) < 2
-
-
-def _karpenters(event: Event) -> bool:
-    return event.reporter == "karpenter" or parse(event.message).form == "karpenter"

@@ -6,6 +6,9 @@ from msgspec.structs import force_setattr
 
 from vacancy.cluster.meta import Fields, Resource, Time
 
+# What an autoscaler's events are about, when they concern no one pod or node.
+EVENT_SUBJECTS = ("ConfigMap", "NodePool", "NodeClaim")
+
 _FLAGS = frozenset(
     """
     cloud-provider namespace status-config-map-name write-status-configmap leader-elect nodes expander

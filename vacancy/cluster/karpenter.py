@@ -3,12 +3,24 @@
 from msgspec import field
 
 from vacancy.cluster.container import NO_RESOURCES, Resources
+from vacancy.cluster.events import Event
+from vacancy.cluster.messages import parse
 from vacancy.cluster.meta import Conditioned, Fields, Metadata, Resource, Time
 from vacancy.cluster.quantity import Quantity, ResourceList, validate
 from vacancy.cluster.selectors import Taint
 from vacancy.cluster.workloads import IntOrPercent, validate_counts
 
 NODEPOOL = "karpenter.sh/nodepool"
+
+
+def by_autoscaler(event: Event) -> bool:
+    """Whether a FailedScheduling event is Karpenter's, and not the scheduler's."""
+    return event.reporter == "karpenter" or parse(event.message).form == "karpenter"
+
+
+def defines_own_kind(definition: Resource) -> bool:
+    """Whether a CustomResourceDefinition is Karpenter's, or one of its cloud providers'."""
+    return "karpenter" in definition.name
 
 
 class PoolRequirement(Fields):

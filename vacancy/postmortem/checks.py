@@ -46,7 +46,8 @@ def _autoscaler_added(check: ActionCheck, seen: Observation) -> bool | None:
 def _group_has_room(check: ActionCheck, seen: Observation) -> bool | None:
     name = check.subject.key
     group = next((each for each in seen.report.autoscaler.groups if each.name == name), None)
-    if group is None or (group.maximum is None and check.subject.kind != "NodePool"):
+    # A group that is an object of its own shows its limits. Any other may hide its maximum.
+    if group is None or (group.maximum is None and check.subject.kind != group.source.kind):
         return None
     return not (_is_found(check, seen) or any(finding.code == check.code for finding in group.findings))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.cluster.autoscaling import CustomResourceDefinition, IamRole
-from vacancy.cluster.karpenter import NodePool
+from vacancy.cluster.karpenter import NodePool, defines_own_kind
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import HOSTNAME, Node
@@ -86,7 +86,7 @@ def _node(node: Node, selected: set[str]) -> NodeState:
 
 
 def _settings(snapshot: Snapshot, autoscaling: Autoscaling) -> Iterator[tuple[ObjectRef, SettingState]]:
-    definitions = [crd for crd in snapshot.all(CustomResourceDefinition) if "karpenter" in crd.name]
+    definitions = filter(defines_own_kind, snapshot.all(CustomResourceDefinition))
     for item in (*(item for kind in _SETTINGS for item in snapshot.all(kind)), *definitions):
         yield item.ref, SettingState(created=item.metadata.creation_timestamp, terms=_terms(item))
     for group in autoscaling.groups:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from datetime import timedelta
 
+from vacancy.cluster.autoscaling import EVENT_SUBJECTS
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count
@@ -91,11 +92,7 @@ def record_events(history: IncidentHistory, interval: Interval) -> None:
     involved = history.involved | _hosted(history, interval).keys()
     alike = defaultdict(list)
     for series in interval.after.events:
-        of_cluster = series.reason in AUTOSCALING and series.subject.kind in (
-            "ConfigMap",
-            "NodePool",
-            "NodeClaim",
-        )
+        of_cluster = series.reason in AUTOSCALING and series.subject.kind in EVENT_SUBJECTS
         if series.reason not in DATING and (of_cluster or series.subject in involved):
             alike[checksum(series.reason, wording(series))].append(series)
     for key, events in alike.items():

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from vacancy.autoscaler.arrivals import one_per_node
+from vacancy.autoscaler.replicas import one_per_node
 from vacancy.causes.families.room import InsufficientResource
 from vacancy.causes.families.size import PodTooLarge, ResourceNotOffered
 from vacancy.causes.families.typos import RequestTypo
