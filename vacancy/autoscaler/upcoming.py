@@ -7,7 +7,7 @@ from vacancy.autoscaler.replicas import replicas_in
 from vacancy.autoscaler.trial import TemplateTrial
 from vacancy.autoscaler.verdicts import GroupVerdict
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import PODS, Amounts
+from vacancy.cluster.quantity import Amounts
 
 _MOST_NODES = 5000
 
@@ -30,7 +30,7 @@ class UpcomingRoom:
                 if nodes not in self._rooms:
                     room = self._trial.room(template)
                     self._rooms[nodes] = [dict(room) for _ in range(min(nodes.count, _MOST_NODES))]
-                taken = _fill(self._rooms[nodes], pod, self._trial.verdict(pod).requests, replicas)
+                taken = _fill(self._rooms[nodes], pod, self._trial.needs(pod), replicas)
             else:
                 taken = replicas if not nodes.templates and (row.offer.fits or nodes.name in promised) else 0
             if taken:
@@ -44,6 +44,6 @@ def _fill(rooms: list[Amounts], pod: Pod, requests: Amounts, replicas: int) -> i
         if not left:
             break
         number = min(left, replicas_in(room, pod, requests))
-        room.update({k: room[k] - number * size for k, size in (requests | {PODS: 1}).items() if k in room})
+        room.update({k: room[k] - number * size for k, size in requests.items() if k in room})
         left -= number
     return replicas - left

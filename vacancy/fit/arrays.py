@@ -43,7 +43,8 @@ def mixed(values: Ints) -> Ints:
     bits = values.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (bits ^ (bits >> np.uint64(31))).view(np.int64)
+    result: Ints = (bits ^ (bits >> np.uint64(31))).view(np.int64)
+    return result
 
 
 def ranks(*keys: Ints) -> Ints:

@@ -12,7 +12,7 @@ import numpy as np
 
 from vacancy.cluster.devices import ResourceClaim
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import DEVICES, Amounts
+from vacancy.cluster.quantity import DEVICES, PODS, Amounts
 from vacancy.fit.arrays import Ints, sum_by
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.devices.census import in_class, users
@@ -83,6 +83,23 @@ def _device_loads(cluster: Cluster) -> dict[str, ResourceLoad]:
 def _unit(device: PublishedDevice) -> tuple[int, bool, str]:
     uses = device.spec.consumes_counters
     return device.pool.number, bool(uses), uses[0].counter_set if uses else device.spec.name
+
+
+def room_on(cluster: Cluster, node: int) -> Amounts:
+    """What is free on a node, of all that it offers."""
+
+    def room() -> Amounts:
+        names = (*cluster.nodes.items[node].status.allocatable, *cluster.devices.extended)
+        devices = {name: int(load.free[node]) for name, load in device_loads(cluster).items()}
+        return {name: int(cluster.free(name)[node]) for name in names} | devices
+
+    return dict(cluster.remember(("room on", node), room))
+
+
+def room_needed(pod: Pod, cluster: Cluster) -> Amounts:
+    """For estimating how many replicas a node holds. Only a verdict knows which devices would do."""
+    devices = claimed_devices(pod, cluster) if device_loads(cluster) else {}
+    return cluster.pods.needs(pod) | devices | {PODS: 1}
 
 
 def claimed_devices(pod: Pod, cluster: Cluster, *, extended: bool = False) -> Amounts:

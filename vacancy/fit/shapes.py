@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.devices.claims import PodClaim, claims_of
 from vacancy.fit.rejection import Abort
@@ -17,7 +18,7 @@ from vacancy.fit.verdict import Verdict, judge
 @dataclass
 class Shape:
     pods: list[Pod]
-    workload: str
+    workload: ObjectRef
     verdict: Verdict
 
 

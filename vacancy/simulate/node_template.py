@@ -9,9 +9,9 @@ from msgspec import Struct
 from vacancy.cluster.meta import Labels
 from vacancy.cluster.node import ZONE, Node
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import PODS, Amounts
+from vacancy.cluster.quantity import Amounts
 from vacancy.fit.cluster import Cluster
-from vacancy.fit.loads import claimed_devices, device_loads
+from vacancy.fit.loads import room_needed, room_on
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.verdict import Verdict, judge
 from vacancy.simulate.changes import AddNodes
@@ -78,15 +78,8 @@ class TemplateNodes:
 
     def room(self, template: NodeTemplate) -> Amounts:
         """What a new node has left once its DaemonSets run."""
-        return dict(self.cluster.remember(("room", template), lambda: self._room(template)))
-
-    def _room(self, template: NodeTemplate) -> Amounts:
-        row = self.row[template]
-        names = (*template.node.status.allocatable, *self.cluster.devices.extended)
-        room = {name: int(self.cluster.free(name)[row]) for name in names}
-        return room | {name: int(load.free[row]) for name, load in device_loads(self.cluster).items()}
+        return room_on(self.cluster, self.row[template])
 
     def needs(self, pod: Pod) -> Amounts:
         """What a pod takes of that room."""
-        devices = self.cluster.remember(("claimed", id(pod)), lambda: claimed_devices(pod, self.cluster))
-        return self.cluster.pods.needs(pod) | devices | {PODS: 1}
+        return self.cluster.remember(("needs", id(pod)), lambda: room_needed(pod, self.cluster))

@@ -49,7 +49,7 @@ def census(option: RequestOption, cluster: Cluster) -> DeviceCensus:
 
 def _free(option: RequestOption, among: Mask, cluster: Cluster) -> Mask:
     holdings, inventory = cluster.devices.holdings, cluster.devices.inventory
-    free = among & (option.spec.admin_access | (holdings.whole[: len(among)] == 0))
+    free: Mask = among & (option.spec.admin_access | (holdings.whole[: len(among)] == 0))
     for row in np.flatnonzero(free & inventory.stateful[: len(free)]).tolist():
         free[row] = bool(holdings.share(option.spec, row)) and holdings.counters_allow(row)
     return free
@@ -58,7 +58,8 @@ def _free(option: RequestOption, among: Mask, cluster: Cluster) -> Mask:
 def holders(devices: Mask, cluster: Cluster) -> Ints:
     """For each of these devices that is held, the row of a pod that holds it."""
     rows, pods = users(cluster)
-    return pods[padded(devices, len(cluster.devices.inventory), False)[rows]]
+    held: Mask = padded(devices, len(cluster.devices.inventory), False)[rows]
+    return pods[held]
 
 
 def users(cluster: Cluster) -> tuple[Ints, Ints]:
