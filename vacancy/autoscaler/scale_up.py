@@ -18,6 +18,7 @@ from vacancy.cluster.quantity import Amounts
 from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.claims import ClaimRefused
+from vacancy.fit.loads import room_needed, room_on
 from vacancy.fit.shapes import alike
 from vacancy.fit.verdict import Verdict, judge
 from vacancy.simulate.members import members
@@ -197,8 +198,7 @@ class _Provisioner:
         for template in offer.templates:
             fork, pod = self.fork.fork(), self.fork.pods.items[waiting[0]]
             (first,) = rows = self._launch(fork, template, 1)
-            room = {name: int(fork.free(name)[first]) for name in template.node.status.allocatable}
-            each = max(1, replicas_in(room, pod, fork.pods.needs(pod)))
+            each = max(1, replicas_in(room_on(fork, first), pod, room_needed(pod, fork)))
             wanted = max(1, replicas_per_zone(pod, len(waiting), len(group.summary.zones)) // each)
             rows += self._launch(fork, template, allowed_count(template, headroom, wanted) - 1)
             if placed := set(waiting) - set(self._place(fork, waiting)):

@@ -96,7 +96,9 @@ class Rehearsal:
             if waiting and not held(pod := cluster.pods.items[waiting[0]]):
                 verdict = judge(pod, cluster)
                 self.gaps += verdict.unknowns
-                return "stalls", verdict.message or ""
+                # The scheduler is silent about a pod whose device claim is missing.
+                silent = "".join(f"nothing, as {each.label}." for each in verdict.rejections[:1])
+                return "stalls", verdict.message or silent
             if not doubt and not controller.finished:
                 return "unknown", _why_unfinished(controller.workload.spec)
         return ("unknown", doubt) if doubt else ("completes", "")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from vacancy.cluster.devices import DeviceClass, ResourceClaim, ResourceClaimTemplate
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kinds import KINDS
@@ -42,6 +43,9 @@ _POLICIES = (
     RuntimeClass,
     StorageClass,
     PersistentVolume,
+    DeviceClass,
+    ResourceClaim,
+    ResourceClaimTemplate,
 )
 
 
@@ -120,6 +124,8 @@ def _applied(item: Resource, snapshot: Snapshot) -> Resource:
         return replace(item, status=_usage(item, snapshot))
     if isinstance(item, PersistentVolume):
         return snapshot.find(item.ref) or replace(item, status=Phase("Available"))
+    if isinstance(item, ResourceClaim):
+        return snapshot.find(item.ref) or item
     return item
 
 
