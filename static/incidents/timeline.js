@@ -62,7 +62,7 @@ function draw() {
     xaxis: { ...axis, type: "date", range, anchor: "y3", ticks: "outside", tickcolor: "rgba(0,0,0,0)", fixedrange: false },
     yaxis: { ...axis, domain: [0.58, 1], type: "category", categoryarray: data.lanes, range: [data.lanes.length - 0.5, -0.5] },
     yaxis2: { ...axis, domain: [0.25, 0.53], rangemode: "tozero", ticksuffix: "%", title: { text: data.resource } },
-    yaxis3: { ...axis, domain: [0, 0.19], rangemode: "tozero", tickformat: ",d", nticks: 3, title: { text: "Pending" } },
+    yaxis3: { ...axis, domain: [0, 0.19], rangemode: "tozero", tickformat: ",d", dtick: Math.ceil(Math.max(1, ...data.pending.y) / 2), title: { text: "Pending" } },
     shapes: [{ type: "rect", x0, x1, yref: "paper", y0: 0, y1: 1, fillcolor: colour("bad-soft"), line: { width: 0 }, layer: "below" }],
   };
   Plotly.react("chart", traces, layout, { displayModeBar: false, responsive: true });

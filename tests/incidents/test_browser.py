@@ -105,7 +105,8 @@ def test_every_page_is_accessible(outage, visit, owner, site, dark):
     )
     outage.cluster.mutes.create(impact="Something known.", created_by="someone")
     WorkingCopy(outage).publish(owner)
-    WorkingCopy(outage).save("summary", "Ours.", 0, owner)
+    copy = WorkingCopy(outage)
+    copy.save("summary", "Ours.", 0, owner, copy.basis("summary"))
     names = ["detail", "timeline", "edit", "apply", "share"]
     paths = [reverse(f"incidents:{name}", args=[outage.pk]) for name in names]
     paths += [reverse(f"postmortems:{name}", args=[outage.pk]) for name in ("detail", "actions")]

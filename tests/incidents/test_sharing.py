@@ -66,6 +66,16 @@ def test_a_stranger_that_is_called_by_an_ordinary_word_stays_anonymous(incident,
     assert "storage" not in page
 
 
+def test_a_link_withholds_only_remedies_that_touch_strangers(load, cluster_row, member, client):
+    load("layered-blockers/1-stuck")
+    incident = cluster_row.incidents.get()
+    page = client.get(new_link(member, incident)).text
+    assert "Next: Raise the maximum of node group general-2a" in page
+    assert "patch statefulset/clickhouse" in page
+    assert "Right-size" in member.get(incident.get_absolute_url()).text
+    assert "Right-size" not in page
+
+
 def test_a_cluster_that_is_named_by_its_arn_loses_the_account(incident, cluster_row, member, client):
     cluster_row.name = "arn:aws:eks:eu-west-1:111122223333:cluster/shop-eu"
     cluster_row.save()

@@ -21,7 +21,6 @@ from vacancy.timeline.history import Moment
 
 STALE_AFTER = timedelta(minutes=15)
 MOST_ROWS = 14
-# Commands for these hold no name or number of a cloud account.
 _IN_CLUSTER = frozenset({"Node", "StorageClass", "PriorityClass", "NodePool"})
 
 Phase = Literal["ongoing", "recovering", "recovered", "closed"]
@@ -75,8 +74,8 @@ def brief(story: Story, closed: bool = False) -> Briefing:
     phase = "closed" if closed else phase
     problem, ongoing, present = moment.problems[0], phase == "ongoing", revoiced(story.voice, past=False)
     remedies = moment.remedies if ongoing else []
-    shown = [_for_audience(each, story) for each in remedies if _may_show(each, present)]
-    rejected = [each for each in moment.rejected if each.problem == problem.id and _may_show(each, present)]
+    shown = [_for_audience(each, story) for each in remedies if _may_show(each, story)]
+    rejected = [each for each in moment.rejected if each.problem == problem.id and _may_show(each, story)]
     rows = [worded(story, row) for row in _telling(story.rows)]
     return Briefing(
         phase=phase,
@@ -101,20 +100,27 @@ def worded(story: Story, row: Entry) -> WordedRow:
     return WordedRow(story.clock.cell(row.when), row, row.words(story.voice))
 
 
-def _may_show(remedy: Remedy, voice: Voice) -> bool:
-    """One that lists no objects may come from a release that listed none."""
-    named = bool(remedy.objects) or remedy.kind == "add-nodes"
-    return not voice.is_shared or (named and all(map(voice.shows, remedy.objects)))
+def _may_show(remedy: Remedy, story: Story) -> bool:
+    if not story.voice.is_shared:
+        return True
+    # A report without facts is from a release that did not list a remedy's objects either.
+    return all(each.facts for each in story.diagnosis.causes) and all(map(story.voice.shows, remedy.objects))
 
 
 def _for_audience(remedy: Remedy, story: Story) -> Remedy:
-    own = (
-        ref.kind in _IN_CLUSTER or (ref.namespace and ref not in story.history.controllers)
-        for ref in remedy.objects
-    )
-    if not story.voice.is_shared or (remedy.objects and all(own)):
+    """Steps that bring nodes or mend an autoscaler can name a cloud account, also in a combination."""
+    controllers, is_single = story.history.controllers, " + " not in remedy.kind
+    own = [ref not in controllers if ref.namespace else ref.kind in _IN_CLUSTER for ref in remedy.objects]
+    if not story.voice.is_shared or (is_single and own and all(own)):
         return remedy
-    return replace(remedy, commands=[], undo=[], verify=[], unsimulated=[], risk="", warning="")
+    return Remedy(
+        kind=remedy.kind,
+        aim=remedy.aim,
+        summary=remedy.summary,
+        proven=remedy.proven,
+        outcome=remedy.outcome,
+        warning="Members can see its steps and risks.",
+    )
 
 
 def _anonymous(finding: Finding, voice: Voice) -> Finding:

@@ -9,7 +9,7 @@ from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.quantity import describe
 from vacancy.cluster.reference import ObjectRef
 from vacancy.timeline.changes import DEPARTURES, NodeChange
-from vacancy.timeline.digest import EventSeries, NodeState
+from vacancy.timeline.digest import EventGroup, NodeState
 from vacancy.timeline.entry import When, stamp
 from vacancy.timeline.interval import Interval
 
@@ -103,7 +103,7 @@ def _entry(run: list[_Change], interval: Interval) -> NodeChange:
     )
 
 
-def _departures(nodes: list[ObjectRef], interval: Interval) -> list[EventSeries]:
+def _departures(nodes: list[ObjectRef], interval: Interval) -> list[EventGroup]:
     """Of each node, the first event that says why it went."""
     told = (interval.events(node, DEPARTURES) for node in nodes)
     return [min(events, key=lambda each: each.first) for events in told if events]

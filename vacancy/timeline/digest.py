@@ -68,7 +68,7 @@ class SettingState(ObjectState, kw_only=True):
             self.terms, self.value = upgraded_terms(self.value), ""
 
 
-class EventSeries(Struct, kw_only=True, omit_defaults=True):
+class EventGroup(Struct, kw_only=True, omit_defaults=True):
     """Events that say the same thing of one workload or object."""
 
     subject: ObjectRef
@@ -87,7 +87,7 @@ class Digest(Struct, kw_only=True):
     hosts: list[str] = []
     workloads: dict[ObjectRef, WorkloadState] = {}
     settings: dict[ObjectRef, SettingState] = {}
-    events: list[EventSeries] = field(default_factory=list, name="signals")
+    events: list[EventGroup] = field(default_factory=list, name="signals")
 
     def hosts_of(self, workload: WorkloadState) -> list[str]:
         return [self.hosts[position] for position in workload.hosts]

@@ -18,7 +18,7 @@ from vacancy.cluster.wording import count, listed
 from vacancy.fit.cluster import Cluster
 from vacancy.timeline.changes import sizes
 from vacancy.timeline.digest import NODE_GROUP, Digest, NodeState, SettingState
-from vacancy.timeline.events import event_series
+from vacancy.timeline.events import event_groups
 from vacancy.timeline.workloads import WorkloadIndex
 
 _SETTINGS = (
@@ -52,7 +52,7 @@ def digest(cluster: Cluster, autoscaling: Autoscaling) -> Digest:
         hosts=list(index.hosts),
         workloads=workloads,
         settings=dict(_settings(snapshot, autoscaling)),
-        events=event_series(
+        events=event_groups(
             snapshot, index, urgent={ref for ref, state in workloads.items() if state.unplaced}
         ),
     )

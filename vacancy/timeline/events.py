@@ -6,7 +6,7 @@ from collections.abc import Container
 from vacancy.cluster.events import Event
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.timeline.changes import DEPARTURES
-from vacancy.timeline.digest import EventSeries
+from vacancy.timeline.digest import EventGroup
 from vacancy.timeline.workloads import WorkloadIndex
 
 MOST_SERIES, LONGEST_MESSAGE = 400, 400
@@ -36,8 +36,8 @@ _PREEMPTION = re.compile(r" (?:no new claims to deallocate, )?preemption: .*")
 _VARYING = re.compile(r"\S*\d\S*|\S+-[a-z]{5}\b\S*")
 
 
-def event_series(snapshot: Snapshot, index: WorkloadIndex, urgent: Container[str]) -> list[EventSeries]:
-    found: dict[str, EventSeries] = {}
+def event_groups(snapshot: Snapshot, index: WorkloadIndex, urgent: Container[str]) -> list[EventGroup]:
+    found: dict[str, EventGroup] = {}
     for event in snapshot.all(Event):
         if (event.type == "Warning" or event.reason in _TELLING) and (series := _series(event, index)):
             key = f"{series.subject} {series.reason} {wording(series)}"
@@ -46,17 +46,17 @@ def event_series(snapshot: Snapshot, index: WorkloadIndex, urgent: Container[str
     return ranked[:MOST_SERIES]
 
 
-def wording(series: EventSeries) -> str:
+def wording(series: EventGroup) -> str:
     """What repeats of a message have in common."""
     return series.message if series.reason in DATING else _VARYING.sub("", series.message)
 
 
-def _series(event: Event, index: WorkloadIndex) -> EventSeries | None:
+def _series(event: Event, index: WorkloadIndex) -> EventGroup | None:
     if not (event.first_seen and event.last_seen):
         return None
     message = event.message.removeprefix("(combined from similar events): ")
     message = _PREEMPTION.sub("", message)
-    return EventSeries(
+    return EventGroup(
         subject=index.workload_behind(event),
         reason=event.reason,
         message=message if len(message) <= LONGEST_MESSAGE else message[:LONGEST_MESSAGE] + "…",
@@ -66,7 +66,7 @@ def _series(event: Event, index: WorkloadIndex) -> EventSeries | None:
     )
 
 
-def _joined(kept: EventSeries, repeat: EventSeries) -> EventSeries:
+def _joined(kept: EventGroup, repeat: EventGroup) -> EventGroup:
     earliest = min(kept, repeat, key=lambda series: series.first)
     earliest.last, earliest.times = max(kept.last, repeat.last), kept.times + repeat.times
     return earliest

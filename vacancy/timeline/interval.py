@@ -8,7 +8,7 @@ from functools import cached_property
 
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.reference import ObjectRef
-from vacancy.timeline.digest import Digest, EventSeries, ObjectState
+from vacancy.timeline.digest import Digest, EventGroup, ObjectState
 from vacancy.timeline.entry import When, stamp
 
 
@@ -25,7 +25,7 @@ class Interval:
     def when(self, moment: datetime | None = None) -> When:
         return When(moment) if moment and self.holds(moment) else When(self.end, self.start)
 
-    def events(self, ref: ObjectRef, reasons: Collection[str]) -> list[EventSeries]:
+    def events(self, ref: ObjectRef, reasons: Collection[str]) -> list[EventGroup]:
         return [each for each in self._events.get(ref, ()) if each.reason in reasons]
 
     def announced(self, ref: ObjectRef, reasons: Collection[str]) -> datetime | None:
@@ -54,7 +54,7 @@ class Interval:
         return sorted(set(self.before.selected) & set(self.after.selected))
 
     @cached_property
-    def _events(self) -> dict[ObjectRef, list[EventSeries]]:
+    def _events(self) -> dict[ObjectRef, list[EventGroup]]:
         by_subject = defaultdict(list)
         for series in self.after.events:
             by_subject[series.subject].append(series)

@@ -9,7 +9,7 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count
 from vacancy.timeline.changes import Deployed, NodeChange, RepeatedEvent, SettingChange
 from vacancy.timeline.compare import Difference, compare
-from vacancy.timeline.digest import EventSeries
+from vacancy.timeline.digest import EventGroup
 from vacancy.timeline.entry import Entry, Lane, When, checksum, minute, stamp
 from vacancy.timeline.events import AUTOSCALING, DATING, wording
 from vacancy.timeline.history import IncidentHistory
@@ -100,7 +100,7 @@ def record_events(history: IncidentHistory, interval: Interval) -> None:
             history.entries[key] = _event_row(key, events, history.entries.get(key))
 
 
-def _event_row(key: str, events: list[EventSeries], known: Entry | None) -> RepeatedEvent:
+def _event_row(key: str, events: list[EventGroup], known: Entry | None) -> RepeatedEvent:
     earliest, last = min(events, key=lambda series: series.first), max(series.last for series in events)
     times, subjects = sum(series.times for series in events), [series.subject for series in events]
     first = earliest.first
@@ -123,7 +123,7 @@ def _event_row(key: str, events: list[EventSeries], known: Entry | None) -> Repe
     )
 
 
-def _lane(series: EventSeries) -> Lane:
+def _lane(series: EventGroup) -> Lane:
     return (
         "autoscaler"
         if series.reason in AUTOSCALING

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from vacancy.cluster.events import scaled_up
 from vacancy.timeline.changes import DEPARTURES
-from vacancy.timeline.digest import Digest, EventSeries, NodeState, ObjectState, WorkloadState
+from vacancy.timeline.digest import Digest, EventGroup, NodeState, ObjectState, WorkloadState
 
 K = TypeVar("K")
 S = TypeVar("S", bound=ObjectState)
@@ -42,7 +42,7 @@ def _node(node: NodeState, moment: datetime, cordoned_since: bool) -> NodeState:
     return replace(node, ready=node.ready or failed_since, cordoned=node.cordoned and not cordoned_since)
 
 
-def _workload(state: WorkloadState, moment: datetime, scaling: EventSeries | None) -> WorkloadState:
+def _workload(state: WorkloadState, moment: datetime, scaling: EventGroup | None) -> WorkloadState:
     templates = [
         template for template in state.templates if not (template.created and template.created > moment)
     ]
