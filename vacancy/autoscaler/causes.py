@@ -88,7 +88,6 @@ class LaunchFailure(ScalingCause):
     lesson = (
         "Capacity that has yet to be launched is a hope. More instance types and zones make it a better one."
     )
-    question = "What do the cloud provider's own records say of the failed launches?"
 
     def brief(self, voice: Voice) -> str:
         return sentence(f"{group_title(self.subject)} {voice.pick('cannot', 'could not')} launch nodes")

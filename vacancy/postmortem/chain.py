@@ -135,7 +135,7 @@ def _paragraph(story: Story, paths: list[Path]) -> Iterator[str]:
     yield from (story.recount(path[0]) for path in paths[:MOST_OF_A_KIND])
     if others := [path[0] for path in paths[MOST_OF_A_KIND:]]:
         names = story.voice.names(each.subject for each in others if each.subject)
-        yield story.cite_cause(f"The same went for {names or 'others'}.", *others[:3])
+        yield story.cite_cause(f"A similar obstacle concerned {names or 'others'}.", *others[:3])
     for finding in first_of_each_kind(each for path in paths for each in path[1:]):
         yield story.recount(finding, finding.cause.lead_in)
 

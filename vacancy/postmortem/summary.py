@@ -72,7 +72,7 @@ def _obstacles(
         yield _listed(story, lead, blockers)
     alike = [path[0].subject for path in paths[1:] if path[0].subject not in (CLUSTER, paths[0][0].subject)]
     if alike and len(blockers) == 1:
-        yield story.cite_cause(f"The same went for {story.voice.names(alike)}.", paths[1][0])
+        yield story.cite_cause(f"A similar obstacle concerned {story.voice.names(alike)}.", paths[1][0])
     if roots:
         confined = all(path[0].cause.zonal for path in paths if path[1:])
         deepest = sorted(roots, key=lambda root: root.cause.rank)[:MOST_ROOTS]
