@@ -255,7 +255,7 @@ class Explanation:
             self.out.say(autoscaling.summary, first="  ")
         for repair in (repair for controller in autoscaling.controllers for repair in controller.repairs):
             self.out.say(
-                ("To repair it: ", "bold"), f"{repair.summary}. ", (repair.caution, "yellow"), first="  "
+                ("To repair it: ", "bold"), f"{repair.summary}. ", (repair.risk, "yellow"), first="  "
             )
             for command in repair.commands:
                 self.out.command(command)
