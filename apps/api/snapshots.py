@@ -6,37 +6,22 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
-from ninja import Field, Header, NinjaAPI, Query, Schema, Status
-from ninja.errors import AuthenticationError, HttpError, ValidationError
-from ninja.security import HttpBearer
+from ninja import Field, Header, Query, Router, Schema, Status
+from ninja.errors import HttpError
 
 from apps.api.bodies import BODY_SCHEMA, files_in
+from apps.api.tokens import ClusterName, Refusal, TokenRequest, cluster_name, reachable_clusters, require
 from apps.clusters.models import Cluster, Snapshot, Source
 from apps.clusters.naming import cluster_for_upload, cluster_named
 from apps.clusters.uploads import content_digest, upload_accept
 from apps.clusters.views.snapshots import report_export
 from apps.teams.models import ApiToken, Scope, secret_digest
 
-ClusterName = Annotated[str, Query(max_length=100, pattern=r"^[^\x00-\x1f]*$")]
+router = Router()
 Label = Annotated[str, Query(max_length=200, pattern=r"^[^\x00-\x1f]*$")]
-
-
-class TokenRequest(HttpRequest):
-    auth: ApiToken
-
-
-class Token(HttpBearer):
-    def authenticate(self, request: HttpRequest, token: str) -> ApiToken | None:
-        tokens = ApiToken.objects.filter(digest=secret_digest(token))
-        tokens.update(last_used_at=timezone.now())
-        return tokens.select_related("team", "cluster").first()
-
-
-class Refusal(Schema):
-    detail: str
 
 
 class SnapshotStatus(Schema):
@@ -58,30 +43,7 @@ class SnapshotStatus(Schema):
         return settings.BASE_URL + snapshot.get_absolute_url()
 
 
-api = NinjaAPI(
-    title="Vacancy",
-    version="1",
-    description="Upload a snapshot, follow its analysis and read its report. Owners make tokens under Team.",
-    urls_namespace="api",
-    auth=Token(),
-)
-
-
-@api.exception_handler(AuthenticationError)
-def unauthenticated(request: HttpRequest, error: Any) -> HttpResponse:
-    detail = "Send a valid token, as Authorization: Bearer TOKEN."
-    response = api.create_response(request, {"detail": detail}, status=401)
-    response["WWW-Authenticate"] = "Bearer"
-    return response
-
-
-@api.exception_handler(ValidationError)
-def invalid(request: HttpRequest, error: Any) -> HttpResponse:
-    detail = " ".join(f"{each['loc'][-1]}: {each['msg']}." for each in error.errors)
-    return api.create_response(request, {"detail": detail}, status=422)
-
-
-@api.post(
+@router.post(
     "/snapshots",
     response={202: SnapshotStatus, 200: SnapshotStatus, frozenset({400, 401, 403, 413, 422, 507}): Refusal},
     openapi_extra=BODY_SCHEMA,
@@ -98,8 +60,8 @@ def upload(
     Sending the same content or `Idempotency-Key` again answers 200 with the first snapshot,
     unless its analysis failed.
     """
-    _require(request.auth, Scope.UPLOAD)
-    name = _cluster_name(request.auth, cluster.strip())
+    require(request.auth, Scope.UPLOAD)
+    name = cluster_name(request.auth, cluster.strip())
     with files_in(request) as files:
         target = request.auth.cluster or cluster_for_upload(request.auth.team, name)
         snapshot = Snapshot(cluster=target, label=label, source=source, created_by=str(request.auth))
@@ -110,31 +72,31 @@ def upload(
     return Status(202 if accepted is snapshot else 200, accepted)
 
 
-@api.get(
+@router.get(
     "/snapshots", response={200: list[SnapshotStatus], frozenset({401, 403}): Refusal}, url_name="upload"
 )
 def snapshots(
     request: TokenRequest, cluster: ClusterName = "", limit: Annotated[int, Query(ge=1, le=100)] = 20
 ) -> QuerySet[Snapshot]:
     """The newest snapshots."""
-    _require(request.auth, Scope.READ)
+    require(request.auth, Scope.READ)
     found = _reachable(request.auth)
     return (found.filter(cluster=cluster_named(request.auth.team, cluster)) if cluster else found)[:limit]
 
 
-@api.get("/snapshots/{uuid:snapshot_id}", response={200: SnapshotStatus, frozenset({401, 404}): Refusal})
+@router.get("/snapshots/{uuid:snapshot_id}", response={200: SnapshotStatus, frozenset({401, 404}): Refusal})
 def status(request: TokenRequest, snapshot_id: UUID) -> Snapshot:
     """Poll until `state` is `done` or `failed`. Any scope will do."""
     return get_object_or_404(_reachable(request.auth), pk=snapshot_id)
 
 
-@api.get(
+@router.get(
     "/snapshots/{uuid:snapshot_id}/report",
     response={200: dict[str, Any], frozenset({401, 403, 404, 409}): Refusal},
 )
 def report(request: TokenRequest, snapshot_id: UUID) -> HttpResponse:
     """The same JSON as `vacancy explain --json` prints."""
-    _require(request.auth, Scope.READ)
+    require(request.auth, Scope.READ)
     snapshot = get_object_or_404(_reachable(request.auth), pk=snapshot_id)
     if not snapshot.analysed_at:
         job = snapshot.analysis
@@ -142,19 +104,5 @@ def report(request: TokenRequest, snapshot_id: UUID) -> HttpResponse:
     return report_export(snapshot, str(request.auth))
 
 
-def _require(token: ApiToken, scope: Scope) -> None:
-    if not token.allows(scope):
-        raise HttpError(403, f"This token may not {scope.label.lower()}.")
-
-
-def _cluster_name(token: ApiToken, asked: str) -> str:
-    if token.cluster and asked and cluster_named(token.team, asked) != token.cluster:
-        raise HttpError(403, f"This token is for the cluster {token.cluster} alone.")
-    if not token.cluster and not asked:
-        raise HttpError(400, "Name the cluster, with ?cluster=NAME.")
-    return asked
-
-
 def _reachable(token: ApiToken) -> QuerySet[Snapshot]:
-    found = Snapshot.objects.select_related("cluster").filter(cluster__team=token.team)
-    return found.filter(cluster=token.cluster) if token.cluster else found
+    return Snapshot.objects.select_related("cluster").filter(cluster__in=reachable_clusters(token))

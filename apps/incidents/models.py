@@ -279,6 +279,27 @@ class Annotation(Written):
         return self.text
 
 
+class Alert(models.Model):
+    """One firing of an alert. Its other labels and its annotations could hold anything, and are not kept."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="alerts")
+    name = models.CharField(max_length=253)
+    namespace = models.CharField(max_length=253, blank=True)
+    subject = models.CharField(max_length=253, blank=True)  # a workload or pod
+    started_at = models.DateTimeField()
+    received_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["cluster", "started_at", "name", "namespace", "subject"], name="one_row_a_firing"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
 def link_expiry() -> datetime:
     return timezone.now() + timedelta(days=7)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import tzinfo
 
+from apps.incidents.alerts import alert_rows
 from apps.incidents.models import AppliedRemedy, Incident, Note
 from vacancy.cluster.voice import Voice
 from vacancy.postmortem.story import Story
@@ -48,6 +49,7 @@ def source_of(incident: Incident, row: str) -> Note | AppliedRemedy | None:
 
 
 def _people(incident: Incident, zone: tzinfo) -> Iterator[PersonalEntry]:
+    yield from alert_rows(incident)
     for note in incident.notes.all():
         yield NoteEntry(
             id=note.pk, when=When(note.at), text=note.text, author=note.author, shared=note.shared

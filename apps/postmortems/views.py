@@ -6,9 +6,7 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.utils.safestring import SafeString, mark_safe
-from django.utils.text import slugify
 from django.views.decorators.http import require_POST, require_safe
 from msgspec.structs import replace
 
@@ -20,6 +18,7 @@ from apps.export.tree import Node
 from apps.incidents.access import with_incident, with_record
 from apps.incidents.models import Incident
 from apps.incidents.views.managing import form_page
+from apps.postmortems.exporting import postmortem_export
 from apps.postmortems.forms import ActionForm, SectionForm
 from apps.postmortems.models import LONGEST_SECTION, ActionItem, Publication
 from apps.postmortems.writing import Basis, Conflict, WorkingCopy
@@ -92,17 +91,7 @@ def publish(request: MemberRequest, incident: Incident) -> HttpResponse:
 def export(
     request: MemberRequest, incident: Incident, suffix: str, number: int | None = None
 ) -> HttpResponse:
-    if suffix not in FORMATS:
-        raise Http404
-    document = (
-        WorkingCopy(incident).document
-        if number is None
-        else get_object_or_404(incident.publications, number=number).document
-    )
-    name = f"{slugify(document.title)[:80]}-{'draft' if number is None else f'v{number}'}.{suffix}"
-    audit(request.team, request.user, "postmortem.exported", name)
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(FORMATS[suffix].render(document), FORMATS[suffix].media_type, headers=headers)
+    return postmortem_export(incident, suffix, number, request.user.email)
 
 
 def _previewed(copy: WorkingCopy, section: str, markdown: str, basis: Basis | None = None) -> SafeString:

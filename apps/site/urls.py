@@ -4,7 +4,7 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import RedirectView
 
-from apps.api.snapshots import api
+from apps.api.root import api
 from apps.teams.access import Rule, access, declare
 
 

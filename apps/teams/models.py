@@ -140,6 +140,7 @@ class Scope(models.TextChoices):
     UPLOAD = "upload", "Upload snapshots"
     READ = "read", "Read reports"
     BOTH = "both", "Upload snapshots and read reports"
+    RESPOND = "respond", "Read reports, add notes and make shared links"
 
 
 class ApiToken(HashedSecret):
@@ -161,7 +162,8 @@ class ApiToken(HashedSecret):
         return reverse("teams:token_revoke", args=[self.pk])
 
     def allows(self, scope: Scope) -> bool:
-        return self.scope in (scope, Scope.BOTH)
+        included = {Scope.BOTH: (Scope.UPLOAD, Scope.READ), Scope.RESPOND: (Scope.READ,)}
+        return scope in (self.scope, *included.get(Scope(self.scope), ()))
 
 
 class AuditEntry(models.Model):

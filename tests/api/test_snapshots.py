@@ -128,4 +128,4 @@ def test_a_token_cannot_be_made_for_another_teams_cluster(outsider, cluster_row,
 def test_the_reference_renders_under_the_content_security_policy(visit):
     page = visit(None, "/api/v1/docs")
     page.wait_for_selector(".opblock")
-    assert page.locator(".opblock").count() == 4
+    assert page.locator(".opblock").count() == 11

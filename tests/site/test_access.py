@@ -57,6 +57,8 @@ def is_right(rule, visitor, names, response):
     if rule is Rule.TOKEN:
         if visitor == "outsider's token":
             return status in (404, WRONG_METHOD) if names else b"production" not in response.content
+        if visitor == "token" and b"may not add notes" in response.content:
+            return status == 403
         return is_let_in if visitor == "token" else status in (401, WRONG_METHOD)
     if visitor not in SIGNED_IN:
         return is_sent_to_sign_in

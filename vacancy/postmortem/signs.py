@@ -6,6 +6,7 @@ from datetime import timedelta
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.reference import CLUSTER
 from vacancy.cluster.voice import Voice
+from vacancy.cluster.wording import count
 from vacancy.postmortem.story import Story
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.markup import bullets, paragraphs, prompt
@@ -65,7 +66,20 @@ def shortfall(rejected: Remedy, voice: Voice) -> str:
 
 def detection(story: Story) -> str:
     said = filter(None, [_first_event(story), _first_snapshot(story)])
+    if story.alerts:
+        return paragraphs(_first_alert(story), " ".join(said))
     return paragraphs(" ".join(said), prompt("How and when did a person learn of it? Did an alert fire?"))
+
+
+def _first_alert(story: Story) -> str:
+    first, *others = story.alerts
+    delay = first.when.at - story.start.at
+    side = "after" if delay > timedelta() else "before"
+    is_telling = abs(delay) >= timedelta(minutes=1) and not story.start.after
+    lag = f", {duration(abs(delay))} {side} the impact began" if is_telling else ""
+    more = f" {count(len(others), 'other alert')} followed." if others else ""
+    words = f"The first alert fired {story.clock.when(first.when)}{lag}{first.quotation(story.voice)}.{more}"
+    return story.cite(words, "From Alertmanager", [Evidence(CLUSTER, "startsAt", stamp(first.when.at))])
 
 
 def _first_event(story: Story) -> str:

@@ -18,7 +18,7 @@ from vacancy.timeline.clock import Clock
 from vacancy.timeline.entry import Entry, Mark, When, capitalised, ended
 from vacancy.timeline.faults import STALLED_ROLLOUT
 from vacancy.timeline.history import IncidentHistory, Moment, Point
-from vacancy.timeline.people import RowAnnotation, annotate
+from vacancy.timeline.people import AlertEntry, RowAnnotation, annotate
 from vacancy.timeline.rows import InferredTrigger, point_fact, timeline
 
 SAME_MOMENT = timedelta(minutes=2)
@@ -80,6 +80,10 @@ class Story:
     @property
     def zones_matter(self) -> bool:
         return any(finding.cause.zonal for finding in self.blockers)
+
+    @property
+    def alerts(self) -> list[Entry]:
+        return [row for row in self.rows if isinstance(row, AlertEntry)]
 
     def marked(self, mark: Mark) -> list[Entry]:
         return [row for row in self.rows if row.mark == mark]

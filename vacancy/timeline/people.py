@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count
 from vacancy.timeline.clock import Clock, duration
-from vacancy.timeline.entry import Entry, Lane, same_change
+from vacancy.timeline.entry import Entry, Lane, checksum, same_change
 from vacancy.timeline.history import IncidentHistory
 
 GRACE = timedelta(minutes=15)  # for a node to boot and its pods to start
@@ -63,6 +63,23 @@ class UndoneEntry(PersonalEntry, kw_only=True):
 
     def clause(self, voice: Voice) -> str:
         return "an override was undone"
+
+
+class AlertEntry(PersonalEntry, kw_only=True):
+    """`text` is the alert's name, which a team chose."""
+
+    kind: str = "alert"
+    instances: int = 1
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}-{checksum(self.text)}"
+
+    def clause(self, voice: Voice) -> str:
+        return "an alert fired"
+
+    def detail(self, voice: Voice) -> str:
+        return f"It fired {self.instances:,} times in all." if self.instances > 1 else ""
 
 
 def sequel_of(applied_at: datetime, history: IncidentHistory, clock: Clock) -> Sequel:

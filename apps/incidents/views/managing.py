@@ -3,9 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.forms import BaseForm
 from django.http import HttpResponse
@@ -18,7 +16,8 @@ from apps.clusters.models import lock_cluster
 from apps.incidents.access import with_incident, with_record
 from apps.incidents.following import catch_up_soon
 from apps.incidents.forms import AppliedForm, IncidentForm, NoteForm, ShareForm
-from apps.incidents.models import AppliedRemedy, Incident, Note, SharedLink
+from apps.incidents.models import AppliedRemedy, Incident, Note
+from apps.incidents.sharing import link_issue
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
 
@@ -144,7 +143,7 @@ def undo_remedy(request: MemberRequest, incident: Incident, applied_id: int) -> 
 def share(request: MemberRequest, incident: Incident) -> HttpResponse:
     form, address = ShareForm(submitted(request)), ""
     if form.is_valid():
-        address = _new_link(request, incident, timedelta(days=form.cleaned_data["days"]))
+        address = link_issue(incident, timedelta(days=form.cleaned_data["days"]), request.user)
     links = incident.links.filter(expires_at__gt=timezone.now())
     response = render(
         request,
@@ -153,17 +152,6 @@ def share(request: MemberRequest, incident: Incident) -> HttpResponse:
     )
     response["Cache-Control"] = "no-store"
     return response
-
-
-def _new_link(request: MemberRequest, incident: Incident, lifetime: timedelta) -> str:
-    if not request.team.sharing_enabled:
-        raise PermissionDenied(f"Shared links are switched off for {request.team}.")
-    expires_at = timezone.now() + lifetime
-    link = SharedLink(
-        team=request.team, incident=incident, created_by=str(request.user), expires_at=expires_at
-    )
-    audit(request.team, request.user, "incident.shared", incident)
-    return str(settings.BASE_URL) + reverse("incidents:shared", args=[link.issue(request.user)])
 
 
 @access(Rule.EDITOR)
