@@ -8,12 +8,12 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from apps.clusters.jobs import is_freshly_analysed
-from apps.clusters.models import Snapshot, SnapshotQuerySet, lock_cluster
+from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet, lock_cluster
 from apps.incidents.models import Boards, Incident, Record, Status
 from apps.incidents.signals import caught_up
 from apps.jobs.leases import Lease, Postponed
-from apps.jobs.models import Outdated, State
-from apps.jobs.queue import job_request, job_restart, job_retry, jobs_for
+from apps.jobs.models import PENDING, Outdated, State
+from apps.jobs.queue import job_request, job_restart, job_retry, jobs_for, path_of
 from apps.snapshots.stored import parts_of
 from vacancy.cluster.errors import InvalidInput
 from vacancy.cluster.reference import ObjectRef
@@ -44,13 +44,23 @@ def catch_up_soon(incidents: QuerySet[Incident]) -> None:
         job_request(team_id, catch_up, incident_id)
 
 
-def rebuild_soon(incidents: QuerySet[Incident]) -> None:
+def restart_soon(incidents: QuerySet[Incident]) -> None:
     """A run under way loses its lease, since it may have read what has since changed."""
-    Record.objects.filter(incident__in=incidents).update(is_outdated=True)
     catch_up_soon(incidents)
     for incident_id in incidents.values_list("pk", flat=True):
         for job in jobs_for(catch_up, incident_id).filter(state=State.RUNNING):
             job_restart(job)
+
+
+def rebuild_soon(incidents: QuerySet[Incident]) -> None:
+    Record.objects.filter(incident__in=incidents).update(is_outdated=True)
+    restart_soon(incidents)
+
+
+def catching_up(cluster: Cluster) -> QuerySet[Incident]:
+    """Their rows do not yet say how far they reach, so any change to the series may concern them."""
+    jobs = cluster.team.jobs.filter(function=path_of(catch_up), state__in=PENDING)
+    return cluster.incidents.filter(pk__in=list(jobs.values_list("argument", flat=True)))
 
 
 def catch_up(lease: Lease) -> None:

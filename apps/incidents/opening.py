@@ -11,7 +11,15 @@ from msgspec.structs import replace
 
 from apps.clusters.models import Snapshot, snapshot_withdrawn
 from apps.incidents.episodes import Blockage, Seen, Wait
-from apps.incidents.following import DIGEST, UNTITLED, catch_up_soon, observation_of, rebuild_soon
+from apps.incidents.following import (
+    DIGEST,
+    UNTITLED,
+    catch_up_soon,
+    catching_up,
+    observation_of,
+    rebuild_soon,
+    restart_soon,
+)
 from apps.incidents.models import Incident, IncidentQuerySet, Mute, Policy, ProblemState, Record
 from apps.incidents.severity import aged, severity_of
 from apps.incidents.signals import record_withdrawn
@@ -76,6 +84,7 @@ def follow_up(snapshot: Snapshot, analysis: Analysis) -> None:
         retrace(snapshot.cluster, moment)
         if is_late:
             rebuild_soon(_touched(snapshot, moment))
+    (restart_soon if is_late else catch_up_soon)(catching_up(snapshot.cluster))
     catch_up_soon(snapshot.cluster.incidents.covering(at))
 
 
@@ -125,7 +134,7 @@ def forget(snapshot: Snapshot, **_: Any) -> None:
     Record.objects.filter(incident__in=holders).delete()
     holders.filter(title_is_own=False).update(title=UNTITLED)
     holders.update(impact="", root_codes=[], edition=F("edition") + 1)
-    rebuild_soon(holders)
+    restart_soon(holders | catching_up(snapshot.cluster))
     state.delete()
     retrace(snapshot.cluster, state.at)
 

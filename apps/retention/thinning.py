@@ -5,7 +5,7 @@ from itertools import groupby, islice, pairwise
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef
+from django.db.models import DateTimeField, Exists, Expression, ExpressionWrapper, OuterRef
 
 from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet, lock_cluster
 from apps.history.models import Preferences, Reading
@@ -32,12 +32,13 @@ def _expendable(cluster: Cluster, cutoff: datetime) -> SnapshotQuerySet:
         cluster.snapshots.automatic().ready().filter(captured_at__lt=cutoff, created_at__lt=cutoff, label="")
     )
     at = OuterRef("captured_at")
-    incidents = cluster.incidents.annotate(
-        first_day_ends=F("blocked_from") + WHOLE_AT_FIRST, aftermath_ends=F("recovered_at") + AFTERMATH
-    )
-    first_day = incidents.covering(at).filter(first_day_ends__gte=at)
-    aftermath = incidents.filter(recovered_at__lte=at, aftermath_ends__gte=at)
+    first_day = cluster.incidents.covering(at).filter(blocked_from__gte=_earlier_by(WHOLE_AT_FIRST))
+    aftermath = cluster.incidents.filter(recovered_at__lte=at, recovered_at__gte=_earlier_by(AFTERMATH))
     return old.filter(usage_uploads=None).exclude(Exists(first_day)).exclude(Exists(aftermath))
+
+
+def _earlier_by(length: timedelta) -> Expression:
+    return ExpressionWrapper(OuterRef("captured_at"), DateTimeField()) - length
 
 
 def _surplus(cluster: Cluster, cutoff: datetime) -> list[UUID]:

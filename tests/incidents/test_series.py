@@ -10,6 +10,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from apps.incidents import following
 from apps.incidents.models import Incident, Status
 from apps.notifications.tasks import keep_watch
 from apps.retention.thinning import thin
@@ -134,6 +135,19 @@ def test_pods_that_are_placed_and_never_ready_do_not_keep_it_open(push, series, 
     push([(minute, [*series.calm(minute), *unready]) for minute in (10, 60, 80)])
     assert cluster_row.incidents.get().status == Status.CLOSED
     assert events(cluster_row) == ["incident.opened", "incident.closed"]
+
+
+def test_a_recovery_that_arrives_while_a_relapse_is_being_read_is_not_lost(
+    push, series, cluster_row, monkeypatch
+):
+    *earlier, relapse, recovery = series.flap(2)
+    push(earlier)
+    arriving, draw = [recovery], following._boards
+    monkeypatch.setattr(
+        following, "_boards", lambda story: (push(arriving and [arriving.pop()]), draw(story))[1]
+    )
+    push([relapse])
+    assert cluster_row.incidents.get().recovered_at == series.at(32)
 
 
 def history_of(cluster):
