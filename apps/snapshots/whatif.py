@@ -76,6 +76,7 @@ def whatif(request: MemberRequest, snapshot_id: UUID) -> HttpResponse:
         "whatif",
         steps=[(step, texts[:place] + texts[place + 1 :]) for place, step in enumerate(steps)],
         kept=kept,
+        unproven=any(step.unsimulated for step in steps),
         focus=focus,
         job=job,
         error=error,

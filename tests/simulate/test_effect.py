@@ -105,6 +105,14 @@ def test_a_likely_slip_gets_a_warning(change, words):
     assert [words in each for each in warnings] == [True] * bool(words)
 
 
+def test_a_slip_that_places_every_pod_is_no_success():
+    web = deployed(k.deployment("web", memory="512Gi"), None)
+    assert [ask([NODES, web], f"requests web=memory=512{unit}").effect for unit in ("Mi", "m")] == [
+        "resolves",
+        "unknown",
+    ]
+
+
 def namespace(**annotations):
     notes = {
         f"scheduler.alpha.kubernetes.io/{key.replace('_', '-')}": value for key, value in annotations.items()

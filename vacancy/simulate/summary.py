@@ -13,7 +13,8 @@ from vacancy.simulate.world import World
 Effect = Literal["resolves", "safe", "helps", "no-help", "blocked", "harms", "unknown"]
 
 
-def effect_of(world: World, workloads: Sequence[WorkloadOutcome], doubts: Doubts) -> Effect:
+def effect_of(world: World, workloads: Sequence[WorkloadOutcome], doubts: Doubts, *, suspect: bool) -> Effect:
+    """`suspect` changes are probably slips: pods may be placed that could never start."""
     unsure, gained = doubtful(doubts), any(each.gained for each in workloads)
     if any(each.harmed and each.workload not in unsure for each in workloads):
         return "harms"
@@ -26,7 +27,7 @@ def effect_of(world: World, workloads: Sequence[WorkloadOutcome], doubts: Doubts
         return "no-help"
     if not missing and _unfinished(world):
         return "blocked"
-    if not world.cluster.snapshot.knows(Pod):
+    if suspect or not world.cluster.snapshot.knows(Pod):
         return "unknown"
     return "helps" if missing else "resolves" if gained else "safe"
 

@@ -94,9 +94,9 @@ def outcome(world: World, changes: Sequence[AnyChange]) -> WhatIf:
     after, pods = world.cluster, world.cluster.pods.items
     shapes = judge_waiting(after)
     placed = [row for row in sorted(world.population.started) if after.node_of[row] >= 0]
-    workloads, found = workload_outcomes(world), doubts(world)
+    workloads, found, warnings = workload_outcomes(world), doubts(world), list(slips(world.before, changes))
     return WhatIf(
-        effect=effect_of(world, workloads, found),
+        effect=effect_of(world, workloads, found, suspect=bool(warnings)),
         summary=summary_of(world, workloads, found),
         changes=[describe(change) for change in changes],
         before=_standing(world.before),
@@ -109,7 +109,7 @@ def outcome(world: World, changes: Sequence[AnyChange]) -> WhatIf:
         lost=[pods[row].key for row in world.lost],
         refused=_refused(world),
         workloads=workloads,
-        warnings=list(slips(world.before, changes)),
+        warnings=warnings,
         gaps=[*in_words(doubts_about_waiting(world) | found), *assumptions(world, changes, shapes)],
     )
 
