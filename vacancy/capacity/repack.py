@@ -13,7 +13,7 @@ from vacancy.capacity.anchors import anchors
 from vacancy.capacity.reserve import add_peaks, add_twins, surely_fits, surges
 from vacancy.capacity.rollup import NO_POOL
 from vacancy.capacity.shedding import Shedding
-from vacancy.cluster.pod import Pod
+from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.quantity import CPU, MEMORY
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
@@ -51,10 +51,10 @@ def with_requests(
 ) -> Snapshot:
     """The same cluster, with each pod where it is and at its recommended size."""
     changed = {
-        id(pod): _resized_pod(pod, requests)
+        id(pod): new
         for sizing in sizings
         if (requests := sizing.requests())
-        for pod in pods[sizing.workload]
+        for pod, new in _resized_pods(pods[sizing.workload], requests)
     }
     return Snapshot(
         (changed.get(id(item), item) for item in snapshot.objects()),
@@ -65,10 +65,18 @@ def with_requests(
     )
 
 
-def _resized_pod(pod: Pod, requests: Mapping[str, Mapping[str, str]]) -> Pod:
-    # The statuses would still hold the old requests.
-    status = replace(pod.status, container_statuses=(), init_container_statuses=())
-    return replace(pod, spec=resized(pod.spec, requests), status=status)
+def _resized_pods(
+    pods: Sequence[Pod], requests: Mapping[str, Mapping[str, str]]
+) -> Iterator[tuple[Pod, Pod]]:
+    model = sized = PodSpec()
+    for pod in pods:
+        # Replicas nearly always have the same containers, and comparing is far quicker than resizing.
+        if (pod.spec.containers, pod.spec.init_containers) != (model.containers, model.init_containers):
+            model, sized = pod.spec, resized(pod.spec, requests)
+        spec = replace(pod.spec, containers=sized.containers, init_containers=sized.init_containers)
+        # The statuses would still hold the old requests.
+        status = replace(pod.status, container_statuses=(), init_container_statuses=())
+        yield pod, replace(pod, spec=spec, status=status)
 
 
 def repack(
@@ -77,7 +85,9 @@ def repack(
     """`sized` is `before` with new requests, row for row. `peaks` are replica counts to keep room for."""
     world, anchored = sized.fork(), anchors(sized)
     pending = world.waiting_rows()
-    outgrown = _lift(world, _overcommitted(before, sized))
+    outgrown = _tenants(world, _overcommitted(before, sized))
+    for row in outgrown:
+        world.bind(row, WAITING)
     waiting = _queue(world, outgrown) + _queue(world, pending)
     shedding, pools = Shedding(sized), _pools(sized)
     for attempt in range(ATTEMPTS + 1):
@@ -124,11 +134,8 @@ def _overcommitted(before: Cluster, sized: Cluster) -> list[int]:
     return list(np.flatnonzero(cpu | memory))
 
 
-def _lift(world: Cluster, nodes: Sequence[int]) -> list[int]:
-    rows: list[int] = np.flatnonzero(np.isin(world.node_of, nodes) & _movable(world)).tolist()
-    for row in rows:
-        world.bind(row, WAITING)
-    return rows
+def _tenants(cluster: Cluster, nodes: Sequence[int]) -> list[int]:
+    return np.flatnonzero(np.isin(cluster.node_of, nodes) & _movable(cluster)).tolist()
 
 
 def _movable(cluster: Cluster) -> Mask:
@@ -137,9 +144,8 @@ def _movable(cluster: Cluster) -> Mask:
 
 def _drain(start: Cluster, nodes: list[int], waiting: list[int]) -> tuple[Cluster, list[int]]:
     """The cluster afterwards, with these nodes as empty as can be, and their pods that found no place."""
-    world = start.fork()
-    evicted = _lift(world, nodes)
-    smaller, queue = world.fork(), waiting + _queue(world, evicted)
+    world, smaller, evicted = start.fork(), start.fork(), _tenants(start, nodes)
+    queue = waiting + _queue(world, evicted)
     left = move_off(smaller, nodes, queue)
     for row in queue:
         world.bind(row, int(smaller.node_of[row]))

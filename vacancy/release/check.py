@@ -17,7 +17,7 @@ from vacancy.release.findings import RULES, Flaw
 from vacancy.release.manifests import Manifest, Rendered
 from vacancy.release.rehearsal import Rehearsal, RolloutOutcome, standing
 from vacancy.release.requests import request_flaws
-from vacancy.release.sources import Source
+from vacancy.release.sources import Location
 from vacancy.release.target import in_namespace, infer_namespace, misplaced, target_cluster
 from vacancy.release.units import Unit, embedded_unit, unit_of
 from vacancy.simulate.admission import namespace_assumptions
@@ -104,7 +104,7 @@ def _tight_fits(cluster: Cluster, units: Sequence[Unit], first: Rehearsal) -> It
                 yield Flaw("tight-fit", rollout.workload, summary)
 
 
-def _located(flaw: Flaw, source: Source) -> Flaw:
+def _located(flaw: Flaw, source: Location) -> Flaw:
     line = source.containers.get(flaw.container, source.line)
     return replace(flaw, file=source.file, line=line, template=source.template)
 

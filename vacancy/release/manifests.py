@@ -18,7 +18,7 @@ from vacancy.intake.files import File
 from vacancy.intake.forms import in_utf8, read_file
 from vacancy.intake.objects import Malformed, build
 from vacancy.intake.yaml import YamlConverter
-from vacancy.release.sources import Source, WrittenObject, documents, pod_specs
+from vacancy.release.sources import Location, WrittenObject, documents, pod_specs
 
 STANDARD_INPUT = "standard input"
 # Their `containers` are patterns that other pods are matched against.
@@ -28,7 +28,7 @@ _ANNOTATIONS = ("vacancy/request-reason", "helm.sh/hook")
 
 class Manifest(NamedTuple):
     object: Resource
-    source: Source
+    source: Location
 
 
 class EmbeddedPod(NamedTuple):
@@ -36,7 +36,7 @@ class EmbeddedPod(NamedTuple):
 
     kind: str
     pod: Pod
-    source: Source
+    source: Location
 
 
 @dataclass
@@ -78,7 +78,7 @@ def _read(file: File, data: bytes, yaml: YamlConverter, rendered: Rendered) -> b
             sources[item.ref] = document.source()
         if not isinstance(item, Workload | CronJob | Pod):
             rendered.embedded += _embedded(document)
-    rendered.manifests += [Manifest(item, sources.get(item.ref, Source(file.name))) for item in objects]
+    rendered.manifests += [Manifest(item, sources.get(item.ref, Location(file.name))) for item in objects]
     return True
 
 

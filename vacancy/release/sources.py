@@ -15,7 +15,7 @@ _TEMPLATE = re.compile(r"^# Source: (.*\S)", re.MULTILINE)
 _CONTAINER_LISTS = ("containers", "initContainers")
 
 
-class Source(NamedTuple):
+class Location(NamedTuple):
     file: str
     line: int | None = None  # of the object's kind
     template: str = ""  # the chart's file that Helm rendered it from
@@ -34,12 +34,12 @@ class WrittenObject(NamedTuple):
         node = _at(self.node, *path)
         return str(node.value) if isinstance(node, ScalarNode) else ""
 
-    def source(self, within: Node | None = None) -> Source:
+    def source(self, within: Node | None = None) -> Location:
         lists = (_at(spec, key) for spec in pod_specs(within or self.node) for key in _CONTAINER_LISTS)
         entries = (entry for each in lists if isinstance(each, SequenceNode) for entry in each.value)
         names = (name for entry in entries if isinstance(name := _at(entry, "name"), ScalarNode))
         kind = self._line(_at(self.node, "kind") or self.node)
-        return Source(self.file, kind, self.template, {name.value: self._line(name) for name in names})
+        return Location(self.file, kind, self.template, {name.value: self._line(name) for name in names})
 
     def _line(self, node: Node) -> int:
         return self.first_line + int(node.start_mark.line)

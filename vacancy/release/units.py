@@ -14,7 +14,7 @@ from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import CronJob, Job, Workload, WorkloadSpec
 from vacancy.release.manifests import EmbeddedPod, Manifest
-from vacancy.release.sources import Source
+from vacancy.release.sources import Location
 from vacancy.simulate.controllers.base import MOST_REPLICAS
 from vacancy.simulate.controllers.rollout import template_in_use
 
@@ -27,7 +27,7 @@ class Unit:
     ref: ObjectRef
     workload: Workload
     stage: Stage
-    source: Source
+    source: Location
     autoscaler: HorizontalPodAutoscaler | None = None
 
     @property

@@ -5,11 +5,13 @@ Budgets are in `budgets.py`, as they depend on other pods.
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from itertools import compress
 
 from vacancy.cluster.durations import duration, older
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import Job, ReplicaSet, StatefulSet
+from vacancy.fit.arrays import ints
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.simulate.placing import place
 from vacancy.simulate.strategy import LEAST, Strategy
@@ -92,7 +94,7 @@ def move_off(
     `World.drain` is the real thing.
     """
     fork.remove_nodes(nodes)
-    for row in rows:
+    for row in compress(rows, fork.node_of[ints(rows)] != WAITING):
         fork.bind(row, WAITING)
     placed = set(place(fork, rows, strategy))
     return [row for row in rows if row not in placed]

@@ -8,6 +8,7 @@ from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Quantity, amount
 from vacancy.cluster.storage import PersistentVolume
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.changes import AddNodes, AnyChange, SetRequests
+from vacancy.simulate.nodes import machines
 
 
 def negligible_memory(quantity: Quantity) -> bool:
@@ -43,6 +44,6 @@ def _in_requests(cluster: Cluster, requests: dict[str, str]) -> Iterator[str]:
     if negligible_memory(memory := requests.get(MEMORY, "0")):
         unit = "thousandths of a byte" if memory.endswith("m") else "next to nothing"
         yield f"memory={memory} is {unit}, and no container could start in it. Write the unit as Mi or Gi."
-    largest = cluster.nodes.allocatable(CPU).max(initial=0)
+    largest = cluster.nodes.allocatable(CPU)[machines(cluster)].max(initial=0)
     if (cpu := requests.get(CPU, "")).isdigit() and int(cpu) >= 100 and amount(CPU, cpu) > largest:
         yield f"cpu={cpu} is {cpu} whole CPUs, more than any node has. Did you mean {cpu}m?"

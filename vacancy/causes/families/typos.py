@@ -21,6 +21,8 @@ from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.findings.advice import Advice
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
+from vacancy.simulate.nodes import machines
+from vacancy.simulate.slips import negligible_memory
 
 # The yardstick when no node was collected.
 _LARGE_NODE = {CPU: 96_000, MEMORY: 2**39}
@@ -82,7 +84,8 @@ class TinyMemoryRequest(RequestTypo):
 def oversized(pending: PendingPod, resource: str, _room: int) -> Iterator[Finding]:
     """A request far beyond any node, which a smaller unit would make an ordinary one."""
     pod = pending.pod
-    largest = int(pending.cluster.nodes.allocatable(resource).max(initial=0)) or _LARGE_NODE.get(resource, 0)
+    sizes = pending.cluster.nodes.allocatable(resource)[machines(pending.cluster)]
+    largest = int(sizes.max(initial=0)) or _LARGE_NODE.get(resource, 0)
     for group, index, container in pod.spec.indexed():
         written = container.resources.requests.get(resource)
         if written is not None and (likely := meant(resource, written, largest)):
@@ -120,7 +123,7 @@ def _undersized(state: ClusterState) -> Iterator[Finding]:
         found.setdefault(workload_ref(pod, state.snapshot), (pod, "spec", pod.spec))
     for ref, (holder, path, spec) in found.items():
         for group, index, container in spec.indexed():
-            if 0 < amount(MEMORY, written := container.resources.requests.get(MEMORY, 0)) < MEBIBYTE // 16:
+            if negligible_memory(written := container.resources.requests.get(MEMORY, 0)):
                 cause = TinyMemoryRequest(ref, container.name, MEMORY, str(written), _larger(written))
                 fact = observe(holder, f"{path}.{group}", index, "resources", "requests", MEMORY)
                 yield Finding.of(cause, [fact], workloads=[ref])

@@ -22,6 +22,7 @@ from vacancy.findings.finding import Finding
 from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.usage import node_usage, pod_usage
+from vacancy.simulate.nodes import machines
 
 _MANY_WORKLOADS = 5
 # Round figures recur by chance, so a shared request counts only when it fills this much of the nodes.
@@ -46,7 +47,7 @@ class MeasuredLoad:
 
 def measure(cluster: Cluster, nodes: Mask, resource: str) -> MeasuredLoad | None:
     usage = node_usage(cluster, resource)
-    measured = nodes & ~np.isnan(usage)
+    measured = nodes & machines(cluster) & ~np.isnan(usage)
     if resource not in (CPU, MEMORY) or not measured.any():
         return None
     columns = (cluster.nodes.allocatable(resource), cluster.requested(resource), usage)
