@@ -90,14 +90,16 @@ class Scheduler:
         if not len(feasible):
             return False
         self.unknowns += ((gap, row) for gap in cycle.verdict.unknowns)
-        shares_verdict = len(waiting) > 1 and not cluster.nominated and _independent(pod, cluster)
+        one_each = _repels_itself(pod)
+        shares_verdict = len(waiting) > 1 and not cluster.nominated and _independent(pod, cluster, one_each)
         while waiting and len(feasible):
             node = self.chooser.node(cluster, cycle.verdict.requests, feasible)
             self._bind(waiting[-1], node)
             placed.append(waiting.pop())
             if not shares_verdict:
                 break
-            if any(cluster.free(name)[node] < need for name, need in cluster.pods.amounts(row).items()):
+            needs = cluster.pods.amounts(row).items()
+            if one_each or any(cluster.free(name)[node] < need for name, need in needs):
                 feasible = feasible[feasible != node]
         return True
 
@@ -175,6 +177,16 @@ def _age(pod: Pod, row: int) -> tuple[float, int]:
     return created.timestamp() if created and not pod.spec.node_name else float("inf"), row
 
 
-def _independent(pod: Pod, cluster: Cluster) -> bool:
-    """Whether placing one replica changes nothing for the next but a node's free resources."""
-    return dependence(pod, cluster, NODE_RESOURCES_FIT) == Dependence.NONE
+def _repels_itself(pod: Pod) -> bool:
+    return any(
+        term.label_selector and term.label_selector.matches(pod.labels)
+        for term in pod.spec.affinity.pod_anti_affinity.required
+        if not term.namespaces and term.namespace_selector is None
+    )
+
+
+def _independent(pod: Pod, cluster: Cluster, one_each: bool) -> bool:
+    """Whether placing one replica changes nothing for the next but that node's room, or closes that node."""
+    return dependence(pod, cluster, NODE_RESOURCES_FIT) <= (
+        Dependence.SAME_NODE if one_each else Dependence.NONE
+    )
