@@ -102,9 +102,9 @@ def test_a_kubelet_rejection_is_a_risk_once_a_replacement_runs(stage, look):
 def test_a_placed_pod_is_stuck_only_if_it_has_not_started(stage, look):
     stage.add(pool("a"), k.deployment("typo", image=k.UNPULLABLE), k.deployment("slow", image=k.NEVER_READY))
     result = look()
-    assert result.codes == result.of("typo").keys() == {"stuck-starting"}
+    assert result.of("typo").keys() == {"stuck-starting", "image-pull"}
     assert "ImagePullBackOff" in result.problems[0].why[0]
-    assert not result.of("slow")
+    assert result.of("slow").keys() == {"warming-up"}
 
 
 def test_each_kubectl_check_runs_and_prints_the_observed_value(stage, look):

@@ -67,7 +67,7 @@ def _note_never_created(workloads: AffectedWorkloads) -> None:
         if missing.workload not in explained and (findings := rules.never_created.run(missing)):
             explained.add(missing.workload)
             affected = workloads[missing.workload]
-            affected.add(findings, [missing.refusal.since if missing.refusal else None])
+            affected.add(findings, [missing.since])
             rollouts.note_refused_revision(affected, findings)
             affected.falls_short(missing.number, "uncreated")
 

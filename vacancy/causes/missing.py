@@ -1,15 +1,27 @@
 """Pods that a controller wants and has not created."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
+from vacancy.causes.refusals import Check, refusing_check
 from vacancy.causes.state import ClusterState
+from vacancy.cluster.events import Event
 from vacancy.cluster.evidence import Evidence
-from vacancy.cluster.meta import EPOCH
+from vacancy.cluster.meta import EPOCH, Condition, Metadata
 from vacancy.cluster.observe import observe
+from vacancy.cluster.owners import owner_chain
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
+from vacancy.simulate.admission import pod_from
+
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+# A ReplicaSet comes before its Deployment, which only repeats what it says.
+_CONTROLLERS = (ReplicaSet, Deployment, StatefulSet, DaemonSet, Job)
+# A controller's retries back off to 1,000 seconds, so one that still fails has said so more lately.
+_LONGEST_SILENCE = timedelta(minutes=20)
 
 
 class FailedCreate(NamedTuple):
@@ -24,23 +36,56 @@ class MissingPods:
         self.controller, self.number, self.state = controller, number, state
         # `number` is 0 where only events name the controller.
         self.snapshot = state.snapshot
-        owner = controller.controller_ref if isinstance(controller, ReplicaSet) else None
-        self.workload = owner or controller.ref
+        self.workload = _workload(controller, state)
 
     @cached_property
     def refusal(self) -> FailedCreate | None:
+        """An event outlasts the failure, so it counts only while the controller is still trying."""
         controller = self.controller
         events = self.state.events.about(controller, "FailedCreate")[:1]
         for index, condition in enumerate(controller.status.conditions):
-            if (condition.type, condition.status) == ("ReplicaFailure", "True"):
+            if _is_refusal(condition):
                 since = condition.last_transition_time
                 # The condition keeps its first message for as long as any failure lasts.
                 later = [observe(e, "message") for e in events if (e.last_seen or EPOCH) > (since or EPOCH)]
                 first = observe(controller, "status.conditions", index, "message")
                 return FailedCreate(later[0] if later else first, since)
-        if events and not isinstance(controller, ReplicaSet | Deployment):
-            return FailedCreate(observe(events[0], "message"), events[0].first_seen)
-        return None
+        if not events or isinstance(controller, ReplicaSet | Deployment):
+            return None
+        trying = self.is_creating or not controller.status.observed_generation
+        made = self.state.events.about(controller, "SuccessfulCreate")
+        return _recorded(events[0]) if trying and not _overtaken(events[0], made) else None
+
+    @cached_property
+    def _answer(self) -> tuple[Check, tuple[str, ...]] | None:
+        return refusing_check(self.refusal.message.value) if self.refusal else None
+
+    def refused_by(self, check: Check) -> tuple[str, ...]:
+        """The parts of the recorded refusal, if it is this check's."""
+        return self._answer[1] if self._answer and self._answer[0] == check else ()
+
+    @property
+    def recorded(self) -> list[Evidence]:
+        return [self.refusal.message] if self.refusal else []
+
+    @property
+    def unrecorded(self) -> bool:
+        """It is trying, and its events have expired or were not collected: only the objects can say why."""
+        return self.is_creating and not self.refusal
+
+    @cached_property
+    def pod(self) -> Pod:
+        """What admission would make of its template."""
+        controller = self.controller
+        return pod_from(controller.spec.template, controller.namespace, controller.name, self.snapshot)
+
+    @property
+    def since(self) -> datetime | None:
+        if self.refusal:
+            return self.refusal.since
+        spec, status = self.controller.spec, self.controller.status
+        held = status.condition("Suspended" if spec.suspend else "Progressing")
+        return held.last_transition_time if held and (spec.suspend or spec.paused) else None
 
     @property
     def is_creating(self) -> bool:
@@ -50,22 +95,77 @@ class MissingPods:
             parallel = controller.spec.pod_management_policy == "Parallel"
             return status.observed_generation > 0 and (parallel or controller.ready == status.replicas)
         # A Job with no count of completions starts no more pods once one has succeeded.
-        draining = controller.spec.completions is None and status.succeeded > 0
-        return isinstance(controller, Job | DaemonSet) and bool(controller.metadata.uid) and not draining
+        idle = controller.spec.suspend or (controller.spec.completions is None and status.succeeded > 0)
+        return isinstance(controller, Job | DaemonSet) and bool(controller.metadata.uid) and not idle
+
+
+class ReportedByEvent(MissingPods):
+    """A CronJob, or a controller of a kind that Vacancy does not read, says that it was refused."""
+
+    def __init__(self, event: Event, state: ClusterState) -> None:
+        super().__init__(Workload(metadata=Metadata(event.about.name, event.about.namespace)), 0, state)
+        self.workload, self.refusal = event.about, _recorded(event)
 
 
 def missing_pods(state: ClusterState) -> Iterator[MissingPods]:
-    """A ReplicaSet comes before its Deployment, which only repeats what it says."""
-    for kind in (ReplicaSet, Deployment, StatefulSet, DaemonSet, Job):
+    for kind in _CONTROLLERS:
         for controller in state.snapshot.all(kind):
-            if (number := shortfall(controller)) > 0:
+            if (number := shortfall(controller) or _suspended(controller)) > 0 and not controller.terminating:
                 yield MissingPods(controller, 0 if controller.from_events else number, state)
+    yield from _other_controllers(state)
 
 
 def shortfall(controller: Workload) -> int:
     status = controller.status
     if isinstance(controller, DaemonSet):
         return controller.wanted - status.current_number_scheduled
-    if isinstance(controller, Deployment) and status.holds("ReplicaFailure"):
-        return max(1, controller.wanted - status.replicas)
+    if isinstance(controller, Deployment):
+        if any(map(_is_refusal, status.conditions)):
+            return max(1, controller.wanted - status.replicas)
+        if controller.spec.paused and status.observed_generation:
+            return controller.wanted - status.updated_replicas
     return controller.wanted - (status.active if isinstance(controller, Job) else status.replicas)
+
+
+def _suspended(job: Workload) -> int:
+    """The pods of a Job that a person must resume. A queue or an operator resumes its own."""
+    if not (job.spec.suspend and job.status.holds("Suspended")) or QUEUE_LABEL in job.labels:
+        return 0
+    owner = job.controller
+    if (owner and owner.qualified_kind != "CronJob") or job.spec.managed_by:
+        return 0
+    return min(filter(None, (job.spec.parallelism, job.spec.completions)), default=1)
+
+
+def _workload(controller: Workload, state: ClusterState) -> ObjectRef:
+    owners = owner_chain(controller, state.snapshot) if isinstance(controller, ReplicaSet | Job) else []
+    return owners[-1 if isinstance(controller, Job) else 0] if owners else controller.ref
+
+
+def _other_controllers(state: ClusterState) -> Iterator[MissingPods]:
+    known = {kind.qualified_kind for kind in _CONTROLLERS}
+    events = (each for each in state.events.with_reason("FailedCreate") if each.message)
+    failures = (each for each in events if each.about.qualified_kind not in known and each.about.namespace)
+    latest = {each.about: each for each in sorted(failures, key=lambda each: each.last_seen or EPOCH)}
+    made = state.events.with_reason("SuccessfulCreate") if latest else []
+    for event in made:
+        if event.about in latest and _overtaken(latest[event.about], [event]):
+            del latest[event.about]
+    for event in latest.values():
+        if not state.older_than(event.last_seen, _LONGEST_SILENCE):
+            yield ReportedByEvent(event, state)
+
+
+def _is_refusal(condition: Condition) -> bool:
+    failing = (condition.type, condition.status) == ("ReplicaFailure", "True")
+    return failing or condition.reason == "ReplicaSetCreateError"
+
+
+def _recorded(event: Event) -> FailedCreate:
+    return FailedCreate(observe(event, "message"), event.first_seen)
+
+
+def _overtaken(failure: Event, successes: list[Event]) -> bool:
+    """One batch of pods can be partly created and partly refused, so a success must be clearly later."""
+    last = failure.last_seen
+    return any(last and each.last_seen and each.last_seen - last > timedelta(seconds=5) for each in successes)

@@ -25,7 +25,7 @@ _REASONS_WITH_TEXT = frozenset(
     TerminatingOnInterruption Preempting NetworkNotReady FailedCreatePodContainer FailedMapVolume
     FailedPrepareDynamicResources SandboxChanged InspectFailed ErrImageNeverPull SuccessfulAttachVolume
     Suspended Resumed ReplicaSetCreateError FailedDaemonPod VolumeMismatch ClaimLost ClaimMisbound
-    EvictedByVPA RolloutAborted RolloutPaused
+    EvictedByVPA RolloutAborted RolloutPaused FailedToRetrieveImagePullSecret
     """.split()  # noqa: SIM905
 )
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.capacity.sizing import Sizer
+from vacancy.causes.families.admission import OutOfBounds
 from vacancy.causes.families.budgets import BudgetBlocksEviction
 from vacancy.causes.families.quotas import QuotaExceeded
 from vacancy.causes.state import ClusterState
@@ -95,7 +96,7 @@ class ProblemSearch:
     def goal(self) -> Goal:
         cluster = self.context.cluster
         workloads = {shape.workload for shape in self.shapes}
-        if self.has(QuotaExceeded):
+        if self.has(QuotaExceeded, OutOfBounds):
             workloads.update(self.problem.workloads)
         waiting = tuple(cluster.pods.row(pod) for shape in self.shapes for pod in shape.pods)
         held = {pod for cause in self.causes if cause.code == BudgetBlocksEviction.code for pod in cause.pods}

@@ -1,23 +1,23 @@
 """Pods that were placed, and that the kubelet then refused or could not start."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Literal
 
 from vacancy.causes import rules
 from vacancy.causes.affected import AffectedWorkloads
+from vacancy.causes.starting import NodeFailure, StartingPod
 from vacancy.causes.state import ClusterState
 from vacancy.causes.words import WorkloadCause, capital, excerpt
-from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.meta import created
 from vacancy.cluster.observe import observe
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.reference import CLUSTER, ObjectRef
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count, listed
 from vacancy.findings.advice import Advice
-from vacancy.findings.cause import Role
+from vacancy.findings.cause import Cause, Role
 from vacancy.findings.finding import Finding
 from vacancy.simulate.members import group_by_workload
 
@@ -27,8 +27,6 @@ _REFUSALS = frozenset(
         "TopologyAffinityError", "SMTAlignmentError", "PodOSNotSupported", "SysctlForbidden", "AppArmor",
     }
 )  # fmt: skip
-_ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
-_START_FAILURES = ("FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox")
 _USUAL_START = timedelta(minutes=1)
 
 
@@ -122,6 +120,8 @@ class StuckStarting(WorkloadCause):
     node: str  # of the first
     reason: str  # a container's reason for waiting, or else an event's
     container: str
+    explained: bool = False  # a deeper cause says why
+    pulling: bool = False
 
     code = "stuck-starting"
     role = Role.BLOCKER
@@ -135,67 +135,80 @@ class StuckStarting(WorkloadCause):
     lesson = ""
 
     def summary(self, voice: Voice) -> str:
-        return (
-            f"{self.clause(voice)}: on {self.node}, {self._why(voice)}. "
-            f"The scheduler {voice.be()} not at fault."
-        )
+        return f"{self.clause(voice)}. The scheduler {voice.be()} not at fault."
 
     def brief(self, voice: Voice) -> str:
         return f"{self.it(voice)} {voice.have()} a node, but {self._why(voice)}."
 
     def clause(self, voice: Voice) -> str:
-        return f"{self.name(voice)} {voice.have()} {count(self.pods, 'pod')} placed but still Pending"
+        stuck = f"{self.name(voice)} {voice.have()} {count(self.pods, 'pod')} placed but still Pending"
+        return stuck if self.explained else f"{stuck}: on {self.node}, {self._why(voice)}"
 
     def _why(self, voice: Voice) -> str:
         if self.container:
             return f"container {self.own(voice, self.container)} {voice.be()} in {self.reason}"
         if self.reason:
             return f"the kubelet {voice.pick('reports', 'reported')} {self.reason}"
-        return f"no container {voice.have()} started"
+        if self.pulling:
+            return f"an image {voice.be()} still being pulled"
+        return f"a container {voice.have()} not started, and the input {voice.have()} no event that says why"
 
 
 def note_stuck(workloads: AffectedWorkloads) -> None:
     state = workloads.state
-    starting = (p for p in state.cluster.pods.items if p.status.phase == "Pending" and p.spec.node_name)
-    stuck = [pod for pod in starting if not pod.terminating and _stuck(pod, state)]
+    placed = (p for p in state.cluster.pods.items if p.status.phase == "Pending" and p.spec.node_name)
+    stuck = [pod for pod in placed if not pod.terminating and _stuck(StartingPod.of(pod, state))]
+    reasons = _across_nodes({pod.key: rules.not_starting.run(pod, state) for pod in stuck})
     for ref, pods in group_by_workload(stuck, state.snapshot).items():
-        workloads[ref].add([_stuck_starting(ref, pods, state)], map(_placed_at, pods))
+        alike: dict[frozenset[Cause], list[Pod]] = {}
+        for pod in pods:
+            alike.setdefault(frozenset(each.cause for each in reasons[pod.key]), []).append(pod)
+        for group in sorted(alike.values(), key=lambda each: (not reasons[each[0].key], -len(each))):
+            finding = _stuck_starting(ref, group, reasons[group[0].key], state)
+            workloads[ref].add([finding], (pod.placed_at for pod in group))
         workloads[ref].falls_short(len(pods), "starting")
 
 
-def _placed_at(pod: Pod) -> datetime | None:
-    scheduled = pod.status.condition("PodScheduled")
-    return (scheduled and scheduled.last_transition_time) or pod.metadata.creation_timestamp
+def _across_nodes(reasons: dict[str, list[Finding]]) -> dict[str, list[Finding]]:
+    """Nodes that fail in the same way have one fault between them, such as a subnet with no addresses."""
+    alike: dict[NodeFailure, dict[str, Finding]] = {}
+    for finding in (each for findings in reasons.values() for each in findings):
+        if isinstance(cause := finding.cause, NodeFailure):
+            alike.setdefault(replace(cause, subject=CLUSTER, nodes=()), {}).setdefault(
+                cause.nodes[0], finding
+            )
+    joined: dict[Cause, Finding] = {}
+    for fault, by_node in alike.items():
+        nodes = sorted(by_node)
+        whole = replace(fault, subject=by_node[nodes[0]].subject, nodes=tuple(nodes))
+        finding = Finding.of(whole, [fact for node in nodes[:4] for fact in by_node[node].evidence])
+        joined |= {each.cause: finding for each in by_node.values()}
+    return {key: [joined.get(each.cause, each) for each in findings] for key, findings in reasons.items()}
 
 
-def _stuck(pod: Pod, state: ClusterState) -> bool:
-    placed = _placed_at(pod)
-    return placed is None or state.older_than(placed, _USUAL_START) or _failure(pod, state) is not None
-
-
-def _failure(pod: Pod, state: ClusterState) -> tuple[str, str, Evidence] | None:
-    """The reason, the container if it is one's, and the field that says so."""
-    status = pod.status
-    groups = {
-        "initContainerStatuses": status.init_container_statuses,
-        "containerStatuses": status.container_statuses,
-    }
-    for group, statuses in groups.items():
-        for index, each in enumerate(statuses):
-            if (waiting := each.state.waiting) and waiting.reason not in _ORDINARY_WAITS:
-                fact = observe(pod, f"status.{group}", index, "state", "waiting", "reason")
-                return waiting.reason, each.name, fact
-    for event in state.events.about(pod, *_START_FAILURES)[:1]:
-        return event.reason, "", observe(event, "message")
-    return None
-
-
-def _stuck_starting(ref: ObjectRef, pods: Sequence[Pod], state: ClusterState) -> Finding:
-    pod = pods[0]
-    reason, container, fact = _failure(pod, state) or ("", "", None)
-    return Finding.of(
-        StuckStarting(ref, len(pods), pod.spec.node_name, reason, container),
-        filter(None, (observe(pod, "status.phase"), observe(pod, "spec.nodeName"), fact)),
-        because=rules.not_starting.run(pod, state),
-        pods=[each.key for each in pods],
+def _stuck(start: StartingPod) -> bool:
+    placed = start.pod.placed_at
+    return (
+        placed is None or start.state.older_than(placed, _USUAL_START) or bool(start.waits or start.failures)
     )
+
+
+def _stuck_starting(
+    ref: ObjectRef, pods: Sequence[Pod], because: list[Finding], state: ClusterState
+) -> Finding:
+    start = StartingPod.of(pods[0], state)
+    evidence, reason, container = (
+        [observe(start.pod, "status.phase"), observe(start.pod, "spec.nodeName")],
+        "",
+        "",
+    )
+    if start.waits:
+        container, reason = start.waits[0].container, start.waits[0].reason
+        evidence.append(start.waits[0].fact)
+    elif start.failures:
+        reason = start.failures[0].reason
+        evidence.append(observe(start.failures[0], "message"))
+    latest = start.events("Pulling", "Pulled")[:1]
+    pulling = any(each.reason == "Pulling" for each in latest)
+    cause = StuckStarting(ref, len(pods), start.node, reason, container, bool(because), pulling)
+    return Finding.of(cause, evidence, because=because, pods=[each.key for each in pods])

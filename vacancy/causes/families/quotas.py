@@ -6,22 +6,26 @@ from dataclasses import dataclass
 
 from vacancy.causes import rules
 from vacancy.causes.missing import MissingPods
-from vacancy.causes.words import WorkloadCause, cannot, need
+from vacancy.causes.words import WorkloadCause, cannot, capital, excerpt, need
 from vacancy.cluster.evidence import Evidence
-from vacancy.cluster.messages import parse
 from vacancy.cluster.observe import observe
 from vacancy.cluster.policy import ResourceQuota
+from vacancy.cluster.quantity import exact
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.voice import Voice
-from vacancy.cluster.wording import count
+from vacancy.cluster.wording import count, listed
 from vacancy.findings.advice import Advice, Material, Setting, alert
 from vacancy.findings.cause import Cause, Role
 from vacancy.findings.finding import Finding
-from vacancy.simulate.admission import pod_from
-from vacancy.simulate.quotas import Excess, Quotas
+from vacancy.simulate.quotas import Excess, Quotas, covers
 
-_EXCEEDED = re.compile(r"requested: (\S+), used: (\S+), limited: (\S+)")
-_UNSPECIFIED = re.compile(r"must specify ([\w./,-]+)")
+# Of several entries that are exceeded, the first.
+_FIGURE = r"=(\d{1,19}(?:[numkMGTP]|[KMGTP]i)?)\b\S*"
+_EXCEEDED = re.compile(rf"requested: ([^=\s]+){_FIGURE}, used: [^=\s]+{_FIGURE}, limited: [^=\s]+{_FIGURE}")
+# Later releases name the containers: "must specify limits.cpu for: app; limits.memory for: app".
+_UNSPECIFIED = re.compile(r"must specify (.*)")
+_ENTRY = re.compile(r"(?:^|; |,(?=\w+\.))((?:limits\.|requests\.)?(?:cpu|memory))")
+_SCOPE = re.compile(r"\{(\w+) \w+ \[([^\]]*)\]")
 
 
 def _quota_alert(_: Setting) -> Material:
@@ -59,6 +63,12 @@ class QuotaExceeded(WorkloadCause):
         "quiet. A rollout needs quota for its surge as well."
     )
 
+    @property
+    def counts_pods(self) -> bool:
+        """False where the quota refuses a claim, a Job or a ReplicaSet that has to come first."""
+        other = self.entry.startswith("count/") or self.entry.endswith((".storage", "persistentvolumeclaims"))
+        return self.entry == "count/pods" or not other
+
     def summary(self, voice: Voice) -> str:
         return (
             f"{count(self.pods, 'pod') if self.pods else 'Pods'} of {self.name(voice)} "
@@ -83,51 +93,89 @@ class QuotaExceeded(WorkloadCause):
 
     def _reason(self, voice: Voice) -> str:
         if self.hard:
-            more = (
-                f"and another pod {need(voice)} {self.wanted}" if self.wanted else "too much for another pod"
-            )
+            what = "another pod" if self.counts_pods else "one more"
+            more = f"and {what} {need(voice)} {self.wanted}" if self.wanted else f"too much for {what}"
             return f"{voice.have()} {self.used} of {self.hard} {self.entry} in use, {more}"
         if self.entry:
             return f"{voice.pick('admits', 'admitted')} only pods whose containers all set {self.entry}"
         return f"{voice.pick('refuses', 'refused')} them"
 
 
+@dataclass(frozen=True)
+class QuotaRequired(QuotaExceeded):
+    """The API server admits such pods only where a quota covers them. Its subject is the namespace."""
+
+    scope: str = ""  # such as "PriorityClass"; without one, `entry` is what no quota covers
+    priority_class: str = ""
+
+    def brief(self, voice: Voice) -> str:
+        return f"{capital(self._refusal(voice))}."
+
+    def _refusal(self, voice: Voice) -> str:
+        what = f"priority class {self.priority_class}" if self.priority_class else self.scope or self.entry
+        return (
+            f"namespace {self.subject.name} {voice.have()} no ResourceQuota for {what}, "
+            f"and this cluster {voice.pick('requires', 'required')} one"
+        )
+
+
 @rules.never_created
 def _refused(missing: MissingPods) -> list[Finding]:
     """A message can outlast a raised quota, and an event expires while the quota still refuses."""
-    controller, snapshot, recorded = missing.controller, missing.snapshot, list(_recorded(missing))
-    if not snapshot.within(ResourceQuota, controller.namespace):
-        return [] if snapshot.knows(ResourceQuota, controller.namespace) else recorded
-    pod = pod_from(controller.spec.template, controller.namespace, controller.name, snapshot)
-    excesses = Quotas(snapshot).excesses(pod)
+    namespace, snapshot, recorded = missing.workload.namespace, missing.snapshot, list(_recorded(missing))
+    if not snapshot.within(ResourceQuota, namespace):
+        return [] if snapshot.knows(ResourceQuota, namespace) else recorded
+    excesses = Quotas(snapshot).excesses(missing.pod)
     if recorded:
         return recorded if excesses or not _lifted(recorded[0].cause, missing) else []
-    return [_simulated(missing, excesses[0])] if excesses and missing.is_creating else []
+    return [_simulated(missing, excesses[0])] if excesses and missing.unrecorded else []
 
 
 def _lifted(cause: Cause, missing: MissingPods) -> bool:
-    """Whether the entry that the message blames has changed since."""
+    """Whether the entry that the message blames now has room for what was refused."""
     quota = missing.snapshot.find(cause.subject)
     if not (isinstance(quota, ResourceQuota) and isinstance(cause, QuotaExceeded) and cause.hard):
         return False
-    return (cause.used, cause.hard) != (quota.status.used.get(cause.entry), quota.spec.hard.get(cause.entry))
+    hard = quota.spec.hard.get(cause.entry)
+    return hard is None or exact(quota.status.used.get(cause.entry, 0)) + exact(cause.wanted) <= exact(hard)
 
 
 def _recorded(missing: MissingPods) -> Iterator[Finding]:
-    if not missing.refusal or (parsed := parse(missing.refusal.message.value)).form != "quota":
+    if not (parts := missing.refused_by("quota")):
         return
-    name, message = parsed.reasons[0].subject, missing.refusal.message
-    subject = ObjectRef.of("ResourceQuota", name, missing.workload.namespace) if name else missing.workload
+    subject = ObjectRef.of("ResourceQuota", parts[0], missing.workload.namespace)
     entry = used = hard = wanted = ""
-    if found := _EXCEEDED.search(message.value):
-        (entry, wanted), (_, used), (_, hard) = (
-            part.split(",")[0].partition("=")[::2] for part in found.groups()
-        )
-    elif found := _UNSPECIFIED.search(message.value):
-        entry = found[1]
+    if found := _EXCEEDED.search(parts[1]):
+        entry, wanted, used, hard = found.groups()
+    elif found := _UNSPECIFIED.search(parts[1]):
+        entry = listed(_ENTRY.findall(found[1]))
     quota = missing.snapshot.find(subject)
     cause = QuotaExceeded(subject, missing.number, entry, used, hard, wanted, workload=missing.workload)
-    yield Finding.of(cause, [message, *(_usage(quota, entry) if isinstance(quota, ResourceQuota) else ())])
+    usage = _usage(quota, entry) if isinstance(quota, ResourceQuota) else []
+    yield Finding.of(cause, [*missing.recorded, *usage])
+
+
+@rules.never_created
+def _uncovered(missing: MissingPods) -> Iterator[Finding]:
+    namespace, spec = missing.workload.namespace, missing.controller.spec.template.spec
+    for wanted in missing.refused_by("quota-scope"):
+        scope, values = found.groups() if (found := _SCOPE.search(wanted)) else ("", "")
+        quotas = missing.snapshot.within(ResourceQuota, namespace)
+        if not any(scope in _scopes(quota) and covers(quota, spec) for quota in quotas):
+            name = spec.priority_class_name or listed((values or "").split(), word="or")
+            cause = QuotaRequired(
+                ObjectRef.of("Namespace", namespace),
+                missing.number,
+                "" if scope else excerpt(wanted),
+                scope=scope,
+                priority_class=name if scope == "PriorityClass" else "",
+                workload=missing.workload,
+            )
+            yield Finding.of(cause, missing.recorded)
+
+
+def _scopes(quota: ResourceQuota) -> set[str]:
+    return {*quota.spec.scopes, *(each.scope_name for each in quota.spec.scope_selector.match_expressions)}
 
 
 def _simulated(missing: MissingPods, excess: Excess) -> Finding:

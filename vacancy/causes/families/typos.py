@@ -124,13 +124,13 @@ def _undersized(state: ClusterState) -> Iterator[Finding]:
     for ref, (holder, path, spec) in found.items():
         for group, index, container in spec.indexed():
             if negligible_memory(written := container.resources.requests.get(MEMORY, 0)):
-                cause = TinyMemoryRequest(ref, container.name, MEMORY, str(written), _larger(written))
+                cause = TinyMemoryRequest(ref, container.name, MEMORY, str(written), meant_memory(written))
                 fact = observe(holder, f"{path}.{group}", index, "resources", "requests", MEMORY)
                 yield Finding.of(cause, [fact], workloads=[ref])
                 break
 
 
-def _larger(written: Quantity) -> str:
+def meant_memory(written: Quantity) -> str:
     value = exact(written)
     if value.denominator > 1 or value < 16:
         return f"{value * 1000}Mi" if value.denominator > 1 else f"{value}Gi"

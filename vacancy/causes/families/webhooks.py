@@ -11,25 +11,28 @@ from vacancy.causes.words import WorkloadCause, cannot, capital, does_not, excer
 from vacancy.cluster.admission import (
     MutatingWebhookConfiguration,
     ValidatingWebhookConfiguration,
+    Webhook,
     WebhookConfiguration,
 )
+from vacancy.cluster.node import Namespace
 from vacancy.cluster.observe import observe
 from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count
+from vacancy.cluster.workloads import EndpointSlice, Service
 from vacancy.findings.advice import LATER, Advice, Material, Setting, alert
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
 
 _KINDS = (MutatingWebhookConfiguration, ValidatingWebhookConfiguration)
-_CALL_FAILED = re.compile(r'failed calling webhook "([^"]+)"[:;] (.*)')
 Failure = Literal["no-service", "no-endpoints", "certificate", "timeout", "other"]
 _FAILURES: dict[Failure, str] = {
     "no-service": r'service "[^"]+" not found',
     "no-endpoints": "no endpoints available for service",
     "certificate": "x509: ",
-    "timeout": "deadline exceeded|i/o timeout",
+    "timeout": "deadline exceeded|i/o timeout|Client.Timeout|handshake timeout",
 }
 
 
@@ -100,18 +103,15 @@ class WebhookFailing(WorkloadCause):
 
 @rules.never_created
 def _failing(missing: MissingPods) -> Iterator[Finding]:
-    refusal, snapshot = missing.refusal, missing.snapshot
-    # An event outlasts the failure, while a ReplicaFailure condition does not.
-    trying = missing.is_creating or missing.controller.status.holds("ReplicaFailure") or not missing.number
-    if not (refusal and trying and (found := _CALL_FAILED.search(refusal.message.value))):
+    if not (parts := missing.refused_by("webhook-failing")):
         return
-    name, error = found.groups()
+    (name, error), snapshot = parts, missing.snapshot
     failure: Failure = next(
         (kind for kind, pattern in _FAILURES.items() if re.search(pattern, error)), "other"
     )
-    subject, service, evidence = ObjectRef.of("Webhook", name), None, [refusal.message]
+    subject, service, evidence = ObjectRef.of("Webhook", name), None, missing.recorded
     lifted = all(map(snapshot.knows, _KINDS))
-    if configured := _configuration(name, snapshot):
+    if configured := configuration_of(name, snapshot):
         configuration, index = configured
         webhook, subject = configuration.webhooks[index], configuration.ref
         if target := webhook.client_config.service:
@@ -122,10 +122,53 @@ def _failing(missing: MissingPods) -> Iterator[Finding]:
     yield Finding.of(WebhookFailing(subject, *facts, workload=missing.workload), evidence)
 
 
-def _configuration(name: str, snapshot: Snapshot) -> tuple[WebhookConfiguration, int] | None:
+@rules.never_created
+def _unreachable(missing: MissingPods) -> Iterator[Finding]:
+    """With no record of a refusal: a webhook that must be called, and has nothing to answer."""
+    snapshot = missing.snapshot
+    for configuration in _configurations(snapshot) if missing.unrecorded else ():
+        for index, webhook in enumerate(configuration.webhooks):
+            if (target := webhook.client_config.service) and _must_be_called(webhook, missing):
+                service = ObjectRef.of("Service", target.name, target.namespace)
+                if failure := _silence(service, snapshot):
+                    facts = (webhook.name, service, failure, "", missing.number, False)
+                    cause = WebhookFailing(configuration.ref, *facts, workload=missing.workload)
+                    fact = observe(configuration, "webhooks", index, "clientConfig", "service", "name")
+                    yield Finding.of(cause, [fact]).assuming("No other check refuses the pods first.")
+                    return
+
+
+def _must_be_called(webhook: Webhook, missing: MissingPods) -> bool:
+    namespace = missing.snapshot.get(Namespace, missing.workload.namespace)
+    selector = webhook.namespace_selector
+    return (
+        webhook.failure_policy == "Fail"
+        and not webhook.match_conditions
+        and any(rule.covers_pod_creation for rule in webhook.rules)
+        and webhook.object_selector.matches(missing.controller.spec.template.metadata.labels)
+        and (selector.matches(namespace.labels) if namespace else selector == LabelSelector())
+    )
+
+
+def _silence(service: ObjectRef, snapshot: Snapshot) -> Failure | None:
+    if not snapshot.find(service):
+        return "no-service" if snapshot.knows(Service, service.namespace) else None
+    slices = snapshot.within(EndpointSlice, service.namespace)
+    own = [each for each in slices if each.labels.get("kubernetes.io/service-name") == service.name]
+    ready = any(end.conditions.ready is not False for each in own for end in each.endpoints or ())
+    return "no-endpoints" if own and not ready else None
+
+
+def _configurations(snapshot: Snapshot) -> list[WebhookConfiguration]:
+    return [each for kind in _KINDS for each in snapshot.all(kind)]
+
+
+def configuration_of(name: str, snapshot: Snapshot) -> tuple[WebhookConfiguration, int] | None:
     """Names are unique only within a configuration, so one that fails closed is preferred."""
-    configurations: list[WebhookConfiguration] = [each for kind in _KINDS for each in snapshot.all(kind)]
     named = [
-        (each, at) for each in configurations for at, hook in enumerate(each.webhooks) if hook.name == name
+        (each, at)
+        for each in _configurations(snapshot)
+        for at, hook in enumerate(each.webhooks)
+        if hook.name == name
     ]
     return min(named, key=lambda pair: pair[0].webhooks[pair[1]].failure_policy == "Ignore", default=None)

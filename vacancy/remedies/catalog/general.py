@@ -4,7 +4,7 @@ from vacancy.causes.families.affinity import PodAffinityUnmet, PodAntiAffinityUn
 from vacancy.causes.families.budgets import BudgetBlocksEviction
 from vacancy.causes.families.claims import ClaimMissing, ClaimUnbound, StorageClassMissing
 from vacancy.causes.families.held import BeingDeleted, FitsNow, SchedulerMissing, SchedulingGated, Unexplained
-from vacancy.causes.families.kubelet import KubeletRejected, StuckStarting
+from vacancy.causes.families.kubelet import KubeletRejected
 from vacancy.causes.families.nodes import NodeCordoned, NodeUnhealthy, TaintNotTolerated
 from vacancy.causes.families.pod_limit import PodLimit
 from vacancy.causes.families.ports import HostPortTaken
@@ -48,7 +48,6 @@ advise(
     "Add capacity, or lower requests.",
     unless=(RequestTypo, ResourceNotOffered, PodTooLarge, TerminatingPods),
 )
-advise(StuckStarting, "Read the pod's events: it has a node, so capacity is not the fault.")
 advise(KubeletRejected, "Delete the rejected pod, and create it again if no controller does.")
 
 no_fix(ServiceWithoutEndpoints, because="It is an effect: the fix is that of whatever keeps its pods down.")

@@ -9,7 +9,7 @@ from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import fix_for
 
 # A controller's retries back off to 1,000 seconds.
-_RETRY = "Controllers retry by themselves, but after a long failure can take 17 minutes to do so."
+RETRY = "Controllers retry by themselves, but after a long failure can take 17 minutes to do so."
 _UNSIMULATED = ["Vacancy cannot call webhooks, and another admission check may refuse the pods next."]
 
 
@@ -17,7 +17,7 @@ _UNSIMULATED = ["Vacancy cannot call webhooks, and another admission check may r
 def restore_webhook(cause: WebhookFailing, _: ProblemSearch) -> Fix:
     if cause.lifted:
         return Fix(
-            kind="wait", summary="Wait for the controller to retry", warning=_RETRY, unsimulated=_UNSIMULATED
+            kind="wait", summary="Wait for the controller to retry", warning=RETRY, unsimulated=_UNSIMULATED
         )
     service = f"Service {cause.service.key}" if cause.service else "the server"
     how = {
@@ -34,7 +34,7 @@ def restore_webhook(cause: WebhookFailing, _: ProblemSearch) -> Fix:
         commands=[kubectl("get", "services,pods", namespace=cause.service.namespace)]
         if cause.service
         else [],
-        warning=_RETRY,
+        warning=RETRY,
         unsimulated=_UNSIMULATED,
     )
 
@@ -52,7 +52,7 @@ def fail_open(cause: WebhookFailing, search: ProblemSearch) -> Fix | None:
         summary=f"Let webhook {cause.webhook} fail open until it is back",
         risk="Whatever it covers is then admitted without its checks or changes, so ask its owner first. "
         "An operator that manages the configuration may put the policy back.",
-        warning=_RETRY,
+        warning=RETRY,
         temporary=True,
         unsimulated=_UNSIMULATED,
     )

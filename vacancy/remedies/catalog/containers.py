@@ -1,0 +1,124 @@
+"""Fixes for containers that lack their image or configuration, or that fail once started."""
+
+from vacancy.causes.families.config import ConfigMissing, ContainerRefused
+from vacancy.causes.families.crashes import ApplicationFailing
+from vacancy.causes.families.images import ImagePullFailing, registry_of
+from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.observe import show
+from vacancy.cluster.owners import revisions
+from vacancy.cluster.workloads import Deployment
+from vacancy.fixes.fix import Edit, Fix
+from vacancy.remedies.catalog.templates import NO_KUBELET, pods_of, spec_path, with_template
+from vacancy.remedies.problem import ProblemSearch
+from vacancy.remedies.registry import fix_for
+
+_BY_ITSELF = "The kubelet tries again by itself, within about five minutes."
+
+
+@fix_for(ConfigMissing)
+def supply_config(cause: ConfigMissing, _: ProblemSearch) -> Fix:
+    ref, kind, namespace = cause.subject, cause.kind.lower(), cause.workload.namespace
+    fix = Fix(kind="supply-config", summary="", objects=[ref], warning=_BY_ITSELF, unsimulated=[NO_KUBELET])
+    if not cause.named:
+        fix.summary = f"Add key {cause.key} to the {cause.kind} that {ref.name} mounts, or correct the key"
+        fix.commands = [show(ref, verb="describe")]
+    elif cause.key:
+        fix.summary = f"Add key {cause.key} to {cause.kind} {ref.key}, or correct the key's name"
+        fix.commands = [kubectl("edit", kind, ref.name, namespace=namespace)]
+    else:
+        create = kubectl("create", kind, *["generic"] * (kind == "secret"), ref.name, namespace=namespace)
+        fix.summary = f"Create {cause.kind} {ref.key}, or correct its name"
+        fix.commands = [f'{create} --from-file="${{FILES:?}}"']
+        fix.risk = (
+            "Set FILES to a folder with a file for each key. If a chart, Job or operator should have made "
+            "it, mend that instead."
+        )
+    return fix
+
+
+@fix_for(ContainerRefused)
+def mend_container(cause: ContainerRefused, _: ProblemSearch) -> Fix:
+    what = (
+        "Set runAsUser to a numeric id other than 0"
+        if cause.root
+        else "Correct the command, mounts or settings"
+    )
+    return Fix(
+        kind="mend-template",
+        summary=f"{what} in container {cause.container} of {cause.subject.name}",
+        objects=[cause.subject],
+        commands=[show(cause.subject, verb="edit")],
+        unsimulated=[NO_KUBELET],
+    )
+
+
+@fix_for(ImagePullFailing)
+def restore_image(cause: ImagePullFailing, search: ProblemSearch) -> Fix | None:
+    snapshot = search.context.cluster.snapshot
+    if not isinstance(item := snapshot.find(cause.workload), Deployment):
+        return None
+    serving = [each for each in revisions(item, snapshot)[:-1] if each.ready][-1:]
+    before = {c.name: c.image for each in serving for _, _, c in each.spec.template.spec.indexed()}
+    edits = [
+        Edit((*spec_path(item), group, index, field), old, new)
+        for group, index, each in item.spec.template.spec.indexed()
+        if each.image == cause.image != before.get(each.name, cause.image)
+        for field, old, new in (("name", each.name, each.name), ("image", each.image, before[each.name]))
+    ]
+    if not edits:
+        return None
+    fix = Fix(
+        kind="restore-image",
+        aim="restore",
+        rank=1,
+        summary=f"Put {item.name} back on image {edits[1].new}, which its ready pods run",
+        risk="The rest of the new revision stays.",
+        unsimulated=[NO_KUBELET],
+    )
+    return with_template(fix, item, edits, search)
+
+
+@fix_for(ImagePullFailing)
+def mend_pull(cause: ImagePullFailing, _: ProblemSearch) -> Fix:
+    image, host, name = cause.image, registry_of(cause.image), cause.workload.name
+    credentials = f"give {name} a valid pull secret for {host}, or let the nodes' identity pull from it"
+    summary = {
+        "invalid": f"Correct the image name in {name}",
+        "never": f"Load {image} onto the nodes, or set imagePullPolicy to IfNotPresent in {name}",
+        "rate-limit": f"Pull from {host} with credentials, or through a mirror",
+        "platform": f"Build {image} for the node's platform, or keep {name} to nodes that it is built for",
+        "certificate": f"Give {host} a valid certificate, or make the nodes' runtime trust its authority",
+        "unreachable": f"Check that {host} is up, and that the nodes reach it: DNS, NAT, proxy and firewall",
+        "private": f"Correct the name {image}, or else {credentials}",
+        "denied": credentials[0].upper() + credentials[1:],
+        "absent": f"Push {image}, or correct the tag in {name}",
+    }.get(cause.fault, f"Check that {image} exists, and that the nodes may pull it")
+    fix = Fix(kind="mend-pull", summary=summary, objects=[cause.workload], warning=_BY_ITSELF)
+    fix.unsimulated = ["Vacancy does not contact registries."]
+    if cause.secret:
+        create = kubectl(
+            "create", "secret", "docker-registry", cause.secret, namespace=cause.workload.namespace
+        )
+        fix.summary = (
+            f"Create pull secret {cause.workload.namespace}/{cause.secret}, with credentials for {host}"
+        )
+        fix.commands = [f'{create} --from-file=.dockerconfigjson="${{DOCKER_CONFIG_JSON:?}}"']
+    elif cause.fault not in ("certificate", "unreachable"):
+        fix.commands = [show(cause.workload, verb="edit")]
+    return fix
+
+
+@fix_for(ApplicationFailing)
+def read_its_log(cause: ApplicationFailing, search: ProblemSearch) -> Fix:
+    pods, name = pods_of(cause, search)[:1], cause.subject.name
+    summary = f"Take this to the owner of {name}: the log of container {cause.container} should say why"
+    if cause.out_of_memory:
+        summary = f"Raise the memory limit of container {cause.container} of {name}, or make it use less"
+    options = ("-c", cause.container, *["--previous"] * cause.crashes)
+    return Fix(
+        kind="application",
+        summary=summary,
+        objects=[cause.subject, *(pod.ref for pod in pods)],
+        commands=[kubectl("logs", pod.name, *options, namespace=pod.namespace) for pod in pods],
+        unsimulated=["Vacancy does not look inside an application."],
+    )
