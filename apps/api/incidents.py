@@ -50,10 +50,11 @@ class ClusterStatus(Schema):
     id: UUID
     name: str
     url: str
-    snapshot: UUID | None = Field(None, description="Its newest analysed snapshot.")
+    snapshot: UUID | None = Field(default=None, description="Its newest analysed snapshot.")
     captured_at: datetime | None = None
     problems: list[ProblemBrief] | None = Field(
-        None, description=f"The worst {MOST_PROBLEMS}. Null if there is no snapshot, or it shows too little."
+        default=None,
+        description=f"The worst {MOST_PROBLEMS}. Null if there is no snapshot, or it shows too little.",
     )
 
 
@@ -88,7 +89,7 @@ class IncidentDetail(IncidentStatus):
 
 class NewNote(Schema):
     text: str = ""
-    at: AwareDatetime | None = Field(None, description="By default, now.")
+    at: AwareDatetime | None = Field(default=None, description="By default, now.")
     shared: bool = Field(False, description="Whether shared links show it.")
 
 

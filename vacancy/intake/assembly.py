@@ -48,7 +48,7 @@ def with_usage(snapshot: Snapshot, usage: Snapshot) -> Snapshot:
     samples = _matched(list(usage.all(PodMetrics)), list(snapshot.all(Pod)))
     others = (item for item in usage.objects() if not isinstance(item, PodMetrics))
     objects = _by_identity([*snapshot.objects(), *others, *samples], "default")
-    measured = {kind.qualified_kind: usage.coverage(kind) for kind in set(map(type, usage.objects()))}
+    measured = {name: usage.coverage(kind.type) for name, kind in KINDS.items() if usage.all(kind.type)}
     joined = Snapshot(
         objects.values(),
         recorded=snapshot.recorded | measured,
