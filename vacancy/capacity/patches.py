@@ -75,7 +75,7 @@ def _edits(sizing: Sizing, path: tuple[str, ...]) -> Iterator[Edit]:
     requests = sizing.requests()
     for each in sizing.advice:
         if new := requests.get(each.container, {}).get(each.resource):
-            container = (*path, _field(each), list(requests).index(each.container))
+            container: tuple[str | int, ...] = (*path, _field(each), list(requests).index(each.container))
             old = canonical(each.resource, each.current) if each.current else None
             yield Edit((*container, "name"), each.container, each.container)
             yield Edit((*container, "resources", "requests", each.resource), old, new)
