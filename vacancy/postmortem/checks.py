@@ -21,9 +21,9 @@ class ActionCheck(Struct, frozen=True):
 
 
 def passes(check: ActionCheck, seen: Observation, done_at: datetime | None = None) -> bool | None:
-    """A snapshot from before the work was done cannot find fault with it."""
+    """Only a snapshot from after the work was done can find that it has regressed."""
     passed = _TESTS[check.test](check, seen)
-    return None if passed is False and done_at and seen.at < done_at else passed
+    return None if passed is False and done_at and seen.at <= done_at else passed
 
 
 def advanced(state: ActionState, passed: bool | None) -> ActionState:

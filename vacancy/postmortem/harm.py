@@ -54,8 +54,12 @@ def title(story: Story) -> str:
 def headline(story: Story) -> str:
     """Who was hurt, how, and for how long."""
     outages = worst(story)
-    length = _length(story, outages[0], _relief(outages[0]))
-    return f"{_state(outages, story)} for {length}" if length else _state(outages, story)
+    first, state = outages[0], _state(outages, story)
+    length = _length(story, first, _relief(first))
+    times = sum((each.workload, each.harm) == (first.workload, first.harm) for each in story.history.outages)
+    if times > 1:
+        return f"{state} {times:,} times" + (length and f", first for {length}")
+    return f"{state} for {length}" if length else state
 
 
 def _length(story: Story, outage: Outage, end: When | None) -> str:
