@@ -166,6 +166,20 @@ def test_an_extended_resource_that_a_class_serves_is_held_devices_and_a_new_node
     assert GPU not in report.cluster.resources
 
 
+def test_a_crowd_gets_nodes_with_the_one_kind_of_device_that_suits_it_all():
+    sizes = [d.LARGE.replace("80Gi", f"{size}Gi") for size in (10, 80)]
+    objects = [*node("small", d.gpus(4, "16Gi"), cpu="64"), *node("large", d.gpus(4), cpu="64")]
+    for index in range(16):
+        workload = k.deployment(f"job-{index}", 4, resourceClaims=d.from_template(f"want-{index}"))
+        objects += [
+            d.template(f"want-{index}", d.ask(2, sizes[index % 2])),
+            *build.deployed(workload, *[None] * 4),
+        ]
+    holders = [*holder("x", "small", *range(4)), *holder("y", "large", *range(4))]
+    first = analyse(snapshot(objects, holders)).report.remedies[0]
+    assert (first.proven, [each.like for each in first.add_nodes]) == (True, ["large"])
+
+
 def test_totals_history_and_the_node_view_count_devices():
     analysis = analyse(snapshot(all_held()))
     totals = analysis.report.cluster.resources[f"{d.DRIVER}/devices"]

@@ -81,7 +81,8 @@ def _amount(value: bytes | int) -> Fraction:
         return Fraction(value)
     if not value.startswith(b"q"):
         raise ValueError(NO_OVERLOAD)
-    return Fraction(value[1:].decode())
+    numerator, _, denominator = value[1:].partition(b"/")
+    return Fraction(int(numerator), int(denominator or 1))
 
 
 def _semver(text: str, normalize: bool = False) -> bytes:
@@ -102,7 +103,8 @@ def _precedence(value: bytes) -> tuple[Any, ...]:
 
 def _compare(one: bytes, other: bytes) -> int:
     key: Callable[[bytes], Any] = _amount if one.startswith(b"q") else _precedence
-    return int(key(one) > key(other)) - int(key(one) < key(other))
+    left, right = key(one), key(other)
+    return int(left > right) - int(left < right)
 
 
 def _integer(value: bytes) -> int:

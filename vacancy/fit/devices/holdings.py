@@ -140,10 +140,11 @@ class Holdings:
 
     def _count(self, shares: Sequence[Share], sign: int) -> None:
         rows = ints([share.row for share in shares])
+        whole = ints([share.consumed is None for share in shares])
+        digests = ints([hash((row, *(consumed or {}).items())) >> 12 for row, consumed in shares])
         np.add.at(self.claims, rows, sign)
-        np.add.at(self.whole, rows, ints([sign * (share.consumed is None) for share in shares]))
-        digests = [hash((row, *(consumed or {}).items())) >> 12 for row, consumed in shares]
-        np.add.at(self.digests, rows, sign * ints(digests))
+        np.add.at(self.whole, rows, sign * whole)
+        np.add.at(self.digests, rows, sign * digests)
         for row, consumed in shares:
             if consumed is not None:
                 before = self.consumed.get(row, Counter())

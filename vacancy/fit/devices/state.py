@@ -10,7 +10,7 @@ from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.fit.arrays import Ints, Mask, ints
+from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.devices.allocator import Allocatable, Allocator
 from vacancy.fit.devices.claims import PodClaim, claims_of, extended_claim, extended_resources
 from vacancy.fit.devices.demand import DeviceDemand
@@ -88,11 +88,11 @@ class Devices:
         offers = nodes.remember(demand.signature, lambda: NodeOffers(demand, nodes))
         known, answers = self._searches.answers.setdefault(demand.structure, {}), offers.answers
         changed = offers.update(self.holdings, nodes)
-        digests, firsts, kinds = np.unique(offers.digests[changed], return_index=True, return_inverse=True)
-        for digest, node in zip(digests.tolist(), changed[firsts].tolist(), strict=True):
+        digests = offers.digests[changed].tolist()
+        for digest, node in dict(zip(digests, changed.tolist(), strict=True)).items():
             if digest not in known:
                 known[digest] = self.search(demand, nodes, node)[0].value
-        answers[changed] = ints([known[digest] for digest in digests.tolist()])[kinds]
+        answers[changed] = list(map(known.__getitem__, digests))
         return {Allocatable(code): answers == code for code in np.flatnonzero(np.bincount(answers)).tolist()}
 
     def search(self, demand: DeviceDemand, nodes: Nodes, node: int) -> tuple[Allocatable, Allocator]:

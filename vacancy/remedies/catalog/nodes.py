@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from vacancy.causes.families.typos import RequestTypo
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, amount, canonical, describe
 from vacancy.cluster.wording import count, listed
+from vacancy.fit.filters.dynamic_resources import wants_devices
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.fit.shapes import alike
@@ -92,14 +93,39 @@ def _share(new_nodes: TemplateNodes, template: NodeTemplate, pods: list[Pod]) ->
 def bulk_order(new_nodes: TemplateNodes, groups: list[list[Pod]]) -> NodeCounts:
     """For a crowd. Pods that can go anywhere will take room everywhere, so every template gets its part."""
     shares: defaultdict[NodeTemplate, float] = defaultdict(float)
-    for pods in groups:
-        templates = new_nodes.fitting(pods[0], SpreadSkew)
+    claimants: defaultdict[NodeTemplate, float] = defaultdict(float)  # pods that want devices
+    largest: defaultdict[NodeTemplate, float] = defaultdict(float)  # the share of one of those
+    suits = [new_nodes.fitting(pods[0], SpreadSkew) for pods in groups]
+    for pods, templates in zip(groups, _common_hardware(new_nodes, suits), strict=True):
         for template in templates:
-            shares[template] += _share(new_nodes, template, pods) / len(templates)
+            share = _share(new_nodes, template, pods)
+            if wants_devices(pods[0], new_nodes.cluster):
+                claimants[template] += len(pods) / len(templates)
+                largest[template] = max(largest[template], share / len(pods))
+            else:
+                shares[template] += share / len(templates)
     # Slack comes at once, since each round of topping up means simulating every pod again.
-    return Counter(
-        {template: math.ceil(share * _SLACK + math.sqrt(share)) for template, share in shares.items()}
-    )
+    order = Counter({each: math.ceil(share * _SLACK + math.sqrt(share)) for each, share in shares.items()})
+    # The scheduler spreads pods with no regard to devices, so a small claim can spoil a large one's room.
+    return order + Counter({each: math.ceil(pods * largest[each]) for each, pods in claimants.items()})
+
+
+def _common_hardware(
+    new_nodes: TemplateNodes, suits: list[list[NodeTemplate]]
+) -> Iterator[list[NodeTemplate]]:
+    """Of each group's templates, those with no devices, or else with the devices that suit the most groups.
+
+    Given a mix, pods that would take any device use up the ones that others cannot do without.
+    """
+    cluster = new_nodes.cluster
+    codes = cluster.devices.inventory.hardware(cluster.nodes).tolist()
+    hardware = {template: codes[row] for template, row in new_nodes.row.items()}
+    suited = Counter(code for templates in suits for code in {hardware[each] for each in templates})
+    for templates in suits:
+        best = max(
+            (hardware[each] for each in templates), key=lambda code: (not code, suited[code]), default=0
+        )
+        yield [each for each in templates if hardware[each] == best]
 
 
 def add_nodes_fix(order: NodeCounts) -> Fix:
