@@ -5,10 +5,11 @@ import msgspec
 import pytest
 
 from tests import build
+from tests.autoscaler.manifests import bound_volume
 from tests.corpus import INCIDENTS, STAGES
 from tests.intake.samples import NODE_DESCRIPTION
 from tests.lab import objects as k
-from tests.remedies.random_workloads import RandomWorkloads
+from tests.remedies.random_workloads import STRATEGIES, RandomWorkloads
 from vacancy.cluster import serial
 from vacancy.cluster.errors import InvalidInput
 from vacancy.fit.cluster import Cluster
@@ -202,6 +203,20 @@ def test_replicas_with_a_disk_each_are_answered_without_a_verdict_each():
     answers = survey(cluster, effort=100).answers()
     found = {option: {case.answer for case in cases.values()} for option, cases in answers.items()}
     assert found == {"lose-zone": {"no"}, "remove-node": {"yes"}, "drain": {"yes"}, "restart": {"yes"}}
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("replicas", [1, 2, 3, 6])
+def test_replicas_that_share_a_zonal_volume_cannot_be_spread(replicas, strategy):
+    web = k.deployment(
+        "web", replicas, strategy=strategy, claims=["data"], topologySpreadConstraints=k.spread("web")
+    )
+    cluster = build.cluster(
+        nodes(9), bound_volume("data", k.ZONES[0]), build.deployed(web, *["n0"] * replicas)
+    )
+    [(target, proven)] = survey(cluster).proven()["restart"].items()
+    assert proven or replicas < 3
+    assert not proven or goes_wrong(cluster, "restart", target) == (proven.answer == "no")
 
 
 def test_without_zone_labels_the_zone_question_is_unknown():

@@ -19,7 +19,7 @@ from vacancy.simulate.world import World
 
 # A rollout asks for nodes again at each step, so one scale-up is not always the last.
 MOST_SCALE_UPS = 50
-_ENDLESS = "It would go on adding nodes for longer than is simulated."
+_ENDLESS = "The autoscaler would go on adding nodes for longer than is simulated."
 
 
 def can_grow(cluster: Cluster) -> bool:
@@ -58,10 +58,9 @@ class Growth:
     def obstacle(self) -> str:
         """Why it adds no more, if there is more to say than that no node would help."""
         total = self.total
-        limited = f"The autoscaler's limit stops {listed(total.at_limit, 3)} from growing." * bool(
-            total.at_limit
-        )
-        return total.unknown or limited or total.stopped
+        if total.at_limit and not total.unknown:
+            return f"The autoscaler's limit stops {listed(total.at_limit, 3)} from growing."
+        return total.unknown or total.stopped
 
 
 def simulate_growing(cluster: Cluster, changes: Sequence[AnyChange]) -> tuple[World, WhatIf]:

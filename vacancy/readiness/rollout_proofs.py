@@ -1,6 +1,8 @@
-"""Rollouts that are certain to finish, with no simulation."""
+"""Rollouts that are certain to finish or to stall, with no simulation."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import and_
 
 import numpy as np
 
@@ -10,10 +12,12 @@ from vacancy.cluster.quantity import PODS
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
+from vacancy.fit.arrays import Mask
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.fit.filters.dynamic_resources import wants_devices
 from vacancy.fit.filters.ports import host_ports
-from vacancy.fit.filters.spread import SpreadSkew
+from vacancy.fit.filters.spread import SpreadSkew, spread_selector
+from vacancy.fit.profile import open_to
 from vacancy.readiness.backlog import Backlog
 from vacancy.readiness.cases import ReadinessCase, yes
 from vacancy.readiness.effort import WorkLimit
@@ -41,11 +45,16 @@ class RolloutProofs:
         if any(controller_doubts(self._cluster, controller)) or template_doubt(self._cluster, ref):
             return None
         controller.roll_out(controller.template)
-        if self._beside(controller):
+        room = self._room(controller)
+        if self._beside(controller, room):
             return yes(ref)
-        if not self._one_by_one(controller):
+        if self._piles_up(controller, room):
+            return ReadinessCase(
+                ref, "no", "Its new pods could all go to one domain only, which its spread forbids."
+            )
+        if not self._one_by_one(controller, room):
             return None
-        if (let_back := self._let_back(controller)) is False and not self._room(controller).may_preempt:
+        if (let_back := self._let_back(controller, room)) is False and not room.may_preempt:
             return ReadinessCase(
                 ref, "no", "Its spread would keep a pod out of the zone that holds its volume."
             )
@@ -62,16 +71,39 @@ class RolloutProofs:
         )
         return room
 
-    def _beside(self, controller: WorkloadController) -> bool:
+    def _beside(self, controller: WorkloadController, room: Headroom) -> bool:
         """Whether the new pods all fit beside the old, even if waiting pods take what the old leave."""
-        backlog, pod = self._backlog, controller.pod()
+        backlog = self._backlog
         return (
-            isinstance(controller.workload, Deployment)
+            isinstance(controller.workload, Deployment | Rollout)
             and backlog.harmless(controller.replicas + len(controller.old))
             and not backlog.blocked_and_disruptive.unblocked_by(controller.old + backlog.leaving)
-            and self._room(controller).sure >= controller.replicas + len(controller.old) + backlog.schedulable
-            and self._admitted(pod, controller.replicas)
+            and room.sure >= controller.replicas + len(controller.old) + backlog.schedulable
+            and self._admitted(room.pod, controller.replicas)
         )
+
+    def _piles_up(self, controller: WorkloadController, room: Headroom) -> bool:
+        """Whether the last new pod would find the rest in its only domain, and only the surge elsewhere."""
+        if not (isinstance(controller.workload, Deployment) and len(room.wide_spreads) == 1 and room.known):
+            return False
+        (spread,), counted = room.wide_spreads, room.counted_by_spreads
+        surge, _ = fenceposts(controller.workload.spec.strategy, controller.replicas)
+        selector, codes = (
+            spread_selector(spread, room.pod),
+            self._cluster.nodes.column(spread.topology_key).codes,
+        )
+        return (
+            controller.replicas - surge > spread.max_skew
+            and bool(selector and not selector.empty and selector.matches(room.pod.labels))
+            and set(controller.population.alive(counted.tolist())) <= set(controller.old)
+            and len(np.unique(codes[room.verdict.eligible])) == 1
+            and len(np.unique(codes[self._nodes_counted(room)])) > 1
+        )
+
+    def _nodes_counted(self, room: Headroom) -> Mask:
+        """Some of those that its spreads count, whatever their policies."""
+        keyed = [self._cluster.nodes.column(each.topology_key).present for each in room.hard_spreads]
+        return reduce(and_, keyed, open_to(room.pod.spec, self._cluster))
 
     def _admitted(self, pod: Pod, copies: int) -> bool:
         quotas = Quotas(self._cluster.snapshot)
@@ -81,16 +113,18 @@ class RolloutProofs:
             quotas.charge(pod)
         return not any(refusals(pod, self._cluster.snapshot))
 
-    def _one_by_one(self, controller: WorkloadController) -> bool:
+    def _one_by_one(self, controller: WorkloadController, room: Headroom) -> bool:
         """Whether each old pod goes in turn, and no other pod takes the place that it leaves."""
         ready = all(map(controller.population.ready, controller.old))
         return (
-            ready and self._unrivalled(controller) and self._makes_way(controller) and self._effort.spend(1)
+            ready
+            and self._unrivalled(controller, room)
+            and self._makes_way(controller, room)
+            and self._effort.spend(1)
         )
 
-    def _let_back(self, controller: WorkloadController) -> bool | None:
+    def _let_back(self, controller: WorkloadController, room: Headroom) -> bool | None:
         """If none of a StatefulSet's pods can change domain, each meets the spread as it is today."""
-        room = Headroom(controller.pod(), self._cluster)
         if not isinstance(controller.workload, StatefulSet) or room.hard_spreads != room.wide_spreads:
             return None
         if controller.workload.spec.update_strategy.rolling_update.partition:
@@ -112,16 +146,13 @@ class RolloutProofs:
             for new, rows in self._replacements(controller)
         )
 
-    def _unrivalled(self, controller: WorkloadController) -> bool:
+    def _unrivalled(self, controller: WorkloadController, room: Headroom) -> bool:
         backlog = self._backlog
-        if (
-            isinstance(controller.workload, DaemonSet)
-            and controller.pod().priority > backlog.highest_priority
-        ):
+        if isinstance(controller.workload, DaemonSet) and room.pod.priority > backlog.highest_priority:
             return True  # its new pod heads the queue as soon as the old one is gone
         return not (backlog.schedulable or backlog.blocked.unblocked_by(controller.old))
 
-    def _makes_way(self, controller: WorkloadController) -> bool:
+    def _makes_way(self, controller: WorkloadController, room: Headroom) -> bool:
         """A Deployment must be free to stop a pod first, and its extra pods must wait rather than preempt."""
         strategy = controller.workload.spec.strategy
         if isinstance(controller.workload, Rollout):
@@ -129,7 +160,7 @@ class RolloutProofs:
         if not isinstance(controller.workload, Deployment) or strategy.type == "Recreate":
             return True
         _, spare = fenceposts(strategy, controller.replicas)
-        return spare > 0 and not Headroom(controller.pod(), self._cluster).may_preempt
+        return spare > 0 and not room.may_preempt
 
     def _replacements(self, controller: WorkloadController) -> Iterator[tuple[Pod | None, list[int]]]:
         """Each new pod, with the old ones whose places it stands for."""
