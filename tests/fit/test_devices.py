@@ -55,6 +55,7 @@ def answer(found):
         ("has(device.attributes['other.example.com'].index)", False),
         ("device.attributes['other.example.com'].index == 0", "no such key: index"),
         (f"{A}.driverVersion.compareTo(quantity('1')) == 0", "no such overload"),
+        (f"'a.io' in device.attributes || has(device.attributes['a.io'].x) || {A}.index == 1", False),
         (f"{A}.index", None),
         ("url('https://example.com').getHost() == ''", None),
         ("1 +", None),
@@ -184,6 +185,17 @@ def test_partitions_draw_on_counters_in_a_slice_of_their_own(profile, fits):
     assert answer(judge_waiting(cluster)[0].verdict) is fits
     load = resource_loads(cluster)[GPUS]
     assert (load.allocatable.tolist(), load.requested.tolist()) == ([1], [1])
+
+
+def test_a_partition_that_a_taint_refuses_keeps_its_counters_as_upstream():
+    whole, *halves = partitions()
+    counters = [{"name": "gpu", "counters": {"memory": {"value": "80Gi"}}}]
+    published = d.resource_slice(
+        "a", [whole | {"taints": [k.taint("ecc")]}, *halves], sharedCounters=counters
+    )
+    waiting = [d.claim("want", d.ask()), k.pod("job", resourceClaims=d.named("want"))]
+    [shape] = judge_waiting(build.cluster(k.node("a"), published, d.device_class(), waiting))
+    assert answer(shape.verdict) is False
 
 
 def test_a_claim_that_no_pod_uses_is_deallocated_when_it_keeps_the_pod_off_a_node():

@@ -61,6 +61,7 @@ class Allocator:
         self._candidates: dict[int, list[int]] = {}
         self._values: defaultdict[int, list[DeviceAttribute]] = defaultdict(list)
         self._latest: defaultdict[int, dict[str, DeviceAttribute]] = defaultdict(dict)
+        self._drawing: list[int] = []  # the partitions whose counters this search has drawn
         self.steps = steps  # those left
         self.picks: list[Pick] = []
         self.fault: AllocationFault | None = None
@@ -160,10 +161,12 @@ class Allocator:
         return row if stateful else self._demand.traits_of(row)
 
     def _take(self, option: RequestOption, row: int) -> bool:
-        if self._in_use(option, row) or not self._selects(option, row) or not option.tolerated[row]:
+        if self._in_use(option, row) or not self._selects(option, row):
             return False
-        share = self._share(option, row)
-        if not (share and self._holdings.counters_allow(row, [pick.share for pick in self.picks])):
+        if not (share := self._share(option, row)) or not self._draw_counters(row):
+            return False
+        # Upstream does not return a partition's counters when a taint or a constraint then refuses it.
+        if not option.tolerated[row]:
             return False
         if not self._meets_constraints(option, row):
             if option.spec.wants_all:
@@ -171,6 +174,13 @@ class Allocator:
             return False
         self.picks.append(Pick(option, share))
         return True
+
+    def _draw_counters(self, row: int) -> bool:
+        spec, allowed = self._devices[row].spec, self._holdings.counters_allow(row, self._drawing)
+        in_use = spec.allow_multiple_allocations and (row in self._drawing or self._holdings.claims[row])
+        if allowed and spec.consumes_counters and not in_use:
+            self._drawing.append(row)
+        return allowed
 
     def _in_use(self, option: RequestOption, row: int) -> bool:
         claims = [each.claim for each, share in self.picks if share == (row, None)]
@@ -194,7 +204,9 @@ class Allocator:
         return True
 
     def _give_back(self) -> None:
-        option = self.picks.pop().option
+        option, share = self.picks.pop()
+        if share.consumed is None and share.row in self._drawing:
+            self._drawing.remove(share.row)
         self._forget(option, len(option.constraints))
 
     def _forget(self, option: RequestOption, constraints: int) -> None:

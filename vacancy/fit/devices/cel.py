@@ -17,6 +17,7 @@ from vacancy.cluster.quantity import exact
 from vacancy.fit.devices.expressions import NO_OVERLOAD, version_misuse
 
 _SEMVER = re.compile(r"(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)(?:-([\w.-]+))?(?:\+[\w.-]+)?", re.ASCII)
+_DOMAIN_TEST = re.compile(r"\bin\s+device\.(?:attributes|capacity)\b(?!\s*[.\[])")
 _MISSING_KEY = re.compile(r'Key not found in map : "(.*)"$')
 
 
@@ -68,6 +69,8 @@ def _variable(expression: str, driver: str, device: Device) -> dict[str, Any]:
         "allowMultipleAllocations": device.allow_multiple_allocations,
         "attributes": attributes,
         "capacity": capacity,
+        "attributesDomains": list(attributes),
+        "capacityDomains": list(capacity),
         "misused": misused,
     }
 
@@ -167,4 +170,5 @@ def _environment() -> cel.Env:
 
 @lru_cache(maxsize=256)
 def _compiled(expression: str) -> cel.Expression:
-    return _environment().compile(expression)
+    # `_run` adds empty maps for absent domains, which a test for a domain must not see.
+    return _environment().compile(_DOMAIN_TEST.sub(r"\g<0>Domains", expression))

@@ -97,7 +97,9 @@ class DeviceDemand:
 
     @cached_property
     def order_matters(self) -> bool:
-        """A selector that fails does so only if the search gets as far as that device."""
+        """A selector fails only if the search gets that far, and a refused partition is lost."""
+        if (self.selectors.inventory.stateful[: self.size] & self.relevant).any():
+            return True
         return any(each.distinct_attribute for _, each in self.constraints) or any(
             option.selected.max(initial=NO) > YES or (option.spec.wants_all and option.constraints)
             for option in self.options

@@ -105,18 +105,22 @@ class Holdings:
         fits = all(used[name] <= milli(each.value) for name, each in device.capacity.items())
         return Share(row, wanted) if fits else None
 
-    def counters_allow(self, row: int, picked: Sequence[Share] = ()) -> bool:
-        """Whether the partitions in use leave enough of the counters that this device draws on."""
+    def counters_allow(self, row: int, drawing: Sequence[int] = ()) -> bool:
+        """Whether held partitions, and those `drawing` too, leave enough of this device's counters."""
         devices = self.inventory.items
-        if not devices[row].spec.consumes_counters:
+        spec, pool, claims = devices[row].spec, devices[row].pool, self.claims
+        if not spec.consumes_counters or (
+            spec.allow_multiple_allocations and (claims[row] or row in drawing)
+        ):
             return True
-        pool, claims, wanted = devices[row].pool, self.claims, {row, *(share.row for share in picked)}
+        rows = (
+            row,
+            *(each for each in drawing if devices[each].pool is pool),
+            *filter(claims.item, pool.rows),
+        )
         drawn: Counter[tuple[str, str]] = Counter()
-        for each in (each for each in pool.rows if each in wanted or claims[each]):
-            for use in devices[each].spec.consumes_counters:
-                drawn.update(
-                    {(use.counter_set, name): milli(one.value) for name, one in use.counters.items()}
-                )
+        for use in (use for each in rows for use in devices[each].spec.consumes_counters):
+            drawn.update({(use.counter_set, name): milli(one.value) for name, one in use.counters.items()})
         return all(amount <= pool.counters.get(name, 0) for name, amount in drawn.items())
 
     def add(self, key: str, allocation: Allocation) -> None:
