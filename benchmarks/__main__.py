@@ -18,6 +18,7 @@ from benchmarks.control_plane import control_plane
 from benchmarks.devices import devices
 from benchmarks.figures import HEADER, Figure
 from benchmarks.history import history
+from benchmarks.retention import retention
 from benchmarks.shapes import SHAPES
 from benchmarks.web import long_incident, web
 
@@ -29,6 +30,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "readiness": commands.readiness,
     "rightsize": commands.rightsize,
     "history": history,
+    "retention": retention,
     "shapes": commands.shapes,
     "devices": devices,
     "long-incident": long_incident,

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from apps.incidents.severity import Severity, aged
 from vacancy.cluster.reference import ObjectRef
+from vacancy.timeline.entry import checksum
 
 RELAPSE_WITHIN = timedelta(hours=1)
 NEXT_RUN_WITHIN = timedelta(hours=25)
@@ -104,7 +105,7 @@ def advance(before: list[Episode], at: datetime, seen: Seen) -> list[Episode]:
 def signature(episodes: list[Episode]) -> str:
     """It differs between two snapshots if something changed for an incident."""
     ongoing = (problem for each in episodes if each.is_ongoing for problem in each.present)
-    return repr(sorted((sorted(problem.waits), problem.codes, problem.pods) for problem in ongoing))
+    return checksum(sorted((sorted(problem.waits), problem.codes, problem.pods) for problem in ongoing))
 
 
 def _new(problem: Blockage, at: datetime) -> Episode:

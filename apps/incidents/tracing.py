@@ -17,7 +17,6 @@ from apps.incidents.models import Incident
 from vacancy.cluster import serial
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import listed
-from vacancy.timeline.entry import checksum
 
 
 class Replay(NamedTuple):
@@ -53,9 +52,7 @@ def _replay(cluster: Cluster, moment: datetime) -> Replay:
         traced |= {episode.id: episode for episode in episodes}
         if state.at > moment and state.episodes_data and episodes == state.episodes:
             return Replay(traced, after, state.at, {each.id for each in episodes if not each.ended})
-        states.filter(pk=key).update(
-            episodes_data=serial.to_msgpack(episodes), signature=checksum(signature(episodes))
-        )
+        states.filter(pk=key).update(episodes_data=serial.to_msgpack(episodes), signature=signature(episodes))
     return Replay(traced, after, None, set())
 
 

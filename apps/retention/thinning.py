@@ -20,9 +20,9 @@ BATCH, MOST_BATCHES = 20, 50
 def thin(now: datetime) -> None:
     for cluster in Cluster.objects.select_related("team"):
         cutoff = now - timedelta(days=Preferences.of(cluster.team).keep_days)
-        surplus = _surplus(cluster, cutoff)
-        for start in range(0, min(len(surplus), BATCH * MOST_BATCHES), BATCH):
-            _remove(cluster, cutoff, surplus[start : start + BATCH])
+        keys = surplus(cluster, cutoff)
+        for start in range(0, min(len(keys), BATCH * MOST_BATCHES), BATCH):
+            _remove(cluster, cutoff, keys[start : start + BATCH])
         _drop_samples(cluster)
 
 
@@ -41,7 +41,7 @@ def _earlier_by(length: timedelta) -> Expression:
     return ExpressionWrapper(OuterRef("captured_at"), DateTimeField()) - length
 
 
-def _surplus(cluster: Cluster, cutoff: datetime) -> list[UUID]:
+def surplus(cluster: Cluster, cutoff: datetime) -> list[UUID]:
     """All but each day's last, its last with usage series, and those on either side of a change."""
     rows = list(_expendable(cluster, cutoff).values_list("captured_at", "pk", "reading__has_series"))
     kept = _around_changes(cluster, cutoff)
