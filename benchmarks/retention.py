@@ -1,6 +1,6 @@
 """What a year of five-minute captures stores with one forgotten pod, against the same cluster without it.
 
-One capture a day goes through the whole pipeline, which gives the bytes of a snapshot, of a reading and of
+One capture a month goes through the whole pipeline, which gives the bytes of a snapshot, of a reading and of
 the incident. The others are rows alone, enough for the real episodes and the real retention to choose from.
 """
 
@@ -13,20 +13,22 @@ from typing import Any
 
 from benchmarks.bench import Bench, apart
 from benchmarks.figures import Figure
+from benchmarks.shapes import generated
+from tests.lab.series import Series
 
-DAYS, A_DAY = 365, 24 * 60
+NODES, DAYS = 100, 365
+EVERY, MONTH = timedelta(minutes=5), timedelta(days=31)
 START = datetime(2025, 3, 9, tzinfo=UTC)
 
 
 def retention(bench: Bench) -> Iterator[Figure]:
-    (calm_kept, calm, calm_readings), (kept, stored, readings) = apart(_measure)
-    ratio = (stored + readings) / (calm + calm_readings)
-    yield Figure("A year with a forgotten pod, over a healthy one", ratio, "×", at_most=1.2)
-    yield Figure("  without the readings", stored / calm, "×")
-    yield Figure("  snapshots kept", kept, "", note=f"{calm_kept:,} when healthy")
+    (calm_kept, calm, calm_readings), (kept, stored, readings) = apart(_measure, bench.seed)
+    work = f"A year of {NODES} nodes with a forgotten pod"
+    yield Figure(work, stored + readings, "B", "when healthy", calm + calm_readings, ratio_at_most=1.2)
+    yield Figure("  snapshots kept", kept, "", "when healthy", calm_kept)
 
 
-def _measure() -> list[tuple[int, float, float]]:
+def _measure(seed: int) -> list[tuple[int, float, float]]:
     import django
     from django.core.management import call_command
 
@@ -40,16 +42,20 @@ def _measure() -> list[tuple[int, float, float]]:
         app.conf.update(CELERY_TASK_ALWAYS_EAGER=True)
         call_command("migrate", verbosity=0)
         team = Team.objects.create(name="Bench")
-        return [_year(team.clusters.create(name=name)) for name in ("calm", "chronic")]
+        calm = [
+            item for item in generated(NODES, seed) if item["kind"] != "Pod" or "nodeName" in item["spec"]
+        ]
+        clusters = {"calm": calm, "chronic": [*calm, *Series(START).forgotten()]}
+        return [_year(team.clusters.create(name=name), objects) for name, objects in clusters.items()]
 
 
-def _year(cluster: Any) -> tuple[int, float, float]:
+def _year(cluster: Any, objects: list[dict[str, Any]]) -> tuple[int, float, float]:
     """How many snapshots are kept, their bytes with the incident's, and the bytes of the readings."""
     from apps.history.models import Preferences
     from apps.incidents.models import Record
     from apps.retention.thinning import surplus
 
-    _analyse_daily(cluster)
+    _analyse_monthly(cluster, objects)
     each = mean(map(_bytes_of, cluster.snapshots.all()))
     reading = mean(len(row.record) for row in cluster.readings.all())
     records = Record.objects.filter(incident__cluster=cluster)
@@ -63,18 +69,15 @@ def _year(cluster: Any) -> tuple[int, float, float]:
     )
 
 
-def _analyse_daily(cluster: Any) -> None:
+def _analyse_monthly(cluster: Any, objects: list[dict[str, Any]]) -> None:
     from apps.clusters.models import Snapshot
     from apps.clusters.uploads import upload_accept
     from tests.fixtures import files_of
-    from tests.lab.series import Series
 
-    series = Series(START)
-    for minute in range(0, DAYS * A_DAY, A_DAY):
-        objects = [*series.calm(minute), *(series.forgotten() if cluster.name == "chronic" else ())]
-        upload_accept(
-            Snapshot(cluster=cluster, source="agent", created_at=series.at(minute)), files_of(objects)
-        )
+    for at in (START + month * MONTH for month in range(12)):
+        times = {"created_at": at, "captured_at": at, "time_corrected": True}
+        upload_accept(Snapshot(cluster=cluster, source="agent", **times), files_of(objects))
+    assert cluster.incidents.count() == (cluster.name == "chronic")
 
 
 def _bytes_of(snapshot: Any) -> int:
@@ -91,9 +94,9 @@ def _fill_in(cluster: Any) -> None:
     from apps.incidents.models import ProblemState
 
     states = []
-    for day in cluster.problem_states.all():
-        episodes, seen = day.episodes, day.seen
-        for at in (day.at + timedelta(minutes=minute) for minute in range(5, A_DAY, 5)):
+    for month in cluster.problem_states.all():
+        episodes, seen, at = month.episodes, month.seen, month.at
+        while (at := at + EVERY) < min(month.at + MONTH, START + timedelta(DAYS)):
             episodes = advance(episodes, at, seen)
             row = Snapshot(cluster=cluster, source="agent", captured_at=at, created_at=at, analysed_at=at)
             states.append(ProblemState(snapshot=row, cluster=cluster, at=at, signature=signature(episodes)))

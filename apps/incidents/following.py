@@ -70,6 +70,7 @@ def catch_up(lease: Lease) -> None:
     except Outdated as outdated:
         # Deleted just now, or analysed by a release that stored something else.
         if not (stale := Snapshot.objects.filter(pk=outdated.snapshot_id).first()):
+            Record.objects.filter(incident=lease.job.argument).update(is_outdated=True)
             raise Postponed(timedelta()) from outdated
         if stale.analysis.is_failed or is_freshly_analysed(stale):
             raise InvalidInput(f"The snapshot of {stale} cannot be read. Its page says why.") from outdated
@@ -163,13 +164,14 @@ def _boards(story: Story) -> Boards:
 
 def _give_up(incident: Incident) -> None:
     """No snapshot shows its problem any more. If that is only a later engine's view, its record stays."""
-    if not (hasattr(incident, "record") or incident.is_worked_on()):
-        incident.delete()
-    elif incident.status == Status.ONGOING or not hasattr(incident, "record"):
-        end = incident.last_snapshot_at or incident.blocked_from
-        Incident.objects.filter(pk=incident.pk).update(
-            status=Status.CLOSED, last_snapshot_at=end, edition=F("edition") + 1
-        )
+    row = Incident.objects.filter(pk=incident.pk)
+    closed = {"status": Status.CLOSED, "last_snapshot_at": incident.last_snapshot_at or incident.blocked_from}
+    if hasattr(incident, "record"):
+        row.filter(status=Status.ONGOING).update(edition=F("edition") + 1, **closed)
+    elif incident.is_worked_on():
+        row.update(keys=[], workloads=[], origin=[], **closed)
+    else:
+        row.delete()
 
 
 def _publish(incident: Incident, story: Story) -> None:

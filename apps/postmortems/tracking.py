@@ -6,11 +6,13 @@ from datetime import datetime
 from typing import cast
 
 from django.db.models import Q
+from django.dispatch import receiver
 from django.utils import timezone
 
 from apps.clusters.models import Snapshot
 from apps.incidents.following import observation_of
 from apps.incidents.models import Incident
+from apps.incidents.signals import caught_up, record_withdrawn
 from apps.jobs.models import Outdated
 from apps.postmortems.models import ActionItem, ActionQuerySet, State
 from vacancy.cluster import serial
@@ -21,7 +23,15 @@ from vacancy.review.analysis import Analysis
 from vacancy.timeline.digest import Observation
 
 
-def suggest_actions(incident: Incident, story: Story) -> None:
+@receiver(record_withdrawn)
+def drop_suggestions(incident: Incident, **_: object) -> None:
+    """They may quote a deleted snapshot. Those that the others still support come back."""
+    if not incident.publications.exists():
+        incident.action_items.filter(is_edited=False).delete()
+
+
+@receiver(caught_up)
+def suggest_actions(incident: Incident, story: Story, **_: object) -> None:
     """What people have edited or published stays as it is."""
     actions, kept = (
         suggested_actions(story, timezone.localdate(timezone=incident.zone)),

@@ -5,11 +5,11 @@ from itertools import groupby, islice, pairwise
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import DateTimeField, Exists, Expression, ExpressionWrapper, OuterRef
+from django.db.models import DateTimeField, Exists, Expression, ExpressionWrapper, F, OuterRef, Q
 
 from apps.clusters.models import Cluster, Snapshot, SnapshotQuerySet, lock_cluster
 from apps.history.models import Preferences, Reading
-from apps.incidents.models import AFTERMATH
+from apps.incidents.models import AFTERMATH, IncidentQuerySet
 from apps.rightsizing.planning import SAMPLES_KEPT
 from vacancy.timeline.thinning import WHOLE_AT_FIRST
 
@@ -31,10 +31,17 @@ def _expendable(cluster: Cluster, cutoff: datetime) -> SnapshotQuerySet:
     old = (
         cluster.snapshots.automatic().ready().filter(captured_at__lt=cutoff, created_at__lt=cutoff, label="")
     )
-    at = OuterRef("captured_at")
-    first_day = cluster.incidents.covering(at).filter(blocked_from__gte=_earlier_by(WHOLE_AT_FIRST))
-    aftermath = cluster.incidents.filter(recovered_at__lte=at, recovered_at__gte=_earlier_by(AFTERMATH))
-    return old.filter(usage_uploads=None).exclude(Exists(first_day)).exclude(Exists(aftermath))
+    at, incidents = OuterRef("captured_at"), cluster.incidents.all()
+    opening = incidents.filter(Q(first_snapshot_at=at) | Q(blocked_from=at))
+    first_day = _wanted_whole(incidents).covering(at).filter(blocked_from__gte=_earlier_by(WHOLE_AT_FIRST))
+    aftermath = incidents.filter(recovered_at__lte=at, recovered_at__gte=_earlier_by(AFTERMATH))
+    return old.filter(~Exists(opening), ~Exists(first_day), ~Exists(aftermath), usage_uploads=None)
+
+
+def _wanted_whole(incidents: IncidentQuerySet) -> IncidentQuerySet:
+    """All but those that drag on with nobody working on them."""
+    long = incidents.exclude(last_snapshot_at__lte=F("blocked_from") + WHOLE_AT_FIRST)
+    return incidents.exclude(pk__in=[incident.pk for incident in long if not incident.is_worked_on()])
 
 
 def _earlier_by(length: timedelta) -> Expression:

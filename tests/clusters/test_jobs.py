@@ -1,6 +1,8 @@
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
+from celery.exceptions import SoftTimeLimitExceeded
 from django.urls import reverse
 from django.utils import timezone
 
@@ -175,3 +177,14 @@ def test_a_snapshot_cannot_be_dated_after_its_arrival(load):
     arrival = datetime(2020, 1, 1, tzinfo=UTC)
     snapshot = load("limitrange-rollout/2-stuck", created_at=arrival)
     assert snapshot.captured_at == snapshot.report.captured_at == arrival
+
+
+def test_a_small_upload_is_stopped_at_a_tenth_of_the_time_limit(cluster_row, monkeypatch):
+    limits = []
+    monkeypatch.setattr(
+        run_job, "apply_async", lambda _, **options: limits.append(options["soft_time_limit"])
+    )
+    snapshot = upload_accept(Snapshot(cluster=cluster_row), files_of("limitrange-rollout/2-stuck"))
+    monkeypatch.setattr(pipeline, "analyse", Mock(side_effect=SoftTimeLimitExceeded))
+    run_job(snapshot.analysis.pk)
+    assert limits == [60] and "longer than the 60 s" in Job.objects.get().error

@@ -219,8 +219,9 @@ def test_a_chronic_problem_keeps_its_changes_at_a_constant_cost(push, series, cl
     push([(minutes[14], worse), *series.chronic(minutes[15:-3])])
     assert cost(minutes[-3]) <= early
     thin(series.at(5 * DAY) + timedelta(days=14))
-    kept = [series.at(minutes[step]) for step in (*range(7), 9, 13, 14, 15, 21, 27)]
+    kept = [series.at(minutes[step]) for step in (0, 3, 9, 13, 14, 15, 21, 27)]
     assert list(cluster_row.snapshots.reverse().values_list("captured_at", flat=True)) == kept
     push(series.chronic([5 * DAY]))
     history = cluster_row.incidents.get().record.history
-    assert [point.at for point in history.points] == [*kept, series.at(5 * DAY)]
+    first_day = map(series.at, minutes[:7])
+    assert [point.at for point in history.points] == sorted({*first_day, *kept, series.at(5 * DAY)})

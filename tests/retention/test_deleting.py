@@ -43,7 +43,7 @@ def test_its_data_leaves_the_incident_its_link_and_its_messages(mistake, link, e
         for each in (Incident.objects, Notice.objects, Condition.objects, incident.action_items)
     ]
     assert MARKER not in client.get(link).text + page + str(rows)
-    assert "Paged the owner" in page
+    assert "Paged the owner" in page and not incident.action_items.exists()
     assert (Incident.objects.get().status, Notice.objects.latest("pk").event) == (
         Status.CLOSED,
         "incident.closed",

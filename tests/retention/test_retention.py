@@ -55,3 +55,10 @@ def test_the_follow_up_snapshots_that_an_incident_offers_stay(push, series, clus
     offered = list(cluster_row.incidents.get().aftermath())
     thin(series.at(0) + timedelta(days=20))
     assert len(offered) == 5 and list(cluster_row.incidents.get().aftermath()) == offered
+
+
+def test_a_long_incident_that_people_work_on_keeps_its_first_day(push, series, cluster_row):
+    snapshots = push(series.chronic(range(0, 2 * 24 * 60, 6 * 60)))
+    cluster_row.incidents.get().notes.create(text="Looking")
+    thin(series.at(0) + timedelta(days=20))
+    assert list(cluster_row.snapshots.reverse()) == [*snapshots[:5], *snapshots[6:]]

@@ -40,6 +40,7 @@ def problem_actions(context: template.Context, snapshot: Snapshot, problem: Prob
 def open_incidents(owner: Team | Cluster) -> dict[str, object]:
     incidents = Incident.objects.filter(**{"cluster__team" if isinstance(owner, Team) else "cluster": owner})
     ongoing = incidents.filter(status=Status.ONGOING).select_related("cluster").defer("workloads", "keys")
+    ongoing = ongoing.order_by("severity", "-started_at")
     return {"incidents": ongoing[:MOST_LISTED], "left_out": max(0, ongoing.count() - MOST_LISTED)}
 
 

@@ -36,7 +36,7 @@ def listing(request: MemberRequest, team_id: UUID) -> HttpResponse:
         Incident.objects.filter(cluster__team=team).select_related("cluster").defer("workloads", "keys")
     )
     context = {
-        "ongoing": incidents.filter(status=Status.ONGOING),
+        "ongoing": incidents.filter(status=Status.ONGOING).order_by("severity", "-started_at"),
         "page": Paginator(incidents.exclude(status=Status.ONGOING), PER_PAGE).get_page(
             request.GET.get("page")
         ),
