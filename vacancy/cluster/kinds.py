@@ -7,7 +7,9 @@ from vacancy.cluster import (
     autoscaling,
     devices,
     events,
+    gangs,
     karpenter,
+    kueue,
     logs,
     managers,
     node,
@@ -48,6 +50,7 @@ class Kind(NamedTuple):
 
 
 _ADMISSION, _BETA_ADMISSION = "admissionregistration.k8s.io/v1", "admissionregistration.k8s.io/v1beta1"
+_KUEUE, _VOLCANO = "kueue.x-k8s.io/v1beta2", "scheduling.volcano.sh/v1beta1"
 
 KINDS = {
     kind.name: kind
@@ -111,6 +114,15 @@ KINDS = {
             "mutatingadmissionpolicybindings",
             False,
         ),
+        Kind(kueue.KueueWorkload, _KUEUE, "workloads", True),
+        Kind(kueue.LocalQueue, _KUEUE, "localqueues", True),
+        Kind(kueue.ClusterQueue, _KUEUE, "clusterqueues", False),
+        Kind(kueue.Cohort, _KUEUE, "cohorts", False),
+        Kind(kueue.ResourceFlavor, _KUEUE, "resourceflavors", False),
+        Kind(gangs.VolcanoPodGroup, _VOLCANO, "podgroups", True),
+        Kind(gangs.VolcanoQueue, _VOLCANO, "queues", False),
+        Kind(gangs.CoschedulingPodGroup, "scheduling.x-k8s.io/v1alpha1", "podgroups", True),
+        Kind(gangs.NativePodGroup, "scheduling.k8s.io/v1beta1", "podgroups", True),
         Kind(rollouts.Rollout, "argoproj.io/v1alpha1", "rollouts", True),
         Kind(managers.ArgoApplication, "argoproj.io/v1alpha1", "applications", True),
         Kind(managers.FluxKustomization, "kustomize.toolkit.fluxcd.io/v1", "kustomizations", True),

@@ -42,6 +42,7 @@ class Annotations(Fields):
     limit_ranger: str | None = _note("kubernetes.io/limit-ranger")
     mirror: str | None = _note("kubernetes.io/config.mirror")
     request_reason: str | None = _note("vacancy/request-reason")
+    pod_group: str | None = _note("scheduling.k8s.io/group-name")
 
     bind_completed: str | None = _note("pv.kubernetes.io/bind-completed")
     selected_node: str | None = _note("volume.kubernetes.io/selected-node")

@@ -74,6 +74,10 @@ class PodResourceClaim(Fields):
     resource_claim_template_name: str = ""
 
 
+class SchedulingGroup(Fields):
+    pod_group_name: str = ""
+
+
 class PodSpec(Fields):
     node_name: str = ""
     containers: tuple[Container, ...] = ()
@@ -94,6 +98,7 @@ class PodSpec(Fields):
     preemption_policy: str | None = None
     scheduler_name: str = ""
     scheduling_gates: tuple[Named, ...] = ()
+    scheduling_group: SchedulingGroup | None = None
     resource_claims: tuple[PodResourceClaim, ...] = ()
     service_account_name: str = ""
     active_deadline_seconds: Int64 | None = None
