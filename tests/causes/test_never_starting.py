@@ -7,6 +7,7 @@ import base64
 import http.server
 import json
 import os
+import re
 import ssl
 import subprocess
 import threading
@@ -14,7 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.causes.checks import diagnosed
+from tests.causes.checks import Result, diagnosed
 from tests.lab import kubelet
 from tests.lab import objects as k
 from tests.lab.controlplane import ApiError, object_path, wait_for
@@ -59,7 +60,7 @@ STUCK = {
     "no-key": (
         "a",
         {"reason": "CreateContainerConfigError", "message": "couldn't find key url in ConfigMap shop/env"},
-        None,
+        ("Failed", "Error: couldn't find key url in ConfigMap shop/env"),
     ),
     "root": (
         "a",
@@ -212,7 +213,9 @@ def stick(stage, app, waiting, event):
         stage.set_status(pod, {"containerStatuses": [status]})
         about = {"kind": "Pod", **{key: pod["metadata"][key] for key in ("namespace", "name", "uid")}}
         if event:
-            fields = {"reason": event[0], "message": event[1], "lastTimestamp": kubelet.now()}
+            fields = {"reason": event[0], "message": event[1], "type": "Warning", "count": 1}
+            fields |= dict.fromkeys(("firstTimestamp", "lastTimestamp"), kubelet.now())
+            fields["source"] = {"component": "kubelet"}
             stage.create(k.resource("v1", "Event", about["name"], "shop", involvedObject=about, **fields))
 
 
@@ -243,12 +246,21 @@ def lab(tmp_path_factory):
         populate(stage)
         folder = stage.dump(tmp_path_factory.mktemp("stuck"))
         report = analyse(read([folder])).report
-        yield SimpleNamespace(stage=stage, folder=folder, result=diagnosed(folder), report=report)
+        kinds = "nodes,pods,deployments,replicasets,statefulsets,daemonsets,jobs,pvc,quota,limitranges"
+        texts = {
+            "describe": stage.kubectl("describe", kinds, "-A"),
+            "events": stage.kubectl("get", "events", "-A"),
+        }
+        yield SimpleNamespace(
+            texts=texts, stage=stage, folder=folder, result=diagnosed(folder), report=report
+        )
         server.shutdown()
 
 
 def roots(result, name):
-    mine = (each for each in result.causes if any(ref.name == name for ref in each.workloads))
+    """Events alone name a ReplicaSet or a pod, and not its workload."""
+    own = re.compile(rf"{name}(-[b-df-hj-np-tv-z2-9]{{5,10}}){{0,2}}")
+    mine = (each for each in result.causes if any(own.fullmatch(ref.name) for ref in each.workloads))
     return [each for each in mine if not each.because]
 
 
@@ -317,6 +329,20 @@ def test_the_objects_give_the_same_root_once_the_events_have_expired(lab, tmp_pa
         "millibytes",
     )
     assert {name: roots(result, name)[0].code for name in names} == {name: ROOTS[name][0] for name in names}
+
+
+@pytest.mark.parametrize(
+    ("form", "unshown"),
+    [
+        ("describe", {"paused"}),
+        ("events", {"paused", "suspended", "crashing", "root", "no-tag", "millibytes"}),
+    ],
+)
+def test_pasted_text_gives_the_same_roots(lab, tmp_path, form, unshown):
+    (tmp_path / "pasted.txt").write_text(lab.texts[form])
+    result = Result(read([tmp_path]))
+    found = {name: {each.code for each in roots(result, name)} for name in ROOTS.keys() - unshown}
+    assert {name: codes for name, codes in found.items() if codes != {ROOTS[name][0]}} == {}
 
 
 def fixes(lab, name):

@@ -100,11 +100,16 @@ class MissingPods:
 
 
 class ReportedByEvent(MissingPods):
-    """A CronJob, or a controller of a kind that Vacancy does not read, says that it was refused."""
+    """A controller says that it was refused, and its counts are not known: a CronJob, for one."""
 
     def __init__(self, event: Event, state: ClusterState) -> None:
-        super().__init__(Workload(metadata=Metadata(event.about.name, event.about.namespace)), 0, state)
-        self.workload, self.refusal = event.about, _recorded(event)
+        ref = event.about
+        super().__init__(
+            state.workload(ref) or Workload(metadata=Metadata(ref.name, ref.namespace)), 0, state
+        )
+        parent = ObjectRef.of("Deployment", ref.name.rpartition("-")[0], ref.namespace)
+        self.workload = parent if ref.kind == "ReplicaSet" and state.workload(parent) else ref
+        self.refusal = _recorded(event)
 
 
 def missing_pods(state: ClusterState) -> Iterator[MissingPods]:
@@ -143,17 +148,23 @@ def _workload(controller: Workload, state: ClusterState) -> ObjectRef:
 
 
 def _other_controllers(state: ClusterState) -> Iterator[MissingPods]:
-    known = {kind.qualified_kind for kind in _CONTROLLERS}
     events = (each for each in state.events.with_reason("FailedCreate") if each.message)
-    failures = (each for each in events if each.about.qualified_kind not in known and each.about.namespace)
+    failures = (each for each in events if each.about.namespace and _uncounted(each.about, state))
     latest = {each.about: each for each in sorted(failures, key=lambda each: each.last_seen or EPOCH)}
-    made = state.events.with_reason("SuccessfulCreate") if latest else []
-    for event in made:
+    for event in state.events.with_reason("SuccessfulCreate") if latest else ():
         if event.about in latest and _overtaken(latest[event.about], [event]):
             del latest[event.about]
     for event in latest.values():
         if not state.older_than(event.last_seen, _LONGEST_SILENCE):
             yield ReportedByEvent(event, state)
+
+
+def _uncounted(ref: ObjectRef, state: ClusterState) -> bool:
+    """Whether no status counts its pods. An old DaemonSet controller that is refused writes none."""
+    kind = next((each for each in _CONTROLLERS if each.qualified_kind == ref.qualified_kind), None)
+    if found := state.workload(ref) if kind else None:
+        return isinstance(found, DaemonSet) and not (found.status.observed_generation or found.wanted)
+    return not (kind and state.snapshot.knows(kind, ref.namespace))
 
 
 def _is_refusal(condition: Condition) -> bool:

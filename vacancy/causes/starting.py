@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from vacancy.causes.refusals import LONGEST_MESSAGE
 from vacancy.causes.state import ClusterState
-from vacancy.causes.words import WorkloadCause, capital, excerpt
+from vacancy.causes.words import WorkloadCause, capital
 from vacancy.cluster.container import ContainerStatus
 from vacancy.cluster.events import Event
 from vacancy.cluster.evidence import Evidence
@@ -27,6 +29,16 @@ VOLUME_FAILURES = ("FailedAttachVolume", "FailedMount", "FailedMapVolume")
 SANDBOX_FAILURES = ("FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady")
 # The kubelet mounts volumes, then makes the sandbox, then pulls images.
 _PAST_THE_SANDBOX = ("Pulling", "Pulled", "Created", "Started")
+_TOLD = {
+    "InvalidImageName": "InvalidImageName|^Failed to apply default image tag",
+    "ErrImageNeverPull": "ErrImageNeverPull|pull policy of Never",
+    "ImagePullBackOff": "^Error: (?:ErrImagePull|ImagePullBackOff)|^Failed to pull image|^Back-off pulling",
+    "CreateContainerConfigError": "^Error: ",
+    "CrashLoopBackOff": "^Back-off restarting failed container",
+}
+_LONGEST_GIST = 300
+# The kubelet retries a mount every two minutes, and at worst records one event in five.
+_STALE = timedelta(minutes=15)
 _PREAMBLE = re.compile(
     r"^.{0,900}?(?:failed \(add\): |pod \S+ network: |network for sandbox \S+ "
     r"|for volume \S+ : (?!rpc)|desc = )"
@@ -59,7 +71,16 @@ class StartingPod:
 
     @cached_property
     def waits(self) -> list[Wait]:
-        return list(self._waits())
+        status = self.pod.status
+        stated = status.container_statuses or status.init_container_statuses
+        return list(self._waits()) if stated else list(islice(self._told_waits(), 1))
+
+    def _told_waits(self) -> Iterator[Wait]:
+        """For a pod that is known only from pasted events."""
+        for event in self.events("Failed", "BackOff", "InspectFailed", "ErrImageNeverPull"):
+            if reason := kind_of(event.message, _TOLD, ""):
+                message = event.message if reason == "CreateContainerConfigError" else ""
+                yield Wait("", reason, message, observe(event, "message"), ContainerStatus())
 
     def _waits(self) -> Iterator[Wait]:
         status = self.pod.status
@@ -77,23 +98,25 @@ class StartingPod:
     def has_sandbox(self) -> bool:
         status = self.pod.status
         statuses = status.init_container_statuses + status.container_statuses
-        return bool(self.waits) or any(each.state.waiting is None for each in statuses)
+        if self.waits or any(each.state.waiting is None for each in statuses):
+            return True
+        latest = self.events(*_PAST_THE_SANDBOX, *SANDBOX_FAILURES, *VOLUME_FAILURES)[:1]
+        return latest[0].reason in _PAST_THE_SANDBOX if latest else status.holds("PodReadyToStartContainers")
 
     @cached_property
     def failures(self) -> list[Event]:
         """The events of the step that it is stuck at, newest first. Those of a step that it passed remain."""
-        if self.has_sandbox:
-            return []
-        events = self.events(*_PAST_THE_SANDBOX, *SANDBOX_FAILURES, *VOLUME_FAILURES)
-        if not events or events[0].reason in _PAST_THE_SANDBOX:
-            return []
-        step = SANDBOX_FAILURES if events[0].reason in SANDBOX_FAILURES else VOLUME_FAILURES
-        return [each for each in events if each.reason in step and not self._attached_since(each)]
+        events = [] if self.has_sandbox else self.events(*SANDBOX_FAILURES, *VOLUME_FAILURES)
+        step = SANDBOX_FAILURES if events and events[0].reason in SANDBOX_FAILURES else VOLUME_FAILURES
+        return [each for each in events if each.reason in step and not self._passed(each, events[0])]
 
-    def _attached_since(self, failure: Event) -> bool:
-        volume = volume_named(failure.message)
-        return failure.reason == "FailedAttachVolume" and any(
-            volume_named(each.message) == volume and (each.last_seen or EPOCH) > (failure.last_seen or EPOCH)
+    def _passed(self, failure: Event, latest: Event) -> bool:
+        """An attach can fail once and stand, where a mount that still fails keeps saying so."""
+        seen = failure.last_seen or EPOCH
+        if failure.reason != "FailedAttachVolume":
+            return bool(failure.last_seen) and (latest.last_seen or EPOCH) - seen > _STALE
+        return any(
+            volume_named(each.message) == volume_named(failure.message) and (each.last_seen or EPOCH) > seen
             for each in self.events("SuccessfulAttachVolume")
         )
 
@@ -117,7 +140,7 @@ def gist(message: str) -> str:
     text = message[:LONGEST_MESSAGE]
     while (shorter := _PREAMBLE.sub("", text, count=1)) and shorter != text:
         text = shorter
-    return excerpt(text.strip())
+    return text.strip() if len(text) <= _LONGEST_GIST else f"…{text[-_LONGEST_GIST:].strip()}"
 
 
 @dataclass(frozen=True)
@@ -135,6 +158,9 @@ class StartFailure(WorkloadCause):
 
     def summary(self, voice: Voice) -> str:
         return f"{self.brief(voice)}{voice.quote(self.error, ' The error: ')}"
+
+    def container_of(self, voice: Voice, name: str) -> str:
+        return f"{f'container {self.own(voice, name)}' if name else 'a container'} of {self.name(voice)}"
 
     def brief(self, voice: Voice) -> str:
         return f"{capital(self.clause(voice))}."

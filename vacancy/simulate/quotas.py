@@ -53,7 +53,7 @@ class Quotas:
                     amount(resource_of(entry), quota.status.used.get(entry, 0))
                     + self._added[quota.key][entry]
                 )
-                if _unstated(pod.spec, entry):
+                if unstated(pod.spec, entry):
                     found.append(Excess(quota, entry, None))
                 elif charged.get(entry) and used + charged[entry] > amount(resource_of(entry), hard):
                     found.append(Excess(quota, entry, used + charged[entry]))
@@ -88,7 +88,7 @@ def charges(spec: PodSpec) -> Amounts:
     return {PODS: 1, "count/pods": 1} | bare | prefixed | {f"limits.{name}": n for name, n in limits.items()}
 
 
-def _unstated(spec: PodSpec, entry: str) -> bool:
+def unstated(spec: PodSpec, entry: str) -> bool:
     resource = resource_of(entry)
     return (
         resource in (CPU, MEMORY)

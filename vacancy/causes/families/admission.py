@@ -8,9 +8,9 @@ from typing import Literal, get_args
 
 from vacancy.causes import rules
 from vacancy.causes.families.refused import Refused
-from vacancy.causes.families.webhooks import configuration_of
+from vacancy.causes.families.webhooks import configuration_of, webhooks_covering
 from vacancy.causes.missing import MissingPods
-from vacancy.causes.words import does_not, excerpt, need
+from vacancy.causes.words import capital, does_not, excerpt, need
 from vacancy.cluster.autoscaling import ServiceAccount
 from vacancy.cluster.container import Container
 from vacancy.cluster.node import Namespace
@@ -28,6 +28,7 @@ from vacancy.simulate.limit_ranges import Scope, broken_bounds, limit_items
 Denier = Literal["webhook", "policy", "scc"]
 Referenced = Literal["ServiceAccount", "PriorityClass", "RuntimeClass"]
 _VIOLATION = re.compile(r"(?:^|, )([^(),]+?) \(([^()]*)\)")
+_TIMED_OUT = re.compile("request did not complete within|context deadline exceeded")
 _DRY_RUN = Advice(
     "dry-run-pods {workload}",
     "Before each release of {workload}, create one of its pods with --dry-run=server",
@@ -109,7 +110,7 @@ def _insecure(missing: MissingPods) -> Iterator[Finding]:
     enforced = namespace.pod_security if namespace else ""
     if parts := missing.refused_by("pod-security"):
         level, violations = parts[0].partition(":")[0], tuple(_VIOLATION.findall(parts[1]))
-        lifted = enforced == "privileged"
+        lifted = enforced == "privileged" or (enforced, level) == ("baseline", "restricted")
         cause = PodSecurityViolated(
             subject, missing.number, level, violations, workload=missing.workload, lifted=lifted
         )
@@ -257,6 +258,7 @@ def _bounds(missing: MissingPods) -> Iterator[OutOfBounds]:
 @dataclass(frozen=True)
 class CreationRefused(Refused):
     message: str
+    webhooks: tuple[str, ...] = ()  # if the request timed out, those that it went through
 
     code = "creation-refused"
     advice = (_DRY_RUN,)
@@ -266,12 +268,14 @@ class CreationRefused(Refused):
         return f"the API server {voice.pick('refuses', 'refused')} {self.its_pods(voice)}"
 
     def brief(self, voice: Voice) -> str:
-        return f"The {self.clause(voice).removeprefix('the ')}{voice.quote(self.message) or '.'}"
+        suspects = listed(self.webhooks, word="or")
+        hint = f" A webhook that hangs can do this: {suspects}." if suspects else ""
+        return f"{capital(self.clause(voice))}{voice.quote(self.message)}.{hint}"
 
 
 @rules.never_created
 def _unrecognised(missing: MissingPods) -> Iterator[Finding]:
     for message in missing.refused_by("other"):
-        yield Finding.of(
-            CreationRefused(missing.workload, missing.number, excerpt(message)), missing.recorded
-        )
+        hooks = webhooks_covering(missing)[:4] if _TIMED_OUT.search(message) else []
+        cause = CreationRefused(missing.workload, missing.number, excerpt(message), tuple(hooks))
+        yield Finding.of(cause, missing.recorded)

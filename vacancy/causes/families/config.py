@@ -59,7 +59,7 @@ class ContainerRefused(StartFailure):
     lesson = ""
 
     def clause(self, voice: Voice) -> str:
-        container = f"container {self.own(voice, self.container)} of {self.name(voice)}"
+        container = self.container_of(voice, self.container)
         if self.root:
             return (
                 f"{container} {voice.pick('sets', 'set')} runAsNonRoot, but no numeric user other than root"

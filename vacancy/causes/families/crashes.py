@@ -20,7 +20,7 @@ _CRASHES = ("CrashLoopBackOff", "RunContainerError", "PostStartHookError")
 @dataclass(frozen=True)
 class ApplicationFailing(StartFailure):
     container: str
-    crashes: bool  # else it is an init container that has not finished
+    reason: str  # "" for an init container that has not finished
     exit_code: int | None = None
     out_of_memory: bool = False
 
@@ -32,12 +32,12 @@ class ApplicationFailing(StartFailure):
         return f"{super().brief(voice)} That {voice.be()} the application, not scheduling or capacity."
 
     def clause(self, voice: Voice) -> str:
-        container = f"container {self.own(voice, self.container)} of {self.name(voice)}"
-        if not self.crashes:
+        container = self.container_of(voice, self.container)
+        if not self.reason:
             return f"init {container} {voice.have()} started and not finished"
         code = "" if self.exit_code is None else f", exit code {self.exit_code}"
         ending = ", killed for lack of memory" if self.out_of_memory else code
-        return f"{container} {voice.be()} in a crash loop (CrashLoopBackOff{ending})"
+        return f"{container} {voice.be()} in a crash loop ({self.reason}{ending})"
 
 
 @rules.not_starting
@@ -47,14 +47,19 @@ def _failing(pod: Pod, state: ClusterState) -> Iterator[Finding]:
         if wait.reason in _CRASHES:
             last = wait.status.last_state.terminated
             ending = (last.exit_code, last.reason == "OOMKilled") if last else ()
-            yield Finding.of(ApplicationFailing(start.workload, wait.container, True, *ending), [wait.fact])
+            yield Finding.of(
+                ApplicationFailing(start.workload, wait.container, wait.reason, *ending), [wait.fact]
+            )
             return
     sidecars = {each.name for each in pod.spec.init_containers if each.sidecar}
     for index, each in enumerate(pod.status.init_container_statuses if not start.waits else ()):
         ended = each.state.terminated
         if each.name not in sidecars and not each.state.waiting and (not ended or ended.exit_code):
             cause = ApplicationFailing(
-                start.workload, each.name, bool(ended), ended.exit_code if ended else None
+                start.workload,
+                each.name,
+                (ended.reason or "Error") if ended else "",
+                ended.exit_code if ended else None,
             )
             yield Finding.of(cause, [observe(pod, "status.initContainerStatuses", index, "name")])
             return

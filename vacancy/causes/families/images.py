@@ -46,6 +46,7 @@ _FAULTS: dict[PullFault, str] = {
     "absent": "not found|manifest unknown|name unknown",
 }
 _OF_THE_REGISTRY = ("rate-limit", "certificate", "unreachable", "denied")
+_IMAGE = re.compile(r'image (?:tag )?"([^"]+)"')
 _PULL_SECRETS = re.compile(r"image pull secrets \(([\w.-]+)")
 
 
@@ -96,7 +97,11 @@ def registry_of(image: str) -> str:
 @rules.not_starting
 def _unpulled(pod: Pod, state: ClusterState) -> Iterator[Finding]:
     start, images = StartingPod.of(pod, state), {c.name: c.image for _, _, c in pod.spec.indexed()}
-    waits = {images.get(w.container, ""): w for w in reversed(start.waits) if w.reason in _BY_REASON}
+    waits = {
+        images.get(w.container) or _told_image(start): w
+        for w in reversed(start.waits)
+        if w.reason in _BY_REASON
+    }
     for image, wait in waits.items():
         fault, error, evidence = _fault(image, wait, start)
         if fault == "disk":
@@ -109,6 +114,11 @@ def _unpulled(pod: Pod, state: ClusterState) -> Iterator[Finding]:
         secret = _lacking_secret(start) if fault in ("denied", "private", "rate-limit", "other") else ""
         facts = (wait.container, image, fault, wait.reason, secret)
         yield Finding.of(ImagePullFailing(subject, *facts, workload=start.workload, error=error), evidence)
+
+
+def _told_image(start: StartingPod) -> str:
+    found = (_IMAGE.search(each.message) for each in start.events("Failed", "BackOff", *_BY_REASON))
+    return next((each[1] for each in found if each), "")
 
 
 def _fault(image: str, wait: Wait, start: StartingPod) -> tuple[PullFault, str, list[Evidence]]:

@@ -208,7 +208,7 @@ def _stuck_starting(
     elif start.failures:
         reason = start.failures[0].reason
         evidence.append(observe(start.failures[0], "message"))
-    latest = start.events("Pulling", "Pulled")[:1]
+    latest = start.events("Pulling", "Pulled", "Failed")[:1]
     pulling = any(each.reason == "Pulling" for each in latest)
     cause = StuckStarting(ref, len(pods), start.node, reason, container, bool(because), pulling)
     return Finding.of(cause, evidence, because=because, pods=[each.key for each in pods])

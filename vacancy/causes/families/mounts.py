@@ -37,6 +37,7 @@ Fault = Literal[
     "helper",
     "limit",
     "in-use",
+    "detaching",
     "denied",
     "gone",
     "filesystem",
@@ -49,6 +50,7 @@ _FAULTS: dict[Fault, str] = {
     "helper": r"mount\.<type> helper|unknown filesystem type|executable file not found",
     "limit": "AttachmentLimitExceeded|maximum number of data disks"
     "|too many (?:disks|volumes)|maximum_persistent_disks",
+    "detaching": "AttachDiskWhileBeingDetached",
     "in-use": "VolumeInUse|already (?:being used by|attached to)|RESOURCE_IN_USE|is still being used",
     "denied": "UnauthorizedOperation|AccessDenied|access denied|permission ?denied"
     "|AuthorizationFailed|not authorized",
@@ -126,6 +128,7 @@ class VolumeFailing(StartFailure):
             "helper": f"the node {voice.pick('lacks', 'lacked')} the mount helper, "
             f"or an option {voice.be()} wrong",
             "limit": f"the node {cannot(voice)} take another disk",
+            "detaching": f"an earlier disk {voice.have()} not finished detaching from the machine",
             "in-use": f"the storage system {voice.have()} it attached elsewhere",
             "denied": f"access to it {voice.be()} denied",
             "gone": f"the storage system {does_not(voice)} find it",

@@ -10,21 +10,21 @@ from vacancy.causes.words import WorkloadCause, cannot, capital, excerpt, need
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.observe import observe
 from vacancy.cluster.policy import ResourceQuota
-from vacancy.cluster.quantity import exact
+from vacancy.cluster.quantity import amount, exact
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count, listed
 from vacancy.findings.advice import Advice, Material, Setting, alert
 from vacancy.findings.cause import Cause, Role
 from vacancy.findings.finding import Finding
-from vacancy.simulate.quotas import Excess, Quotas, covers
+from vacancy.simulate.quotas import Excess, Quotas, charges, covers, resource_of, unstated
 
 # Of several entries that are exceeded, the first.
 _FIGURE = r"=(\d{1,19}(?:[numkMGTP]|[KMGTP]i)?)\b\S*"
 _EXCEEDED = re.compile(rf"requested: ([^=\s]+){_FIGURE}, used: [^=\s]+{_FIGURE}, limited: [^=\s]+{_FIGURE}")
 # Later releases name the containers: "must specify limits.cpu for: app; limits.memory for: app".
 _UNSPECIFIED = re.compile(r"must specify (.*)")
-_ENTRY = re.compile(r"(?:^|; |,(?=\w+\.))((?:limits\.|requests\.)?(?:cpu|memory))")
+_ENTRY = re.compile(r"(?<![\w.-])((?:limits\.|requests\.)?(?:cpu|memory))(?![\w.-])")
 _SCOPE = re.compile(r"\{(\w+) \w+ \[([^\]]*)\]")
 
 
@@ -44,6 +44,7 @@ class QuotaExceeded(WorkloadCause):
     used: str = ""
     hard: str = ""
     wanted: str = ""
+    injected: bool = False  # the template does not account for this, so admission must add a container
 
     code = "quota-exceeded"
     role = Role.BLOCKER
@@ -73,7 +74,7 @@ class QuotaExceeded(WorkloadCause):
         return (
             f"{count(self.pods, 'pod') if self.pods else 'Pods'} of {self.name(voice)} "
             f"{cannot(voice)} be created: {self._refusal(voice)}. "
-            f"More nodes would not {voice.pick('help', 'have helped')}."
+            f"{self._origin(voice)}More nodes would not {voice.pick('help', 'have helped')}."
         )
 
     def brief(self, voice: Voice) -> str:
@@ -81,6 +82,11 @@ class QuotaExceeded(WorkloadCause):
 
     def clause(self, voice: Voice) -> str:
         return f"pods of {self.name(voice)} {cannot(voice)} be created, since {self._refusal(voice)}"
+
+    def _origin(self, voice: Voice) -> str:
+        own = voice.pick("asks", "asked") + " for less" if self.hard else voice.pick("sets", "set") + " them"
+        adds = voice.pick("adds", "added")
+        return f"Its template {own}, so a webhook probably {adds} a container. " if self.injected else ""
 
     def _named(self, voice: Voice) -> bool:
         return self.subject != self.workload and voice.shows(self.subject)
@@ -150,9 +156,20 @@ def _recorded(missing: MissingPods) -> Iterator[Finding]:
     elif found := _UNSPECIFIED.search(parts[1]):
         entry = listed(_ENTRY.findall(found[1]))
     quota = missing.snapshot.find(subject)
-    cause = QuotaExceeded(subject, missing.number, entry, used, hard, wanted, workload=missing.workload)
+    facts = (entry, used, hard, wanted, _injected(entry, wanted, missing))
+    cause = QuotaExceeded(subject, missing.number, *facts, workload=missing.workload)
     usage = _usage(quota, entry) if isinstance(quota, ResourceQuota) else []
     yield Finding.of(cause, [*missing.recorded, *usage])
+
+
+def _injected(entry: str, wanted: str, missing: MissingPods) -> bool:
+    spec = missing.pod.spec
+    if not (spec.containers and entry.endswith(("cpu", "memory"))):
+        return False
+    if not wanted:
+        return not any(unstated(spec, each) for each in _ENTRY.findall(entry))
+    # A default from a LimitRange that was not collected would add to it too.
+    return not unstated(spec, entry) and charges(spec).get(entry, 0) < amount(resource_of(entry), wanted)
 
 
 @rules.never_created

@@ -52,6 +52,7 @@ class WebhookFailing(WorkloadCause):
     error: str
     pods: int
     lifted: bool  # it has since been removed or set to fail open, and the controller has yet to retry
+    deadlocked: bool = False  # the pods that it refuses are those that would serve it
 
     code = "webhook-failing"
     role = Role.BLOCKER
@@ -88,7 +89,8 @@ class WebhookFailing(WorkloadCause):
         if self.lifted:
             since = f"{voice.have()} since been removed or set to fail open"
             return f"{webhook} refused pods of {self.name(voice)}, and {since}"
-        return f"the API server {cannot(voice)} call {webhook}{self._reason(voice)}"
+        own = f", and it {voice.pick('blocks', 'blocked')} its own server's pods" if self.deadlocked else ""
+        return f"the API server {cannot(voice)} call {webhook}{self._reason(voice)}{own}"
 
     def _reason(self, voice: Voice) -> str:
         named = f" {self.service.key}" if self.service and voice.shows(self.service) else ""
@@ -118,7 +120,7 @@ def _failing(missing: MissingPods) -> Iterator[Finding]:
             service = ObjectRef.of("Service", target.name, target.namespace)
         lifted = webhook.failure_policy == "Ignore"
         evidence.append(observe(configuration, "webhooks", index, "failurePolicy"))
-    facts = (name, service, failure, excerpt(error), missing.number, lifted)
+    facts = (name, service, failure, excerpt(error), missing.number, lifted, _serves(missing, service))
     yield Finding.of(WebhookFailing(subject, *facts, workload=missing.workload), evidence)
 
 
@@ -128,23 +130,47 @@ def _unreachable(missing: MissingPods) -> Iterator[Finding]:
     snapshot = missing.snapshot
     for configuration in _configurations(snapshot) if missing.unrecorded else ():
         for index, webhook in enumerate(configuration.webhooks):
-            if (target := webhook.client_config.service) and _must_be_called(webhook, missing):
+            certain = webhook.failure_policy == "Fail" and not webhook.match_conditions
+            if (target := webhook.client_config.service) and certain and _covers(webhook, missing):
                 service = ObjectRef.of("Service", target.name, target.namespace)
                 if failure := _silence(service, snapshot):
-                    facts = (webhook.name, service, failure, "", missing.number, False)
+                    facts = (
+                        webhook.name,
+                        service,
+                        failure,
+                        "",
+                        missing.number,
+                        False,
+                        _serves(missing, service),
+                    )
                     cause = WebhookFailing(configuration.ref, *facts, workload=missing.workload)
                     fact = observe(configuration, "webhooks", index, "clientConfig", "service", "name")
                     yield Finding.of(cause, [fact]).assuming("No other check refuses the pods first.")
                     return
 
 
-def _must_be_called(webhook: Webhook, missing: MissingPods) -> bool:
+def webhooks_covering(missing: MissingPods) -> list[str]:
+    """The names of those that these pods go through, the one that may take longest first."""
+    hooks = [
+        hook for each in _configurations(missing.snapshot) for hook in each.webhooks if _covers(hook, missing)
+    ]
+    return [each.name for each in sorted(hooks, key=lambda each: -each.timeout_seconds)]
+
+
+def _serves(missing: MissingPods, service: ObjectRef | None) -> bool:
+    found = missing.snapshot.find(service) if service else None
+    if not (
+        isinstance(found, Service) and found.spec.selector and found.namespace == missing.workload.namespace
+    ):
+        return False
+    return LabelSelector(found.spec.selector).matches(missing.controller.spec.template.metadata.labels)
+
+
+def _covers(webhook: Webhook, missing: MissingPods) -> bool:
     namespace = missing.snapshot.get(Namespace, missing.workload.namespace)
     selector = webhook.namespace_selector
     return (
-        webhook.failure_policy == "Fail"
-        and not webhook.match_conditions
-        and any(rule.covers_pod_creation for rule in webhook.rules)
+        any(rule.covers_pod_creation for rule in webhook.rules)
         and webhook.object_selector.matches(missing.controller.spec.template.metadata.labels)
         and (selector.matches(namespace.labels) if namespace else selector == LabelSelector())
     )

@@ -26,7 +26,7 @@ from vacancy.fixes.patch import edits_of, with_commands, with_patch
 from vacancy.remedies.catalog.templates import holder_of, spec_path, with_template
 from vacancy.remedies.catalog.webhooks import RETRY
 from vacancy.remedies.problem import ProblemSearch
-from vacancy.remedies.registry import fix_for
+from vacancy.remedies.registry import advise, fix_for
 from vacancy.simulate.changes import SetRequests
 from vacancy.simulate.edits import pod_spec
 from vacancy.simulate.limit_ranges import limit_bounds
@@ -39,6 +39,9 @@ _HARDENING: dict[str, dict[str, Any]] = {
     "runAsNonRoot != true": {"runAsNonRoot": True},
     "seccompProfile": {"seccompProfile": {"type": "RuntimeDefault"}},
 }
+
+
+advise(OutOfBounds, "Bring the requests and limits within the LimitRange, or ask its owner to widen it.")
 
 
 def _edit(ref: ObjectRef) -> list[str]:
@@ -68,6 +71,13 @@ def comply(cause: AdmissionDenied, _: ProblemSearch) -> Fix:
 
 @fix_for(CreationRefused)
 def answer_refusal(cause: CreationRefused, _: ProblemSearch) -> Fix:
+    if cause.webhooks:
+        return Fix(
+            kind="restore-webhook",
+            summary=f"Check that webhook {listed(cause.webhooks, word='or')} answers the API server in time",
+            commands=[kubectl("get", "mutatingwebhookconfigurations,validatingwebhookconfigurations")],
+            unsimulated=["An overloaded API server times out in the same way."],
+        )
     return Fix(
         kind="comply",
         summary=f"Correct what the refusal names, in {cause.subject.name} or in the check that refuses it",

@@ -6,6 +6,7 @@ from vacancy.causes.families.images import ImagePullFailing, registry_of
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.observe import show
 from vacancy.cluster.owners import revisions
+from vacancy.cluster.voice import PRESENT
 from vacancy.cluster.workloads import Deployment
 from vacancy.fixes.fix import Edit, Fix
 from vacancy.remedies.catalog.templates import NO_KUBELET, pods_of, spec_path, with_template
@@ -45,7 +46,7 @@ def mend_container(cause: ContainerRefused, _: ProblemSearch) -> Fix:
     )
     return Fix(
         kind="mend-template",
-        summary=f"{what} in container {cause.container} of {cause.subject.name}",
+        summary=f"{what} in {cause.container_of(PRESENT, cause.container)}",
         objects=[cause.subject],
         commands=[show(cause.subject, verb="edit")],
         unsimulated=[NO_KUBELET],
@@ -111,10 +112,10 @@ def mend_pull(cause: ImagePullFailing, _: ProblemSearch) -> Fix:
 @fix_for(ApplicationFailing)
 def read_its_log(cause: ApplicationFailing, search: ProblemSearch) -> Fix:
     pods, name = pods_of(cause, search)[:1], cause.subject.name
-    summary = f"Take this to the owner of {name}: the log of container {cause.container} should say why"
+    summary = f"Take this to the owner of {name}: its log should say why"
     if cause.out_of_memory:
         summary = f"Raise the memory limit of container {cause.container} of {name}, or make it use less"
-    options = ("-c", cause.container, *["--previous"] * cause.crashes)
+    options = (*["-c", cause.container] * bool(cause.container), *["--previous"] * bool(cause.reason))
     return Fix(
         kind="application",
         summary=summary,

@@ -106,6 +106,7 @@ def mend_volume(cause: VolumeFailing, search: ProblemSearch) -> Fix:
         "host-path": f"Create the path of {volume} on {node}, or correct the path or its type",
         "helper": f"Install the mount helper for {volume} (such as nfs-common), or correct its options",
         "limit": f"Move the pod off {node}, and lower the attachment limit that its CSI driver reports",
+        "detaching": f"Detach the disk that the error names from {node}, or update that machine in the cloud",
         "in-use": f"Detach {volume} in the storage system, once nothing there uses it",
         "denied": f"Grant access to {volume}: check the driver's or pod's identity, or the exports",
         "gone": f"Restore what backs {volume} from a backup, or correct its reference",

@@ -90,6 +90,10 @@ def state_amounts(cause: QuotaExceeded, search: ProblemSearch) -> Fix | None:
         return None
     name, item = cause.workload.name, holder_of(cause.workload, search)
     fix = Fix(kind="state-amounts", rank=2, summary=f"Set {cause.entry} in every container of {name}")
+    if cause.injected:
+        fix.summary = f"Have the webhook that adds a container to {name} set its {cause.entry}"
+        fix.commands, fix.unsimulated = [show("MutatingWebhookConfiguration")], [NEXT_CHECK]
+        return fix
     if item and (changes := _limits_from_requests(cause, item, search)):
         fix.summary, fix.changes = f"{fix.summary}, equal to its requests", [*changes]
         fix.risk = "It is throttled at its CPU limit and killed at its memory limit: allow for bursts."

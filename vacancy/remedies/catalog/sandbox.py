@@ -47,6 +47,8 @@ def pods_on(node: str) -> str:
 @fix_for(NodeFailure)
 def cordon(cause: NodeFailure, search: ProblemSearch) -> Fix | None:
     """Only while few nodes fail. Where most do, it would just move the pods onto others that will."""
+    if not (isinstance(cause, NetworkFailing) or (isinstance(cause, RuntimeFailing) and not cause.handler)):
+        return None  # the node is sound for other pods, and nothing shows that another has what these need
     nodes = search.context.cluster.nodes.items
     usable = {node.name for node in nodes if node.ready and not node.spec.unschedulable}
     movable = [pod for pod in pods_of(cause, search) if pod.controller and not pod.daemon]
@@ -93,6 +95,7 @@ def mend_network(cause: NetworkFailing, search: ProblemSearch) -> Fix:
             [agent.ref],
             deletions([agent]) if cause.fault == "credentials" else [logs],
         )
+        fix.rank = 0 if cause.fault == "credentials" else fix.rank
     return fix
 
 

@@ -3,6 +3,7 @@
 from vacancy.causes.families.webhooks import WebhookFailing
 from vacancy.cluster.admission import WebhookConfiguration
 from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.observe import show
 from vacancy.fixes.fix import Edit, Fix
 from vacancy.fixes.patch import with_patch
 from vacancy.remedies.problem import ProblemSearch
@@ -14,7 +15,7 @@ _UNSIMULATED = ["Vacancy cannot call webhooks, and another admission check may r
 
 
 @fix_for(WebhookFailing)
-def restore_webhook(cause: WebhookFailing, _: ProblemSearch) -> Fix:
+def restore_webhook(cause: WebhookFailing, search: ProblemSearch) -> Fix:
     if cause.lifted:
         return Fix(
             kind="wait", summary="Wait for the controller to retry", warning=RETRY, unsimulated=_UNSIMULATED
@@ -27,16 +28,23 @@ def restore_webhook(cause: WebhookFailing, _: ProblemSearch) -> Fix:
         "timeout": f"check that {service} is healthy, and that no firewall keeps the API server from it",
         "other": f"check that {service} runs and accepts connections",
     }[cause.failure]
+    commands = [kubectl("get", "services,pods", namespace=cause.service.namespace)] if cause.service else []
+    if _deadlocked(cause, search):
+        how = f"exempt the pods behind {service} from it, and only those, so that they can be created"
+        commands = [show(cause.subject, verb="edit")]
     return Fix(
         kind="restore-webhook",
         summary=f"Restore webhook {cause.webhook}: {how}",
         objects=[cause.subject, *filter(None, [cause.service])],
-        commands=[kubectl("get", "services,pods", namespace=cause.service.namespace)]
-        if cause.service
-        else [],
+        commands=commands,
         warning=RETRY,
         unsimulated=_UNSIMULATED,
     )
+
+
+def _deadlocked(cause: WebhookFailing, search: ProblemSearch) -> bool:
+    causes = (each.cause for each in search.causes if isinstance(each.cause, WebhookFailing))
+    return any(each.deadlocked for each in causes if each.webhook == cause.webhook)
 
 
 @fix_for(WebhookFailing)
@@ -48,7 +56,7 @@ def fail_open(cause: WebhookFailing, search: ProblemSearch) -> Fix | None:
     fix = Fix(
         kind="fail-open",
         aim="restore",
-        rank=7,
+        rank=8,
         summary=f"Let webhook {cause.webhook} fail open until it is back",
         risk="Whatever it covers is then admitted without its checks or changes, so ask its owner first. "
         "An operator that manages the configuration may put the policy back.",
