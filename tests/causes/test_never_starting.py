@@ -334,7 +334,7 @@ def test_the_objects_give_the_same_root_once_the_events_have_expired(lab, tmp_pa
 @pytest.mark.parametrize(
     ("form", "unshown"),
     [
-        ("describe", {"paused"}),
+        ("describe", set()),
         ("events", {"paused", "suspended", "crashing", "root", "no-tag", "millibytes"}),
     ],
 )

@@ -220,7 +220,7 @@ def no_cloud_controller_lifts_its_taint():
     return waiting(), nodes(taints=[k.taint("node.cloudprovider.kubernetes.io/uninitialized", "true")])
 
 
-@case("nvidia.com/gpu", "(?i)plugin")
+@case("nvidia.com/gpu", "nvidia-device-plugin-daemonset")
 def a_gpu_node_offers_no_gpu():
     """NVIDIA/k8s-device-plugin#285: the plugin runs, but registers no GPU."""
     plugin = build.deployed(k.daemon_set("nvidia-device-plugin-daemonset"), "a", "b")
@@ -257,3 +257,12 @@ def test_the_chain_gives_the_true_cause(objects, patterns):
     chain = " ".join(each.summary for each in report.causes)
     assert [each for each in patterns if not re.search(each, chain)] == [], chain
     assert len(report.problems) == 1 and report.remedies
+
+
+def test_a_job_that_its_queue_ignores_is_never_resumed_by_hand():
+    held = {"type": "Suspended", "status": "True", "lastTransitionTime": THEN}
+    job = live(k.job("app"), conditions=[held])
+    job["spec"]["suspend"], job["metadata"]["labels"] = True, {"kueue.x-k8s.io/queue-name": "batch"}
+    report = report_on(lambda: [job])
+    assert "until Kueue admits it from queue batch" in report.problems[0].why[0]
+    assert [each.kind for each in report.remedies] == ["manual"]

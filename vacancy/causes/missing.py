@@ -17,7 +17,6 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 from vacancy.simulate.admission import pod_from
 
-QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 # A ReplicaSet comes before its Deployment, which only repeats what it says.
 _CONTROLLERS = (ReplicaSet, Deployment, StatefulSet, DaemonSet, Job)
 # A controller's retries back off to 1,000 seconds, so one that still fails has said so more lately.
@@ -115,7 +114,9 @@ class ReportedByEvent(MissingPods):
 def missing_pods(state: ClusterState) -> Iterator[MissingPods]:
     for kind in _CONTROLLERS:
         for controller in state.snapshot.all(kind):
-            if (number := shortfall(controller) or _suspended(controller)) > 0 and not controller.terminating:
+            if (
+                number := shortfall(controller) or _suspended(controller, state)
+            ) > 0 and not controller.terminating:
                 yield MissingPods(controller, 0 if controller.from_events else number, state)
     yield from _other_controllers(state)
 
@@ -132,9 +133,10 @@ def shortfall(controller: Workload) -> int:
     return controller.wanted - (status.active if isinstance(controller, Job) else status.replicas)
 
 
-def _suspended(job: Workload) -> int:
-    """The pods of a Job that a person must resume. A queue or an operator resumes its own."""
-    if not (job.spec.suspend and job.status.holds("Suspended")) or QUEUE_LABEL in job.labels:
+def _suspended(job: Workload, state: ClusterState) -> int:
+    """The pods of a suspended Job. An operator that owns one resumes it by its own rules."""
+    applied = job.status.holds("Suspended") or state.snapshot.from_text  # describe prints no conditions
+    if not (job.spec.suspend and applied):
         return 0
     owner = job.controller
     if (owner and owner.qualified_kind != "CronJob") or job.spec.managed_by:

@@ -21,6 +21,7 @@ class WorkloadPaused(WorkloadCause):
     """Its subject is the suspended Job or the paused Deployment."""
 
     pods: int
+    queue: str = ""  # Kueue's, if the Job is labelled for one
 
     code = "workload-paused"
     role = Role.BLOCKER
@@ -33,7 +34,9 @@ class WorkloadPaused(WorkloadCause):
 
     def summary(self, voice: Voice) -> str:
         pods = count(self.pods, "pod" if self.subject.kind == "Job" else "new pod")
-        return f"{capital(self.clause(voice))}, so {pods} {voice.be(self.pods)} not created."
+        unknown = " The input has no Kueue Workload for it: Kueue ignores it, or they were not collected."
+        stopped = f"{capital(self.clause(voice))}, so {pods} {voice.be(self.pods)} not created."
+        return stopped + (unknown if self.queue else "")
 
     def brief(self, voice: Voice) -> str:
         return f"{capital(self.clause(voice))}."
@@ -41,7 +44,10 @@ class WorkloadPaused(WorkloadCause):
     def clause(self, voice: Voice) -> str:
         name = self.own(voice, self.subject.name)
         if self.subject.kind == "Job":
-            return f"Job {name} {voice.be()} suspended"
+            waits = (
+                f" until Kueue {voice.pick('admits', 'admitted')} it from queue {self.own(voice, self.queue)}"
+            )
+            return f"Job {name} {voice.be()} suspended{waits if self.queue else ''}"
         return f"the rollout of {name} {voice.be()} paused"
 
 
@@ -49,7 +55,8 @@ class WorkloadPaused(WorkloadCause):
 def _paused(missing: MissingPods) -> Iterator[Finding]:
     controller = missing.controller
     if controller.spec.suspend or (isinstance(controller, Deployment) and controller.spec.paused):
-        cause = WorkloadPaused(controller.ref, missing.number, workload=missing.workload)
+        queue = controller.labels.get("kueue.x-k8s.io/queue-name", "") if controller.spec.suspend else ""
+        cause = WorkloadPaused(controller.ref, missing.number, queue, workload=missing.workload)
         yield Finding.of(
             cause, [observe(controller, "spec.suspend" if controller.spec.suspend else "spec.paused")]
         )

@@ -258,6 +258,15 @@ def resume(cause: WorkloadPaused, search: ProblemSearch) -> Fix | None:
     item = snapshot.find(cause.subject)
     if search.problem.expected or item is None:
         return None
+    if cause.queue:
+        return Fix(
+            kind="manual",
+            summary=f"Check that Kueue runs, manages namespace {item.namespace}, and has queue {cause.queue} there",
+            objects=[item.ref],
+            commands=[kubectl("get", "localqueues,workloads.kueue.x-k8s.io", namespace=item.namespace)],
+            warning="Do not resume it by hand: that would take it past the queue's quota.",
+            unsimulated=["Kueue's configuration is not in the snapshot."],
+        )
     fix = Fix(
         kind="resume",
         rank=1,
