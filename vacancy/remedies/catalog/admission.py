@@ -261,7 +261,7 @@ def resume(cause: WorkloadPaused, search: ProblemSearch) -> Fix | None:
     if cause.queue:
         return Fix(
             kind="manual",
-            summary=f"Check that Kueue runs, manages namespace {item.namespace}, and has queue {cause.queue} there",
+            summary=f"Check that Kueue manages namespace {item.namespace}, and has queue {cause.queue}",
             objects=[item.ref],
             commands=[kubectl("get", "localqueues,workloads.kueue.x-k8s.io", namespace=item.namespace)],
             warning="Do not resume it by hand: that would take it past the queue's quota.",
