@@ -50,7 +50,7 @@ def note_unplaced(
 def _traced(pending: PendingPod, autoscaling: Autoscaling) -> list[Finding]:
     findings = explain(pending)
     wants_node = all(each.cause.nodes_help for finding in findings for each in finding.walk())
-    if not wants_node or pending.verdict.held or pending.preempting:
+    if not wants_node or pending.verdict.held or pending.preempting or pending.pod.daemon:
         return findings
     return [findings[0].explained_by(*_why_no_node(pending.pod, autoscaling)), *findings[1:]]
 
