@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar
 
-from vacancy.autoscaler.causes import AtLimit, GroupReason, ScalingCause, group_title
+from vacancy.autoscaler.causes import AtLimit, GroupReason, LaunchFailure, NoMatch, ScalingCause, group_title
 from vacancy.autoscaler.controller.installation import Signature
 from vacancy.autoscaler.controller.presence import Presence
-from vacancy.autoscaler.results import Controller, Group, Hold
+from vacancy.autoscaler.results import Controller, Group, Hold, Outcome
 from vacancy.cluster import messages
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
@@ -23,6 +24,11 @@ from vacancy.simulate.node_template import NodeCounts, NodeTemplate
 
 NODES = "nodes"  # limited like a resource, of which each node adds one
 NodeChanges = Sequence[tuple[Node, int]]  # how many of each a simulation has added, or taken away
+_OUTCOMES: tuple[tuple[type[ScalingCause], Outcome], ...] = (
+    (NoMatch, "no-fit"),
+    (LaunchFailure, "failing"),
+    (AtLimit, "at-limit"),
+)
 
 
 @dataclass(eq=False)
@@ -42,9 +48,14 @@ class GrowthBlock:
     finding: Finding
     wording: str = ""  # as the autoscaler would record it
 
-    @property
+    @cached_property
     def reason(self) -> GroupReason:
         return GroupReason(self.finding.code, self.finding.summary, self.wording)
+
+    @cached_property
+    def outcome(self) -> Outcome | None:
+        """What it makes of a row whose node would fit."""
+        return next((said for kind, said in _OUTCOMES if isinstance(self.finding.cause, kind)), None)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from vacancy.autoscaler.causes import AtLimit, GroupReason, LaunchFailure, NoMatch
+from vacancy.autoscaler.causes import GroupReason
 from vacancy.autoscaler.interface import NodeGroup, Offer
 from vacancy.autoscaler.results import Outcome
 from vacancy.autoscaler.trial import TemplateTrial
@@ -66,8 +66,9 @@ class GroupVerdict:
             return "not-considered"
         if self.arriving:
             return "scaling-up"
-        if offer.fits is False or offer.findings(NoMatch):
+        blocked = [block.outcome for block in offer.blocks]
+        if offer.fits is False or "no-fit" in blocked:
             return "no-fit"
-        if offer.fits and offer.findings(LaunchFailure, AtLimit):
-            return "failing" if offer.findings(LaunchFailure) else "at-limit"
+        if offer.fits and any(blocked):
+            return "failing" if "failing" in blocked else "at-limit"
         return "would-scale" if offer.fits and self.group.limits_known and not self.unproven else "unknown"

@@ -55,6 +55,7 @@ class Launcher:
     reserve: DaemonReserve
     strict_minimums: bool
     _minimums: list[tuple[str, int]] = field(init=False)
+    _room_for: dict[object, Mask] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         rules = self.spec.requirements if self.strict_minimums else ()
@@ -68,12 +69,12 @@ class Launcher:
         launch = self.launch(demand, among, scope)
         if not (scope.types > affordable).any():
             return launch, False
+        exhausted = not (scope.types & affordable).any()
         # With fewer types an earlier attempt may fail, and a later one succeed.
-        if not launch.misfits or len(demand.steps) > 2:
+        if not exhausted and (not launch.misfits or len(demand.steps) > 2):
             within = self.launch(demand, among & affordable, scope)
             if not within.misfits:
                 return within, False
-        exhausted = not (scope.types & affordable).any()
         return launch, bool((launch.types > affordable).any()) and (exhausted or not launch.misfits)
 
     def launch(self, demand: PodDemand, among: Mask, scope: PoolScope) -> Launch:
@@ -106,15 +107,19 @@ class Launcher:
             else:
                 summary = f"Karpenter keeps host port {port} for DaemonSet {daemon.key}."
                 refusals.append(GroupReason("host-port", summary, "checking host port usage"))
-        roomy = types.copy()
-        for resource, size in demand.needs.items():
-            roomy &= self.reserve.room(resource) >= size
+        roomy = types & self._roomy(demand)
         sizes = list(self._too_few(roomy) if roomy.any() else self._too_small(demand, types))
         misfits = [*refusals, *scope.misfits, *unmet, *sizes]
         guessed = bool(unmet) and not scope.offered.zones_known
         certain = not misfits or refusals or scope.certain or (unmet and not guessed)
         doubt = "" if certain else scope.misfit_doubt or scope.offering_doubt or UNKNOWN_ZONES * guessed
         return Launch(scope, roomy if roomy.any() else self._nearest(demand, types), misfits, doubt)
+
+    def _roomy(self, demand: PodDemand) -> Mask:
+        key = tuple(demand.needs.items())
+        if key not in self._room_for:
+            self._room_for[key] = np.logical_and.reduce([self.reserve.room(k) >= size for k, size in key])
+        return self._room_for[key]
 
     def _taints(self, step: Relaxed) -> Iterator[GroupReason]:
         for taint in (each for each in self.spec.taints if not step.tolerates(each)):

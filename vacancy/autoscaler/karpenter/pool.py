@@ -25,6 +25,7 @@ from vacancy.cluster.quantity import CPU, MEMORY, Amounts, amounts
 from vacancy.cluster.selectors import Requirement, equalities
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.findings.finding import Finding
+from vacancy.fit.arrays import Mask
 from vacancy.fit.cluster import Cluster
 from vacancy.fixes.fix import Fix
 from vacancy.simulate.node_template import NodeTemplate
@@ -65,6 +66,10 @@ class KarpenterPool(NodeGroup):
     @cached_property
     def _remaining(self) -> Amounts:
         return self.headroom((), {})
+
+    @cached_property
+    def _affordable(self) -> Mask:
+        return self.launcher.scope.catalogue.under(self._remaining)
 
     def owns(self, node: Node) -> bool:
         return node.labels.get(NODEPOOL) == self.source.name
@@ -119,7 +124,7 @@ class KarpenterPool(NodeGroup):
         if found and isinstance(found.cause, NodeSmallerThanExpected):
             blocks.append(GrowthBlock(found))
             usable = usable > scope.catalogue.alike(found.cause.instance_type, found.cause.resource)
-        affordable = scope.catalogue.under(headroom)
+        affordable = self._affordable if headroom is self._remaining else scope.catalogue.under(headroom)
         launch, limited = self.launcher.within_limits(demand, usable, affordable, scope)
         if launch.misfits and (subnet := self._missing_subnet(launch)):
             given = self.launcher.within_limits(demand, usable, affordable, subnet[0])

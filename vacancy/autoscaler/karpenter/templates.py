@@ -27,12 +27,16 @@ class PoolTemplates:
         self._in_use = {
             node.instance_type: node.name for node in sorted(members, key=lambda node: node.ready)
         }
+        self._smallest: dict[bytes, InstanceType] = {}
         self._made: dict[object, NodeTemplate] = {}
         self._scoped: dict[tuple[InstanceType, PoolScope], list[NodeTemplate]] = {}
 
     def smallest(self, types: Mask) -> InstanceType:
         """Karpenter takes the cheapest. A snapshot has no prices, so the smallest few stand in."""
-        return self._plainest(np.flatnonzero(types)[:_SHORTLIST])
+        rows = types.nonzero()[0][:_SHORTLIST]
+        if (key := rows.tobytes()) not in self._smallest:
+            self._smallest[key] = self._plainest(rows)
+        return self._smallest[key]
 
     def usual(self, types: Mask) -> InstanceType:
         return self._plainest(np.flatnonzero(types))
