@@ -259,14 +259,16 @@ class Explanation:
             )
             for command in repair.commands:
                 self.out.command(command)
-        if self.full and autoscaling.kept:
+        # A refusal that the autoscaler recorded is news; the other reasons are routine.
+        refused = [kept for kept in autoscaling.kept if any(hold.code == "recorded" for hold in kept.holds)]
+        if shown := autoscaling.kept if self.full else refused[:5]:
             rows = [
                 [
                     kept.node,
                     f"{kept.utilisation:.0%}",
                     " ".join(hold.summary for hold in kept.holds) or kept.summary,
                 ]
-                for kept in autoscaling.kept
+                for kept in shown
             ]
             self.out.table(["Node", "Requested", "Why it is not removed"], rows)
 

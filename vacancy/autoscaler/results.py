@@ -132,7 +132,3 @@ class Autoscaling(Struct, kw_only=True, dict=True):
     def by_pod(self) -> dict[str, Prospect]:
         """Each prospect, under the key of its shape's first pod."""
         return {prospect.pod: prospect for prospect in self.prospects}
-
-
-# The old name of a repair's risk, until its last reader has moved.
-Fix.caution = property(lambda fix: fix.risk)  # type: ignore[attr-defined]
