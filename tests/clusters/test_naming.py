@@ -49,7 +49,7 @@ def test_a_failed_first_upload_leaves_no_cluster_in_the_list(script, team, edito
 def test_the_audit_log_names_a_snapshot_in_one_way(script, team, editor, client_of):
     snapshot = push(script, "production")
     script.get(f"/api/v1/snapshots/{snapshot.pk}/report")
-    client_of(editor).post(reverse("clusters:snapshot_delete", args=[snapshot.pk]))
+    client_of(editor).post(reverse("retention:delete_snapshot", args=[snapshot.pk]))
     subjects = [entry.subject for entry in team.audit_entries.all()]
     assert subjects == [f"production, snapshot {snapshot.pk}"] * 3
 
