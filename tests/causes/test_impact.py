@@ -34,7 +34,7 @@ def test_a_service_is_down_only_if_its_workload_wants_pods_and_none_is_ready(sta
     down = {cause.subject for cause in result.causes if cause.code == "service-without-endpoints"}
     assert down == {"Service/shop/stuck", "Service/shop/crashing"}
     assert result.problems[0].impact == "shop/stuck is down: 0 of 1 ready."
-    assert "CrashLoopBackOff: this is not about capacity" in result.problem("crashing").why[0]
+    assert "That is the application" in result.problem("crashing").why[0]
 
 
 def test_a_budget_is_a_cause_only_while_it_holds_a_pod_on_a_cordoned_node(stage, look):
@@ -101,7 +101,7 @@ def test_a_kubelet_rejection_is_a_risk_once_a_replacement_runs(stage, look):
 
 def test_a_placed_pod_is_stuck_only_if_it_has_not_started(stage, look):
     stage.add(pool("a"), k.deployment("typo", image=k.UNPULLABLE), k.deployment("slow", image=k.NEVER_READY))
-    result = look()
+    result = look(unprinted=["slow"])  # text does not say how long it has been
     assert result.of("typo").keys() == {"stuck-starting", "image-pull"}
     assert "ImagePullBackOff" in result.problems[0].why[0]
     assert result.of("slow").keys() == {"warming-up"}

@@ -106,13 +106,14 @@ def test_pods_that_the_scheduler_never_tries(stage, look):
         k.deployment("orphan", schedulerName="volcano"),
         k.deployment("attended", schedulerName="busy-scheduler"),
     )
-    result = look()
+    unprinted = ["gated", "orphan", "attended"]  # neither gates nor the scheduler's name
+    result = look(unprinted=unprinted)
     assert result.of("gated").keys() == {"scheduling-gate"}
     assert result.of("orphan").keys() == {"scheduler-missing"}
     assert result.of("attended").keys() == {"fits-now"}
     stage.kubectl("scale", "deployment", "gated", "--replicas=0", "-n", k.NAMESPACE)
     stage.add(k.deployment("ungated", cpu="5", schedulingGates=[]))
-    assert "scheduling-gate" not in look().codes
+    assert "scheduling-gate" not in look(unprinted=unprinted).codes
 
 
 def test_a_volume_matters_only_if_it_keeps_the_pod_from_some_node(stage, look):

@@ -17,11 +17,10 @@ NOW, THEN, LATELY = datetime(2026, 3, 1, 12, tzinfo=UTC), "2026-03-01T11:00:00Z"
 SANDBOX = "Failed to create pod sandbox: rpc error: code = Unknown desc = "
 FORBIDDEN = 'Error creating: pods "app-" is forbidden: '
 CASES = []
-SHALLOW = pytest.mark.xfail(reason="the chain stops one step short")
 
 
-def case(*patterns, marks=()):
-    return lambda objects: CASES.append(pytest.param(objects, patterns, id=objects.__name__, marks=marks))
+def case(*patterns):
+    return lambda objects: CASES.append(pytest.param(objects, patterns, id=objects.__name__))
 
 
 def live(obj, **status):
@@ -198,7 +197,7 @@ def a_volume_plugin_answers_nonsense():
     )
 
 
-@case("(?i)ReadWriteMany|access mode", marks=SHALLOW)
+@case("(?i)ReadWriteMany|access mode")
 def the_only_volume_has_another_access_mode():
     """openshift/origin#6875: the claim and the volume differ in access mode."""
     spec = {"capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"]}
@@ -215,13 +214,13 @@ def a_claim_has_neither_class_nor_volume():
     return waiting(claims=["data"]), claim, event(claim, "FailedBinding", message)
 
 
-@case("(?i)cloud.controller", marks=SHALLOW)
+@case("(?i)cloud.controller")
 def no_cloud_controller_lifts_its_taint():
     """kubernetes/cloud-provider-openstack#2200: the cloud controller never initialises the nodes."""
     return waiting(), nodes(taints=[k.taint("node.cloudprovider.kubernetes.io/uninitialized", "true")])
 
 
-@case("nvidia.com/gpu", "nvidia-device-plugin-daemonset", marks=SHALLOW)
+@case("nvidia.com/gpu", "nvidia-device-plugin-daemonset")
 def a_gpu_node_offers_no_gpu():
     """NVIDIA/k8s-device-plugin#285: the plugin runs, but registers no GPU."""
     plugin = build.deployed(k.daemon_set("nvidia-device-plugin-daemonset"), "a", "b")

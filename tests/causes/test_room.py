@@ -91,7 +91,7 @@ def test_requests_that_nobody_wrote_as_such(stage, look):
         k.deployment("limited", resources={"limits": {"cpu": "2"}}),
         k.deployment("guaranteed", resources={"limits": {"cpu": "2"}, "requests": {"cpu": "2"}}),
     )
-    result = look()
+    result = look(unprinted=["meshed"])  # text does not tell a sidecar from an init container
     assert (
         "from 100m to 2 CPU by init container setup"
         in result.of("migrating")["init-container-request"].summary

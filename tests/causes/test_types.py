@@ -1,5 +1,6 @@
 """What every cause must have, and how its words must behave, over all the recorded incidents."""
 
+import dataclasses
 import inspect
 import re
 from pathlib import Path
@@ -11,7 +12,7 @@ from vacancy.cluster import serial
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.voice import PAST, PRESENT, Voice
-from vacancy.findings.cause import Cause, KnownByCode, type_with
+from vacancy.findings.cause import TRAITS, Cause, KnownByCode, type_with
 from vacancy.findings.facts import subtypes
 from vacancy.findings.problem import Problem
 from vacancy.intake.read import read
@@ -30,6 +31,7 @@ def test_a_cause_has_every_part(kind):
     assert not [
         part for part in ("code", "role", "nodes_help", "advice", "lesson") if not hasattr(kind, part)
     ]
+    assert not {field.name for field in dataclasses.fields(kind)} & set(TRAITS)
     assert type_with(kind.code).role is kind.role
     manual = (ROOT / "docs/diagnosis.md").read_text() + (ROOT / "docs/autoscalers.md").read_text()
     assert f"`{kind.code}`" in manual

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from vacancy.causes import rules
-from vacancy.causes.blockers import Blocker
+from vacancy.causes.blockers import Blocker, closes
 from vacancy.causes.families import (
     claims,
     fargate,
@@ -20,6 +20,7 @@ from vacancy.causes.families import (
 )
 from vacancy.causes.families.affinity import PodAffinityUnmet
 from vacancy.causes.families.device_claims import DeviceClaimElsewhere
+from vacancy.causes.families.nodes import TaintNotTolerated
 from vacancy.causes.families.outlined import rank_of
 from vacancy.causes.families.preemption import with_preemption
 from vacancy.causes.families.spread import TopologySpreadUnmet
@@ -60,6 +61,8 @@ def _only_reported(pending: PendingPod, found: Sequence[Finding]) -> list[Findin
     seen |= {rejection.code for rejection in pending.verdict.rejections} if found else set()
     # The scheduler calls a claim unbound when its class is missing.
     seen |= {claims.ClaimUnbound.code} if claims.StorageClassMissing.code in seen else set()
+    # Newer releases do not name the taint, which may be the cordon or the failure that is already known.
+    seen |= {TaintNotTolerated.code} if any(map(closes, pending.verdict.rejections)) else set()
     return [finding for finding in reported.from_message(pending) if finding.code not in seen]
 
 

@@ -44,8 +44,8 @@ def diagnose(cluster: Cluster, shapes: Sequence[Shape], autoscaling: Autoscaling
     kubelet.note_stuck(workloads)
     healed = list(kubelet.note_rejections(workloads))
     excused = {each.subject for each in faults}
-    services.note_outages(workloads, excused)
     diagnosis.harmless += unready.note_the_rest(workloads, excused)
+    services.note_outages(workloads, excused)
     budgets.note_drains(workloads)
     triggers.note_triggers(workloads)
 

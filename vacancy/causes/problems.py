@@ -164,7 +164,9 @@ def _why(workloads: Sequence[AffectedWorkload]) -> list[Cause]:
     ending = [
         next(e.cause for e in reversed(first.walk()) if e.cause.brief(PRESENT)) for first in scaling[:1]
     ]
-    if ending and isinstance(ending[0], NoAutoscaler):
+    if ending and ending[0].by_design and workloads[0].expected:
+        own, ending = ending + own, []
+    elif ending and isinstance(ending[0], NoAutoscaler):
         # That is worth a line only if one is spare, and only where room is what lacks.
         own += ending if any(each.cause.follows_node_loss for each in workloads[0].leads) else []
         ending = []

@@ -46,7 +46,8 @@ def predecessor(pod: Pod, workload: ObjectRef, state: ClusterState) -> Pod | Non
 
 def _newest(pod: Pod, members: Sequence[Pod], state: ClusterState) -> bool:
     owner = pod.controller
-    if owner and (stateful := state.snapshot.get(StatefulSet, owner.name, pod.namespace)):
+    stateful = state.snapshot.get(StatefulSet, owner.name, pod.namespace) if owner else None
+    if stateful and stateful.status.update_revision:
         return stateful.status.update_revision == revision_of(pod)
     firsts = {revision_of(each): each for each in sorted(members, key=created, reverse=True)}
     sources = {revision: source_of(each, state.snapshot) for revision, each in firsts.items()}

@@ -14,11 +14,11 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.selectors import LabelSelector
-from vacancy.cluster.workloads import Workload
+from vacancy.cluster.workloads import StatefulSet, Workload
 from vacancy.findings.cause import Cause
 from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.cluster import Cluster
-from vacancy.simulate.members import members
+from vacancy.simulate.members import by_workload, members
 
 # What evidence names when it is a total over a kind.
 ALL_NODES, ALL_PODS = ObjectRef("Node"), ObjectRef("Pod")
@@ -39,13 +39,23 @@ class ClusterState:
     def older_than(self, moment: datetime | None, age: timedelta) -> bool:
         return older(moment, age, self.snapshot)
 
+    def younger_than(self, moment: datetime | None, age: timedelta) -> bool:
+        """False unless it is sure. Without nodes, or in text, the newest object always seems new."""
+        dated = self.snapshot.captured_at and self.snapshot.all(Node) and not self.snapshot.from_text
+        return bool(moment and dated) and not self.older_than(moment, age)
+
     def workload(self, ref: ObjectRef) -> Workload | None:
         found = self.snapshot.find(ref)
         return found if isinstance(found, Workload) else None
 
     def ready(self, workload: Workload) -> int:
-        """A Rollout's status need not say, so its pods are counted."""
-        uncounted = isinstance(workload, Rollout) and not workload.ready
+        """A Rollout's status need not say, and a described StatefulSet counts pods that merely run."""
+        described = (
+            self.snapshot.from_text
+            and isinstance(workload, StatefulSet)
+            and by_workload(self.cluster).get(workload.ref)
+        )
+        uncounted = described or (isinstance(workload, Rollout) and not workload.ready)
         return sum(pod.ready for pod in self.members(workload.ref)) if uncounted else workload.ready
 
     def selected(self, selector: LabelSelector, namespace: str) -> list[Pod]:
@@ -86,7 +96,7 @@ class ClusterState:
     def joining(self, node: Node) -> bool:
         """Whether it is new enough to be still starting. A kubelet that has fallen silent is not."""
         ready, born = node.status.condition("Ready"), node.metadata.creation_timestamp
-        return bool(born) and not (self.older_than(born, START_UP) or (ready and ready.status == "Unknown"))
+        return self.younger_than(born, START_UP) and not (ready and ready.status == "Unknown")
 
     @cached_property
     def leaving(self) -> Ints:

@@ -66,8 +66,8 @@ def confined(voice: Voice, selector: tuple[str, ...]) -> str:
     return f" (it {need(voice)} a node with {listed(selector)})" if selector else ""
 
 
-def excerpt(text: str) -> str:
-    return text if len(text) <= _LONGEST_QUOTATION else f"{text[:_LONGEST_QUOTATION]}…"
+def excerpt(text: str, most: int = _LONGEST_QUOTATION) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def first_of(names: tuple[str, ...], total: int) -> str:

@@ -89,10 +89,16 @@ class Namespace(Resource):
         return self.labels.get("pod-security.kubernetes.io/enforce", "")
 
     @property
-    def node_selector(self) -> Labels:
+    def selector_note(self) -> tuple[str, str]:
+        """The key and value of the annotation that states its node selector."""
         notes = self.metadata.annotations
-        terms = (notes.namespace_node_selector or notes.openshift_node_selector or "").split(",")
-        pairs = (term.partition("=") for term in terms)
+        if notes.namespace_node_selector:
+            return "scheduler.alpha.kubernetes.io/node-selector", notes.namespace_node_selector
+        return "openshift.io/node-selector", notes.openshift_node_selector or ""
+
+    @property
+    def node_selector(self) -> Labels:
+        pairs = (term.partition("=") for term in self.selector_note[1].split(","))
         return {key.strip(): value.strip() for key, equals, value in pairs if equals}
 
     @property

@@ -108,6 +108,11 @@ class StorageClass(Resource):
     allowed_topologies: tuple[TopologyTerm, ...] = ()
 
     @property
+    def static(self) -> bool:
+        """Whether its volumes are made by hand."""
+        return self.provisioner in ("", "kubernetes.io/no-provisioner")
+
+    @property
     def waits_for_consumer(self) -> bool:
         return self.volume_binding_mode == "WaitForFirstConsumer"
 

@@ -75,7 +75,7 @@ def _compatible(cluster: Cluster, claim: PersistentVolumeClaim, volume: Persiste
 
 def provisionable(cluster: Cluster, claim: PersistentVolumeClaim) -> Mask:
     storage_class = cluster.volumes.storage_class(claim.class_name)
-    if storage_class is None or storage_class.provisioner in ("", "kubernetes.io/no-provisioner"):
+    if storage_class is None or storage_class.static:
         return cluster.nodes.everywhere(False)
     allowed = cluster.nodes.everywhere(not storage_class.allowed_topologies)
     for term in storage_class.allowed_topologies:

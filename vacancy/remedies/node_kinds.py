@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from vacancy.causes.state import ClusterState
 from vacancy.cluster.node import HOSTNAME, INSTANCE_TYPE, POOL_LABELS, ZONE, Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
@@ -38,7 +39,9 @@ def existing_kinds(cluster: Cluster) -> list[NodeTemplate]:
         order = np.argsort([_unwell(node) for node in nodes.items], kind="stable")
         _, firsts, counts = np.unique(kinds[order], return_index=True, return_counts=True)
         rows = order[firsts[np.lexsort((firsts, -counts))][:MOST_KINDS]].tolist()
-        models = [nodes.items[row] for row in rows]
+        # A zone that is down cannot supply a node, however well one would fit.
+        lost = ClusterState(cluster).lost_zones
+        models = [nodes.items[row] for row in rows if nodes.items[row].zone not in lost]
         workers = [node for node in models if not _control_plane(node)]
         return [NodeTemplate.copy_of(node) for node in workers or models]
 
@@ -73,6 +76,7 @@ def altered_kinds(cluster: Cluster, verdicts: Iterable[Verdict]) -> list[NodeTem
 
 
 def _altered(cluster: Cluster, needs: Sequence[Requirement]) -> Iterator[NodeTemplate]:
+    lost = cluster.remember("lost zones", lambda: ClusterState(cluster).lost_zones)
     for template in existing_kinds(cluster)[:20]:
         node = cluster.nodes.items[cluster.nodes.row[template.like]]
         unmet = {
@@ -82,7 +86,7 @@ def _altered(cluster: Cluster, needs: Sequence[Requirement]) -> Iterator[NodeTem
         }
         wanted = [value for key, value in unmet.items() if "zone" in key.rpartition("/")[2]]
         for zone in wanted[:1] or [node.zone, *cluster.nodes.column(ZONE).values[:6]]:
-            if unmet or zone != node.zone:
+            if (unmet or zone != node.zone) and zone not in lost:
                 yield NodeTemplate.copy_of(node, unmet, zone=zone)
 
 

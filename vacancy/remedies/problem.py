@@ -11,6 +11,7 @@ from vacancy.capacity.sizing import Sizer
 from vacancy.causes.families.admission import OutOfBounds
 from vacancy.causes.families.budgets import BudgetBlocksEviction
 from vacancy.causes.families.quotas import QuotaExceeded
+from vacancy.causes.families.startup import AddOnAwaited
 from vacancy.causes.state import ClusterState
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.pod import Pod
@@ -214,4 +215,6 @@ class ProblemSearch:
             doubts.append(
                 "kubectl describe does not print affinity, so the pods may have rules not simulated."
             )
+        if any(isinstance(each.cause, AddOnAwaited) and not each.cause.by_design for each in self.causes):
+            doubts.append("A new node would wait for the same add-on, which is not simulated.")
         return list(dict.fromkeys(doubts))

@@ -35,6 +35,8 @@ def find_remedies(
 ) -> Remedies:
     context = SearchContext(cluster, autoscaling)
     searches = [search for search in _searches(context, shapes, diagnosis) if not search.problem.transient]
+    calm = [search for search in searches if not search.problem.is_fault]
+    searches = [search for search in searches if search.problem.is_fault]
     crowded, busy = is_crowd(shapes), too_busy(shapes)
     shared = shared_nodes(context, searches) if crowded and not busy else {}
     allowance = max(CROWD_EFFORT, len(cluster.waiting_rows()) // 4) if crowded else EFFORT
@@ -51,12 +53,26 @@ def find_remedies(
         if blocked:
             accepted = with_autoscaler(accepted, autoscaler_remedy(search, accepted))
         found.accepted.extend(accepted or manual(search))
+    found.accepted.extend(remedy for search in calm for remedy in _while_waiting(search))
     if skipped:
         summary = (
             f"The search for fixes was cut short for {count(skipped, 'problem')}; a what-if can test others."
         )
         found.gaps.append(Gap("remedies-limited", summary))
     return found
+
+
+def _while_waiting(search: ProblemSearch) -> list[Remedy]:
+    """Nothing is wrong with pods that wait by design, so no fix may touch their workload."""
+    own = set(search.problem.workloads)
+    plans = [
+        plan
+        for plan in _plans_for_causes(search)
+        if not any(patch.object in own for fix in plan.fixes for patch in fix.patches)
+    ]
+    accepted = best([], distinct(plans))
+    blocked = search.shapes and not search.context.prover.exhausted and search.prove([]).failure
+    return with_autoscaler(accepted, autoscaler_remedy(search, accepted)) if blocked else accepted
 
 
 def _searches(context: SearchContext, shapes: list[Shape], diagnosis: Diagnosis) -> Iterator[ProblemSearch]:

@@ -154,7 +154,7 @@ class ClaimUnbound(ClaimCause):
             ),
             "static": (
                 f"class {self.storage_class} provisions nothing, "
-                f"and no free volume of {size} or more {suits} it"
+                f"and no free volume{f' of {size} or more' * bool(self.size)} {suits} it"
             ),
             "provisioning": f"provisioner {detail} {have} not made its volume",
             "no-capacity": (
@@ -294,7 +294,7 @@ def _why_unbound(pending: PendingPod, claim: PersistentVolumeClaim) -> tuple[Hit
         return "failed", excerpt(failures[0].message)
     if storage_class is None:
         return "class-unknown" if claim.class_name else "classless", ""
-    return ("static", "") if _static(storage_class) else ("provisioning", storage_class.provisioner)
+    return ("static", "") if storage_class.static else ("provisioning", storage_class.provisioner)
 
 
 def _why_no_volume(pending: PendingPod, rejection: NoVolume | NoStorageCapacity) -> tuple[Hitch, str]:
@@ -306,14 +306,10 @@ def _why_no_volume(pending: PendingPod, rejection: NoVolume | NoStorageCapacity)
         return "volume-missing", claim.spec.volume_name
     if chosen := claim.metadata.annotations.selected_node:
         return "promised", chosen
-    if storage_class is None or _static(storage_class):
+    if storage_class is None or storage_class.static:
         return "static", ""
     terms = (each for term in storage_class.allowed_topologies for each in term.match_label_expressions)
     return "topology", listed(map(str, terms), word="or")
-
-
-def _static(storage_class: StorageClass) -> bool:
-    return storage_class.provisioner in ("", "kubernetes.io/no-provisioner")
 
 
 def _mounts(pending: PendingPod, claim: str) -> list[Evidence]:

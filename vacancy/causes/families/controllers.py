@@ -58,7 +58,7 @@ class NotCreated(WorkloadCause):
 class AboutToBeCreated(NotCreated):
     failed: int = 0  # a Job's pods
 
-    by_design = True
+    by_design = transient = True
     advice = ()
 
     def summary(self, voice: Voice) -> str:
@@ -132,7 +132,7 @@ class OldPodLingers(WorkloadCause):
 class OldPodStopping(OldPodLingers):
     """Its grace period has not run out."""
 
-    by_design = True
+    by_design = transient = True
     advice = ()
 
 
@@ -187,4 +187,4 @@ def _recent(workload: Workload, within: timedelta, state: ClusterState) -> bool:
     moments += [
         each.last_seen for each in state.events.about(workload, "ScalingReplicaSet", "SuccessfulCreate")
     ]
-    return any(moment and not state.older_than(moment, within) for moment in moments)
+    return any(state.younger_than(moment, within) for moment in moments)

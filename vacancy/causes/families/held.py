@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 from vacancy.causes import rules
-from vacancy.causes.families.claims import ClaimUnbound
-from vacancy.causes.pending_pod import PATIENCE, PendingPod
+from vacancy.causes.pending_pod import PendingPod
 from vacancy.causes.words import NodeNames, WorkloadCause, excerpt
-from vacancy.cluster.autoscaling import Lease
-from vacancy.cluster.meta import created
 from vacancy.cluster.observe import derived, observe
-from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod
-from vacancy.cluster.reference import CLUSTER, ObjectRef
+from vacancy.cluster.reference import CLUSTER
+from vacancy.cluster.storage import PersistentVolumeClaim
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count, listed
 from vacancy.findings.advice import Advice
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
+
+Lacking = Literal["devices", "nodes", "pods", "claims", "text", "objects"]
 
 
 @dataclass(frozen=True)
@@ -85,80 +84,6 @@ def deleting(pending: PendingPod) -> Finding:
 
 
 @dataclass(frozen=True)
-class SchedulerMissing(NotRefused):
-    idle: bool  # it is known to have placed no pod since
-
-    code = "scheduler-missing"
-    rank = 15
-    shared = True
-    label = "a scheduler of which there is no sign"
-    advice = (
-        Advice(
-            "run-scheduler {workload}",
-            "Run the scheduler that {workload} names, or use the default",
-            "pods-run",
-        ),
-    )
-
-    def summary(self, voice: Voice) -> str:
-        return f"{self.clause(voice)}{f' and {voice.have()} placed no pod since' * self.idle}."
-
-    def brief(self, voice: Voice) -> str:
-        return (
-            f"There {voice.be()} no sign of {voice.pick('its', self.its(voice))} scheduler, "
-            f"{self.subject.key}."
-        )
-
-    def clause(self, voice: Voice) -> str:
-        return (
-            f"{self.name(voice)} {voice.pick('waits', 'waited')} for scheduler {self.subject.key}, "
-            f"which {voice.have()} never looked at it"
-        )
-
-
-@rules.held
-def _unattended(pending: PendingPod, blockers: Sequence[Finding]) -> Iterator[Finding]:
-    """No scheduler has looked at the pod, and nothing shows that its scheduler is at work."""
-    if pending.verdict.held == "gated" or any(each.code == ClaimUnbound.code for each in blockers):
-        return
-    pod, state = pending.pod, pending.state
-    name = pod.spec.scheduler_name or DEFAULT_SCHEDULER
-    overdue = name != DEFAULT_SCHEDULER or state.older_than(pod.metadata.creation_timestamp, PATIENCE)
-    if pod.status.conditions or not overdue or pending.record or _alive(pending, name):
-        return
-    evidence = [observe(pod, "spec.schedulerName")] if pod.spec.scheduler_name else []
-    evidence.append(derived(pod.ref, "PodScheduled condition", "absent", "inferred"))
-    cause = SchedulerMissing(ObjectRef.of("Scheduler", name), state.sees_all_pods, workload=pending.workload)
-    yield Finding.of(cause, evidence).assuming(
-        "A running scheduler would have recorded an attempt on the pod."
-    )
-
-
-def _alive(pending: PendingPod, name: str) -> bool:
-    state = pending.state
-    latest = state.cluster.remember(("last placed by", name), lambda: _last_placed(pending, name))
-    if latest and created(latest) >= created(pending.pod):
-        return True
-    return name != DEFAULT_SCHEDULER and state.cluster.remember(("runs", name), lambda: _runs(pending, name))
-
-
-def _last_placed(pending: PendingPod, name: str) -> Pod | None:
-    pods = pending.snapshot.all(Pod)
-    theirs = (p for p in pods if p.spec.node_name and (p.spec.scheduler_name or DEFAULT_SCHEDULER) == name)
-    return max((pod for pod in theirs if pod.metadata.annotations.mirror is None), key=created, default=None)
-
-
-def _runs(pending: PendingPod, name: str) -> bool:
-    """A ready pod or a fresh lease that bears the scheduler's name."""
-    stem = name.removesuffix("-scheduler")
-    names = (pod.name for pod in pending.snapshot.all(Pod) if stem in pod.name and pod.ready)
-    leases = (lease.spec.renew_time for lease in pending.snapshot.all(Lease) if lease.name == name)
-    return any(f"{stem}-scheduler" in each for each in names) or any(
-        renewed and not pending.state.older_than(renewed, PATIENCE) for renewed in leases
-    )
-
-
-@dataclass(frozen=True)
 class FitsNow(NotRefused):
     """Bare pods have no subject, so that all of them are one problem."""
 
@@ -212,7 +137,7 @@ def fits(pending: PendingPod) -> Finding:
 @dataclass(frozen=True)
 class Unexplained(NotRefused):
     message: str  # the scheduler's
-    lacking: Literal["devices", "nodes", "pods", "objects"]
+    lacking: Lacking
 
     code = "unexplained"
     label = "something that the input does not show"
@@ -222,6 +147,11 @@ class Unexplained(NotRefused):
         if self.message:
             quoted = voice.quote(self.message) or "."
             reason = f"The scheduler's reason {voice.be()} not one that Vacancy models{quoted}"
+        elif self.lacking == "text":
+            reason = (
+                f"It {voice.have()} no scheduler's message. That suggests a scheduling gate or another "
+                "scheduler, which kubectl describe does not print, or an event that has expired."
+            )
         elif self.lacking == "devices":
             reason = (
                 f"It {voice.have()} device claims that could not be simulated (see the gaps), "
@@ -235,23 +165,28 @@ class Unexplained(NotRefused):
         return f"Why {self.name(voice)} {voice.be()} unplaced is unknown. {reason}"
 
     def brief(self, voice: Voice) -> str:
-        return "The input does not show why."
+        lacks = f": it lacks the {self.lacking}" * (
+            self.lacking in ("nodes", "pods", "claims") and not self.message
+        )
+        return f"The input does not show why{lacks}."
 
     def clause(self, voice: Voice) -> str:
         return f"something that the input does not show {voice.pick('holds', 'held')} {self.name(voice)} back"
 
 
 def unexplained(pending: PendingPod) -> Finding:
+    cause = Unexplained(pending.workload, excerpt(pending.recorded), _lacking(pending))
+    return Finding.of(cause, pending.record or [derived(pending.pod.ref, "node", "none")], "inferred")
+
+
+def _lacking(pending: PendingPod) -> Lacking:
     pod, state = pending.pod, pending.state
-    cause = Unexplained(
-        pending.workload,
-        excerpt(pending.recorded),
-        "devices"
-        if pod.spec.resource_claims
-        else "nodes"
-        if not state.sees_all_nodes
-        else "objects"
-        if state.sees_all_pods
-        else "pods",
-    )
-    return Finding.of(cause, pending.record or [derived(pod.ref, "node", "none")], "inferred")
+    mounts = any(map(pod.claim_name, pod.spec.volumes))
+    gaps: dict[Lacking, object] = {
+        "devices": pod.spec.resource_claims,
+        "text": state.snapshot.from_text,
+        "nodes": not state.sees_all_nodes,
+        "pods": not state.sees_all_pods,
+        "claims": mounts and not state.snapshot.knows(PersistentVolumeClaim, pod.namespace),
+    }
+    return next((name for name, lacks in gaps.items() if lacks), "objects")

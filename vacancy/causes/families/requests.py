@@ -187,10 +187,10 @@ def _origins(pending: PendingPod, resource: str, room: int) -> Iterator[Finding]
 
     def decisive(names: set[str]) -> bool:
         """Whether these containers' requests tip the balance, or make most of the total."""
-        rest = spec_requests(_without(pending.pod.spec, names)).get(resource, 0)
+        rest = spec_requests(without(pending.pod.spec, names)).get(resource, 0)
         return rest < needs and (rest <= room or rest * 2 <= needs)
 
-    if (names := _defaulted(pending, resource)) and decisive(names):
+    if (names := defaulted(pending, resource)) and decisive(names):
         yield _limit_range(pending, resource, names)
     if (names := _limit_only(pending, resource)) and decisive(names):
         yield _limit_as_request(pending, resource, names)
@@ -198,7 +198,7 @@ def _origins(pending: PendingPod, resource: str, room: int) -> Iterator[Finding]
         yield _init_containers(pending, resource)
 
 
-def _without(spec: PodSpec, names: set[str]) -> PodSpec:
+def without(spec: PodSpec, names: set[str]) -> PodSpec:
     main, init = (
         tuple(each for each in group if each.name not in names)
         for group in (spec.containers, spec.init_containers)
@@ -222,7 +222,7 @@ def _defaults(pending: PendingPod, resource: str) -> Iterator[tuple[LimitRange, 
             yield source, source.spec.limits.index(item), amount(resource, item.default_request[resource])
 
 
-def _defaulted(pending: PendingPod, resource: str) -> set[str]:
+def defaulted(pending: PendingPod, resource: str) -> set[str]:
     """The containers whose request admission wrote."""
     note = pending.pod.metadata.annotations.limit_ranger or ""
     noted = {
@@ -323,12 +323,12 @@ def _init_containers(pending: PendingPod, resource: str) -> Finding:
     main = spec_requests(replace(spec, init_containers=())).get(resource, 0)
     largest = max(spec.init_containers, key=lambda each: (not each.sidecar, request_of(each, resource)))
     sidecars = {each.name for each in spec.init_containers if each.sidecar and request_of(each, resource)}
-    running = _without(spec, {each.name for each in spec.init_containers} - sidecars)
+    running = without(spec, {each.name for each in spec.init_containers} - sidecars)
     by_sidecars = spec_requests(running).get(resource, 0) == needs
     authors = tuple(sorted(sidecars)) if by_sidecars else (largest.name,)
-    without = main if by_sidecars else spec_requests(running).get(resource, 0)
+    rest = main if by_sidecars else spec_requests(running).get(resource, 0)
     return Finding.of(
-        InitContainerRequest(pending.workload, resource, authors, by_sidecars, without, needs),
+        InitContainerRequest(pending.workload, resource, authors, by_sidecars, rest, needs),
         requests_of(pending.pod, resource, {*authors, *sidecars}) or requests_of(pending.pod, resource),
         comparison=side_by_side(pending, resource),
     )

@@ -133,7 +133,7 @@ class ResourceNotOffered(Cause):
         else:
             hint = (
                 f"Either no node {voice.have()} the device, "
-                f"or the plugin that advertises it {voice.be()} not running."
+                f"or no device plugin {voice.pick('advertises', 'advertised')} it."
             )
         return f"{self.brief(voice)} {hint}"
 

@@ -61,7 +61,7 @@ class PodsWarmingUp(WorkloadCause):
     code = "warming-up"
     role = Role.BLOCKER
     nodes_help = False
-    by_design = True
+    by_design = transient = True
     advice = ()
     lesson = ""
 
@@ -120,7 +120,7 @@ def note_the_rest(workloads: AffectedWorkloads, excused: set[ObjectRef]) -> Iter
 def _short(state: ClusterState) -> Iterator[Workload]:
     for kind in (Deployment, StatefulSet, DaemonSet, Rollout, ReplicaSet):
         for each in state.snapshot.all(kind):
-            if each.ready < each.wanted and _answers_for_pods(each) and state.ready(each) < each.wanted:
+            if state.ready(each) < each.wanted and _answers_for_pods(each):
                 yield each
 
 
@@ -139,7 +139,7 @@ def _has_causes(affected: AffectedWorkload | None) -> bool:
 def _unaccounted(pods: list[Pod], affected: AffectedWorkload | None) -> list[Pod]:
     if not (pods and affected):
         return pods
-    covered = {key for each in affected.findings + affected.impacts for key in each.pods}
+    covered = {key for each in affected.findings for key in each.pods}
     return [pod for pod in pods if pod.key not in covered]
 
 
@@ -170,7 +170,7 @@ def _unready_since(pod: Pod) -> datetime | None:
 def _warming_up(pod: Pod, state: ClusterState) -> bool:
     statuses = pod.status.container_statuses + pod.status.init_container_statuses
     troubled = any(each.restart_count for each in statuses)
-    return bool(pod.placed_at) and not (troubled or state.older_than(pod.placed_at, WARM_UP))
+    return state.younger_than(pod.placed_at, WARM_UP) and not troubled
 
 
 def _not_ready(ref: ObjectRef, pods: Sequence[Pod]) -> Finding:

@@ -8,6 +8,7 @@ from vacancy.causes.families.controllers import (
     OldPodStopping,
 )
 from vacancy.causes.families.nodes import NodeUnhealthy, ZoneDown
+from vacancy.causes.families.schedulers import KUBE_SCHEDULER, DefaultSchedulerDown, SchedulerFailed
 from vacancy.causes.families.spread import TopologySpreadUnmet
 from vacancy.causes.families.unready import PodsNotReady, PodsUnseen, PodsWarmingUp
 from vacancy.causes.leases import SYSTEM, Lapse
@@ -33,7 +34,7 @@ advise(ZoneDown, "Check the zone with your provider, and meanwhile add nodes in 
 no_fix(AboutToBeCreated, OldPodStopping, PodsWarmingUp, because="It clears by itself.")
 
 
-def restore_component(name: str, lapse: Lapse | None) -> Fix:
+def _restore(name: str, lapse: Lapse | None) -> Fix:
     pod = lapse.pod if lapse else ""
     return Fix(
         kind="restore-control-plane",
@@ -51,7 +52,29 @@ def restore_component(name: str, lapse: Lapse | None) -> Fix:
 
 @fix_for(ControllerManagerDown)
 def restore_controller_manager(cause: ControllerManagerDown, _: ProblemSearch) -> Fix:
-    return restore_component(cause.subject.name, cause.lapse)
+    return _restore(cause.subject.name, cause.lapse)
+
+
+@fix_for(DefaultSchedulerDown)
+def restore_scheduler(cause: DefaultSchedulerDown, _: ProblemSearch) -> Fix:
+    return _restore(KUBE_SCHEDULER, cause.lapse)
+
+
+@fix_for(SchedulerFailed)
+def mend_scheduler_error(cause: SchedulerFailed, _: ProblemSearch) -> Fix:
+    parts = {
+        "webhook": "the webhook on pods/binding",
+        "Policy": "the policy on pods/binding",
+        "http": "the scheduler's extender",
+    }
+    part = next((name for word, name in parts.items() if word in cause.message), "what the error names")
+    return Fix(
+        kind="scheduler-error",
+        rank=1,
+        summary=f"Mend {part}; the scheduler then retries by itself",
+        commands=[kubectl("logs", "-l", f"component={KUBE_SCHEDULER}", "--tail=50", namespace=SYSTEM)],
+        unsimulated=["The scheduler's extenders and its calls to the API server are not simulated."],
+    )
 
 
 @fix_for(OldPodLingers)

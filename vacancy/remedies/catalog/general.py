@@ -3,13 +3,14 @@
 from vacancy.causes.families.affinity import PodAffinityUnmet, PodAntiAffinityUnmet
 from vacancy.causes.families.budgets import BudgetBlocksEviction
 from vacancy.causes.families.claims import ClaimMissing, ClaimUnbound, StorageClassMissing
-from vacancy.causes.families.held import BeingDeleted, FitsNow, SchedulerMissing, SchedulingGated, Unexplained
+from vacancy.causes.families.held import BeingDeleted, FitsNow, SchedulingGated, Unexplained
 from vacancy.causes.families.kubelet import KubeletRejected
 from vacancy.causes.families.nodes import NodeCordoned, NodeUnhealthy, TaintNotTolerated
 from vacancy.causes.families.pod_limit import PodLimit
 from vacancy.causes.families.ports import HostPortTaken
 from vacancy.causes.families.quotas import QuotaExceeded
 from vacancy.causes.families.room import DaemonSetOverhead, InsufficientResource
+from vacancy.causes.families.schedulers import SchedulerMissing
 from vacancy.causes.families.selector import NodeSelectorUnmet
 from vacancy.causes.families.services import ServiceWithoutEndpoints
 from vacancy.causes.families.size import PodTooLarge, ResourceNotOffered

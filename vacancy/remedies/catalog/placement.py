@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from vacancy.causes.families.affinity import PodAffinityUnmet, PodAntiAffinityUnmet
-from vacancy.causes.families.held import SchedulerMissing
 from vacancy.causes.families.nodes import TaintNotTolerated
+from vacancy.causes.families.schedulers import SchedulerMissing
 from vacancy.causes.families.selector import NodeSelectorUnmet
 from vacancy.causes.families.spread import TopologySpreadUnmet
 from vacancy.cluster.quantity import amount

@@ -2,7 +2,7 @@
 
 import re
 
-from vacancy.cluster.karpenter import NodePool
+from vacancy.causes.families.startup import at_start_up
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import Amounts
 from vacancy.cluster.selectors import Taint
@@ -11,7 +11,6 @@ from vacancy.simulate.nodes import transient
 
 # Nodes that are not for ordinary pods, or whose state the control plane or an autoscaler is recording.
 _RESERVED = ("node-role.kubernetes.io/", "node.kubernetes.io/", "node.cloudprovider.", "CriticalAddonsOnly")
-_PASSING = re.compile(r"not-?ready|start-?up|uninitiali[sz]ed|readiness|bootstrap|(ignore|status)-taint\.")
 _PLATFORM_WORDS = {"os", "windows", "linux", "arch", "architecture", "arm", "arm64", "amd64", "graviton"}
 _DEVICE_WORDS = {"gpu", "gpus", "tpu", "neuron", "fpga", "nvidia", "accelerator", "inferentia"}
 # A pod that selects these cannot run elsewhere.
@@ -24,18 +23,13 @@ PLATFORM_LABELS = (
 
 
 def tolerable(taint: Taint, pod: Pod, requests: Amounts, snapshot: Snapshot) -> bool:
-    if transient(taint) or taint.key.startswith(_RESERVED) or _at_start_up(taint, snapshot):
+    if transient(taint) or taint.key.startswith(_RESERVED) or at_start_up(taint.key, snapshot):
         return False
     words = set(re.split(r"[^a-z0-9]+", f"{taint.key} {taint.value}".lower()))
     if words & _PLATFORM_WORDS:
         selected = {(pod.spec.node_selector or {}).get(label) for label in PLATFORM_LABELS}
         return not words.isdisjoint(selected)
     return uses_devices(pod, requests) or words.isdisjoint(_DEVICE_WORDS)
-
-
-def _at_start_up(taint: Taint, snapshot: Snapshot) -> bool:
-    declared = (each for pool in snapshot.all(NodePool) for each in pool.spec.template.spec.startup_taints)
-    return bool(_PASSING.search(taint.key.lower())) or any(each.key == taint.key for each in declared)
 
 
 def uses_devices(pod: Pod, requests: Amounts) -> bool:
