@@ -7,16 +7,10 @@ from apps.incidents.alerts import alert_rows
 from apps.incidents.models import AppliedRemedy, Incident, Note
 from vacancy.cluster.voice import Voice
 from vacancy.postmortem.story import Story
+from vacancy.timeline.annotations import RowAnnotation
 from vacancy.timeline.clock import Clock
 from vacancy.timeline.entry import When
-from vacancy.timeline.people import (
-    NoteEntry,
-    PersonalEntry,
-    RemedyEntry,
-    RowAnnotation,
-    UndoneEntry,
-    sequel_of,
-)
+from vacancy.timeline.people import NoteEntry, PersonalEntry, RemedyEntry, UndoneEntry, sequel_of
 
 
 def story_of(incident: Incident, zone: tzinfo | None = None) -> Story:

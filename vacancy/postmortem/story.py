@@ -13,12 +13,13 @@ from vacancy.cluster.voice import PAST, Voice
 from vacancy.findings.finding import Finding
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.exhibits import Exhibits
+from vacancy.timeline.annotations import RowAnnotation, annotate
 from vacancy.timeline.changes import NodeChange
 from vacancy.timeline.clock import Clock
 from vacancy.timeline.entry import Entry, Mark, When, capitalised, ended
 from vacancy.timeline.faults import STALLED_ROLLOUT
 from vacancy.timeline.history import IncidentHistory, Moment, Point
-from vacancy.timeline.people import AlertEntry, RowAnnotation, annotate
+from vacancy.timeline.people import AlertEntry
 from vacancy.timeline.rows import InferredTrigger, point_fact, timeline
 
 SAME_MOMENT = timedelta(minutes=2)
@@ -48,7 +49,7 @@ class Story:
         """The history must hold an impact."""
         assert history.peak and history.start
         rows = timeline(history, people)
-        annotate(rows, annotations or {})
+        annotate(rows, annotations or {}, voice)
         return cls(history, history.peak, history.start, Clock(zone, history.start.at), rows, cluster, voice)
 
     @cached_property

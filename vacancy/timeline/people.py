@@ -1,13 +1,12 @@
 """What people add to a timeline. Their words can name anything, so a link shows only those ticked for it."""
 
-from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count
 from vacancy.timeline.clock import Clock, duration
-from vacancy.timeline.entry import Entry, Lane, checksum, same_change
+from vacancy.timeline.entry import Entry, Lane, checksum
 from vacancy.timeline.history import IncidentHistory
 
 GRACE = timedelta(minutes=15)  # for a node to boot and its pods to start
@@ -98,25 +97,3 @@ def sequel_of(applied_at: datetime, history: IncidentHistory, clock: Clock) -> S
         return Sequel(False, f"Nothing is blocked in {snapshot}, which cannot tell whether this is why.")
     left = f"{count(point.pending, 'pod')} Pending" if point.pending else "the problem"
     return Sequel(True, f"It had not worked by {snapshot}, which still shows {left}.")
-
-
-class RowAnnotation(NamedTuple):
-    text: str
-    hidden: bool = False
-
-
-def annotating(rows: Sequence[Entry], annotated: Collection[str]) -> dict[str, list[str]]:
-    """For each row's key, the keys of its annotations: its own, or else those that it had at other times."""
-    keys = dict.fromkeys(row.key for row in rows)
-    loose = [key for key in annotated if key not in keys]
-    return {
-        key: [key] if key in annotated else [old for old in loose if same_change(old, key)] for key in keys
-    }
-
-
-def annotate(rows: Sequence[Entry], annotations: Mapping[str, RowAnnotation]) -> None:
-    keys = annotating(rows, annotations)
-    for row in rows:
-        own = [annotations[key] for key in keys[row.key]]
-        row.annotation = " ".join(each.text for each in own if each.text)
-        row.hidden = any(each.hidden for each in own)

@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections.abc import Collection
 from datetime import timedelta
 
-from vacancy.timeline.entry import Entry, same_change
+from vacancy.timeline.annotations import keys_of
+from vacancy.timeline.entry import Entry
 from vacancy.timeline.history import IncidentHistory, Point
 
 WHOLE_AT_FIRST = timedelta(days=1)
@@ -34,7 +35,7 @@ def thin(history: IncidentHistory, kept: Collection[str] = ()) -> None:
             for key, entry in history.entries.items()
             if bisect_left(times, entry.when.at) not in dropped
             or not _is_beside_the_point(entry)
-            or any(same_change(key, other) for other in kept)
+            or keys_of(entry, kept)
         }
 
 

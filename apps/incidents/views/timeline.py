@@ -24,9 +24,9 @@ from apps.teams.zones import zone_choices
 from vacancy.cluster.quantity import resource_name
 from vacancy.postmortem.briefing import worded
 from vacancy.postmortem.story import Story
+from vacancy.timeline.annotations import annotating
 from vacancy.timeline.contrast import contrast
 from vacancy.timeline.entry import LANES, MARKS, same_change
-from vacancy.timeline.people import annotating
 from vacancy.timeline.plot import Run, plot, window
 
 PER_PAGE, MOST_PLOTTED, LONGEST_LABEL = 100, 600, 140
