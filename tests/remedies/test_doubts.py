@@ -111,3 +111,21 @@ def test_another_problems_unknown_does_not_spoil_a_proof():
     other = k.pod("other", cpu="1", claims=["uncollected"], nodeSelector={"rack": "none"})
     report = report_of([other, *deployed(k.deployment("web", cpu="500"), None)])
     assert next(each for each in report.remedies if each.kind == "correct-request").proven
+
+
+def mutating(**hook):
+    rules = [{"apiGroups": [""], "resources": ["pods"], "operations": ["CREATE"]}]
+    hooks = [{"name": "place.example.com", "rules": rules, **hook}]
+    return k.resource(
+        "admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "place", webhooks=hooks
+    )
+
+
+@pytest.mark.parametrize(
+    ("webhooks", "proven"),
+    [([mutating()], False), ([], False), ([mutating(objectSelector=k.selecting("other"))], True)],
+    ids=["covered", "not collected", "not covered"],
+)
+def test_replacing_a_bare_pod_is_proven_only_if_no_webhook_could_change_it_again(webhooks, proven):
+    report = report_of([k.pod("web", nodeSelector={"disk": "ssd"}), *webhooks])
+    assert [each.proven for each in report.remedies if each.kind == "widen-selector"] == [proven]

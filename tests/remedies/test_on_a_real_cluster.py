@@ -13,6 +13,7 @@ from tests.lab import objects as k
 from tests.lab.controlplane import RELEASES, object_path, wait_for
 from tests.lab.stage import Stage
 from tests.remedies.incidents import INCIDENTS, run_now
+from vacancy.cluster.snapshot import Coverage
 from vacancy.intake.read import read
 from vacancy.review.analysis import analyse
 
@@ -104,7 +105,9 @@ def test_remedies_do_what_the_report_says(name, stage, tmp_path, record_property
     def staged():
         stage.clear()
         build(stage)
-        report = analyse(read([stage.dump(tmp_path, usage)])).report
+        snapshot = read([stage.dump(tmp_path, usage)])
+        snapshot.recorded["MutatingWebhookConfiguration"] = Coverage.COLLECTED  # a list cannot say "none"
+        report = analyse(snapshot).report
         return report, [*(each for each in report.remedies if each.proven), *report.rejected_remedies]
 
     report, remedies = staged()

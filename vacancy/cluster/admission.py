@@ -3,7 +3,8 @@
 A webhook's URL and CA bundle are never decoded, nor are a policy's expressions.
 """
 
-from vacancy.cluster.meta import Fields, Int32, Resource
+from vacancy.cluster.meta import Fields, Int32, Labels, Resource
+from vacancy.cluster.node import Namespace
 from vacancy.cluster.selectors import LabelSelector
 
 
@@ -45,6 +46,10 @@ class Webhook(Fields):
     object_selector: LabelSelector = LabelSelector()
     match_conditions: tuple[MatchCondition, ...] = ()
 
+    def may_see(self, pod_labels: Labels, namespace: Namespace | None) -> bool:
+        """Whether it could be called for a new pod. Its match conditions are not evaluated."""
+        return _may_match(self.rules, self, pod_labels, namespace)
+
 
 class WebhookConfiguration(Resource):
     webhooks: tuple[Webhook, ...] = ()
@@ -62,6 +67,22 @@ class MatchResources(Fields):
     namespace_selector: LabelSelector = LabelSelector()
     object_selector: LabelSelector = LabelSelector()
     resource_rules: tuple[AdmissionRule, ...] = ()
+
+    def may_see(self, pod_labels: Labels, namespace: Namespace | None) -> bool:
+        return _may_match(self.resource_rules, self, pod_labels, namespace)
+
+
+def _may_match(
+    rules: tuple[AdmissionRule, ...],
+    scope: Webhook | MatchResources,
+    labels: Labels,
+    namespace: Namespace | None,
+) -> bool:
+    return (
+        any(rule.covers_pod_creation for rule in rules)
+        and scope.object_selector.matches(labels)
+        and (namespace is None or scope.namespace_selector.matches(namespace.labels))
+    )
 
 
 class AdmissionPolicySpec(Fields):

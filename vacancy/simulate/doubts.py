@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.meta import created
+from vacancy.cluster.observe import show
 from vacancy.cluster.owners import workload_of
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
@@ -13,7 +14,7 @@ from vacancy.fit.cluster import Cluster
 from vacancy.fit.verdict import held
 from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.members import members
-from vacancy.simulate.mutations import mutated_fields
+from vacancy.simulate.mutations import may_be_mutated, mutated_fields
 from vacancy.simulate.replicas import Uncreated, uncreated
 from vacancy.simulate.world import World
 
@@ -27,6 +28,11 @@ _OWNER_UNKNOWN = Gap(
 )
 _RULES_UNSEEN = Gap("rules-unseen", "It is known only from kubectl describe, which does not print affinity.")
 _NAMES_NODE = Gap("node-named", "Its template names a node, so its pods bypass the scheduler.")
+_NO_TEMPLATE = Gap(
+    "pods-mutated",
+    "It has no template to show what a webhook set in it, and would set again.",
+    f"{show('MutatingWebhookConfiguration', '-o', 'json')} > webhooks.json",
+)
 _NOT_CREATED = Gap("creation-unknown", "It is short of pods now, for a reason that is not simulated.")
 
 
@@ -100,6 +106,8 @@ def template_doubt(before: Cluster, ref: ObjectRef) -> Gap | None:
             "pods-mutated",
             f"Its pods differ from their template in {listed(fields)}, which a webhook may set.",
         )
+    if newest and newest.controller is None and may_be_mutated(newest, before.snapshot):
+        return _NO_TEMPLATE
     return None
 
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from vacancy.cluster.admission import MutatingAdmissionPolicy, MutatingWebhookConfiguration
 from vacancy.cluster.container import Container, Resources
+from vacancy.cluster.node import Namespace
 from vacancy.cluster.owners import workload_of
 from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod, PodSpec
 from vacancy.cluster.policy import RuntimeClass
@@ -48,6 +50,16 @@ def mutated_fields(pod: Pod, snapshot: Snapshot) -> list[str]:
         return []
     resized = any(_changed_requests(pod, *pair) for pair in _containers(pod, written))
     return [_FIELDS[name] for name, _ in _changed_rules(pod, written, snapshot)] + ["resources"] * resized
+
+
+def may_be_mutated(pod: Pod, snapshot: Snapshot) -> bool:
+    """For a pod that has no template to be compared with."""
+    hooks = [hook for each in snapshot.all(MutatingWebhookConfiguration) for hook in each.webhooks]
+    policies = [each.spec.match_constraints for each in snapshot.all(MutatingAdmissionPolicy)]
+    namespace = snapshot.get(Namespace, pod.namespace)
+    return not snapshot.knows(MutatingWebhookConfiguration) or any(
+        each.may_see(pod.labels, namespace) for each in hooks + policies
+    )
 
 
 def with_mutations(spec: PodSpec, pod: Pod, snapshot: Snapshot) -> PodSpec:

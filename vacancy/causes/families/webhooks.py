@@ -168,12 +168,8 @@ def _serves(missing: MissingPods, service: ObjectRef | None) -> bool:
 
 def _covers(webhook: Webhook, missing: MissingPods) -> bool:
     namespace = missing.snapshot.get(Namespace, missing.workload.namespace)
-    selector = webhook.namespace_selector
-    return (
-        any(rule.covers_pod_creation for rule in webhook.rules)
-        and webhook.object_selector.matches(missing.controller.spec.template.metadata.labels)
-        and (selector.matches(namespace.labels) if namespace else selector == LabelSelector())
-    )
+    known = namespace is not None or webhook.namespace_selector.empty
+    return known and webhook.may_see(missing.controller.spec.template.metadata.labels, namespace)
 
 
 def _silence(service: ObjectRef, snapshot: Snapshot) -> Failure | None:
