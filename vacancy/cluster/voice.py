@@ -8,7 +8,12 @@ from vacancy.cluster.wording import count, listed
 
 # These belong to the cluster, not to a team, and an incident cannot be told without them.
 _SHARED_KINDS = frozenset({"LimitRange", "ResourceQuota"})
-_NOUNS = {"Pod": "pod", "PersistentVolumeClaim": "claim", "PodDisruptionBudget": "budget"}
+_NOUNS = {
+    "Pod": "pod",
+    "PersistentVolumeClaim": "claim",
+    "PodDisruptionBudget": "budget",
+    "Registry": "registry",
+}
 _NOUNS |= {kind: kind for kind in (*_SHARED_KINDS, "Service", "ConfigMap")}
 
 
@@ -34,8 +39,10 @@ class Voice:
         return self.pick("has" if number == 1 else "have", "had")
 
     def shows(self, ref: ObjectRef) -> bool:
-        if self.involved is None or not ref.namespace or ref in self.involved:
+        if self.involved is None or ref in self.involved:
             return True
+        if not ref.namespace:
+            return ref.kind != "Registry"  # its host can hold a cloud account's number
         return ref.kind in _SHARED_KINDS and any(ref.namespace == own.namespace for own in self.involved)
 
     def name(self, ref: ObjectRef) -> str:

@@ -136,8 +136,8 @@ class TrustPolicyRefuses(RoleDenied):
         words = f"{self.controller} {voice.pick('cannot', 'could not')} assume role {self.subject.name}"
         words += f": its trust policy {self.refusal.words(voice)}."
         if namespaces := self.refusal.namespaces:
-            wrong = " instead of ".join(namespaces)
-            words += f" The policy {voice.pick('names', 'named')} the wrong namespace: {wrong}."
+            wrong = "" if voice.is_shared else f": {' instead of '.join(namespaces)}"
+            words += f" The policy {voice.pick('names', 'named')} the wrong namespace{wrong}."
         return words
 
 

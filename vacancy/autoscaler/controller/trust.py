@@ -29,6 +29,7 @@ class TrustRefusal:
         """These complete "The trust policy"."""
         values = listed(self.values, 3)
         literal = " (where * is no wildcard)" if any(_like(self.claim, each) for each in self.values) else ""
+        admitted = "other service accounts" if voice.is_shared else values + literal  # they can be any team's
         says = f"but the controller's token {voice.pick('says', 'said')} {self.claim}"
         return {
             "denied": f"{voice.pick('denies', 'denied')} {self.claim}",
@@ -36,7 +37,7 @@ class TrustRefusal:
             "no-pod-identity": f"{voice.pick('does', 'did')} not let {POD_IDENTITY} call {values}",
             "foreign-claim": f"{voice.pick('tests', 'tested')} a claim that its OIDC provider does not issue",
             "excluded": f"{voice.pick('excludes', 'excluded')} {self.claim}",
-            "others-only": f"{voice.pick('admits', 'admitted')} only {values}{literal}, {says}",
+            "others-only": f"{voice.pick('admits', 'admitted')} only {admitted}, {says}",
         }[self.kind]
 
     @property

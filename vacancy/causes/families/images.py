@@ -70,8 +70,13 @@ class ImagePullFailing(StartFailure):
     )
     lesson = "Nodes cache images, so a pull that no longer works shows only when a pod lands on a new node."
 
+    @property
+    def registry(self) -> ObjectRef:
+        return registry_of(self.image)
+
     def clause(self, voice: Voice) -> str:
-        host = self.own(voice, registry_of(self.image))
+        host = self.registry.name if voice.shows(self.registry) else "its registry"
+        image = self.image if voice.shows(self.registry) else self.image.rpartition("/")[2]
         why = {
             "invalid": f"its name {voice.be()} not valid",
             "never": f"it {voice.be()} not on the node, and imagePullPolicy {voice.be()} Never",
@@ -86,12 +91,13 @@ class ImagePullFailing(StartFailure):
         secret = (
             f", and pull secret {self.own(voice, self.secret)} {voice.be()} missing" if self.secret else ""
         )
-        return f"image {self.own(voice, self.image)} {cannot(voice)} be pulled: {why}{secret}"
+        return f"image {self.own(voice, image)} {cannot(voice)} be pulled: {why}{secret}"
 
 
-def registry_of(image: str) -> str:
+def registry_of(image: str) -> ObjectRef:
     first, slash, _ = image.partition("/")
-    return first if slash and (first == "localhost" or "." in first or ":" in first) else "docker.io"
+    is_host = slash and (first == "localhost" or "." in first or ":" in first)
+    return ObjectRef.of("Registry", first if is_host else "docker.io")
 
 
 @rules.not_starting
@@ -108,9 +114,7 @@ def _unpulled(pod: Pod, state: ClusterState) -> Iterator[Finding]:
             node = ObjectRef.of("Node", start.node)
             yield Finding.of(RuntimeFailing(node, (start.node,), disk_full=True, error=error), evidence)
             continue
-        subject = (
-            ObjectRef.of("Registry", registry_of(image)) if fault in _OF_THE_REGISTRY else start.workload
-        )
+        subject = registry_of(image) if fault in _OF_THE_REGISTRY else start.workload
         secret = _lacking_secret(start) if fault in ("denied", "private", "rate-limit", "other") else ""
         facts = (wait.container, image, fault, wait.reason, secret)
         yield Finding.of(ImagePullFailing(subject, *facts, workload=start.workload, error=error), evidence)

@@ -73,6 +73,7 @@ def restore_image(cause: ImagePullFailing, search: ProblemSearch) -> Fix | None:
         aim="restore",
         rank=1,
         summary=f"Put {item.name} back on image {edits[1].new}, which its ready pods run",
+        objects=[cause.registry, registry_of(edits[1].new)],
         risk="The rest of the new revision stays.",
         unsimulated=[NO_KUBELET],
     )
@@ -81,7 +82,7 @@ def restore_image(cause: ImagePullFailing, search: ProblemSearch) -> Fix | None:
 
 @fix_for(ImagePullFailing)
 def mend_pull(cause: ImagePullFailing, _: ProblemSearch) -> Fix:
-    image, host, name = cause.image, registry_of(cause.image), cause.workload.name
+    image, host, name = cause.image, cause.registry.name, cause.workload.name
     credentials = f"give {name} a valid pull secret for {host}, or let the nodes' identity pull from it"
     summary = {
         "invalid": f"Correct the image name in {name}",
@@ -94,7 +95,7 @@ def mend_pull(cause: ImagePullFailing, _: ProblemSearch) -> Fix:
         "denied": credentials[0].upper() + credentials[1:],
         "absent": f"Push {image}, or correct the tag in {name}",
     }.get(cause.fault, f"Check that {image} exists, and that the nodes may pull it")
-    fix = Fix(kind="mend-pull", summary=summary, objects=[cause.workload], warning=_BY_ITSELF)
+    fix = Fix(kind="mend-pull", summary=summary, objects=[cause.workload, cause.registry], warning=_BY_ITSELF)
     fix.unsimulated = ["Vacancy does not contact registries."]
     if cause.secret:
         create = kubectl(
