@@ -212,3 +212,19 @@ def test_a_managed_workload_gets_a_diff_and_its_script_runs_nothing():
     assert patch.edits == ["cpu: 1 → 115m"]
     assert patch.diff.splitlines()[-2:] == ["-            cpu: '1'", "+            cpu: 115m"]
     assert [line for line in script([patch]).splitlines() if not line.startswith("#")] == ["set -e"]
+
+
+def test_a_quota_for_other_pods_does_not_hold_back_an_increase():
+    quota = k.quota({"requests.cpu": "1200m"}) | {"status": {"used": {"requests.cpu": "1"}}}
+    quota["spec"]["scopes"] = ["Terminating"]
+    assert sized(web(), steady("web-0", cpu=2000), quota).requests()["app"]["cpu"] == "2300m"
+
+
+def test_a_container_injected_into_a_cron_jobs_pods_gets_no_patch():
+    job = k.job("web", cpu="1")
+    declared = {"template": {"spec": {"containers": [k.container("main")]}}}
+    cron_job = k.resource("batch/v1", "CronJob", "web", "shop", spec={"jobTemplate": {"spec": declared}})
+    run = build.deployed(build.owned(job, cron_job), "a")
+    sizing = sized(cron_job, run, steady("web-0"), ref=build.decoded(cron_job).ref)
+    assert "injected" in reasons(sizing)
+    assert patch_for(sizing) is None

@@ -20,8 +20,9 @@ from apps.export.tree import parse
 from tests.programs import find
 from tests.review.telling import HEALTHY, STUCK, at, event, recorded, series_of, story_of
 from vacancy.review.markup import escape, printable, table
+from vacancy.timeline.annotations import RowAnnotation
 from vacancy.timeline.entry import When
-from vacancy.timeline.people import NoteEntry, RowAnnotation
+from vacancy.timeline.people import NoteEntry
 
 MARKUP = "<script>x</script> **b** [l](http://a) `c` $(id) #let | &amp; {{y}} \\"
 SCRIPTS = ("東京の障害", "서울", "Привет", "Ελλάδα", "สวัสดี")

@@ -11,8 +11,9 @@ from vacancy.cluster.voice import PAST
 from vacancy.postmortem.chain import root_codes
 from vacancy.postmortem.draft import PROSE, draft
 from vacancy.review.markup import escape
+from vacancy.timeline.annotations import RowAnnotation
 from vacancy.timeline.entry import When
-from vacancy.timeline.people import RemedyEntry, RowAnnotation
+from vacancy.timeline.people import RemedyEntry
 
 STORIES = {
     "idle-but-full": [

@@ -3,9 +3,12 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from tests import build
 from tests.lab import objects as k
 from tests.review.telling import at, node, recorded, series_of, workload
 from vacancy.cluster import serial
+from vacancy.cluster.pod import ALL_CONTAINERS
+from vacancy.cluster.snapshot import Coverage
 from vacancy.timeline.clock import Clock, duration, elapsed
 from vacancy.timeline.contrast import contrast
 from vacancy.timeline.digest import Digest
@@ -138,3 +141,31 @@ def test_a_time_on_another_local_day_carries_its_date():
         "00:30 on 10 March",
         "JST",
     )
+
+
+def test_a_rollouts_revisions_are_told_as_a_deployments_are():
+    def rollout(*revisions):
+        deployment, *replica_sets = revised(*revisions)
+        made = deployment | {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}
+        return [made, *(build.owned(each, made) for each in replica_sets)]
+
+    [change] = changes(rollout((1, "01:00", "1")), rollout((1, "01:00", "1"), (2, "09:30", "2")))
+    assert change.startswith("Revision 2 of web was released.")
+
+
+def test_a_workload_that_only_pasted_events_name_has_not_changed():
+    stand_in = k.resource("apps/v1", "Deployment", "web", "shop")
+    series = series_of({"09:00": [node("a"), workload(("a", ""), ("a", ""), cpu="1")]})
+    series.add(
+        "10:00", build.snapshot(stand_in, captured_at=at("10:00"), recorded={"Deployment": Coverage.PARTIAL})
+    )
+    assert contrast(*series.observations).changes == []
+
+
+def test_pods_that_a_nodes_table_lists_do_not_show_that_none_waits():
+    tabled = k.resource(
+        "v1", "Pod", "web-0", "shop", spec={"nodeName": "a", "containers": [{"name": ALL_CONTAINERS}]}
+    )
+    series = series_of({"09:00": [node("a"), WEB], "10:00": [node("a"), tabled]})
+    figures = contrast(*series.observations).figures
+    assert {("Pods with no node", "0", "unknown"), ("Problems", "0", "unknown")} <= set(figures)

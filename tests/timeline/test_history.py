@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from tests import build
 from tests.lab import objects as k
 from tests.review.telling import (
     HEALTHY,
@@ -20,11 +21,14 @@ from vacancy.cluster.voice import PAST
 from vacancy.postmortem.briefing import brief
 from vacancy.postmortem.summary import summary
 from vacancy.postmortem.trigger import trigger
+from vacancy.timeline.annotations import RowAnnotation
+from vacancy.timeline.changes import RepeatedEvent
 from vacancy.timeline.entry import When
 from vacancy.timeline.history import IncidentHistory
-from vacancy.timeline.people import NoteEntry, RemedyEntry, RowAnnotation, sequel_of
+from vacancy.timeline.people import NoteEntry, RemedyEntry, sequel_of
 from vacancy.timeline.plot import plot, window
 from vacancy.timeline.recording import record, scope_of
+from vacancy.timeline.thinning import thin
 
 
 def marks(story):
@@ -252,3 +256,30 @@ def test_relapses_are_counted_and_the_latest_is_dated():
     assert brief(story).since == "It came back at 09:50 UTC. It has struck 2 times since 09:00."
     assert " 2 times, first for 31 minutes" in summary(story)
     assert "It came back at 09:50." in summary(story)
+
+
+def test_a_cron_job_whose_next_run_waits_has_not_gone_down():
+    def run(*pods):
+        made = workload(*pods)[2:]
+        job = k.job("web-29973000")
+        return [node("a", cpu="1"), *(build.owned(pod, job) for pod in made)]
+
+    story = story_of(series_of({"08:50": run(("a", "")), "09:10": run((None, "09:00"))}))
+    assert [(each.workload, each.harm) for each in story.history.outages] == [
+        ("CronJob/shop/web", "unstarted")
+    ]
+
+
+def test_thinning_keeps_an_annotated_event():
+    days = {f"09:{minute}": STUCK for minute in (10, 20, 30, 40, 50)}
+    history = series_of(days).history()
+    for point in history.points[1:]:
+        point.at += timedelta(days=2)
+    history.points[-1].at += timedelta(hours=12)
+    rows = [
+        RepeatedEvent(when=When(history.points[2].at), lane="nodes", series=key * 16, reason="Rebooted")
+        for key in "ab"
+    ]
+    history.add(rows)
+    thin(history, kept=[rows[0].key])
+    assert [row.key in history.entries for row in rows] == [True, False]

@@ -11,6 +11,7 @@ from vacancy.cluster.quantity import CPU, MEMORY, amount, amounts
 from vacancy.cluster.requests import container_requests
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.simulate.limit_ranges import LimitBound
+from vacancy.simulate.quotas import covers
 
 
 class Bound(NamedTuple):
@@ -60,11 +61,11 @@ def within_bounds(wanted: int, container: Container, resource: str, bounds: Iter
     return min([max(floors, key=attrgetter("value")), *ceilings], key=attrgetter("value"))
 
 
-def exceeded_quota(snapshot: Snapshot, namespace: str, resource: str, growth: int) -> str:
+def exceeded_quota(snapshot: Snapshot, namespace: str, spec: PodSpec, resource: str, growth: int) -> str:
     for quota in snapshot.within(ResourceQuota, namespace) if growth > 0 else ():
         for key in quota.spec.hard.keys() & {resource, f"requests.{resource}"}:
             used = amount(resource, quota.status.used.get(key, 0))
-            if used + growth > amount(resource, quota.spec.hard[key]):
+            if used + growth > amount(resource, quota.spec.hard[key]) and covers(quota, spec):
                 return quota.name
     return ""
 

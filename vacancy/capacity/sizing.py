@@ -26,10 +26,10 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.requests import container_requests, spec_requests
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.usage import UsageSeries
-from vacancy.cluster.workloads import Workload
+from vacancy.cluster.workloads import CronJob, Workload
 from vacancy.fixes.managers import managers_of, vpa_of
 from vacancy.simulate.admission import pod_resources
-from vacancy.simulate.edits import resized
+from vacancy.simulate.edits import pod_spec, resized
 from vacancy.simulate.limit_ranges import LimitBound, broken_bounds, limit_bounds
 from vacancy.simulate.members import group_by_workload
 
@@ -140,9 +140,9 @@ class Sizer:
 
     def _injected(self, ref: ObjectRef, name: str) -> bool:
         workload = self._snapshot.find(ref)
-        declared = (
-            guards.running_containers(workload.spec.template.spec) if isinstance(workload, Workload) else []
-        )
+        if not isinstance(workload, Workload | CronJob):
+            return False
+        declared = guards.running_containers(pod_spec(workload))
         return bool(declared) and all(container.name != name for container in declared)
 
     def _recommend(
@@ -179,7 +179,7 @@ class Sizer:
         for bound in broken_bounds(self._snapshot, namespace, "Pod", pod_resources(spec)):
             if bound.resource == resource:
                 return f"The pod would break {bound}."
-        if quota := guards.exceeded_quota(self._snapshot, namespace, resource, growth):
+        if quota := guards.exceeded_quota(self._snapshot, namespace, spec, resource, growth):
             return f"It needs more, which ResourceQuota {quota} has no room for."
         return ""
 

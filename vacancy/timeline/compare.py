@@ -55,7 +55,7 @@ def _workload_edits(
     elif old.templates and new.templates:
         rollouts = list(_rollouts(ref, old.templates, new.templates, interval))
         yield from rollouts
-        if old.wanted != new.wanted and ref.kind in ("Deployment", "StatefulSet"):
+        if old.wanted != new.wanted and ref.kind in ("Deployment", "Rollout", "StatefulSet"):
             # A rollout scales ReplicaSets too, so then the events do not tell which was which.
             when = interval.when(None if rollouts else interval.announced(ref, _SCALING))
             yield _scaling(ref, old.wanted, new.wanted, when, interval)

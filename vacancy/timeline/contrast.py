@@ -50,12 +50,12 @@ def _readiness(interval: Interval) -> Iterator[Entry]:
 
 def _figures(report: Report) -> Iterator[tuple[str, str]]:
     totals = report.cluster
-    pending = None if totals.pods is None else sum(len(shape.pods) for shape in report.shapes)
+    pending = sum(len(shape.pods) for shape in report.shapes)
     counts = {
         "Nodes": totals.nodes,
         "Pods": totals.pods,
-        "Pods with no node": pending,
-        "Problems": len(report.problems),
+        "Pods with no node": pending if pending or report.sees_waiting_pods else None,
+        "Problems": len(report.problems) if report.problems or report.sees_waiting_pods else None,
     }
     yield from ((name, UNKNOWN if number is None else f"{number:,}") for name, number in counts.items())
     for resource in (name for name in (CPU, MEMORY) if name in totals.resources):

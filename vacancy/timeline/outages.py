@@ -98,7 +98,7 @@ def _harm(ref: ObjectRef, state: WorkloadState, before: WorkloadState | None, st
         return "waiting" if state.wanted else "unstarted"
     is_new = state.created is not None and start.earliest - state.created <= FROM_THE_START
     was_smaller = before is not None and before.wanted <= state.ready
-    if is_new or was_smaller or ref.kind in ("Job", "Pod"):
+    if is_new or was_smaller or ref.kind in ("CronJob", "Job", "Pod"):
         return "stunted" if state.ready else "unstarted"
     # Without its controller or an earlier snapshot, nothing says that it ever ran.
     has_run = state.created is not None or (before is not None and before.ready > 0)

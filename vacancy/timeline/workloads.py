@@ -14,6 +14,7 @@ from vacancy.cluster.policy import HorizontalPodAutoscaler
 from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Amounts
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.requests import spec_requests
+from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.workloads import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.members import by_workload
@@ -68,9 +69,9 @@ class WorkloadIndex:
 
     def states(self) -> dict[ObjectRef, WorkloadState]:
         states = {ref: self._from_pods(rows) for ref, rows in self.rows.items()}
-        for kind in (Deployment, StatefulSet, DaemonSet, Job):
+        for kind in (Deployment, Rollout, StatefulSet, DaemonSet, Job):
             for workload in self.snapshot.all(kind):
-                if workload.wanted or kind is not Job:
+                if (workload.wanted or kind is not Job) and not workload.from_events:
                     state = states.setdefault(
                         workload.ref, WorkloadState(ready=self._claimed_ready(workload))
                     )

@@ -195,4 +195,4 @@ def _evidence(service: Service, workload: Workload | None) -> list[Evidence]:
 
 
 def _meant_to_serve(ref: ObjectRef, pods: Sequence[Pod]) -> bool:
-    return ref.qualified_kind != "Job" and not all(pod.terminating for pod in pods)
+    return ref.qualified_kind not in ("CronJob", "Job") and not all(pod.terminating for pod in pods)
