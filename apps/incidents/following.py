@@ -70,7 +70,7 @@ def catch_up(lease: Lease) -> None:
     except Outdated as outdated:
         # Deleted just now, or analysed by a release that stored something else.
         if not (stale := Snapshot.objects.filter(pk=outdated.snapshot_id).first()):
-            Record.objects.filter(incident=lease.job.argument).update(is_outdated=True)
+            Record.objects.filter(incident=UUID(lease.job.argument)).update(is_outdated=True)
             raise Postponed(timedelta()) from outdated
         if stale.analysis.is_failed or is_freshly_analysed(stale):
             raise InvalidInput(f"The snapshot of {stale} cannot be read. Its page says why.") from outdated

@@ -53,7 +53,9 @@ def test_the_commander_gets_everything_on_a_phone_s_first_screen(outage, visit):
     assert page.evaluate("typeof Plotly") == "undefined"
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.get_by_role("button", name="Copy status update").click()
-    assert page.evaluate("navigator.clipboard.readText()").startswith("[ONGOING] production: catalog is down")
+    assert page.evaluate("navigator.clipboard.readText()").startswith(
+        "[ONGOING] production: staging/catalog is down"
+    )
 
 
 def test_the_page_refreshes_itself(incident, site, new_page, capture):
