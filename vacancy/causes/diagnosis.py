@@ -8,14 +8,16 @@ from msgspec import Struct
 
 from vacancy.autoscaler.causes import LaunchFailure
 from vacancy.autoscaler.results import Autoscaling
-from vacancy.causes import gaps, misleading, problems, rules, triggers
+from vacancy.causes import gaps, misleading, problems, queued, rules, triggers
 from vacancy.causes.affected import AffectedWorkloads
 from vacancy.causes.chain import flatten
-from vacancy.causes.families import budgets, kubelet, rollouts, services, unready
+from vacancy.causes.families import budgets, kubelet, pod_groups, rollouts, services, unready
 from vacancy.causes.missing import missing_pods
+from vacancy.causes.queue_index import QueueIndex
 from vacancy.causes.state import ClusterState
 from vacancy.causes.unplaced import note_unplaced
 from vacancy.cluster.evidence import Gap
+from vacancy.cluster.reference import ObjectRef
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
 from vacancy.findings.problem import Problem
@@ -38,9 +40,13 @@ def diagnose(cluster: Cluster, shapes: Sequence[Shape], autoscaling: Autoscaling
     workloads = AffectedWorkloads(state)
     diagnosis = Diagnosis(gaps=list(gaps.unseen(cluster.snapshot)))
     # The places where a pod can stop, and then the harm that follows, which they explain.
-    diagnosis.gaps += dict.fromkeys(note_unplaced(workloads, shapes, autoscaling))
+    queues = QueueIndex(state)
+    queued.note_queued(workloads, queues)
+    pod_groups.note_podless(workloads)
+    diagnosis.gaps += queued.unseen(queues)
+    diagnosis.gaps += dict.fromkeys(note_unplaced(workloads, queues.without(shapes), autoscaling))
     rollouts.note_unplaced_revisions(workloads)
-    _note_never_created(workloads)
+    _note_never_created(workloads, queues.suspended)
     kubelet.note_stuck(workloads)
     healed = list(kubelet.note_rejections(workloads))
     excused = {each.subject for each in faults}
@@ -61,8 +67,8 @@ def diagnose(cluster: Cluster, shapes: Sequence[Shape], autoscaling: Autoscaling
     return diagnosis
 
 
-def _note_never_created(workloads: AffectedWorkloads) -> None:
-    explained = set()
+def _note_never_created(workloads: AffectedWorkloads, in_queues: set[ObjectRef]) -> None:
+    explained = set(in_queues)
     for missing in missing_pods(workloads.state):
         if missing.workload not in explained and (findings := rules.never_created.run(missing)):
             explained.add(missing.workload)

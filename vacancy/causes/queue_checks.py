@@ -56,10 +56,13 @@ def _missing(queued: Queued) -> Iterator[Finding]:
     local_known = reported == "LocalQueue" or snapshot.knows(LocalQueue, queued.workload.namespace)
     if not queued.local and (local_known or not queued.local_ref.name):
         yield _found(faults.QueueMissing(queued.local_ref, message), queued)
-    elif queued.stated_queue and not queued.queue:
-        if reported == "ClusterQueue" or snapshot.knows(ClusterQueue):
-            route = [observe(queued.local, "spec.clusterQueue")] if queued.local else []
-            yield _found(faults.QueueMissing(queued.line, message), queued, *route)
+    elif (
+        queued.stated_queue
+        and not queued.queue
+        and (reported == "ClusterQueue" or snapshot.knows(ClusterQueue))
+    ):
+        route = [observe(queued.local, "spec.clusterQueue")] if queued.local else []
+        yield _found(faults.QueueMissing(queued.line, message), queued, *route)
 
 
 def _inactive(queued: Queued) -> Iterator[Finding]:
@@ -138,7 +141,7 @@ def _hopeless(refusal: PodSetRefusal, queued: Queued) -> faults.QueueFault | Non
 
 
 def _untried(closed: set[str], queued: Queued) -> bool:
-    """Kueue resumes at the flavor after the last that it tried, so a message can leave out one that would do."""
+    """Kueue resumes after the last flavor that it tried, so a message can omit one that would do."""
     if (queue := queued.queue) is None:
         return False
     groups = ({flavor.name for flavor in group.flavors} for group in queue.spec.resource_groups)

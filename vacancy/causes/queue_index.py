@@ -184,7 +184,7 @@ class QueueIndex:
 
     @cached_property
     def accepted_requests(self) -> set[tuple[str, str]]:
-        """Queues, each with a resource that a Workload asks for which has quota there, or only lacks quota."""
+        """Queues, each with a resource requested by a Workload that holds quota there or only lacks it."""
         accepted = [(queue, each) for queue, workloads in self.holders.items() for each in workloads]
         accepted += (
             (each.line.name, each.workload)

@@ -112,7 +112,16 @@ class _Line:
         cause: queues.QueueWait = queues.FurtherBackInQueue(self.ref, MOST_PLACES)
         if self.ahead <= MOST_PLACES:
             requests, message = tuple(sorted(queued.requests.items())), excerpt(queued.message)
-            cause = queues.AwaitsQuota(self.ref, ahead, self.exact, requests, message, workload=queued.owner)
+            cause = queues.AwaitsQuota(
+                self.ref,
+                ahead,
+                self.exact,
+                requests,
+                message,
+                queued.local_ref,
+                bool(queued.pods),
+                workload=queued.owner,
+            )
         return Finding.of(cause, queued.evidence, because=self.use)
 
 

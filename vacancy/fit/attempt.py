@@ -10,6 +10,7 @@ from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import Amounts
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.gangs import IN_A_GANG, in_a_gang
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Shift
 
@@ -25,6 +26,8 @@ class Attempt:
 
     def __post_init__(self) -> None:
         self.has_volumes = any(volume.attaches for volume in self.pod.spec.volumes)
+        if in_a_gang(self.pod, self.cluster.snapshot):
+            self.doubts(IN_A_GANG)
 
     def confirms_missing(self, kind: type[Resource], refusal: str) -> bool:
         """Whether an object that the snapshot lacks can be taken not to exist. If not, note the gap."""

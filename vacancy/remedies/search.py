@@ -7,6 +7,7 @@ from typing import NamedTuple
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.causes.diagnosis import Diagnosis
 from vacancy.cluster.evidence import Gap
+from vacancy.cluster.kueue import awaits_admission
 from vacancy.cluster.wording import count
 from vacancy.findings.finding import Finding
 from vacancy.fit.cluster import Cluster
@@ -79,7 +80,9 @@ def _searches(context: SearchContext, shapes: list[Shape], diagnosis: Diagnosis)
     causes: defaultdict[str | None, list[Finding]] = defaultdict(list)
     for cause in diagnosis.causes:
         causes[cause.problem].append(cause)
-    shape_of = {shape.pods[0].key: shape for shape in shapes if shape.verdict.held != "deleting"}
+    # No change to nodes or pods would place one that is being deleted, or that Kueue has not admitted.
+    placeable = (s for s in shapes if s.verdict.held != "deleting" and not awaits_admission(s.pods[0]))
+    shape_of = {shape.pods[0].key: shape for shape in placeable}
     for problem in diagnosis.problems:
         own = [shape_of[pod] for pod in problem.pods if pod in shape_of]
         yield ProblemSearch(context, problem, causes[problem.id], own)

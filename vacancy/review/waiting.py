@@ -11,6 +11,7 @@ from vacancy.cluster.snapshot import Coverage, Snapshot
 from vacancy.cluster.storage import CSIDriver, CSINode, CSIStorageCapacity, VolumeAttachment
 from vacancy.cluster.wording import count
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.gangs import IN_A_GANG
 from vacancy.fit.loads import claimed_devices
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shapes import Shape
@@ -19,6 +20,7 @@ from vacancy.review.report import BlockerSummary, ShapeSummary, Unplaced
 
 MOST_BLOCKERS = 30
 _HIDDEN = "The snapshot lacks something that the scheduler saw (see the gaps). Trust the record."
+_ALONE = "It starts only with its gang, so room for one pod is not enough."
 _STORAGE: tuple[type[Resource], ...] = (CSINode, CSIDriver, CSIStorageCapacity, VolumeAttachment)
 
 
@@ -34,9 +36,9 @@ def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplac
         recorded = [record.message if record else None for record in map(events.scheduler_record, shape.pods)]
         checks = {text: cross_check(verdict, text, cluster.snapshot) for text in set(recorded)}
         # Where the input hides what refused the pod, the nodes that seem to fit are no finding.
-        refused = {text for text, check in checks.items() if check == _HIDDEN}
+        refused = {text for text, check in checks.items() if check in (_HIDDEN, _ALONE)}
         entries = [
-            Unplaced(pod.key, [], {}, verdict.message, text, index, _HIDDEN)
+            Unplaced(pod.key, [], {}, verdict.message, text, index, checks[text])
             if text in refused
             else Unplaced(
                 pod.key, node_lists[key], verdict.victims, verdict.message, text, index, checks[text]
@@ -77,6 +79,8 @@ def _blocker(rejection: Rejection) -> BlockerSummary:
 def cross_check(verdict: Verdict, recorded: str | None, snapshot: Snapshot) -> str:
     """Empty where the record and the simulation agree, or where there is nothing to compare."""
     nodes = int(np.count_nonzero(verdict.present))
+    if IN_A_GANG in verdict.unknowns and verdict.feasible.any():
+        return _ALONE
     if recorded is None or recorded == verdict.message or verdict.held in ("gated", "deleting") or not nodes:
         return ""
     record = parse(recorded)

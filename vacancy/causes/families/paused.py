@@ -7,6 +7,7 @@ from datetime import timedelta
 from vacancy.causes import rules
 from vacancy.causes.missing import MissingPods
 from vacancy.causes.words import WorkloadCause, capital
+from vacancy.cluster.kueue import QUEUE_LABEL
 from vacancy.cluster.observe import observe
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count
@@ -55,7 +56,7 @@ class WorkloadPaused(WorkloadCause):
 def _paused(missing: MissingPods) -> Iterator[Finding]:
     controller = missing.controller
     if controller.spec.suspend or (isinstance(controller, Deployment) and controller.spec.paused):
-        queue = controller.labels.get("kueue.x-k8s.io/queue-name", "") if controller.spec.suspend else ""
+        queue = controller.labels.get(QUEUE_LABEL, "") if controller.spec.suspend else ""
         cause = WorkloadPaused(controller.ref, missing.number, queue, workload=missing.workload)
         yield Finding.of(
             cause, [observe(controller, "spec.suspend" if controller.spec.suspend else "spec.paused")]

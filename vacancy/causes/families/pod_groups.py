@@ -22,8 +22,8 @@ from vacancy.findings.cause import Cause, Role
 from vacancy.findings.finding import Finding
 
 NOT_MODELLED = {
-    VolcanoPodGroup.qualified_kind: "Volcano's queue shares, job order, preemption, reclaim, minimums by task "
-    "and network topology are not simulated.",
+    VolcanoPodGroup.qualified_kind: "Volcano's queue shares, job order, preemption, reclaim, minimums by "
+    "task and network topology are not simulated.",
     CoschedulingPodGroup.qualified_kind: "Coscheduling's minResources check, time-out, back-off and "
     "preemption are not simulated.",
     NativePodGroup.qualified_kind: "A pod group's topology constraint, shared device claims, parent group "
@@ -96,7 +96,8 @@ class GangIncomplete(GangCause):
     )
 
     def clause(self, voice: Voice) -> str:
-        return f"{self.gang(voice)} {need(voice)} {count(self.minimum, 'pod')} to start, and {voice.have()} {self.members:,}"
+        needs = f"{self.gang(voice)} {need(voice)} {count(self.minimum, 'pod')}"
+        return f"{needs} to start, and {voice.have()} {self.members:,}"
 
 
 @dataclass(frozen=True)

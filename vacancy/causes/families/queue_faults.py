@@ -49,7 +49,7 @@ class QueueMissing(QueueFault):
 
     def clause(self, voice: Voice) -> str:
         if not self.subject.name:
-            return f"the workload {voice.pick('names', 'named')} no queue, and Kueue {voice.pick('holds', 'held')} it"
+            return f"the workload {voice.pick('names', 'named')} no queue for Kueue to admit it from"
         where = f" in namespace {self.subject.namespace}" if self.subject.namespace else ""
         return f"{self.queue(voice)} {does_not(voice)} exist{where * voice.shows(self.subject)}"
 

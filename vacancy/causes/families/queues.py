@@ -50,15 +50,19 @@ class AwaitsQuota(QueueWait):
     exact: bool  # every Workload of the queue was collected
     requests: tuple[tuple[str, int], ...]
     message: str  # Kueue's
+    local: ObjectRef
+    gated: bool  # or else suspended
 
     code = "queued"
     label = "their turn in a queue"
 
     def summary(self, voice: Voice) -> str:
-        asks = f" It {voice.pick('asks', 'asked')} for {describe_all(dict(self.requests))}."
+        wanted = describe_all(dict(self.requests)) if self.requests else "quota"
+        asks = f"{voice.pick('asks', 'asked')} for {wanted} through {queue_name(self.local, voice)}"
+        held = f"{voice.be()} {'gated' if self.gated else 'suspended'} until admitted"
         unseen = " Its Workload was not collected, so whether the queue can admit it is unknown."
         return (
-            f"{self.clause(voice)}{self._place()}.{asks * bool(self.requests)}"
+            f"{self.clause(voice)}{self._place()}. It {asks}, and {held}."
             f"{unseen * (self.ahead is None)}{kueue_said(self.message, voice)}"
         )
 

@@ -185,6 +185,8 @@ def raise_queue_quota(cause: faults.AboveQueueQuota, search: ProblemSearch) -> F
         Edit((*path, "nominalQuota"), limits.nominal_quota, canonical(cause.resource, nominal)),
     ]
     fix = _fix("raise-queue-quota", f"{summary} to {describe(cause.resource, nominal)}", cause, risk=risk)
+    if cause.requested > search.context.cluster.nodes.allocatable(cause.resource).sum():
+        fix = replace(fix, rank=6, warning="That is more than all of today's nodes have.")
     return with_patch(fix, queue, edits, _snapshot(search))
 
 
