@@ -52,7 +52,7 @@ class Blockers:
         return self._state.sees_all_pods or not isinstance(rejection, AffinityUnmet | SpreadSkew)
 
     def _union(self, masks: Iterable[Mask]) -> Mask:
-        union = np.zeros_like(self._present)
+        union = np.zeros(len(self._present), np.bool_)
         for mask in masks:
             union |= mask
         return union
@@ -85,8 +85,10 @@ class Blockers:
         return [blocker for blocker in found if blocker.nodes.any()]
 
     def _by_code(self, rejections: Sequence[Rejection]) -> dict[str, Mask]:
-        codes = dict.fromkeys(each.code for each in rejections)
-        return {code: self._union(r.nodes for r in rejections if r.code == code) for code in codes}
+        masks: dict[str, Mask] = {}
+        for each in rejections:
+            masks[code] = masks[code] | each.nodes if (code := each.code) in masks else each.nodes
+        return masks
 
     def _excuse_leaving_pods(self, masks: dict[str, Mask]) -> None:
         """A dead or draining node only looks full while its evicted pods linger."""
@@ -136,11 +138,11 @@ def nearest(masks: Sequence[Mask], scope: Mask) -> Mask:
     sets = np.zeros(len(scope), np.int64)
     for bit, mask in enumerate(masks[:62]):
         sets |= mask.astype(np.int64) << bit
-    distinct = np.unique(sets[scope]).tolist()
-    if len(distinct) == 1:
+    distinct = set(sets[scope].tolist())
+    if len(distinct) <= 1:
         return scope
     least = [one for one in distinct if not any(other != one and other & one == other for other in distinct)]
-    return scope & np.isin(sets, least)
+    return scope & np.logical_or.reduce([sets == one for one in least])
 
 
 def _unless_none(narrower: Mask, wider: Mask) -> Mask:

@@ -60,6 +60,7 @@ class Snapshot:
         self._objects: defaultdict[type[Resource], list[Resource]] = defaultdict(list)
         self._by_key: dict[type[Resource], dict[str, Resource]] = {}
         self._by_namespace: dict[type[Resource], defaultdict[str, list[Resource]]] = {}
+        self._by_controller: dict[type[Resource], defaultdict[ObjectRef | None, list[Resource]]] = {}
         self.add(objects)
 
     def add(self, objects: Iterable[Resource]) -> None:
@@ -68,6 +69,7 @@ class Snapshot:
             self._objects[type(item)].append(item)
         self._by_key.clear()
         self._by_namespace.clear()
+        self._by_controller.clear()
 
     @property
     def cluster_id(self) -> str:
@@ -92,6 +94,13 @@ class Snapshot:
             for item in self.all(kind):
                 self._by_namespace[kind][item.namespace].append(item)
         return cast(list[R], self._by_namespace[kind].get(namespace, []))
+
+    def controlled_by(self, kind: type[R], owner: ObjectRef) -> Sequence[R]:
+        if kind not in self._by_controller:
+            self._by_controller[kind] = defaultdict(list)
+            for item in self.all(kind):
+                self._by_controller[kind][item.controller_ref].append(item)
+        return cast(list[R], self._by_controller[kind].get(owner, []))
 
     def find(self, ref: ObjectRef) -> Resource | None:
         kind, _, key = ref.partition("/")

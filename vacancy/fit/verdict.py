@@ -100,14 +100,19 @@ class SchedulingCycle:
             # The pod's nominated node is tried first, whatever the PreFilters say.
             self.searched = present & cluster.nodes.only([*names, pod.status.nominated_node_name])
             rejections += within([NotNamed(~self.searched, names)], passing(self.filtered, present))
-        if not present.all():
-            rejections = within(rejections, present)
         self.error = aborted(self.filtered, self.searched)
         if self.error and self.error.nodes.any():
             rejections.append(self.error)
-        feasible = passing(rejections, present)
-        self.verdict = Verdict(
-            pod, attempt.requests, present, rejections, feasible, held(pod), attempt.unknowns
+        self._rejections, self._present = rejections, present
+        self.feasible = passing(rejections, present)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Placing a pod needs only `feasible`."""
+        attempt, present = self.attempt, self._present
+        rejections = self._rejections if present.all() else within(self._rejections, present)
+        return Verdict(
+            attempt.pod, attempt.requests, present, rejections, self.feasible, held(attempt.pod), attempt.unknowns
         )
 
     def preempt(self, among: Mask) -> Preemption | None:

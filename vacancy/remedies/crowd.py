@@ -26,6 +26,7 @@ from vacancy.simulate.placing import PREEMPTION_EFFORT
 CROWD_PODS, CROWD_SHAPES = 60, 12
 # In verdicts: a few seconds' work at most.
 _MOST_EFFORT = 12_000
+_EFFORT_PER_PROBLEM, _EFFORT_PER_POD = 600, 16
 _MOST_SHAPES_ESTIMATED = 2_500
 
 
@@ -45,8 +46,9 @@ def too_busy(shapes: Sequence[Shape]) -> bool:
 
 def shared_nodes(context: SearchContext, searches: list[ProblemSearch]) -> dict[str, Remedy]:
     """One remedy for each problem that new nodes can solve, all with the same nodes."""
+    searches = _in_need(context, searches)
     shapes = [shape for search in searches for shape in search.shapes]
-    if len(shapes) > _MOST_SHAPES_ESTIMATED:
+    if not shapes or len(shapes) > _MOST_SHAPES_ESTIMATED:
         return {}
     new_nodes = _new_nodes(context, shapes)
     helped = [search for search in searches if _helped(search, new_nodes)]
@@ -63,6 +65,23 @@ def shared_nodes(context: SearchContext, searches: list[ProblemSearch]) -> dict[
     note = f" The same nodes are for {others}, whose pods would compete for any fewer." * (len(helped) > 1)
     remedies = (search.accepted(fixes, proof) if proof else search.estimated(fixes) for search in helped)
     return {remedy.problem: replace(remedy, outcome=remedy.outcome + note) for remedy in remedies}
+
+
+def _in_need(context: SearchContext, searches: list[ProblemSearch]) -> list[ProblemSearch]:
+    """Problems whose pods all fit as things stand, and all together, need no nodes."""
+    fitting = {
+        search.problem.id: search.goal
+        for search in searches
+        if search.shapes and all(each.verdict.feasible.any() and not each.verdict.held for each in search.shapes)
+        if not search.goal.evictions
+    }
+    settled = context.prover.settle(list(fitting.values()))
+    return [search for search in searches if not (settled and search.problem.id in fitting)]
+
+
+def allowance(search: ProblemSearch) -> int:
+    """In verdicts: each problem of a crowd has its own, so that a large one leaves some for the rest."""
+    return _EFFORT_PER_PROBLEM + _EFFORT_PER_POD * len(search.goal.waiting)
 
 
 def _helped(search: ProblemSearch, new_nodes: TemplateNodes) -> bool:

@@ -78,7 +78,7 @@ def find_plan(
             rules = (rule for rule in PODS_FIXES if follow_up and rule.use == "anywhere")
             offers = filter(None, (_first_new(plan, _offered(rule.fix, pending)) for rule in rules))
             fix = min(offers, key=lambda each: each.rank, default=None)
-        if not fix or len(plan.fixes) >= MOST_FIXES:
+        if not fix or len(plan.fixes) >= MOST_FIXES or _outnumbered(plan, fix, pending):
             return None
         plan.fixes.append(fix)
     return None
@@ -111,6 +111,16 @@ def _offered(function: PodsFix, pending: list[PendingPods]) -> Iterator[Fix]:
 def _first_new(plan: RemedyPlan, fixes: Iterable[Fix | None]) -> Fix | None:
     """The first that can be simulated, and that the plan has not already made."""
     return next((fix for fix in fixes if fix and fix.changes and not _repeats(plan, fix)), None)
+
+
+def _outnumbered(plan: RemedyPlan, fix: Fix, pending: list[PendingPods]) -> bool:
+    """Whether the plan has come to editing workloads one by one, with far more left than it may edit."""
+    return (
+        bool(plan.fixes)
+        and len(pending) > 5 * MOST_FIXES
+        and any(each.workload in fix.objects for each in pending[:MOST_FIXES])
+        and len({each.workload for each in pending}) > 5 * MOST_FIXES
+    )
 
 
 def _repeats(plan: RemedyPlan, fix: Fix) -> bool:

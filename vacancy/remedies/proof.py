@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import islice
 
 from vacancy.cluster.meta import fingerprint
-from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import Workload
@@ -14,6 +13,8 @@ from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.simulate.apply import apply
 from vacancy.simulate.changes import AnyChange, Evict
 from vacancy.simulate.doubts import Doubts, doubts
+from vacancy.simulate.members import workload_finder
+from vacancy.simulate.placing import place
 from vacancy.simulate.strategy import LEAST, MOST, Strategy, shuffled
 from vacancy.simulate.world import Eviction, World
 
@@ -57,14 +58,32 @@ class Prover:
         self.effort_per_proof = EFFORT_PER_PROOF
         self.limit = float("inf")
         self._proofs: dict[tuple[bytes, Goal], Proof] = {}
+        self._settled, self._unblocked = cluster, frozenset[ObjectRef]()
 
     @property
     def exhausted(self) -> bool:
         return self.effort >= self.limit
 
     @cached_property
-    def _already_waiting(self) -> set[str]:
-        return {workload_ref(pod, self.cluster.snapshot) for pod in self.cluster.waiting()}
+    def _workloads(self) -> dict[int, ObjectRef]:
+        """Of each pod that waits now, by row."""
+        workload, pods = workload_finder(self.cluster), self.cluster.pods.items
+        return {row: workload(pods[row]) for row in self.cluster.waiting_rows()}
+
+    @cached_property
+    def _already_waiting(self) -> set[ObjectRef]:
+        return set(self._workloads.values())
+
+    def settle(self, goals: Sequence[Goal]) -> bool:
+        """If these goals are all met with no change, place their pods once, and not in every other's trials."""
+        workloads = frozenset(ref for goal in goals for ref in goal.workloads)
+        joint = Goal(workloads, tuple(row for goal in goals for row in goal.waiting))
+        if not goals or (proof := self.prove([], joint)).failure:
+            return False
+        self._proofs |= {(fingerprint([]), goal): proof for goal in goals}
+        self._settled, self._unblocked = self.cluster.fork(), workloads
+        place(self._settled, joint.waiting)
+        return True
 
     def prove(self, changes: Sequence[AnyChange], goal: Goal) -> Proof:
         key = (fingerprint(changes), goal)
@@ -99,7 +118,8 @@ class Prover:
                 yield self.trial(changes, goal, strategy)
 
     def trial(self, changes: Sequence[AnyChange], goal: Goal, strategy: Strategy) -> Trial:
-        world, snapshot = World(self.cluster, strategy), self.cluster.snapshot
+        start = self._settled if self._unblocked.isdisjoint(goal.workloads) else self.cluster
+        world, snapshot = World(start, strategy), self.cluster.snapshot
         for ref in sorted(goal.workloads):
             if isinstance(snapshot.find(ref), Workload) and snapshot.knows(Pod):
                 world.controller(ref)
@@ -117,7 +137,8 @@ class Prover:
             for eviction in world.evictions
             if eviction.preemptor is not None and world.workload(eviction.preemptor) in others
         }
-        return [row for row in world.cluster.waiting_rows() if world.workload(row) not in excused]
+        known, rows = self._workloads, world.cluster.waiting_rows()
+        return [row for row in rows if (known.get(row) or world.workload(row)) not in excused]
 
     def _faults(self, world: World, goal: Goal) -> Iterator[str]:
         pods = world.cluster.pods.items

@@ -82,18 +82,18 @@ class Scheduler:
             return False
         self.effort += 1
         cycle = SchedulingCycle(pod, cluster)
-        feasible = np.flatnonzero(cycle.verdict.feasible)
-        if (nominated := cluster.nominated.get(row)) is not None and cycle.verdict.feasible[nominated]:
+        feasible = cycle.feasible.nonzero()[0]
+        if (nominated := cluster.nominated.get(row)) is not None and cycle.feasible[nominated]:
             feasible = np.array([nominated])
         if not len(feasible) and evict and _may_preempt(pod, cluster):
             feasible = self._preempt(cycle, row, evict)
         if not len(feasible):
             return False
-        self.unknowns += ((gap, row) for gap in cycle.verdict.unknowns)
+        self.unknowns += ((gap, row) for gap in cycle.attempt.unknowns)
         one_each = _repels_itself(pod)
         shares_verdict = len(waiting) > 1 and not cluster.nominated and _independent(pod, cluster, one_each)
         while waiting and len(feasible):
-            node = self.chooser.node(cluster, cycle.verdict.requests, feasible)
+            node = self.chooser.node(cluster, cycle.attempt.requests, feasible)
             self._bind(waiting[-1], node)
             placed.append(waiting.pop())
             if not shares_verdict:
@@ -108,7 +108,7 @@ class Scheduler:
         return _has_room(pod, self._shape(row), self.cluster) and not held(pod)
 
     def _still_shut_out(self, origin: Cluster) -> set[int]:
-        """Pods that had no room in the origin, and need more than any node has that changed since."""
+        """Pods that had no room in the origin, and that no node which changed since is large or right for."""
         rows = origin.remember("shut out", partial(self._shut_out, origin))
         if not len(rows):
             return set()
@@ -123,7 +123,9 @@ class Scheduler:
             cluster.pods.requests(name)[rows] > max(0, cluster.free(name)[changed].max())
             for name in (CPU, MEMORY)
         )
-        return set(rows[cpu | memory].tolist())
+        unwanted = origin.remember("unmet selectors", partial(_unmet_selectors, origin, rows))
+        labels = {pair for row in np.flatnonzero(changed).tolist() if unwanted for pair in nodes.items[row].labels.items()}
+        return set(rows[cpu | memory].tolist()).union(*(unwanted[pair] for pair in unwanted.keys() - labels))
 
     def _shut_out(self, origin: Cluster) -> Ints:
         pods, rows = origin.pods.items, origin.waiting_rows()
@@ -166,6 +168,16 @@ def _has_room(pod: Pod, shape: bytes, cluster: Cluster) -> bool:
         for resource, need in (cluster.pods.needs(pod) | {PODS: 1}).items():
             fits &= cluster.free(resource) >= need
     return bool(fits.any())
+
+
+def _unmet_selectors(cluster: Cluster, rows: Ints) -> dict[tuple[str, str], list[int]]:
+    """These pods, by a label that they select and no node has."""
+    found: dict[tuple[str, str], list[int]] = {}
+    for row in rows.tolist():
+        for key, value in (cluster.pods.items[row].spec.node_selector or {}).items():
+            if value not in cluster.nodes.column(key).code_of:
+                found.setdefault((key, value), []).append(row)
+    return found
 
 
 def _edited(before: Nodes, after: Nodes) -> Mask:

@@ -4,19 +4,24 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 from msgspec.structs import replace
 
 from vacancy.autoscaler.replicas import one_per_node
 from vacancy.causes.families.room import InsufficientResource
 from vacancy.causes.families.size import PodTooLarge, ResourceNotOffered
 from vacancy.causes.families.typos import RequestTypo
+from vacancy.cluster.meta import fingerprint
+from vacancy.cluster.node import ZONE
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, amount, canonical, describe
 from vacancy.cluster.wording import count, listed
+from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.dynamic_resources import wants_devices
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.fit.shapes import alike
+from vacancy.fit.verdict import held
 from vacancy.fixes.fix import Fix
 from vacancy.remedies.node_kinds import altered_kinds, existing_kinds
 from vacancy.remedies.problem import PendingPods
@@ -24,6 +29,7 @@ from vacancy.remedies.registry import fix_for_pods
 from vacancy.simulate.node_template import NodeCounts, NodeTemplate, TemplateNodes
 
 _SLACK = 1.3
+_MOST_COVERED = 60  # shapes of pod; more are ordered for in bulk
 _COST = "New nodes cost money and take minutes to join."
 
 
@@ -32,14 +38,25 @@ def more_nodes(pending: Sequence[PendingPods], templates: Sequence[NodeTemplate]
     if templates is not None and not templates:
         return Counter()
     context, cluster = pending[0].search.context, pending[0].cluster
-    wanting = [each for each in pending if not each.verdict.held]
-    order, left = _cover(
-        TemplateNodes(cluster, existing_kinds(context.cluster) if templates is None else templates), wanting
-    )
+    wanting = [each for each in pending if not held(each.pod)]
+    new_nodes = TemplateNodes(cluster, _surviving_kinds(context.cluster, cluster) if templates is None else templates)
+    if len(wanting) > _MOST_COVERED:
+        order = bulk_order(new_nodes, [each.pods for each in wanting])
+        left = [each for each in wanting if not new_nodes.fitting(each.pod, SpreadSkew)]
+    else:
+        order, left = _cover(new_nodes, wanting)
     if templates is None and (altered := altered_kinds(context.cluster, [each.verdict for each in left])):
         order |= _cover(TemplateNodes(cluster, altered), left)[0]
     context.prover.effort += len(pending) + 3
     return order
+
+
+def _surviving_kinds(cluster: Cluster, changed: Cluster) -> list[NodeTemplate]:
+    """A plan that gives up a zone cannot count on new nodes there."""
+    zones = changed.nodes.column(ZONE)
+    left = {zones.at(row) or "" for row in np.flatnonzero(changed.nodes.present).tolist()}
+    kinds = existing_kinds(cluster)
+    return [each for each in kinds if each.node.zone in left] or kinds
 
 
 def _cover(new_nodes: TemplateNodes, pending: list[PendingPods]) -> tuple[NodeCounts, list[PendingPods]]:
@@ -96,10 +113,15 @@ def bulk_order(new_nodes: TemplateNodes, groups: list[list[Pod]]) -> NodeCounts:
     claimants: defaultdict[NodeTemplate, float] = defaultdict(float)  # pods that want devices
     largest: defaultdict[NodeTemplate, float] = defaultdict(float)  # the share of one of those
     suits = [new_nodes.fitting(pods[0], SpreadSkew) for pods in groups]
+    # Many kinds of node differ only in their labels, and a pod's share of those is the same.
+    sizes = {each: fingerprint(new_nodes.room(each)) for each in new_nodes.row}
     for pods, templates in zip(groups, _common_hardware(new_nodes, suits), strict=True):
+        claims = wants_devices(pods[0], new_nodes.cluster)
+        samples = {sizes[each]: each for each in templates}
+        by_size = {size: _share(new_nodes, each, pods) for size, each in samples.items()}
         for template in templates:
-            share = _share(new_nodes, template, pods)
-            if wants_devices(pods[0], new_nodes.cluster):
+            share = by_size[sizes[template]]
+            if claims:
                 claimants[template] += len(pods) / len(templates)
                 largest[template] = max(largest[template], share / len(pods))
             else:
