@@ -30,7 +30,8 @@ def resize_command(model: Node, added: int, snapshot: Snapshot) -> str:
     """For a pool that no autoscaler manages; "" unless its labels show which cloud it is in."""
     if not (cloud := commands_for("", model, 0)):
         return ""
-    zones = Counter(node.zone for node in snapshot.all(Node) if node.pool == model.pool)
+    pool = model.pool
+    zones = Counter(node.zone for node in snapshot.all(Node) if node.pool == pool)
     return f"{cloud.size}{(zones[model.zone] if cloud.per_zone else zones.total()) + added}"
 
 

@@ -53,7 +53,9 @@ def workload_of(pod: Pod, snapshot: Snapshot) -> Workload | None:
 
 def revisions(workload: Workload, snapshot: Snapshot) -> list[ReplicaSet]:
     """A Deployment's or a Rollout's ReplicaSets, oldest first."""
-    return sorted(snapshot.controlled_by(ReplicaSet, workload.ref), key=lambda replica_set: replica_set.revision)
+    return sorted(
+        snapshot.controlled_by(ReplicaSet, workload.ref), key=lambda replica_set: replica_set.revision
+    )
 
 
 def short_name(ref: str) -> str:

@@ -44,8 +44,10 @@ def pod_requests(pod: Pod, rules: ResizeRules = ResizeRules.BY_CONTAINER) -> Amo
 
 
 def resize_infeasible(pod: Pod) -> bool:
-    pending = pod.status.condition("PodResizePending")
-    return pending is not None and pending.reason == "Infeasible"
+    for condition in pod.status.conditions:
+        if condition.reason == "Infeasible" and condition.type == "PodResizePending":
+            return True
+    return False
 
 
 def _by_container(pod: Pod) -> Thousandths:

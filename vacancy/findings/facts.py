@@ -20,6 +20,8 @@ class Facts(ABC):  # noqa: B024
     def __init_subclass__(cls) -> None:
         if _TYPES.setdefault(cls.__name__, cls).__module__ != cls.__module__:
             raise TypeError(f"{cls.__name__} is also defined in {_TYPES[cls.__name__].__module__}")
+        # Given none, `dataclass` derives one from the signature, which for all causes slows every start.
+        cls.__doc__ = cls.__doc__ or cls.__name__
 
     def stored(self) -> Stored:
         return {"type": type(self).__name__, "fields": serial.to_builtins(self)}

@@ -40,15 +40,25 @@ class Pods:
     def extend(self, pods: Iterable[Pod]) -> None:
         start = len(self.items)
         self.items.extend(pods)
-        self._amounts.extend(map(self._footprint, self.items[start:]))
+        earlier: object = None
+        for pod in self.items[start:]:
+            spec, status = pod.spec, pod.status
+            facts = (
+                spec.containers,
+                spec.init_containers,
+                spec.resources,
+                spec.overhead,
+                status.container_statuses,
+                status.init_container_statuses,
+                resize_infeasible(pod),
+                (status.resources, status.allocated_resources) if self._reads_pod_status else None,
+            )
+            # Replicas follow one another. Comparing them is quicker than encoding, and that than adding up.
+            if facts != earlier:
+                earlier, amounts = facts, self._footprint(fingerprint(facts), pod)
+            self._amounts.append(amounts)
 
-    def _footprint(self, pod: Pod) -> Amounts:
-        # Replicas repeat the same containers, and encoding them is far quicker than adding them up.
-        spec, status = pod.spec, pod.status
-        sizes = (spec.containers, spec.init_containers, spec.resources, spec.overhead)
-        statuses = (status.container_statuses, status.init_container_statuses, resize_infeasible(pod))
-        pod_level = (status.resources, status.allocated_resources) if self._reads_pod_status else None
-        key = fingerprint((sizes, statuses, pod_level))
+    def _footprint(self, key: bytes, pod: Pod) -> Amounts:
         if (amounts := self.footprints.get(key)) is None:
             amounts = self.footprints[key] = pod_requests(pod, self._resizes) | {PODS: 1}
         return amounts

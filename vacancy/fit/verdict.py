@@ -112,7 +112,13 @@ class SchedulingCycle:
         attempt, present = self.attempt, self._present
         rejections = self._rejections if present.all() else within(self._rejections, present)
         return Verdict(
-            attempt.pod, attempt.requests, present, rejections, self.feasible, held(attempt.pod), attempt.unknowns
+            attempt.pod,
+            attempt.requests,
+            present,
+            rejections,
+            self.feasible,
+            held(attempt.pod),
+            attempt.unknowns,
         )
 
     def preempt(self, among: Mask) -> Preemption | None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from typing import Any
 
-import ryaml
 from msgspec import Struct
 
 from vacancy.cluster.placement import PREFERRED, REQUIRED, PodAffinityTerm, PreferredPods, SpreadConstraint
@@ -85,6 +84,8 @@ def _document(values: Sequence[tuple[tuple[str | int, ...], object]]) -> list[st
             node = node.setdefault(part, {})
         if value is not None:
             node[name] = to_builtins(value)
+    import ryaml  # it imports PyYAML, a twentieth of a cold start
+
     text: str = ryaml.dumps(_with_lists(root))
     return [line.removesuffix(" {}") for line in text.splitlines()]
 

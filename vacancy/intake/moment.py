@@ -3,7 +3,7 @@
 The API server stamps creation times. Every other time comes from the clock of some node, which may be fast.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from statistics import median_low
 
@@ -16,6 +16,7 @@ from vacancy.cluster.usage import NodeMetrics, PodMetrics
 
 # A kubelet reports at least every five minutes, so a Ready node's heartbeat is never much older than that.
 HEARTBEAT_LAG = timedelta(minutes=10)
+_CONDITIONED, _METRICS = (Pod, Node), (PodMetrics, NodeMetrics)
 
 
 def latest(items: Iterable[Resource]) -> datetime | None:
@@ -25,9 +26,13 @@ def latest(items: Iterable[Resource]) -> datetime | None:
     heartbeats: list[datetime] = []
     for item in items:
         created.append(item.metadata.creation_timestamp)
-        reported += _reported(item)
-        if isinstance(item, Node) and (beat := heartbeat(item)):
-            heartbeats.append(beat)
+        if isinstance(item, _CONDITIONED):
+            for condition in item.status.conditions:
+                reported.append(condition.last_heartbeat_time or condition.last_transition_time)
+            if isinstance(item, Node) and (beat := heartbeat(item)):
+                heartbeats.append(beat)
+        else:
+            reported.append(_reported(item))
     certain = max(filter(None, created), default=None)
     # A heartbeat from well before something was created is stale or slow, and vouches for nothing.
     recent = [beat for beat in heartbeats if not certain or beat + HEARTBEAT_LAG >= certain]
@@ -45,13 +50,9 @@ def heartbeat(node: Node) -> datetime | None:
     return ready.last_heartbeat_time if ready and node.ready else None
 
 
-def _reported(item: Resource) -> Iterator[datetime | None]:
-    if isinstance(item, Pod | Node):
-        for condition in item.status.conditions:
-            yield condition.last_heartbeat_time or condition.last_transition_time
-    elif isinstance(item, Event):
-        yield item.last_seen
-    elif isinstance(item, Lease):
-        yield item.spec.renew_time
-    elif isinstance(item, PodMetrics | NodeMetrics):
-        yield item.timestamp
+def _reported(item: Resource) -> datetime | None:
+    if isinstance(item, Event):
+        return item.last_seen
+    if isinstance(item, Lease):
+        return item.spec.renew_time
+    return item.timestamp if isinstance(item, _METRICS) else None

@@ -72,7 +72,8 @@ def _in_need(context: SearchContext, searches: list[ProblemSearch]) -> list[Prob
     fitting = {
         search.problem.id: search.goal
         for search in searches
-        if search.shapes and all(each.verdict.feasible.any() and not each.verdict.held for each in search.shapes)
+        if search.shapes
+        and all(each.verdict.feasible.any() and not each.verdict.held for each in search.shapes)
         if not search.goal.evictions
     }
     settled = context.prover.settle(list(fitting.values()))

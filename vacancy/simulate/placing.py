@@ -124,7 +124,12 @@ class Scheduler:
             for name in (CPU, MEMORY)
         )
         unwanted = origin.remember("unmet selectors", partial(_unmet_selectors, origin, rows))
-        labels = {pair for row in np.flatnonzero(changed).tolist() if unwanted for pair in nodes.items[row].labels.items()}
+        labels = {
+            pair
+            for row in np.flatnonzero(changed).tolist()
+            if unwanted
+            for pair in nodes.items[row].labels.items()
+        }
         return set(rows[cpu | memory].tolist()).union(*(unwanted[pair] for pair in unwanted.keys() - labels))
 
     def _shut_out(self, origin: Cluster) -> Ints:

@@ -1,5 +1,6 @@
 """The room that Karpenter sets aside on a pool's new nodes for DaemonSets."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from vacancy.autoscaler.karpenter.requirements import required_terms
 from vacancy.autoscaler.karpenter.scope import Constraint, PoolScope
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import PODS
+from vacancy.cluster.quantity import PODS, Amounts
 from vacancy.cluster.selectors import Taint
 from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.cluster import Cluster
@@ -36,6 +37,7 @@ class DaemonReserve:
             if (types := self._types(pod)).any()
         ]
         self._rooms: dict[str, Ints] = {}
+        self._steps: dict[str, list[int]] = {}
 
     def _types(self, pod: Pod) -> Mask:
         scopes = [self._pool.narrowed(Constraint(term)) for term in required_terms(pod.spec)]
@@ -50,6 +52,14 @@ class DaemonReserve:
             taken = sum(needs.get(resource, 0) * types for _, needs, types in self._reserved)
             self._rooms[resource] = self._pool.catalogue.column("allocatable", resource) - taken
         return self._rooms[resource]
+
+    def size_class(self, needs: Amounts) -> tuple[tuple[str, int], ...]:
+        """Equal for needs that the same types have room for."""
+        for resource in needs.keys() - self._steps.keys():
+            self._steps[resource] = sorted(set(self.room(resource).tolist()))
+        return tuple(
+            [(resource, bisect_left(self._steps[resource], size)) for resource, size in needs.items()]
+        )
 
     def clashes(self, ports: Sequence[HostPort]) -> Iterator[tuple[HostPort, Pod, Mask]]:
         """Each port that a DaemonSet has taken, on which types."""

@@ -36,8 +36,13 @@ class DomainRule(NamedTuple):
     code: str
     source: str  # in words
     key: str
-    # From the values that the node may have, those that the rule leaves. None for any new host.
-    choose: Callable[[ValueSet], list[str] | None]
+    tiers: list[list[str]] | None  # the domains that it allows, the preferred first. None for any new host
+
+    def choose(self, possible: ValueSet) -> list[str] | None:
+        """From the values that the node may have, those that the rule leaves."""
+        if self.tiers is None:
+            return None
+        return next(filter(None, ([each for each in tier if each in possible] for tier in self.tiers)), [])
 
 
 class Topology:
@@ -75,25 +80,17 @@ class Topology:
         open_to_pod = [number for domain, number in counts.items() if domain in allowed.get(key, ANYTHING)]
         fewest = 0 if len(open_to_pod) < (constraint.min_domains or 1) else min(open_to_pod)
         most = fewest + constraint.max_skew - bool(selector and selector.matches(self.pod.labels))
-
-        def emptiest(possible: ValueSet) -> list[str]:
-            valid = {
-                domain: number for domain, number in counts.items() if domain in possible and number <= most
-            }
-            return [domain for domain, number in valid.items() if number == min(valid.values())]
-
+        levels = sorted({number for number in counts.values() if number <= most})
+        emptiest = [sorted(domain for domain in counts if counts[domain] == level) for level in levels]
         return DomainRule("topology-spread", "The pod's topology spread", key, emptiest)
 
     def _affinity(self, term: PodAffinityTerm, allowed: ValueSet) -> DomainRule:
         counts = self._matched(term)
         held = [domain for domain, number in counts.items() if number and domain in allowed]
         first = not held and term_matches(term, self.pod.namespace, self._attempt)
-
-        def beside(possible: ValueSet) -> list[str] | None:
-            if term.topology_key == HOSTNAME:
-                return None if first else []
-            return [domain for domain in (counts if first else held) if domain in possible]
-
+        beside: list[list[str]] | None = [list(counts) if first else held]
+        if term.topology_key == HOSTNAME:
+            beside = None if first else []
         return DomainRule("pod-affinity", "The pod's affinity", term.topology_key, beside)
 
     def _anti_affinity(self, term: PodAffinityTerm) -> DomainRule:
@@ -137,12 +134,11 @@ class Topology:
         column, cluster = self.cluster.nodes.column(key), self.cluster
         eligible = eligible & column.present
         held = cluster.count(rows[~cluster.pods.terminating[rows]])[eligible]
-        totals, codes = np.bincount(column.codes[eligible], held), np.unique(column.codes[eligible])
-        return Counter({column.values[code]: int(totals[code]) for code in codes.tolist()})
+        codes = column.codes[eligible]
+        totals, occupied = np.bincount(codes, held), np.flatnonzero(np.bincount(codes))
+        return Counter({column.values[code]: int(totals[code]) for code in occupied.tolist()})
 
 
 def _avoiding(source: str, key: str, counts: Counter[str]) -> DomainRule:
     empty = [domain for domain, number in counts.items() if not number]
-    return DomainRule(
-        "pod-anti-affinity", source, key, lambda possible: [each for each in empty if each in possible]
-    )
+    return DomainRule("pod-anti-affinity", source, key, [empty])

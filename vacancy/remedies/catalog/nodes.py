@@ -39,7 +39,9 @@ def more_nodes(pending: Sequence[PendingPods], templates: Sequence[NodeTemplate]
         return Counter()
     context, cluster = pending[0].search.context, pending[0].cluster
     wanting = [each for each in pending if not held(each.pod)]
-    new_nodes = TemplateNodes(cluster, _surviving_kinds(context.cluster, cluster) if templates is None else templates)
+    new_nodes = TemplateNodes(
+        cluster, _surviving_kinds(context.cluster, cluster) if templates is None else templates
+    )
     if len(wanting) > _MOST_COVERED:
         order = bulk_order(new_nodes, [each.pods for each in wanting])
         left = [each for each in wanting if not new_nodes.fitting(each.pod, SpreadSkew)]
