@@ -12,9 +12,10 @@ import pytest
 
 import apps
 import vacancy
-from benchmarks import commands
+from benchmarks import commands, features
 from benchmarks.bench import VACANCY, Bench
 from benchmarks.control_plane import control_plane
+from benchmarks.crises import crises
 from benchmarks.devices import devices
 from benchmarks.figures import HEADER, Figure
 from benchmarks.history import history
@@ -25,6 +26,10 @@ from benchmarks.web import long_incident, web
 ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "explain": commands.explain,
     "cold-start": commands.cold_start,
+    "crises": crises,
+    "features": features.features,
+    "series": features.series,
+    "lists": features.lists,
     "control-plane": control_plane,
     "web": web,
     "readiness": commands.readiness,

@@ -21,6 +21,7 @@ _JSON_LOAD = "import json, os, sys; json.load(open(sys.argv[1])); os._exit(0)"
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
+    output: Path  # until the next program runs
 
 
 @dataclass
@@ -42,23 +43,29 @@ class Bench:
 
     def cluster(self, nodes: int, shape: str = "") -> Path:
         shape = shape or self.shape
-        path = self.folder / f"{shape}-{nodes}-seed{self.seed}.{'yaml' if shape == 'yaml' else 'json'}"
+        return self.written(write_cluster, shape, nodes, "yaml" if shape == "yaml" else "json")
+
+    def written(
+        self, write: Callable[[Path, str, int, int], None], name: str, nodes: int, suffix: str = "json"
+    ) -> Path:
+        path = self.folder / f"{name.replace(' ', '-') or 'quiet'}-{nodes}-seed{self.seed}.{suffix}"
         if not path.exists():
             unfinished = path.with_suffix(".part")
-            apart(write_cluster, unfinished, shape, nodes, self.seed)
+            apart(write, unfinished, name, nodes, self.seed)
             unfinished.rename(path)
         return path
 
     def measure(self, *command: object) -> Cost:
-        """Run a program once, with its output thrown away."""
-        started = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+        output = self.folder / "output"
+        with output.open("wb") as file:
+            started = time.perf_counter()
+            process = subprocess.Popen([str(word) for word in command], stdout=file)
         _, status, usage = os.wait4(process.pid, 0)
         elapsed, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, process.args)
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Cost(usage.ru_utime + usage.ru_stime if self.cpu_time else elapsed, peak)
+        return Cost(usage.ru_utime + usage.ru_stime if self.cpu_time else elapsed, peak, output)
 
     def once(self, *command: object) -> Cost:
         if command not in self._costs:

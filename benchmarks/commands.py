@@ -14,6 +14,12 @@ from vacancy.fit.cluster import Cluster
 from vacancy.intake.read import read
 from vacancy.readiness.questions import readiness as assess
 
+_READ = """import gc, os, pathlib, sys
+gc.disable()
+import apps.cli.explain
+held = apps.cli.explain.load([pathlib.Path(sys.argv[1])])
+os._exit(0)"""
+
 
 def explain(bench: Bench) -> Iterator[Figure]:
     seconds = []
@@ -22,6 +28,8 @@ def explain(bench: Bench) -> Iterator[Figure]:
         baseline, cost = bench.json_load(path), bench.explain(path)
         seconds.append(cost.seconds)
         yield Figure(f"explain, {nodes:,} nodes", cost.seconds, "s", "json.load", baseline.seconds, share)
+    reading = bench.measure(sys.executable, "-c", _READ, path).seconds
+    yield Figure("  the same", cost.seconds, "s", "starting and reading alone", reading, 1.5)
     yield Figure("  peak memory", cost.peak_bytes, "B", "json.load", baseline.peak_bytes, at_most=1e9)
     yield Figure("  growth", seconds[1], "s", f"at {bench.small:,} nodes", seconds[0], _linear(bench))
 

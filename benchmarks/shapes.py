@@ -212,13 +212,13 @@ def write_cluster(path: Path, shape: str, nodes: int, seed: int) -> None:
         write_json(path, SHAPES[shape](generated(nodes, seed)))
 
 
-def write_json(path: Path, objects: Objects) -> None:
-    """Indented as kubectl does, since most of a dump's bytes are spaces."""
+def write_json(path: Path, objects: Objects, indent: int = 4) -> None:
+    """Indented as kubectl does by default, since most of a dump's bytes are spaces."""
     with path.open("wb") as file:
         file.write(b'{"apiVersion": "v1", "items": [')
         for place, item in enumerate(objects):
-            text = b"\n" + msgspec.json.format(serial.to_json(item), indent=4)
-            file.write(b"," * bool(place) + text.replace(b"\n", b"\n        "))
+            text = b"\n" + msgspec.json.format(serial.to_json(item), indent=indent)
+            file.write(b"," * bool(place) + text.replace(b"\n", b"\n" + b"  " * indent))
         file.write(b'], "kind": "List"}\n')
 
 

@@ -37,6 +37,7 @@ def web(bench: Bench) -> Iterator[Figure]:
                 seconds = _seconds(site.finished, f"{snapshot['url']}what-if/?change={change}")
                 work = f"What-if, click to result, {change.partition(':')[0]}"
                 yield Figure(f"  {work}", seconds, "s", "explain", explain[nodes], at_most=whatif_at_most)
+        yield _reloaded(bench, site, snapshot["url"])
         seconds = _seconds(site.finished, f"{snapshot['url']}readiness/")
         yield Figure(
             "  Readiness panel, click to result", seconds, "s", "explain", explain[nodes], at_most=30
@@ -45,6 +46,13 @@ def web(bench: Bench) -> Iterator[Figure]:
         yield from _pages(site, snapshot["url"], incident)
         yield _tetris(site, snapshot["url"])
         yield from _crowd(bench, site, site.share(incident))
+
+
+def _reloaded(bench: Bench, site: Site, url: str) -> Figure:
+    """A worker holds one cluster, so another upload of the same size makes it let go of the first."""
+    site.await_state(_upload(bench, site, bench.large), "done")
+    seconds = _seconds(site.finished, f"{url}what-if/?change=drain:node-00004")
+    return Figure("  What-if, after the worker has let go of it", seconds, "s", at_most=1.5)
 
 
 def _upload(bench: Bench, site: Site, nodes: int) -> dict[str, str]:

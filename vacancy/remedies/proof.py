@@ -75,7 +75,7 @@ class Prover:
         return set(self._workloads.values())
 
     def settle(self, goals: Sequence[Goal]) -> bool:
-        """If these goals are all met with no change, place their pods once, and not in every other's trials."""
+        """If these goals are all met as things stand, place their pods once for all others' trials."""
         workloads = frozenset(ref for goal in goals for ref in goal.workloads)
         joint = Goal(workloads, tuple(row for goal in goals for row in goal.waiting))
         if not goals or (proof := self.prove([], joint)).failure:
