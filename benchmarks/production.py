@@ -37,7 +37,7 @@ def condition(kind: str, status: object = True, since: str = BORN, **more: str) 
 def deployment(
     template: Object, namespace: str, places: Sequence[str], lost: Sequence[str] = ()
 ) -> list[Object]:
-    """With its ReplicaSet and pods. A place of "" leaves a pod waiting; those on `lost` nodes are being deleted."""
+    """With its ReplicaSet and pods. A place of "" leaves a pod waiting. Those on `lost` nodes linger."""
     app, ready = template["metadata"]["labels"]["app"], sum(map(bool, places))
     counts = {"replicas": len(places), "updatedReplicas": len(places)}
     fields = {

@@ -8,7 +8,7 @@ import numpy as np
 from vacancy.cluster.placement import SpreadConstraint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.selectors import LabelSelector
-from vacancy.fit.arrays import Ints, Mask, sum_by
+from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.attempt import Attempt, Filter
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.node_affinity import selected_by
@@ -92,20 +92,24 @@ class Spread:
         # These two exceptions apply to the first count alone, not to pods that a Shift moves.
         counts = ~cluster.pods.terminating[self.matching.rows] & (selector is not None and not selector.empty)
         size = len(self.domains.code_of) + 1
-        self.counts = sum_by(self.domains.codes[nodes[counts & self.eligible[nodes]]], 1, size)
-        self.counted = np.zeros(size, np.bool_)
-        self.counted[self.domains.codes[self.eligible]] = True
+        codes = self.domains.codes
+        self.counts: Ints = np.bincount(codes[nodes[counts & self.eligible[nodes]]], minlength=size)
+        self.counted: Mask = cluster.nodes.remember(
+            ("domains", constraint.topology_key, np.packbits(self.eligible).tobytes()),
+            lambda: np.bincount(codes[self.eligible], minlength=size) > 0,
+        )
         self.too_few_domains = np.count_nonzero(self.counted) < (constraint.min_domains or 1)
         self.minimum = 0 if self.too_few_domains else int(self.counts[self.counted].min())
 
     def exceeded(self, shift: Shift) -> Mask:
-        counts = self.counts[self.domains.codes]
+        most, codes = self.constraint.max_skew - self.own, self.domains.codes
+        if not shift:
+            return (self.counts > self.minimum + most).take(codes) & self.domains.present
+        counts = self.counts[codes] + shift.net(self.matching.meter) * self.eligible
         minimum: Ints | int = self.minimum
-        if shift:
-            counts = counts + shift.net(self.matching.meter) * self.eligible
-            if not self.too_few_domains:
-                minimum = np.where(self.eligible, np.minimum(self._fewest_elsewhere(), counts), minimum)
-        return (counts - minimum > self.constraint.max_skew - self.own) & self.domains.present
+        if not self.too_few_domains:
+            minimum = np.where(self.eligible, np.minimum(self._fewest_elsewhere(), counts), minimum)
+        return (counts - minimum > most) & self.domains.present
 
     def _fewest_elsewhere(self) -> Ints:
         counts = np.where(self.counted, self.counts, _NO_DOMAIN)
