@@ -199,7 +199,10 @@ def lists(bench: Bench) -> Iterator[Figure]:
             for snapshot in list(map(partial(site.upload, stored), (f"c{n}" for n in range(first, size)))):
                 site.await_state(snapshot, "done")
                 site.open_incident(snapshot)
-            paths = (*(f"api/v1/{each}" for each in _LISTS), "clusters/", "incidents/")
+            paths = (
+                *(f"api/v1/{each}" for each in _LISTS),
+                site.server.team_url.removeprefix(f"{site.server.url}/"),
+            )
             pages.append({path: site.time(f"{site.server.url}/{path}", 5) for path in paths})
     few, many = ({path: page.seconds for path, page in each.items()} for each in pages)
     yield from _growth(f"{sizes[1]} clusters", many, few, f"with {sizes[0]}")

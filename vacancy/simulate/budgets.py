@@ -20,8 +20,8 @@ def desired_healthy(spec: BudgetSpec, expected: int) -> int:
 
 
 def covering(pod: Pod, snapshot: Snapshot) -> list[PodDisruptionBudget]:
-    budgets = snapshot.within(PodDisruptionBudget, pod.namespace)
-    return [each for each in budgets if each.spec.selector and each.spec.selector.matches(pod.labels)]
+    budgets, labels = snapshot.within(PodDisruptionBudget, pod.namespace), pod.labels
+    return [each for each in budgets if each.spec.selector and each.spec.selector.matches(labels)]
 
 
 def exhausted(budget: PodDisruptionBudget) -> bool:
