@@ -2,14 +2,18 @@ import shlex
 
 import pytest
 
+from benchmarks.production import Production
 from tests import build
 from tests.build import deployed, running
 from tests.corpus import INCIDENTS, STAGES
 from tests.lab import objects as k
 from vacancy.cluster.snapshot import Coverage
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.shapes import judge_waiting
 from vacancy.intake.read import read
 from vacancy.review.analysis import analyse
+from vacancy.simulate.barred import BarredPods
+from vacancy.simulate.members import members
 from vacancy.simulate.strategy import shuffled
 from vacancy.simulate.whatif import simulate
 
@@ -166,3 +170,30 @@ def test_requests_sized_from_one_usage_sample_are_not_proven():
     assert [
         each.proven for each in report_of(k.node("a"), web, sample).remedies if each.kind == "right-size"
     ] == [False]
+
+
+def test_every_problem_of_a_crowd_is_searched_and_pods_that_fit_get_no_nodes():
+    report = report_of(*Production(12, 1, problems=40).objects())
+    assert "remedies-limited" not in {gap.code for gap in report.gaps}
+    assert [(each.kind, each.proven) for each in report.remedies] == [("widen-selector", True)] * 20
+
+
+def test_a_lost_zone_is_replaced_by_nodes_in_the_others():
+    snapshot = build.snapshot(*Production(18, 1, zone_down=True).objects())
+    remedy = next(each for each in analyse(snapshot).report.remedies if "forget-zone" in each.kind)
+    after = simulate(Cluster.of(snapshot), remedy.changes, shuffled(100)).cluster
+    zones = {
+        node.zone for node, present in zip(after.nodes.items, after.nodes.present, strict=True) if present
+    }
+    assert remedy.proven and not after.waiting() and zones == {B, C}
+
+
+def test_a_barred_pod_is_judged_again_once_its_spread_or_the_nodes_change():
+    cluster = Cluster.of(build.snapshot(*Production(12, 1, zone_down=True).objects()))
+    shapes = judge_waiting(cluster)
+    barred, fork, waiting = BarredPods(cluster, shapes), cluster.fork(), set(cluster.waiting_rows())
+    assert barred.still(fork) == waiting
+    fork.remove(next(row for row in members(fork, shapes[0].workload) if row not in waiting))
+    assert waiting - barred.still(fork) == set(map(cluster.pods.row, shapes[0].pods))
+    fork.remove_nodes([0])
+    assert not barred.still(fork)

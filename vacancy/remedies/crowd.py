@@ -20,6 +20,7 @@ from vacancy.remedies.planning import find_plan
 from vacancy.remedies.problem import ProblemSearch, SearchContext
 from vacancy.remedies.proof import FEWEST_TRIES
 from vacancy.remedies.remedy import Remedy
+from vacancy.simulate.barred import BarredPods
 from vacancy.simulate.node_template import TemplateNodes
 from vacancy.simulate.placing import PREEMPTION_EFFORT
 
@@ -46,6 +47,9 @@ def too_busy(shapes: Sequence[Shape]) -> bool:
 
 def shared_nodes(context: SearchContext, searches: list[ProblemSearch]) -> dict[str, Remedy]:
     """One remedy for each problem that new nodes can solve, all with the same nodes."""
+    context.prover.barred = BarredPods(
+        context.cluster, (each for search in searches for each in search.shapes)
+    )
     searches = _in_need(context, searches)
     shapes = [shape for search in searches for shape in search.shapes]
     if not shapes or len(shapes) > _MOST_SHAPES_ESTIMATED:
@@ -82,7 +86,8 @@ def _in_need(context: SearchContext, searches: list[ProblemSearch]) -> list[Prob
 
 def allowance(search: ProblemSearch) -> int:
     """In verdicts: each problem of a crowd has its own, so that a large one leaves some for the rest."""
-    return _EFFORT_PER_PROBLEM + _EFFORT_PER_POD * len(search.goal.waiting)
+    everyone = len(search.context.cluster.waiting_rows())  # every trial looks at each, however briefly
+    return _EFFORT_PER_PROBLEM + _EFFORT_PER_POD * len(search.goal.waiting) + everyone
 
 
 def _helped(search: ProblemSearch, new_nodes: TemplateNodes) -> bool:

@@ -11,6 +11,7 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import Workload
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.simulate.apply import apply
+from vacancy.simulate.barred import BarredPods
 from vacancy.simulate.changes import AnyChange, Evict
 from vacancy.simulate.doubts import Doubts, doubts
 from vacancy.simulate.members import workload_finder
@@ -57,6 +58,7 @@ class Prover:
         self.effort = 0
         self.effort_per_proof = EFFORT_PER_PROOF
         self.limit = float("inf")
+        self.barred: BarredPods | None = None
         self._proofs: dict[tuple[bytes, Goal], Proof] = {}
         self._settled, self._unblocked = cluster, frozenset[ObjectRef]()
 
@@ -120,6 +122,7 @@ class Prover:
     def trial(self, changes: Sequence[AnyChange], goal: Goal, strategy: Strategy) -> Trial:
         start = self._settled if self._unblocked.isdisjoint(goal.workloads) else self.cluster
         world, snapshot = World(start, strategy), self.cluster.snapshot
+        world.scheduler.barred = self.barred
         for ref in sorted(goal.workloads):
             if isinstance(snapshot.find(ref), Workload) and snapshot.knows(Pod):
                 world.controller(ref)

@@ -19,6 +19,7 @@ from vacancy.fit.plugin import Dependence
 from vacancy.fit.profile import dependence, open_to
 from vacancy.fit.shapes import shape_key
 from vacancy.fit.verdict import SchedulingCycle, held
+from vacancy.simulate.barred import BarredPods
 from vacancy.simulate.binding import bind_volumes
 from vacancy.simulate.strategy import LEAST, Chooser, Strategy
 
@@ -40,6 +41,7 @@ class Scheduler:
         """What is known of `origin`, the cluster that was forked, is shared by all its simulations."""
         self.cluster, self.chooser, self._origin = fork, chooser, origin
         self.effort = 0.0  # in verdicts
+        self.barred: BarredPods | None = None
         self.unknowns: list[tuple[Gap, int]] = []  # what a verdict had to assume, and the row placed on it
         self._shapes: dict[int, bytes] = fork.pods.remember("shape keys", dict)
 
@@ -52,7 +54,8 @@ class Scheduler:
         """The pods worth trying, by priority and then by age. Backoff blurs age, so it may shuffle."""
         pods = self.cluster.pods.items
         shut_out = self._still_shut_out(self._origin) if self._origin else set()
-        rows = [row for row in rows if row not in shut_out]
+        barred = self.barred.still(self.cluster) if self.barred else set()
+        rows = [row for row in rows if row not in barred and row not in shut_out]
         one_of_each = {self._shape(row): row for row in rows}
         hopeful = {shape for shape, row in one_of_each.items() if self._hopeful(row)}
         ordered = sorted(
