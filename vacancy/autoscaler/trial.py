@@ -16,6 +16,7 @@ from vacancy.fit.rejection import Rejection
 from vacancy.fit.verdict import Verdict, judge
 from vacancy.simulate.node_template import NodeTemplate, TemplateNodes
 
+SHORTAGES = frozenset({"pod-limit", "resource-not-offered", "pod-too-large", "daemonset-overhead"})
 _ZONAL = frozenset({"volume-zone", "claim-unbound", "topology-spread", "pod-affinity", "pod-anti-affinity"})
 
 

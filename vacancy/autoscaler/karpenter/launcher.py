@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,12 @@ class PodDemand:
         self.volumes = volume_constraints(pod, cluster.volumes, every_term=every_volume_term)
         self.needs = {CPU: 0, MEMORY: 0} | cluster.pods.needs(pod) | {PODS: 1}
         self.ports = host_ports(pod, False)
+
+    @cached_property
+    def rules(self) -> str:
+        """Equal for pods that differ, as far as any pool can tell, in size alone."""
+        steps = [(step.constraint, step.spec.tolerations, rules) for step, rules in self.steps]
+        return repr((steps, self.volumes, self.ports))
 
 
 class Launch(NamedTuple):

@@ -17,6 +17,7 @@ from vacancy.autoscaler.karpenter.scope import Constraint, PoolScope
 from vacancy.autoscaler.karpenter.templates import PoolTemplates
 from vacancy.autoscaler.replicas import one_per_node, replicas_per_zone
 from vacancy.autoscaler.results import Hold
+from vacancy.autoscaler.trial import SHORTAGES
 from vacancy.cluster.karpenter import NODEPOOL, NodeClaim, NodePool
 from vacancy.cluster.node import INSTANCE_TYPE, ZONE, Node
 from vacancy.cluster.observe import observe
@@ -49,6 +50,7 @@ class KarpenterPool(NodeGroup):
 
     def __post_init__(self) -> None:
         self._limits: dict[tuple[str, str], GrowthBlock] = {}
+        self._offers: dict[object, Offer] = {}
 
     @cached_property
     def launcher(self) -> Launcher:
@@ -102,7 +104,15 @@ class KarpenterPool(NodeGroup):
         return ""
 
     def offer(self, pod: Pod, cluster: Cluster) -> Offer:
-        return self._offer(self._remaining, pod, cluster, self.launcher.scope)
+        demand = self.demand(pod, cluster)
+        if self.shortfalls.against(pod, demand.needs):
+            return self._offer(self._remaining, pod, cluster, self.launcher.scope)
+        key = demand.rules, self.launcher.reserve.size_class(demand.needs)
+        if not (offer := self._offers.get(key)):
+            offer = self._offer(self._remaining, pod, cluster, self.launcher.scope)
+            if SHORTAGES.isdisjoint(each.code for each in offer.misfits):  # those state the pod's own size
+                self._offers[key] = offer
+        return offer
 
     def offer_within(
         self, headroom: Amounts, pod: Pod, replicas: int, cluster: Cluster, lost_zones: Collection[str] = ()
