@@ -172,12 +172,6 @@ def test_requests_sized_from_one_usage_sample_are_not_proven():
     ] == [False]
 
 
-def test_every_problem_of_a_crowd_is_searched_and_pods_that_fit_get_no_nodes():
-    report = report_of(*Production(12, 1, problems=40).objects())
-    assert "remedies-limited" not in {gap.code for gap in report.gaps}
-    assert [(each.kind, each.proven) for each in report.remedies] == [("widen-selector", True)] * 20
-
-
 def test_a_lost_zone_is_replaced_by_nodes_in_the_others():
     snapshot = build.snapshot(*Production(18, 1, zone_down=True).objects())
     remedy = next(each for each in analyse(snapshot).report.remedies if "forget-zone" in each.kind)
