@@ -97,7 +97,7 @@ def _first_values(remains: Sequence[Resource]) -> str:
 def _first_install(snapshot: Snapshot) -> str:
     oldest = OLDEST_KARPENTER.get((version(snapshot.server_version) or (0, 0))[1])
     return (
-        "If `helm list -A` shows a release in another namespace, use that namespace. A new release needs "
+        "If Helm lists a release in another namespace (helm list -A), use that one. A new release needs "
         "settings.interruptionQueue too, if the cluster has such a queue."
     ) + (f" This Kubernetes needs Karpenter {oldest} or later." if oldest else "")
 
