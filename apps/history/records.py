@@ -7,14 +7,15 @@ from typing import TypeVar
 from msgspec import Struct
 
 from vacancy.capacity.rollup import Rollup, rollup
+from vacancy.causes.families.budgets import BudgetBlocksEviction
 from vacancy.cluster.pod import Pod
+from vacancy.findings.cause import Role
 from vacancy.review.analysis import Analysis
 from vacancy.review.report import Report
 
 T = TypeVar("T")
 # Past this, nothing is known of what happened between two captures.
 LONGEST_WAIT = timedelta(days=1)
-IMPACTS = frozenset({"rollout-stalled", "service-without-endpoints", "pdb-blocks-eviction"})
 
 
 class Wait(Struct, array_like=True):
@@ -58,7 +59,8 @@ def _waits(analysis: Analysis, at: datetime) -> list[Wait]:
 
 def _nearest_causes(report: Report) -> dict[str, str]:
     """Causes run from impact to root, so a pod's first cause that is no impact is what blocks it."""
-    blockers = [cause for cause in report.causes if cause.code not in IMPACTS]
+    found = (each for each in report.causes if each.cause.role is not Role.IMPACT)
+    blockers = [each for each in found if each.code != BudgetBlocksEviction.code]
     return {pod: cause.code for cause in reversed(blockers) for pod in cause.pods}
 
 

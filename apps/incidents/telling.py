@@ -10,7 +10,7 @@ from vacancy.postmortem.story import Story
 from vacancy.timeline.annotations import RowAnnotation
 from vacancy.timeline.clock import Clock
 from vacancy.timeline.entry import When
-from vacancy.timeline.people import NoteEntry, PersonalEntry, RemedyEntry, UndoneEntry, sequel_of
+from vacancy.timeline.people import NoteEntry, PersonalEntry, RemedyEntry, UndoneEntry, aftermath_of
 
 
 def story_of(incident: Incident, zone: tzinfo | None = None) -> Story:
@@ -49,14 +49,14 @@ def _people(incident: Incident, zone: tzinfo) -> Iterator[PersonalEntry]:
             id=note.pk, when=When(note.at), text=note.text, author=note.author, shared=note.shared
         )
     for each in incident.applied.all():
-        sequel = sequel_of(each.at, incident.record.history, Clock(zone, incident.started_at))
+        aftermath = aftermath_of(each.at, incident.record.history, Clock(zone, incident.started_at))
         yield RemedyEntry(
             id=each.pk,
             when=When(each.at),
             text=each.summary,
             author=each.author,
             shared=each.shared,
-            sequel=sequel,
+            aftermath=aftermath,
         )
         if each.undone_at:
             yield UndoneEntry(id=each.pk, when=When(each.undone_at), text=each.summary, shared=each.shared)

@@ -110,7 +110,7 @@ def _names(survey: Survey, focus: Focus) -> dict[str, list[str]]:
     columns, rows = survey.nodes, survey.nearest
     nodes = [columns.names[row] for row in rows[:MOST_SUGGESTIONS]]
     running = [each for row in rows[:NODES_SAMPLED] for each in survey.tenants(row) if not each.is_daemon]
-    subjects = [cause.subject.partition("/") for cause in (*focus.causes, *focus.report.risks)]
+    subjects = [cause.subject for cause in (*focus.causes, *focus.report.risks)]
     groups = [group.name for group in focus.report.autoscaler.groups]
     return {
         "node": nodes,
@@ -123,8 +123,8 @@ def _names(survey: Survey, focus: Focus) -> dict[str, list[str]]:
             *(each.workload for each in running),
         ],
         "pod": [each.key for each in running],
-        "budget": [key for kind, _, key in subjects if kind == "PodDisruptionBudget"],
-        "quota": [key for kind, _, key in subjects if kind == "ResourceQuota"],
+        "budget": [ref.key for ref in subjects if ref.kind == "PodDisruptionBudget"],
+        "quota": [ref.key for ref in subjects if ref.kind == "ResourceQuota"],
     }
 
 

@@ -12,6 +12,7 @@ from apps.snapshots.focus import index_in
 from vacancy.capacity.growth import simulate_growing
 from vacancy.cluster import serial
 from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.reference import ObjectRef
 from vacancy.fit.shapes import alike, shape_of
 from vacancy.review.report import Report
 from vacancy.review.wells.packing import MOST_SHAPES, pack
@@ -37,7 +38,7 @@ class Step(Struct):
 class Waiting(Struct):
     """A shape that is Pending afterwards."""
 
-    workload: str
+    workload: ObjectRef
     pods: int
     message: str
 

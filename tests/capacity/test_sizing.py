@@ -13,8 +13,9 @@ from vacancy.capacity.measurements import Sample, take_sample
 from vacancy.capacity.patches import patch_for, script
 from vacancy.capacity.sizing import Sizer
 from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.reference import ObjectRef
 
-WEB = "Deployment/shop/web"
+WEB = ObjectRef("Deployment/shop/web")
 
 
 def web(*nodes, cpu="1", memory="2Gi", **spec):
@@ -185,7 +186,7 @@ def test_times_in_milliseconds_are_refused():
 
 
 def test_a_bare_pod_gets_advice_but_no_patch():
-    sizing = sized(build.running(k.pod("solo", cpu="1"), "a"), steady("solo"), ref="Pod/shop/solo")
+    sizing = sized(build.running(k.pod("solo", cpu="1"), "a"), steady("solo"), ref=ObjectRef("Pod/shop/solo"))
     assert sizing.requests()["app"]["cpu"] == "115m"
     assert patch_for(sizing) is None
 

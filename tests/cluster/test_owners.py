@@ -101,7 +101,7 @@ def test_managers_and_webhooks_keep_their_settings_and_no_credentials(listed):
     )
     assert SECRET.encode() not in gzip.decompress(stored.dump(snapshot))
     assert snapshot.all(ValidatingWebhookConfiguration)[0].webhooks[0].client_config.service.name == "policy"
-    assert snapshot.all(ArgoApplication)[0].self_heals
+    assert snapshot.all(ArgoApplication)[0].spec.sync_policy.automated.self_heal
     assert snapshot.all(ScaledObject)[0].target == "Deployment/shop/web"
 
 

@@ -25,7 +25,7 @@ from vacancy.timeline.annotations import RowAnnotation
 from vacancy.timeline.changes import RepeatedEvent
 from vacancy.timeline.entry import When
 from vacancy.timeline.history import IncidentHistory
-from vacancy.timeline.people import NoteEntry, RemedyEntry, sequel_of
+from vacancy.timeline.people import NoteEntry, RemedyEntry, aftermath_of
 from vacancy.timeline.plot import plot, window
 from vacancy.timeline.recording import record, scope_of
 from vacancy.timeline.thinning import thin
@@ -128,8 +128,8 @@ def test_a_pod_that_has_waited_for_months_is_not_part_of_a_new_incident():
 )
 def test_no_remedy_is_said_to_have_worked(applied, failed, words):
     story = story_of(series_of({"09:10": STUCK, "09:40": RECOVERED}))
-    sequel = sequel_of(at(applied), story.history, story.clock)
-    assert (sequel.failed, words in sequel.words) == (failed, True)
+    aftermath = aftermath_of(at(applied), story.history, story.clock)
+    assert (aftermath.failed, words in aftermath.words) == (failed, True)
 
 
 def test_a_remedy_is_credited_only_if_it_came_last_and_the_snapshots_show_no_other_fix():

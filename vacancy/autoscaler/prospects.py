@@ -18,7 +18,6 @@ from vacancy.autoscaler.verdicts import GroupVerdict
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.observe import derived
 from vacancy.cluster.quantity import amounts
-from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count
 from vacancy.findings.finding import Finding
 from vacancy.fit.cluster import Cluster
@@ -68,7 +67,7 @@ class ProspectTable:
         ]
         if record:
             record.settle(own)
-        conclusion = ScalingCase(ObjectRef(shape.workload), record, autoscalers).conclude(rows)
+        conclusion = ScalingCase(shape.workload, record, autoscalers).conclude(rows)
         coming = self._arrivals(shape, rows, record.promised if record else set())
         arriving = sum(row.arriving for row in rows)
         countable = turn < MOST_COUNTED and len(shape.pods) > max(1, arriving)
@@ -147,7 +146,7 @@ def _untested(index: int, shape: Shape) -> Prospect:
     excuse = _excuse(shape)
     return Prospect(
         shape=index,
-        workload=ObjectRef(shape.workload),
+        workload=shape.workload,
         pod=shape.pods[0].key,
         pods=len(shape.pods),
         outcome="not-considered" if excuse else "unknown",

@@ -43,8 +43,7 @@ class PodRecord:
             for author in autoscalers.active
             for pod in pods
             for event in author.presence.events.about(pod.ref, *_PROMISES, *_REFUSALS)
-            # A StatefulSet's pod inherits the events of the last pod of its name.
-            if event.involved_object.uid in ("", pod.metadata.uid) or not pod.metadata.uid
+            if not event.predates(pod)
         ]
         if not written:
             return None

@@ -1,25 +1,19 @@
 """Recommendations as strategic merge patches, or as a diff where something else applies the manifest."""
 
-import json
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from typing import Any
 
 from msgspec import Struct
 
 from vacancy.capacity.advice import RequestAdvice, Sizing
-from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.quantity import canonical
-from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import listed
 from vacancy.fixes.diff import edit_lines, yaml_diff
 from vacancy.fixes.fix import Edit, ObjectPatch
+from vacancy.fixes.patch import spec_path, strategic_patch
 
-_TEMPLATE = ("spec", "template", "spec")
 # A Job's template is immutable, and a custom resource takes no strategic merge patch.
-_POD_SPECS = dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"), _TEMPLATE) | {
-    "CronJob": ("spec", "jobTemplate", *_TEMPLATE)
-}
+_PATCHABLE = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "CronJob")
 
 
 class Patch(Struct):
@@ -36,13 +30,11 @@ class Patch(Struct):
 
 
 def patch_for(sizing: Sizing) -> Patch | None:
-    ref = ObjectRef(sizing.workload)
-    if not (path := _POD_SPECS.get(ref.qualified_kind)) or not (containers := _containers(sizing)):
+    ref = sizing.workload
+    if ref.qualified_kind not in _PATCHABLE or not (containers := _containers(sizing)):
         return None
-    body: dict[str, Any] = reduce(lambda inner, key: {key: inner}, reversed(path), containers)
-    text = json.dumps(body, separators=(",", ":"))
-    command = kubectl("patch", f"{ref.kind.lower()}/{ref.name}", "-p", text, namespace=ref.namespace)
-    edited = ObjectPatch(ref, list(_edits(sizing, path)))
+    body, command = strategic_patch(ref, containers)
+    edited = ObjectPatch(ref, list(_edits(sizing, spec_path(ref))))
     diff = yaml_diff(edited) if sizing.managed_by else ""
     return Patch(ref, body, command, edit_lines(edited), sizing.managed_by, diff)
 

@@ -15,7 +15,7 @@ from vacancy.capacity.sizing import FORMULA, SIZED, Sizer
 from vacancy.capacity.totals import ResourceTotals, totals
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kinds import KINDS
-from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.kubectl import CONTEXT, kubectl
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import HorizontalPodAutoscaler, LimitRange, PodDisruptionBudget
@@ -34,7 +34,7 @@ _SOURCES = {
 _NO_USAGE = Gap(
     "usage-history",
     "Sizing needs three days of usage: add Prometheus range-query results or VPA recommendations.",
-    'vacancy capture --context "${VACANCY_CONTEXT:?}" --prometheus "${PROMETHEUS_URL:?}" -o snapshot.json.gz',
+    f'vacancy capture --context {CONTEXT} --prometheus "${{PROMETHEUS_URL:?}}" -o snapshot.json.gz',
 )
 _NO_REPACK = Gap(
     "repack-skipped", "Repacking needs every node and every pod, so no node is counted as freed."

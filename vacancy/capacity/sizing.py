@@ -75,7 +75,7 @@ class Sizer:
         advice = self._guard_pod(list(self._advise_containers(ref, model)), model, len(live))
         freed = _freed(model.spec, resized(model.spec, requests_of(advice)), len(live))
         sizing = Sizing(ref, len(live), advice, freed)
-        return self._with_managers(sizing, ObjectRef(ref)) if requests_of(advice) else sizing
+        return self._with_managers(sizing, ref) if requests_of(advice) else sizing
 
     def observed(self, ref: ObjectRef) -> Amounts:
         """One pod's 95th-percentile CPU and peak memory, where series cover all its containers."""

@@ -5,7 +5,6 @@ from collections import defaultdict
 from vacancy.cluster.events import Event
 from vacancy.cluster.karpenter import by_autoscaler
 from vacancy.cluster.meta import EPOCH, Condition, Resource
-from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
@@ -29,7 +28,7 @@ class EventIndex:
     def about(self, item: Resource, *reasons: str) -> list[Event]:
         """Newest first, and without those of an earlier object of the same name."""
         found = (event for reason in reasons for event in self._grouped(reason).get(item.ref, ()))
-        own = (event for event in found if _same_object(event, item))
+        own = (event for event in found if not event.predates(item))
         return sorted(own, key=lambda event: event.last_seen or EPOCH, reverse=True)
 
     def scheduler_record(self, pod: Pod) -> Condition | Event | None:
@@ -44,8 +43,3 @@ class EventIndex:
             for event in self._by_reason.get(reason, ()):
                 groups.setdefault(event.about, []).append(event)
         return self._by_object[reason]
-
-
-def _same_object(event: Event, item: Resource) -> bool:
-    # The kubelet gives a node's name as its uid.
-    return isinstance(item, Node) or len({event.involved_object.uid, item.metadata.uid} - {""}) < 2

@@ -38,7 +38,7 @@ class PendingPod:
         self.shape = shape
         self.pod = shape.pods[0]
         self.verdict = shape.verdict
-        self.owner = ObjectRef(shape.workload)
+        self.owner = shape.workload
         # What its causes call it. A Spark driver is not the executors that it owns.
         self.workload = self.owner
         if self.owner.kind == "Pod" and self.pod.controller:

@@ -24,7 +24,6 @@ from vacancy.cluster.wording import count, listed
 from vacancy.findings.cause import Role
 
 K = TypeVar("K", bound=str)
-ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
 VOLUME_FAILURES = ("FailedAttachVolume", "FailedMount", "FailedMapVolume")
 SANDBOX_FAILURES = ("FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady")
 # The kubelet mounts volumes, then makes the sandbox, then pulls images.
@@ -90,7 +89,7 @@ class StartingPod:
         }
         for group, statuses in groups.items():
             for index, each in enumerate(statuses):
-                if (waiting := each.state.waiting) and waiting.reason not in ORDINARY_WAITS:
+                if (waiting := each.state.waiting) and waiting.is_fault:
                     fact = observe(self.pod, f"status.{group}", index, "state", "waiting", "reason")
                     yield Wait(each.name, waiting.reason, waiting.message[:LONGEST_MESSAGE], fact, each)
 

@@ -21,6 +21,11 @@ class Resources(Fields):
         if not (VALID.issuperset(self.requests.values()) and VALID.issuperset(self.limits.values())):
             validate(self.requests, self.limits)
 
+    @property
+    def stated(self) -> ResourceList:
+        """The requests, with a limit standing in for any that is missing."""
+        return self.limits | self.requests
+
 
 NO_RESOURCES = Resources()
 
@@ -111,6 +116,11 @@ class Waiting(Fields):
     def __post_init__(self) -> None:
         if self.reason in _REASONS_WITHOUT_TEXT:
             force_setattr(self, "message", "")
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether the container waits for more than its turn."""
+        return self.reason not in ("", "ContainerCreating", "PodInitializing")
 
 
 class Terminated(Fields):

@@ -87,6 +87,11 @@ class Event(Resource):
     def about(self) -> ObjectRef:
         return self.involved_object.ref()
 
+    def predates(self, item: Resource) -> bool:
+        """Whether it is about an earlier object of the same name, such as a StatefulSet's last pod."""
+        # The kubelet gives a node's name as its uid.
+        return item.qualified_kind != "Node" and len({self.involved_object.uid, item.metadata.uid} - {""}) > 1
+
     @property
     def reporter(self) -> str:
         return self.reporting_component or self.source.component

@@ -92,11 +92,6 @@ class ArgoApplication(Resource, tag="Application.argoproj.io"):
     spec: ApplicationSpec = ApplicationSpec()
     status: ApplicationStatus = ApplicationStatus()
 
-    @property
-    def self_heals(self) -> bool:
-        automated = self.spec.sync_policy.automated
-        return automated is not None and automated.enabled is not False and automated.self_heal
-
 
 class DriftDetection(Fields):
     mode: str = "disabled"

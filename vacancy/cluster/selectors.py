@@ -91,6 +91,10 @@ class NodeSelector(Fields):
         return " or ".join(map(str, self.node_selector_terms)) or "no terms"
 
 
+def terms_of(required: NodeSelector | None) -> tuple[NodeSelectorTerm, ...]:
+    return required.node_selector_terms if required else ()
+
+
 class Taint(Fields):
     key: Name = ""
     value: Name = ""
@@ -130,6 +134,9 @@ class Toleration(Fields):
     value: Name = ""
     effect: str = ""
     toleration_seconds: Int64 | None = None
+
+    def __str__(self) -> str:
+        return str(Taint(self.key, self.value, self.effect)).removesuffix(":")
 
     def tolerates(self, taint: Taint) -> bool:
         return (

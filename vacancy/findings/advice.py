@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 
+from vacancy.cluster.kubectl import CONTEXT
 from vacancy.cluster.quantity import Amounts
 
 if TYPE_CHECKING:
@@ -14,10 +15,10 @@ if TYPE_CHECKING:
 
 SOON, LATER = 7, 30  # days
 NEXT_LINE = "\n" + " " * 12  # of an alert's expression
-CAPTURE = 'vacancy capture --context "${VACANCY_CONTEXT:?}" -o snapshot.json.gz'
+CAPTURE = f"vacancy capture --context {CONTEXT} -o snapshot.json.gz"
 
 # How a later snapshot shows that the advice was followed.
-Test = Literal[
+Verification = Literal[
     "autoscaler-runs",
     "autoscaler-added",
     "group-has-room",
@@ -50,7 +51,7 @@ class Advice(NamedTuple):
 
     key: str  # identifies the action item for good, however the title is reworded
     title: str
-    test: Test | None = None
+    test: Verification | None = None
     days: int = SOON
     material: Callable[[Setting], Material | None] | None = None
     why: str = ""

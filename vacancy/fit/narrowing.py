@@ -6,6 +6,7 @@ from operator import and_
 
 from vacancy.cluster.node import HOSTNAME
 from vacancy.cluster.pod import PodSpec
+from vacancy.cluster.selectors import terms_of
 from vacancy.cluster.wording import listed
 from vacancy.fit.attempt import Attempt
 from vacancy.fit.rejection import Rejection
@@ -76,9 +77,8 @@ def _named_by_volumes(attempt: Attempt) -> frozenset[str] | None:
     for volume in bound:
         if volume is None:
             return None
-        required = volume.spec.node_affinity.required
         names: frozenset[str] = frozenset()
-        for term in required.node_selector_terms if required else ():
+        for term in terms_of(volume.spec.node_affinity.required):
             sets = [
                 frozenset(e.values) for e in term.match_expressions if (e.key, e.operator) == (HOSTNAME, "In")
             ]

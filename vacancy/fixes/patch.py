@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -9,6 +10,7 @@ from msgspec.structs import astuple, replace
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.meta import Resource
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.serial import to_json
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fixes.fix import Edit, Fix, ObjectPatch
@@ -105,6 +107,20 @@ def _patching(item: Resource, edits: Sequence[Edit], managers: Sequence[Manager]
 def patch_command(item: Resource, edits: Sequence[Edit], *options: str) -> str:
     text = to_json([operation for edit in edits for operation in _operations(edit)]).decode()
     return kubectl("patch", _target(item), "--type=json", "-p", text, *options, namespace=item.namespace)
+
+
+def spec_path(holder: ObjectRef) -> tuple[str, ...]:
+    """Where an object keeps its pods' spec."""
+    if holder.kind == "CronJob":
+        return ("spec", "jobTemplate", "spec", "template", "spec")
+    return ("spec",) if holder.kind == "Pod" else ("spec", "template", "spec")
+
+
+def strategic_patch(workload: ObjectRef, pod_spec: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """The patch that merges these fields into its pods' spec, and the command that applies it."""
+    body = reduce(lambda inner, key: {key: inner}, reversed(spec_path(workload)), pod_spec)
+    target = f"{workload.kind.lower()}/{workload.name}"
+    return body, kubectl("patch", target, "-p", to_json(body).decode(), namespace=workload.namespace)
 
 
 def _target(item: Resource) -> str:

@@ -7,6 +7,7 @@ from textwrap import wrap
 
 from msgspec import Struct
 
+from vacancy.causes.families.nodes import TaintNotTolerated
 from vacancy.cluster.reference import CLUSTER, ObjectRef
 from vacancy.findings.advice import CAPTURE, LATER, Advice, Material, Setting, alert
 from vacancy.findings.cause import Role
@@ -81,7 +82,7 @@ def _is_aside(finding: Finding, causes: list[Finding]) -> bool:
         background = (each.cause for each in others if each.cause.role is Role.BACKGROUND)
         return any(cause.advice and cause.rank < finding.cause.rank for cause in background)
     # Most taints are meant to keep the workload off their nodes.
-    return finding.code == "untolerated-taint" and any(map(is_obstacle, others))
+    return finding.code == TaintNotTolerated.code and any(map(is_obstacle, others))
 
 
 def _guards(story: Story) -> Iterator[Advice]:

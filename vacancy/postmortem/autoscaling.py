@@ -1,5 +1,6 @@
 """Why the autoscaler did not help."""
 
+from vacancy.autoscaler.causes import NoAutoscaler
 from vacancy.autoscaler.results import OUTCOME_LABELS, Prospect
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.reference import CLUSTER
@@ -8,7 +9,6 @@ from vacancy.findings.finding import Finding
 from vacancy.postmortem.chain import autoscaler_causes, is_fault
 from vacancy.postmortem.story import Story
 from vacancy.review.markup import escape, paragraphs, prompt, table
-from vacancy.timeline.faults import NO_AUTOSCALER
 
 MOST_CAUSES, MOST_GROUPS = 4, 8
 _NONE = "The snapshots show no sign of one, so a node could come only if someone added it."
@@ -21,7 +21,7 @@ def why_no_node(story: Story) -> str:
         return _not_at_fault(story, prospect)
     first, *others = causes
     said = [
-        story.cite_cause(_NONE, first) if first.code == NO_AUTOSCALER else story.recount(first),
+        story.cite_cause(_NONE, first) if first.code == NoAutoscaler.code else story.recount(first),
         _latent(story, first),
         *(story.recount(each, _lead(first, each)) for each in others),
         _otherwise(story, first, prospect),

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from vacancy.autoscaler.causes import NoAutoscaler
 from vacancy.cluster.wording import listed
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
 from vacancy.postmortem.story import Story
 from vacancy.review.markup import bullets, escape, figure, paragraphs, table
 from vacancy.timeline.entry import ended
-from vacancy.timeline.faults import NO_AUTOSCALER, cause_key, is_general
+from vacancy.timeline.faults import cause_key, is_general
 from vacancy.timeline.history import CauseHistory, Moment
 
 MOST_OF_A_KIND, MOST_ROOTS, MOST_FACTORS, MOST_LESSONS = 2, 3, 8, 4
@@ -81,7 +82,7 @@ def autoscaler_causes(story: Story, problem: str | None = None) -> list[Finding]
 
 def is_fault(finding: Finding) -> bool:
     """Neither having no autoscaler nor waiting for its node is one."""
-    return finding.code != NO_AUTOSCALER and not finding.cause.transient
+    return finding.code != NoAutoscaler.code and not finding.cause.transient
 
 
 def deepest_faults(causes: Iterable[Finding]) -> list[Finding]:

@@ -7,14 +7,14 @@ from typing import Literal
 from msgspec import Struct
 
 from vacancy.cluster.reference import ObjectRef
-from vacancy.findings.advice import Test
+from vacancy.findings.advice import Verification
 from vacancy.timeline.digest import Observation
 
 ActionState = Literal["open", "done", "verified", "regressed", "dropped"]
 
 
 class ActionCheck(Struct, frozen=True):
-    test: Test
+    test: Verification
     code: str  # of the cause that the item answers
     subject: ObjectRef
     workload: ObjectRef
@@ -95,7 +95,7 @@ def _is_found(check: ActionCheck, seen: Observation) -> bool:
     return any((finding.code, finding.subject) == (check.code, check.subject) for finding in findings)
 
 
-_TESTS: dict[Test, Callable[[ActionCheck, Observation], bool | None]] = {
+_TESTS: dict[Verification, Callable[[ActionCheck, Observation], bool | None]] = {
     "autoscaler-runs": _autoscaler_runs,
     "autoscaler-added": _autoscaler_added,
     "group-has-room": _group_has_room,

@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import chain
 from typing import Self
 
+from vacancy.causes.families.rollouts import RolloutStalled
+from vacancy.causes.words import capital
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.reference import CLUSTER
 from vacancy.cluster.voice import PAST, Voice
@@ -16,8 +18,7 @@ from vacancy.review.exhibits import Exhibits
 from vacancy.timeline.annotations import RowAnnotation, annotate
 from vacancy.timeline.changes import NodeChange
 from vacancy.timeline.clock import Clock
-from vacancy.timeline.entry import Entry, Mark, When, capitalised, ended
-from vacancy.timeline.faults import STALLED_ROLLOUT
+from vacancy.timeline.entry import Entry, Mark, When, ended
 from vacancy.timeline.history import IncidentHistory, Moment, Point
 from vacancy.timeline.people import AlertEntry
 from vacancy.timeline.rows import InferredTrigger, point_fact, timeline
@@ -76,7 +77,7 @@ class Story:
 
     @property
     def is_rollout(self) -> bool:
-        return STALLED_ROLLOUT in self.codes
+        return RolloutStalled.code in self.codes
 
     @property
     def zones_matter(self) -> bool:
@@ -108,7 +109,7 @@ class Story:
         return [row for row in later if self.start.earliest <= row.when.earliest < end]
 
     def told(self, row: Entry) -> str:
-        when = capitalised(self.clock.when(row.when))
+        when = capital(self.clock.when(row.when))
         return ended(f"{when}, {row.clause(self.voice)}{row.quotation(self.voice)}")
 
     def narrate(self, row: Entry) -> str:

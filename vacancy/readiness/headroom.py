@@ -127,7 +127,7 @@ class Headroom:
             return int(np.count_nonzero(nodes))
         return self._in_every_domain(nodes, wide[0]) if len(wide) == 1 else 0
 
-    def fellows(self, node: int) -> Iterator[Mask]:
+    def same_domain(self, node: int) -> Iterator[Mask]:
         """For each wide key, the nodes open to it that are in the same domain as this one."""
         for domains in map(self.cluster.nodes.column, self.wide_keys):
             yield self.verdict.eligible & (domains.codes == domains.codes[node])

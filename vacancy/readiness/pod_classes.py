@@ -103,9 +103,9 @@ class PodClass:
             return None
         new = trial.cluster.pods.items[population.created[0]]
         same_claims = trial.cluster.volumes.claims_of(new) == self.world.before.volumes.claims_of(self.pod)
-        return new if same_claims and self._essence(new) == self._essence(self.pod) else None
+        return new if same_claims and self._admitted_as(new) == self._admitted_as(self.pod) else None
 
-    def _essence(self, pod: Pod) -> tuple[object, ...]:
+    def _admitted_as(self, pod: Pod) -> tuple[object, ...]:
         return (
             pod_resources(pod.spec),
             pod.priority,
@@ -147,11 +147,11 @@ class PodClass:
         node = int(fork.node_of[row])
         fork.remove(row)
         room = Headroom(successor, fork, affinity_holds=True, spreads_hold=True)
-        fellows = [np.count_nonzero(each) for each in room.fellows(node)]
+        same_domain = [np.count_nonzero(each) for each in room.same_domain(node)]
         # A spread stops counting a domain that loses its last node.
-        if not (outlook := Outlook.of(room)) or (room.hard_spreads and min(fellows) < 2):
+        if not (outlook := Outlook.of(room)) or (room.hard_spreads and min(same_domain) < 2):
             return None
-        confined = min(fellows) == np.count_nonzero(room.verdict.eligible) and not room.wide_terms
+        confined = min(same_domain) == np.count_nonzero(room.verdict.eligible) and not room.wide_terms
         let_back = not any(isinstance(each, SpreadSkew) for each in room.verdict.on(node))
         return outlook._replace(sure=outlook.sure - 1, let_back=let_back if confined else None)
 

@@ -177,16 +177,16 @@ class RolloutProofs:
         if not (self._effort.spend(1) and room.known and room.local):
             return False
         needs, nodes = room.verdict.requests | {PODS: 1}, cluster.node_of[rows]
-        exclusive = any(_manners(new)) or any(volume.attaches for volume in new.spec.volumes)
+        exclusive = any(_exclusions(new)) or any(volume.attaches for volume in new.spec.volumes)
         exclusive |= wants_devices(new, cluster)
         return (
             not (exclusive and (cluster.requested(PODS) - emptied.requested(PODS)).max() > 1)
-            and all(_manners(cluster.pods.items[row]) == _manners(new) for row in rows)
+            and all(_exclusions(cluster.pods.items[row]) == _exclusions(new) for row in rows)
             and all(cluster.pods.amounts(row) == needs for row in rows)
             and all((cluster.free(resource)[nodes] >= 0).all() for resource in needs)
             and bool(room.verdict.passing(SpreadSkew)[nodes].all())
         )
 
 
-def _manners(pod: Pod) -> tuple[object, ...]:
+def _exclusions(pod: Pod) -> tuple[object, ...]:
     return pod.spec.affinity.pod_anti_affinity.required, host_ports(pod, sidecars=True)

@@ -7,12 +7,12 @@ from vacancy.cluster.policy import BudgetSpec, PodDisruptionBudget
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count, listed
 from vacancy.release.findings import Flaw
-from vacancy.release.units import Unit
+from vacancy.release.units import ReleaseUnit
 from vacancy.simulate.budgets import desired_healthy
 from vacancy.simulate.world import World
 
 
-def budget_flaws(units: Sequence[Unit], released: Collection[str], world: World) -> Iterator[Flaw]:
+def budget_flaws(units: Sequence[ReleaseUnit], released: Collection[str], world: World) -> Iterator[Flaw]:
     """For the release's own budgets, and for any other that covers one of its workloads."""
     lasting = {unit.ref: unit for unit in units if unit.stage == "rollout"}
     covering: defaultdict[ObjectRef, list[PodDisruptionBudget]] = defaultdict(list)
@@ -29,7 +29,7 @@ def budget_flaws(units: Sequence[Unit], released: Collection[str], world: World)
             yield _overlap(ref, budgets, released)
 
 
-def _selects(budget: PodDisruptionBudget, unit: Unit) -> bool:
+def _selects(budget: PodDisruptionBudget, unit: ReleaseUnit) -> bool:
     selector, labels = budget.spec.selector, unit.template.metadata.labels
     return budget.namespace == unit.workload.namespace and selector is not None and selector.matches(labels)
 
@@ -40,7 +40,11 @@ def _live(budget: PodDisruptionBudget, world: World) -> set[ObjectRef]:
 
 
 def _judge(
-    budget: PodDisruptionBudget, blamed: ObjectRef, workloads: list[ObjectRef], ours: list[Unit], world: World
+    budget: PodDisruptionBudget,
+    blamed: ObjectRef,
+    workloads: list[ObjectRef],
+    ours: list[ReleaseUnit],
+    world: World,
 ) -> Iterator[Flaw]:
     spec, pods = budget.spec, sum(map(world.wanted, workloads))
     fewest = pods - sum(

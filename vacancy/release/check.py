@@ -19,7 +19,7 @@ from vacancy.release.rehearsal import Rehearsal, RolloutOutcome, standing
 from vacancy.release.requests import request_flaws
 from vacancy.release.sources import Location
 from vacancy.release.target import in_namespace, infer_namespace, misplaced, target_cluster
-from vacancy.release.units import Unit, embedded_unit, unit_of
+from vacancy.release.units import ReleaseUnit, embedded_unit, unit_of
 from vacancy.simulate.admission import namespace_assumptions
 from vacancy.simulate.strategy import LEAST, MOST, shuffled
 from vacancy.simulate.whatif import require_nodes
@@ -82,7 +82,7 @@ def check_release(rendered: Rendered, snapshot: Snapshot, policy: Policy) -> Rel
     )
 
 
-def _rehearse(cluster: Cluster, units: Sequence[Unit]) -> tuple[Rehearsal, list[Flaw]]:
+def _rehearse(cluster: Cluster, units: Sequence[ReleaseUnit]) -> tuple[Rehearsal, list[Flaw]]:
     """On today's nodes, and again with the autoscaler acting if that could matter."""
     today = Rehearsal(cluster, units, LEAST)
     if all(each.outcome != "stalls" for each in today.rollouts):
@@ -91,7 +91,7 @@ def _rehearse(cluster: Cluster, units: Sequence[Unit]) -> tuple[Rehearsal, list[
     return grown, [*grown.flaws(), *grown.compare_with(today), *_tight_fits(cluster, units, today)]
 
 
-def _tight_fits(cluster: Cluster, units: Sequence[Unit], first: Rehearsal) -> Iterator[Flaw]:
+def _tight_fits(cluster: Cluster, units: Sequence[ReleaseUnit], first: Rehearsal) -> Iterator[Flaw]:
     """Rollouts that complete only if the scheduler happens to choose well."""
     passed = {rollout.workload for rollout in first.rollouts if rollout.outcome == "completes"}
     for strategy in _OTHER_STRATEGIES:
@@ -117,7 +117,7 @@ def _summary(workloads: int, violations: int, warnings: int) -> str:
     return f"{verdict}: {listed(found) or 'no violations'} in {count(workloads, 'workload')}."
 
 
-def _gaps(units: Sequence[Unit], snapshot: Snapshot) -> Iterator[Gap]:
+def _gaps(units: Sequence[ReleaseUnit], snapshot: Snapshot) -> Iterator[Gap]:
     yield from snapshot.gaps
     namespaces = {unit.workload.namespace for unit in units}
     yield from namespace_assumptions(snapshot, namespaces)

@@ -15,7 +15,7 @@ from vacancy.cluster.workloads import Job, WorkloadSpec
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.fit.verdict import held, judge
 from vacancy.release.findings import Flaw
-from vacancy.release.units import Unit
+from vacancy.release.units import ReleaseUnit
 from vacancy.simulate.apply import deploy
 from vacancy.simulate.controllers.base import WorkloadController
 from vacancy.simulate.doubts import doubts
@@ -41,7 +41,7 @@ class RolloutOutcome(Struct):
 
 class Rehearsal:
     def __init__(
-        self, cluster: Cluster, units: Sequence[Unit], strategy: Strategy, *, grows: bool = False
+        self, cluster: Cluster, units: Sequence[ReleaseUnit], strategy: Strategy, *, grows: bool = False
     ) -> None:
         self.world = World(cluster, strategy)
         self.growth = Growth(self.world) if grows else None
@@ -56,14 +56,14 @@ class Rehearsal:
         for unit in (unit for unit in units if unit.stage == "after"):
             self._run_once(unit)
 
-    def _start(self, unit: Unit) -> WorkloadController:
+    def _start(self, unit: ReleaseUnit) -> WorkloadController:
         if unit.ref == unit.workload.ref:
             deploy(self.world, unit.workload)
         else:  # a CronJob or a bare pod
             self.world.controller(unit.ref, unit.workload).roll_out(unit.template)
         return self.world.controllers[unit.ref]
 
-    def _run_once(self, unit: Unit) -> None:
+    def _run_once(self, unit: ReleaseUnit) -> None:
         controller = self._start(unit)
         self._observe([controller])
         controller.replicas = 0

@@ -10,7 +10,7 @@ from vacancy.cluster.requests import container_requests
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import listed
 from vacancy.release.findings import Flaw
-from vacancy.release.units import Unit
+from vacancy.release.units import ReleaseUnit
 from vacancy.simulate.admission import with_default_resources
 from vacancy.simulate.limit_ranges import limit_items
 from vacancy.simulate.slips import negligible_memory
@@ -18,7 +18,7 @@ from vacancy.simulate.slips import negligible_memory
 REASON = "vacancy/request-reason"
 
 
-def request_flaws(unit: Unit, snapshot: Snapshot, thresholds: Amounts) -> Iterator[Flaw]:
+def request_flaws(unit: ReleaseUnit, snapshot: Snapshot, thresholds: Amounts) -> Iterator[Flaw]:
     spec = unit.template.spec
     admitted = with_default_resources(spec, unit.workload.namespace, snapshot)
     for (_, _, container), (_, _, filled) in zip(spec.indexed(), admitted.indexed(), strict=True):
@@ -35,10 +35,10 @@ def request_flaws(unit: Unit, snapshot: Snapshot, thresholds: Amounts) -> Iterat
 
 def _shared(spec: PodSpec) -> Amounts:
     """Requests that the pod states for all its containers together."""
-    return amounts(spec.resources.limits | spec.resources.requests) if spec.resources else {}
+    return amounts(spec.resources.stated) if spec.resources else {}
 
 
-def _defaulted(unit: Unit, container: Container, written: Amounts, snapshot: Snapshot) -> Flaw:
+def _defaulted(unit: ReleaseUnit, container: Container, written: Amounts, snapshot: Snapshot) -> Flaw:
     writers = {
         limit_range.key
         for limit_range, item in limit_items(snapshot, unit.workload.namespace, "Container")
@@ -56,7 +56,7 @@ def _defaulted(unit: Unit, container: Container, written: Amounts, snapshot: Sna
     )
 
 
-def _unstated(unit: Unit, container: Container) -> Iterator[Flaw]:
+def _unstated(unit: ReleaseUnit, container: Container) -> Iterator[Flaw]:
     flaw = partial(Flaw, object=unit.ref, container=container.name)
     stated = container_requests(container) | _shared(unit.template.spec)
     missing = [name for name in (CPU, MEMORY) if not stated.get(name)]
@@ -76,16 +76,14 @@ def _unstated(unit: Unit, container: Container) -> Iterator[Flaw]:
         yield flaw("limit-as-request", summary=summary)
 
 
-def _slipped(unit: Unit, container: Container) -> Iterator[Flaw]:
-    if negligible_memory(
-        written := (container.resources.limits | container.resources.requests).get(MEMORY, 0)
-    ):
+def _slipped(unit: ReleaseUnit, container: Container) -> Iterator[Flaw]:
+    if negligible_memory(written := container.resources.stated.get(MEMORY, 0)):
         summary = f"Container {container.name} requests memory: {written}, which reserves next to nothing."
         advice = "Write the unit as Mi or Gi: m means thousandths of a byte, and a bare number means bytes."
         yield Flaw("request-typo", unit.ref, summary, advice, container.name)
 
 
-def _large(unit: Unit, container: str, requests: Amounts, thresholds: Amounts) -> Iterator[Flaw]:
+def _large(unit: ReleaseUnit, container: str, requests: Amounts, thresholds: Amounts) -> Iterator[Flaw]:
     over = [name for name, most in thresholds.items() if requests.get(name, 0) > most]
     reasons = (each.metadata.annotations.request_reason or "" for each in (unit.workload, unit.template))
     if over and not "".join(reasons).strip():

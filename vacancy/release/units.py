@@ -13,6 +13,7 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import CronJob, Job, Workload, WorkloadSpec
+from vacancy.fixes.managers import hpa_of
 from vacancy.release.manifests import EmbeddedPod, Manifest
 from vacancy.release.sources import Location
 from vacancy.simulate.controllers.base import MOST_REPLICAS
@@ -23,7 +24,7 @@ Stage = Literal["before", "rollout", "after", "never", "unknown"]
 
 
 @dataclass
-class Unit:
+class ReleaseUnit:
     ref: ObjectRef
     workload: Workload
     stage: Stage
@@ -35,7 +36,7 @@ class Unit:
         return self.workload.spec.template
 
 
-def unit_of(manifest: Manifest, release: Snapshot, snapshot: Snapshot) -> Unit | None:
+def unit_of(manifest: Manifest, release: Snapshot, snapshot: Snapshot) -> ReleaseUnit | None:
     """None for an object with no pods, and for a Helm test, which no release runs."""
     item, workload = manifest.object, _as_workload(manifest.object)
     if workload is None or _is_test(item):
@@ -47,17 +48,17 @@ def unit_of(manifest: Manifest, release: Snapshot, snapshot: Snapshot) -> Unit |
             raise InvalidInput(
                 f"{item.ref} refers to {lender.name}, which neither the release nor the snapshot has"
             )
-    if autoscaler := _autoscaler(item, snapshot):
+    if autoscaler := hpa_of(item.ref, snapshot):
         workload = _autoscaled(workload, autoscaler, snapshot)
     _validate(item.ref, workload)
-    return Unit(item.ref, workload, _stage(workload, _hooks(item)), manifest.source, autoscaler)
+    return ReleaseUnit(item.ref, workload, _stage(workload, _hooks(item)), manifest.source, autoscaler)
 
 
-def embedded_unit(embedded: EmbeddedPod, namespace: str) -> Unit | None:
+def embedded_unit(embedded: EmbeddedPod, namespace: str) -> ReleaseUnit | None:
     """Only its own controller knows when and how often it runs."""
     pod = replace(embedded.pod, metadata=replace(embedded.pod.metadata, namespace=namespace))
     ref = ObjectRef.of(embedded.kind, pod.name, namespace)
-    return None if _is_test(pod) else Unit(ref, _bare(pod), "unknown", embedded.source)
+    return None if _is_test(pod) else ReleaseUnit(ref, _bare(pod), "unknown", embedded.source)
 
 
 def _is_test(item: Resource) -> bool:
@@ -94,13 +95,6 @@ def _stage(workload: Workload, hooks: set[str]) -> Stage:
     if hooks:
         return "after" if hooks & {"post-install", "post-upgrade"} else "never"
     return "after" if isinstance(workload, Job) else "rollout"
-
-
-def _autoscaler(item: Resource, snapshot: Snapshot) -> HorizontalPodAutoscaler | None:
-    for each in snapshot.within(HorizontalPodAutoscaler, item.namespace):
-        if each.spec.scale_target_ref.ref(item.namespace) == item.ref:
-            return each
-    return None
 
 
 def _autoscaled(workload: Workload, autoscaler: HorizontalPodAutoscaler, snapshot: Snapshot) -> Workload:

@@ -9,6 +9,7 @@ from vacancy.capacity.totals import Totals
 from vacancy.causes import families  # noqa: F401  (defines the types that stored facts name)
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.quantity import Amounts
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import BlindSpot
 from vacancy.findings.finding import Finding
 from vacancy.findings.problem import Problem
@@ -44,7 +45,7 @@ class BlockerSummary(Struct, gc=False):
 class ShapeSummary(Struct, kw_only=True):
     """Waiting pods that the scheduler cannot tell apart."""
 
-    workload: str
+    workload: ObjectRef
     pods: list[str]
     requests: Amounts
     feasible: int  # nodes that fit now
@@ -97,6 +98,6 @@ class Report(Struct, kw_only=True):
     def shapes_of(self, problem: Problem) -> list[int]:
         """Positions in `shapes`, the worst-hit workload's first."""
         pods = set(problem.pods)
-        rank: dict[str, int] = {workload: place for place, workload in enumerate(problem.workloads)}
+        rank = {workload: place for place, workload in enumerate(problem.workloads)}
         found = [index for index, shape in enumerate(self.shapes) if shape.pods[0] in pods]
         return sorted(found, key=lambda index: rank.get(self.shapes[index].workload, len(rank)))

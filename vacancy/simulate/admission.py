@@ -40,9 +40,7 @@ def with_default_resources(spec: PodSpec, namespace: str, snapshot: Snapshot) ->
 
     def filled(container: Container) -> Container:
         own = container.resources
-        return replace(
-            container, resources=Resources(requests | own.limits | own.requests, limits | own.limits)
-        )
+        return replace(container, resources=Resources(requests | own.stated, limits | own.limits))
 
     return replace(
         spec,

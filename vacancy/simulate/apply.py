@@ -83,7 +83,7 @@ def _add_nodes(world: World, change: c.AddNodes) -> None:
     labels = (in_zone(model, change.labels[ZONE]) if ZONE in change.labels else {}) | change.labels
     nodes = add_nodes(cluster, [node_like(model, name, labels) for name in islice(names, change.count)])
     # A DaemonSet that is being simulated starts its own pods, from its template as it now is.
-    if any(ObjectRef(ref).kind == "DaemonSet" for ref in world.controllers):
+    if any(ref.qualified_kind == "DaemonSet" for ref in world.controllers):
         for row in np.flatnonzero(np.isin(cluster.node_of, nodes)).tolist():
             if world.workload(row) in world.controllers:
                 cluster.remove(row)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from vacancy.cluster.node import ZONE
 from vacancy.cluster.quantity import PODS
 from vacancy.cluster.reference import ObjectRef
-from vacancy.cluster.selectors import Taint
 from vacancy.cluster.wording import count, listed
 from vacancy.simulate import changes as c
 
@@ -48,8 +47,8 @@ def _about_template(change: c.TemplateChange, name: str) -> str:
         case c.SetRequests():
             whose = f"container {change.container} of {name}" if change.container else name
             return f"Set the requests of {whose} to {_pairs(change.requests, ' ')}"
-        case c.Tolerate(toleration=t):
-            return f"Let {name} tolerate {str(Taint(t.key, t.value, t.effect)).removesuffix(':')}"
+        case c.Tolerate():
+            return f"Let {name} tolerate {change.toleration}"
         case c.SetSelector():
             kept = {key: value for key, value in change.labels.items() if value is not None}
             dropped = listed(key for key in change.labels if key not in kept)

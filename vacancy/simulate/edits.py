@@ -11,7 +11,7 @@ from vacancy.cluster.meta import Resource
 from vacancy.cluster.placement import NodeAffinity, PodAffinity, PreferredPods
 from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod, PodSpec
 from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
-from vacancy.cluster.selectors import NodeSelector
+from vacancy.cluster.selectors import NodeSelector, terms_of
 from vacancy.cluster.wording import listed
 from vacancy.cluster.workloads import CronJob, Workload, WorkloadSpec
 from vacancy.simulate import changes as c
@@ -122,7 +122,7 @@ def without_keys(affinity: NodeAffinity, keys: set[str]) -> NodeSelector | None:
         replace(
             term, match_expressions=tuple(each for each in term.match_expressions if each.key not in keys)
         )
-        for term in (affinity.required.node_selector_terms if affinity.required else ())
+        for term in terms_of(affinity.required)
     )
     return (
         NodeSelector(terms) if terms and all(t.match_expressions or t.match_fields for t in terms) else None

@@ -14,7 +14,7 @@ from vacancy.cluster.node import Namespace
 from vacancy.cluster.owners import workload_of
 from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod, PodSpec
 from vacancy.cluster.policy import RuntimeClass
-from vacancy.cluster.quantity import ResourceList, amount
+from vacancy.cluster.quantity import amount
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet, Workload
 from vacancy.simulate.admission import namespace_rules
@@ -76,7 +76,7 @@ def with_mutations(spec: PodSpec, pod: Pod, snapshot: Snapshot) -> PodSpec:
             return container
         given, before, new = (each.resources for each in (*pairs[container.name], container))
         # What only filled a gap yields to a template that now states it.
-        names = [name for name in names if name in _stated(before) or name not in _stated(new)]
+        names = [name for name in names if name in before.stated or name not in new.stated]
         requests = new.requests | {name: given.requests[name] for name in names}
         limits = new.limits | {name: given.limits[name] for name in names if name in given.limits}
         return replace(container, resources=Resources(requests, limits))
@@ -116,14 +116,9 @@ def _containers(pod: Pod, written: PodSpec) -> Iterator[tuple[Container, Contain
 
 
 def _changed_requests(pod: Pod, admitted: Container, written: Container) -> list[str]:
-    stated, defaulted = _stated(written.resources), pod.metadata.annotations.limit_ranger is not None
+    stated, defaulted = written.resources.stated, pod.metadata.annotations.limit_ranger is not None
     return [
         name
         for name, value in admitted.resources.requests.items()
         if (amount(name, value) != amount(name, stated[name]) if name in stated else not defaulted)
     ]
-
-
-def _stated(resources: Resources) -> ResourceList:
-    """A limit stands in for a missing request."""
-    return resources.limits | resources.requests

@@ -58,7 +58,8 @@ def _only(noun: str, name: str, refs: Collection[ObjectRef]) -> ObjectRef:
     if len(found) > 1:
         raise InvalidInput(f"{name} could be {listed(found, word='or')}: give the whole name")
     if not found:
-        raise unknown(noun, name, {ref.split("/", 2 - min(name.count("/"), 2))[-1] for ref in refs})
+        parts = min(name.count("/"), 2)
+        raise unknown(noun, name, {(ref.name, ref.key, ref)[parts] for ref in refs})
     return found[0]
 
 

@@ -126,7 +126,7 @@ def _daemons(cluster: Cluster) -> list[tuple[Pod, set[str] | None]]:
     seen: dict[tuple[str, str], tuple[Pod, set[str]]] = {}
     for pod in (pods[row] for row in np.flatnonzero(cluster.pods.daemon).tolist()):
         owner = pod.controller
-        static = owner is None or owner.kind == "Node"
+        static = owner is None or owner.qualified_kind == "Node"
         name = pod.name.removesuffix(f"-{pod.spec.node_name}") if static or not owner else owner.name
         if pod.spec.node_name and (static or not snapshot.get(DaemonSet, name, pod.namespace)):
             seen.setdefault((pod.namespace, name), (pod, set()))[1].add(pod.spec.node_name)

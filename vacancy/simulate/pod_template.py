@@ -50,8 +50,6 @@ def _with_defaults_of(spec: PodSpec, admitted: PodSpec) -> PodSpec:
 
     def filled(container: Container) -> Container:
         own, defaults = container.resources, given.get(container.name, container.resources)
-        return replace(
-            container, resources=Resources(defaults.requests | own.limits | own.requests, own.limits)
-        )
+        return replace(container, resources=Resources(defaults.requests | own.stated, own.limits))
 
     return replace(spec, containers=tuple(map(filled, spec.containers)))

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from vacancy.cluster.node import ZONE
 from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Quantity, amount
+from vacancy.cluster.selectors import terms_of
 from vacancy.cluster.storage import PersistentVolume
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.changes import AddNodes, AnyChange, SetRequests
@@ -34,8 +35,7 @@ def _in_zone(cluster: Cluster, zone: str) -> Iterator[str]:
 
 
 def _places(volume: PersistentVolume) -> set[str]:
-    required = volume.spec.node_affinity.required
-    terms = required.node_selector_terms if required else ()
+    terms = terms_of(volume.spec.node_affinity.required)
     named = (value for term in terms for each in term.match_expressions for value in each.values)
     return {*named, *volume.labels.values()}
 

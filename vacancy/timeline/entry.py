@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from vacancy.causes.words import capital
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.reference import CLUSTER, ObjectRef
 from vacancy.cluster.voice import PAST, Voice
@@ -77,7 +78,7 @@ class Entry(Struct, kw_only=True, omit_defaults=True, tag=True):
 
     def headline(self, voice: Voice) -> str:
         clause = self.clause(voice)
-        return clause if self.opens_with_name(voice) else capitalised(clause)
+        return clause if self.opens_with_name(voice) else capital(clause)
 
     def words(self, voice: Voice, aside: str = "") -> str:
         return f"{ended(self.headline(voice) + aside + self.quotation(voice))} {self.detail(voice)}".strip()
@@ -119,10 +120,6 @@ def minute(when: When | None) -> tuple[int, bool] | None:
 
 def checksum(*facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
-
-
-def capitalised(words: str) -> str:
-    return words[:1].upper() + words[1:]
 
 
 def ended(words: str) -> str:

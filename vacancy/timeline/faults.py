@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from vacancy.autoscaler.controller.causes import ControllerDown
 from vacancy.autoscaler.results import Controller
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.reference import ObjectRef
@@ -16,9 +17,6 @@ from vacancy.timeline.interval import Interval
 from vacancy.timeline.outages import condition_fact
 
 MOST_CAUSES = 200
-# The causes that change how the incident itself is told.
-CRASHING, STALLED_ROLLOUT, BLOCKED_DRAIN = "autoscaler-crashing", "rollout-stalled", "pdb-blocks-eviction"
-NO_AUTOSCALER = "autoscaler-none"
 
 
 def is_obstacle(finding: Finding) -> bool:
@@ -46,7 +44,7 @@ def record_findings(
     _update_causes(history, causes, risks, current)
     if previous is not None:
         faults = _new_faults([*causes, *risks], standing)
-        history.add(_fault_entries(faults, current, interval, CRASHING in standing))
+        history.add(_fault_entries(faults, current, interval, ControllerDown.code in standing))
         history.add(_restarts(previous, current, interval))
         history.add(_obstacle_entry(turn, interval) for turn in history.turns if turn.at == current.at)
 
@@ -59,8 +57,9 @@ def _bears_on(risk: Finding, involved: set[ObjectRef]) -> bool:
 def _new_faults(findings: list[Finding], standing: set[str]) -> list[Finding]:
     """A fault that was there all along is news when it begins to crash the controller."""
     faults = [finding for finding in findings if finding.cause.role is Role.CONTROLLER]
-    crash = next((fault for fault in faults if fault.code == CRASHING and CRASHING not in standing), None)
-    return [fault for fault in faults if fault.code not in standing or (crash and fault.id in crash.because)]
+    new = [fault for fault in faults if fault.code not in standing]
+    crash = next((fault for fault in new if fault.code == ControllerDown.code), None)
+    return [fault for fault in faults if fault in new or (crash and fault.id in crash.because)]
 
 
 def _update_causes(
@@ -82,7 +81,7 @@ def _fault_entries(
     faults: list[Finding], current: Observation, interval: Interval, again: bool
 ) -> Iterator[AutoscalerFault]:
     crashed = next((each for each in current.report.autoscaler.controllers if each.state == "crashing"), None)
-    reasons = [fault for fault in faults if fault.code != CRASHING]
+    reasons = [fault for fault in faults if fault.code != ControllerDown.code]
     if crashed and reasons:
         unready = _state(crashed, interval).unready
         yield AutoscalerFault(

@@ -36,7 +36,7 @@ class NoteEntry(PersonalEntry, kw_only=True):
         return self.text if self.quotation(voice) else ""
 
 
-class Sequel(NamedTuple):
+class Aftermath(NamedTuple):
     """What followed a remedy. Snapshots can show that it did not work, but never that it did."""
 
     failed: bool
@@ -45,7 +45,7 @@ class Sequel(NamedTuple):
 
 class RemedyEntry(PersonalEntry, kw_only=True):
     kind: str = "remedy"
-    sequel: Sequel = Sequel(False, "")
+    aftermath: Aftermath = Aftermath(False, "")
 
     def clause(self, voice: Voice) -> str:
         return "a remedy was applied"
@@ -54,7 +54,7 @@ class RemedyEntry(PersonalEntry, kw_only=True):
         return self.clause(voice) + self.quotation(voice)
 
     def detail(self, voice: Voice) -> str:
-        return self.sequel.words
+        return self.aftermath.words
 
 
 class UndoneEntry(PersonalEntry, kw_only=True):
@@ -81,19 +81,19 @@ class AlertEntry(PersonalEntry, kw_only=True):
         return f"It fired {self.instances:,} times in all." if self.instances > 1 else ""
 
 
-def sequel_of(applied_at: datetime, history: IncidentHistory, clock: Clock) -> Sequel:
+def aftermath_of(applied_at: datetime, history: IncidentHistory, clock: Clock) -> Aftermath:
     recovery = history.recovery
     later = [point for point in history.points if point.at > applied_at and point.pending is not None]
     if recovery and recovery.at <= applied_at:
-        return Sequel(False, "It came after the recovery.")
+        return Aftermath(False, "It came after the recovery.")
     if not later:
-        return Sequel(False, "The next snapshot will check it.")
+        return Aftermath(False, "The next snapshot will check it.")
     if recovery and not recovery.after and recovery.at - applied_at > GRACE:
-        return Sequel(True, f"The impact went on for another {duration(recovery.at - applied_at)}.")
+        return Aftermath(True, f"The impact went on for another {duration(recovery.at - applied_at)}.")
     soon = [point for point in later if point.at <= applied_at + GRACE] or later[:1]
     point = next((point for point in soon if not point.blocked), soon[-1])
     snapshot = f"the snapshot of {clock.time(point.at)}"
     if not point.blocked:
-        return Sequel(False, f"Nothing is blocked in {snapshot}, which cannot tell whether this is why.")
+        return Aftermath(False, f"Nothing is blocked in {snapshot}, which cannot tell whether this is why.")
     left = f"{count(point.pending, 'pod')} Pending" if point.pending else "the problem"
-    return Sequel(True, f"It had not worked by {snapshot}, which still shows {left}.")
+    return Aftermath(True, f"It had not worked by {snapshot}, which still shows {left}.")

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from vacancy.causes.families.budgets import BudgetBlocksEviction
 from vacancy.cluster.quantity import CPU, MEMORY
 from vacancy.cluster.reference import ObjectRef
 from vacancy.findings.finding import Finding
@@ -14,7 +15,7 @@ from vacancy.findings.problem import Problem
 from vacancy.review.wells.packing import MOST_SHAPES
 from vacancy.timeline import outages
 from vacancy.timeline.digest import Observation
-from vacancy.timeline.faults import BLOCKED_DRAIN, cause_key, is_obstacle, record_findings
+from vacancy.timeline.faults import cause_key, is_obstacle, record_findings
 from vacancy.timeline.history import IncidentHistory, Moment, Point, Scope
 from vacancy.timeline.interval import Interval
 from vacancy.timeline.relevance import record_changes, record_events
@@ -141,7 +142,7 @@ def _latent(previous: Observation, causes: list[Finding]) -> list[Finding]:
 def _record_outages(
     history: IncidentHistory, problems: list[Problem], causes: list[Finding], interval: Interval
 ) -> None:
-    drains = {cause.problem for cause in causes if cause.code == BLOCKED_DRAIN}
+    drains = {cause.problem for cause in causes if cause.code == BudgetBlocksEviction.code}
     blocked = {ref: problem for problem in problems for ref in problem.workloads or [ObjectRef(problem.key)]}
     lasting = {outage.workload: outage for outage in history.outages if outage.end is None}
     history.outages += filter(

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from vacancy.causes.families.rollouts import RolloutStalled
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.reference import CLUSTER, ObjectRef
 from vacancy.cluster.voice import Voice
@@ -14,7 +15,6 @@ from vacancy.cluster.wording import count
 from vacancy.findings.finding import Finding
 from vacancy.findings.problem import Problem
 from vacancy.timeline.entry import Entry, When, minute, stamp
-from vacancy.timeline.faults import STALLED_ROLLOUT
 from vacancy.timeline.history import IncidentHistory, Point
 from vacancy.timeline.outages import EVICTION_DELAY, Outage
 from vacancy.timeline.people import RemedyEntry
@@ -211,7 +211,9 @@ def _blame(row: Entry, history: IncidentHistory) -> int:
     if row.kind in NODE_LOSSES and row.affects:
         return 3
     if ours and row.kind in ("rollout", "created", "scaled-up"):
-        return 4 if row.kind == "rollout" and any(cause.code == STALLED_ROLLOUT for cause in causes) else 2
+        return (
+            4 if row.kind == "rollout" and any(cause.code == RolloutStalled.code for cause in causes) else 2
+        )
     named = {ref for cause in causes for ref in (cause.subject, *(fact.object for fact in cause.evidence))}
     return int(
         row.kind in (*NODE_LOSSES, "tainted", "relabelled", "setting") and not named.isdisjoint(row.objects)
@@ -232,7 +234,7 @@ def _mark_mitigations(rows: list[Entry], history: IncidentHistory) -> None:
 def _credited(rows: list[Entry]) -> list[Entry]:
     """A change that a snapshot shows outranks recorded remedies, of which only the last counts."""
     seen = [row for row in rows if not isinstance(row, RemedyEntry)]
-    tried: list[Entry] = [row for row in rows if isinstance(row, RemedyEntry) and not row.sequel.failed]
+    tried: list[Entry] = [row for row in rows if isinstance(row, RemedyEntry) and not row.aftermath.failed]
     return [row for row in seen if not row.foreign] or seen or sorted(tried, key=_order)[-1:]
 
 

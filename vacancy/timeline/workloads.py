@@ -15,6 +15,7 @@ from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, Amounts
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.requests import spec_requests
 from vacancy.cluster.rollouts import Rollout
+from vacancy.cluster.selectors import terms_of
 from vacancy.cluster.workloads import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.members import by_workload
@@ -145,8 +146,9 @@ def _transitions(pods: Sequence[Pod], kind: str) -> list[Transition]:
 
 def _selected(spec: PodSpec) -> Iterator[str]:
     yield from spec.node_selector or ()
-    if required := spec.affinity.node_affinity.required:
-        yield from (rule.key for term in required.node_selector_terms for rule in term.match_expressions)
+    yield from (
+        rule.key for term in terms_of(spec.affinity.node_affinity.required) for rule in term.match_expressions
+    )
 
 
 def _rules(spec: PodSpec) -> dict[str, object]:

@@ -22,7 +22,7 @@ from vacancy.postmortem.briefing import brief
 from vacancy.postmortem.harm import title
 from vacancy.postmortem.story import Story
 from vacancy.timeline.clock import Clock
-from vacancy.timeline.people import sequel_of
+from vacancy.timeline.people import aftermath_of
 
 _rendering = threading.Lock()
 
@@ -33,7 +33,7 @@ _rendering = threading.Lock()
 def detail(request: MemberRequest, incident: Incident) -> HttpResponse:
     story = story_of(incident)
     applied = [
-        (each, sequel_of(each.at, story.history, story.clock))
+        (each, aftermath_of(each.at, story.history, story.clock))
         for each in incident.applied.select_related("owner")
     ]
     extra = {

@@ -11,7 +11,7 @@ from apps.export.figures.svg import element, inline
 from apps.export.figures.tetris import VERDICT_COLOURS, node_label
 from apps.export.figures.well import WIDTH, Scale, draw_well, room
 from vacancy.autoscaler.results import OUTCOME_LABELS, Outcome
-from vacancy.cluster import owners, quantity
+from vacancy.cluster import quantity
 from vacancy.findings.finding import Finding
 from vacancy.remedies.remedy import Remedy
 from vacancy.review.branches import branches, size
@@ -19,7 +19,6 @@ from vacancy.review.wells.heat import LEVELS, HeatCell
 from vacancy.review.wells.view import Board, Well
 
 register = template.Library()
-register.filter(owners.short_name)
 register.filter("amounts", quantity.describe_all)
 register.filter(node_label)
 register.filter(room)

@@ -17,7 +17,6 @@ from vacancy.cluster.snapshot import Snapshot
 from vacancy.findings.finding import Finding
 
 _START_UP = timedelta(minutes=2)
-_ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
 
 
 class _Reading(NamedTuple):
@@ -74,7 +73,7 @@ def _state(installation: Installation, snapshot: Snapshot) -> _Reading:
 def _placed_state(pod: Pod, snapshot: Snapshot) -> _Reading:
     for index, status in enumerate(pod.status.container_statuses):
         waiting = status.state.waiting
-        stuck = waiting and waiting.reason not in _ORDINARY_WAITS
+        stuck = waiting and waiting.is_fault
         if stuck or (status.restart_count and not status.ready):
             path = ("state", "waiting", "reason") if stuck else ("restartCount",)
             return _Reading(

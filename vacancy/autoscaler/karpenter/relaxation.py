@@ -8,7 +8,7 @@ from vacancy.autoscaler.karpenter.requirements import Term, required_terms
 from vacancy.autoscaler.karpenter.scope import Constraint
 from vacancy.cluster.placement import PodAffinityTerm, SpreadConstraint
 from vacancy.cluster.pod import Pod, PodSpec
-from vacancy.cluster.selectors import Requirement, Taint
+from vacancy.cluster.selectors import Requirement, Taint, terms_of
 from vacancy.cluster.storage import PersistentVolumeClaim
 from vacancy.fit.volumes import Volumes
 
@@ -69,8 +69,7 @@ def volume_constraints(pod: Pod, volumes: Volumes, *, every_term: bool) -> list[
 
 def _terms(claim: PersistentVolumeClaim, volumes: Volumes) -> list[Constraint]:
     if volume := volumes.volume(claim.spec.volume_name):
-        required, source = volume.spec.node_affinity.required, f"The volume of claim {claim.name}"
-        terms = required.node_selector_terms if required else ()
+        terms, source = terms_of(volume.spec.node_affinity.required), f"The volume of claim {claim.name}"
         return [Constraint(term.match_expressions, "volume-zone", source) for term in terms]
     storage_class = volumes.storage_class(claim.class_name)
     return [

@@ -7,7 +7,7 @@ from typing import Self
 from vacancy.cluster.karpenter import NODEPOOL, PoolRequirement
 from vacancy.cluster.node import BETA_REGION, BETA_ZONE, INSTANCE_TYPE, REGION, ZONE
 from vacancy.cluster.pod import PodSpec
-from vacancy.cluster.selectors import Requirement, equalities
+from vacancy.cluster.selectors import Requirement, equalities, terms_of
 from vacancy.cluster.wording import listed
 
 ARCH, OS, WINDOWS_BUILD = "kubernetes.io/arch", "kubernetes.io/os", "node.kubernetes.io/windows-build"
@@ -138,8 +138,7 @@ def plain(rule: PoolRequirement) -> Requirement:
 
 def required_terms(spec: PodSpec) -> list[Term]:
     """The pod's selector with each of its required terms, in order."""
-    selector, required = equalities(spec.node_selector or {}), spec.affinity.node_affinity.required
-    terms = required.node_selector_terms if required else ()
+    selector, terms = equalities(spec.node_selector or {}), terms_of(spec.affinity.node_affinity.required)
     return [selector + term.match_expressions for term in terms] or [selector]
 
 

@@ -13,7 +13,6 @@ from vacancy.causes.pending_pod import PendingPod
 from vacancy.causes.words import NodeNames, WorkloadCause, cannot, excerpt, need
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.observe import derived
-from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.reference import CLUSTER, ObjectRef
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count, listed
@@ -27,6 +26,7 @@ from vacancy.fit.devices.demand import RequestOption
 from vacancy.fit.devices.holdings import OUTSIDER
 from vacancy.fit.devices.paraphrase import paraphrase
 from vacancy.fit.filters.dynamic_resources import CannotAllocate
+from vacancy.simulate.members import workload_finder
 
 
 class DeviceWish(NamedTuple):
@@ -295,10 +295,7 @@ class _Tally:
 def _workloads(cluster: Cluster) -> tuple[list[ObjectRef], Ints]:
     """Workloads, and for each pod row that holds a device its position among them. OUTSIDER's is 0."""
     codes, known = np.zeros(len(cluster.pods) + 1, np.int64), {CLUSTER: 0}
-    by_owner: dict[object, int] = {}
+    workload = workload_finder(cluster)
     for row in sorted(set(users(cluster)[1].tolist()) - {OUTSIDER}):
-        pod = cluster.pods.items[row]
-        if (owner := (pod.namespace, pod.controller or row)) not in by_owner:
-            by_owner[owner] = known.setdefault(workload_ref(pod, cluster.snapshot), len(known))
-        codes[row] = by_owner[owner]
+        codes[row] = known.setdefault(workload(cluster.pods.items[row]), len(known))
     return list(known), codes

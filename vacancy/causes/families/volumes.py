@@ -13,6 +13,7 @@ from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.node import HOSTNAME
 from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.selectors import terms_of
 from vacancy.cluster.storage import PersistentVolume
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count, listed
@@ -40,7 +41,7 @@ class VolumePlace:
 def place_of(volume: PersistentVolume) -> tuple[VolumePlace, Evidence | None]:
     """Where a volume is, and the field that says so."""
     required = volume.spec.node_affinity.required
-    terms = required.node_selector_terms if required else ()
+    terms = terms_of(required)
     for index, each in enumerate(terms[0].match_expressions if len(terms) == 1 else ()):
         on_node = each.key == HOSTNAME or each.key.endswith("/node")
         if each.operator == "In" and each.values and (on_node or each.key.endswith("zone")):

@@ -1,12 +1,12 @@
 """Pods that are never created, because the API server cannot call an admission webhook that fails closed."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from vacancy.causes import rules
 from vacancy.causes.missing import MissingPods
+from vacancy.causes.starting import kind_of
 from vacancy.causes.words import WorkloadCause, cannot, capital, does_not, excerpt
 from vacancy.cluster.admission import (
     MutatingWebhookConfiguration,
@@ -108,9 +108,7 @@ def _failing(missing: MissingPods) -> Iterator[Finding]:
     if not (parts := missing.refused_by("webhook-failing")):
         return
     (name, error), snapshot = parts, missing.snapshot
-    failure: Failure = next(
-        (kind for kind, pattern in _FAILURES.items() if re.search(pattern, error)), "other"
-    )
+    failure: Failure = kind_of(error, _FAILURES, "other")
     subject, service, evidence = ObjectRef.of("Webhook", name), None, missing.recorded
     lifted = all(map(snapshot.knows, _KINDS))
     if configured := configuration_of(name, snapshot):

@@ -291,7 +291,7 @@ def _elsewhere(attempt: Attempt, claims: list[PodClaim]) -> Iterator[Rejection]:
         if allocation and allocation.node_selector:
             pods = cluster.pods.items
             others = frozenset(row for row in allocation.users if row < 0 or pods[row] is not attempt.pod)
-            ref = ObjectRef(f"ResourceClaim/{claim.key}")
+            ref = ObjectRef.of("ResourceClaim", claim.key)
             yield ClaimElsewhere(
                 ~cluster.nodes.selected(allocation.node_selector), ref, allocation.node_selector, others
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vacancy.cluster.node import BETA_REGION, BETA_ZONE, REGION, ZONE
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import figure
-from vacancy.cluster.selectors import Requirement
+from vacancy.cluster.selectors import Requirement, terms_of
 from vacancy.cluster.storage import PersistentVolume, PersistentVolumeClaim
 from vacancy.fit.arrays import Mask
 from vacancy.fit.attempt import Attempt, Filter, fixed
@@ -33,8 +33,7 @@ class VolumeElsewhere(Rejection):
     @property
     def requirements(self) -> tuple[Requirement, ...]:
         """Labels that would be enough for a node to reach the volume."""
-        required = self.volume.spec.node_affinity.required
-        first = required.node_selector_terms[:1] if required else ()
+        first = terms_of(self.volume.spec.node_affinity.required)[:1]
         return (*(each for term in first for each in term.match_expressions), *_zone_labels(self.volume))
 
     @property

@@ -1,7 +1,6 @@
 """Fixes for pods that the API server refuses. Meeting a control always comes before weakening it."""
 
 import re
-from functools import reduce
 from typing import Any
 
 from vacancy.causes.families.admission import (
@@ -17,13 +16,12 @@ from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.observe import show
 from vacancy.cluster.quantity import amount, canonical, milli
 from vacancy.cluster.reference import ObjectRef
-from vacancy.cluster.serial import to_json
 from vacancy.cluster.wording import listed
 from vacancy.cluster.workloads import CronJob, DaemonSet, Deployment, StatefulSet
 from vacancy.fixes.fix import Edit, Fix
 from vacancy.fixes.managers import managers_of
-from vacancy.fixes.patch import edits_of, with_commands, with_patch
-from vacancy.remedies.catalog.templates import holder_of, spec_path, with_template
+from vacancy.fixes.patch import edits_of, spec_path, strategic_patch, with_commands, with_patch
+from vacancy.remedies.catalog.templates import holder_of, with_template
 from vacancy.remedies.catalog.webhooks import RETRY
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import advise, fix_for
@@ -111,11 +109,7 @@ def harden(cause: PodSecurityViolated, search: ProblemSearch) -> Fix | None:
             if context := {key: value for rule in rules for key, value in _HARDENING[rule].items()}:
                 containers.setdefault(group, []).append({"name": each.name, "securityContext": context})
         if containers and not _injected(cause, {each.name for _, _, each in pod_spec(item).indexed()}):
-            patch = reduce(
-                lambda inner, key: {key: inner}, reversed(spec_path(item)), dict[str, Any](containers)
-            )
-            target = f"{item.ref.kind.lower()}/{item.name}"
-            command = kubectl("patch", target, "-p", to_json(patch).decode(), namespace=item.namespace)
+            _, command = strategic_patch(item.ref, containers)
             return with_commands(fix, item, [command], [], managers_of(item, search.context.cluster.snapshot))
     fix.commands = _edit(cause.workload)
     if item and (added := _injected(cause, {each.name for _, _, each in pod_spec(item).indexed()})):
@@ -189,7 +183,7 @@ def drop_priority(cause: ReferenceMissing, search: ProblemSearch) -> Fix | None:
         risk="Its pods get the default priority.",
         unsimulated=[NEXT_CHECK],
     )
-    edit = Edit((*spec_path(item), "priorityClassName"), cause.subject.name, None)
+    edit = Edit((*spec_path(item.ref), "priorityClassName"), cause.subject.name, None)
     return (
         with_template(fix, item, [edit], search) if pod_spec(item).priority_class_name == edit.old else None
     )

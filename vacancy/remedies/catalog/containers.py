@@ -3,13 +3,15 @@
 from vacancy.causes.families.config import ConfigMissing, ContainerRefused
 from vacancy.causes.families.crashes import ApplicationFailing
 from vacancy.causes.families.images import ImagePullFailing, registry_of
+from vacancy.causes.words import capital
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.observe import show
 from vacancy.cluster.owners import revisions
 from vacancy.cluster.voice import PRESENT
 from vacancy.cluster.workloads import Deployment
 from vacancy.fixes.fix import Edit, Fix
-from vacancy.remedies.catalog.templates import NO_KUBELET, pods_of, spec_path, with_template
+from vacancy.fixes.patch import spec_path
+from vacancy.remedies.catalog.templates import NO_KUBELET, pods_of, with_template
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import fix_for
 
@@ -61,7 +63,7 @@ def restore_image(cause: ImagePullFailing, search: ProblemSearch) -> Fix | None:
     serving = [each for each in revisions(item, snapshot)[:-1] if each.ready][-1:]
     before = {c.name: c.image for each in serving for _, _, c in each.spec.template.spec.indexed()}
     edits = [
-        Edit((*spec_path(item), group, index, field), old, new)
+        Edit((*spec_path(item.ref), group, index, field), old, new)
         for group, index, each in item.spec.template.spec.indexed()
         if each.image == cause.image != before.get(each.name, cause.image)
         for field, old, new in (("name", each.name, each.name), ("image", each.image, before[each.name]))
@@ -92,7 +94,7 @@ def mend_pull(cause: ImagePullFailing, _: ProblemSearch) -> Fix:
         "certificate": f"Give {host} a valid certificate, or make the nodes' runtime trust its authority",
         "unreachable": f"Check that {host} is up, and that the nodes reach it: DNS, NAT, proxy and firewall",
         "private": f"Correct the name {image}, or else {credentials}",
-        "denied": credentials[0].upper() + credentials[1:],
+        "denied": capital(credentials),
         "absent": f"Push {image}, or correct the tag in {name}",
     }.get(cause.fault, f"Check that {image} exists, and that the nodes may pull it")
     fix = Fix(kind="mend-pull", summary=summary, objects=[cause.workload, cause.registry], warning=_BY_ITSELF)

@@ -3,7 +3,6 @@
 from vacancy.causes.families.pod_limit import PodLimit
 from vacancy.causes.families.ports import HostPortTaken
 from vacancy.causes.families.room import InsufficientResource
-from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.fit.filters.node_affinity import SelectorMismatch
 from vacancy.fit.filters.ports import PortConflict
@@ -49,7 +48,7 @@ def free_host_port(pending: PendingPods) -> Fix | None:
     blockers: list[Rejection] = [] if node is None else pending.verdict.on(node)
     conflict = next((each for each in blockers if isinstance(each, PortConflict)), None)
     rows = conflict.holders.rows[conflict.holders.nodes == node].tolist() if conflict else []
-    holder = ObjectRef(pending.trial.world.workload(rows[0])) if rows else pending.workload
+    holder = pending.trial.world.workload(rows[0]) if rows else pending.workload
     if conflict is None or holder == pending.workload:
         return None
     snapshot = pending.cluster.snapshot

@@ -43,9 +43,7 @@ def move_pods(pending: PendingPods) -> Fix | None:
         return None
     names = [fork.nodes.names[node] for node in gaps]
     pods = sorted((fork.pods.items[row] for rows in gaps.values() for row in rows), key=lambda pod: pod.key)
-    workloads = dict.fromkeys(
-        ObjectRef(pending.trial.world.workload(row)) for rows in gaps.values() for row in rows
-    )
+    workloads = dict.fromkeys(pending.trial.world.workload(row) for rows in gaps.values() for row in rows)
     single = [ref.name for ref in workloads if pending.trial.world.wanted(ref) == 1]
     return Fix(
         kind="move-pods",

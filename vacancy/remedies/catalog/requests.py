@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from vacancy.capacity.advice import Sizing
 from vacancy.capacity.guards import scales_on, within_bounds
+from vacancy.capacity.measurements import Source
 from vacancy.causes.families.requests import InitContainerRequest, LimitAsRequest, LimitRangeDefault
 from vacancy.causes.families.room import InsufficientResource
 from vacancy.causes.families.size import PodTooLarge
@@ -16,7 +17,6 @@ from vacancy.causes.revisions import predecessor
 from vacancy.cluster.container import Container, Resources
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEBIBYTE, MEMORY, ResourceList, amount, amounts, canonical, describe
-from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.requests import container_requests, spec_requests
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.snapshot import Snapshot
@@ -70,7 +70,7 @@ def correct_typo(pending: PendingPods) -> Fix | None:
     wanted = {
         each.name: Resources(requests, corrected(each.resources.limits))
         for _, _, each in pod_spec(item).indexed()
-        if (requests := corrected(each.resources.limits | each.resources.requests))
+        if (requests := corrected(each.resources.stated))
     }
     figures = listed(f"{name}: {value}" for each in wanted.values() for name, value in each.requests.items())
     summary = f"Correct the request of {item.name} to {figures}"
@@ -84,9 +84,7 @@ def state_requests(pending: PendingPods) -> Fix | None:
     item, context = pending.editable, pending.search.context
     if item is None or restore_requests(pending):
         return None
-    stated = {
-        each.name: each.resources.limits | each.resources.requests for _, _, each in pod_spec(item).indexed()
-    }
+    stated = {each.name: each.resources.stated for _, _, each in pod_spec(item).indexed()}
     bounds = list(limit_bounds(context.cluster.snapshot, item.namespace, "Container"))
     wanted: dict[str, Resources] = {}
     for resource in sorted(set(short_of(pending)) & set(_STARTING)):
@@ -132,7 +130,7 @@ def _reclaimable(
     pending: PendingPods, node: int, lacking: dict[str, int]
 ) -> list[tuple[dict[str, int], Fix]]:
     world, context, found = pending.trial.world, pending.search.context, []
-    here = [ObjectRef(world.workload(row)) for row in pending.cluster.rows_on(node)]
+    here = [world.workload(row) for row in pending.cluster.rows_on(node)]
     for ref in dict.fromkeys(here):
         item = editable(ref, context.cluster)
         untouched = ref not in world.controllers and isinstance(item, Deployment)
@@ -148,7 +146,7 @@ def _sized(item: Editable, sizing: Sizing, cluster: Cluster) -> Fix | None:
     changing = [advice for advice in sizing.advice if advice.changes]
     figures = listed(describe(advice.resource, advice.recommended or 0) for advice in changing)
     to = f"to {figures}" if len(wanted) == 1 else f"in {count(len(wanted), 'container')}"
-    sampled = any(advice.measured and advice.measured.source == "one-sample" for advice in changing)
+    sampled = any(advice.measured and advice.measured.source is Source.ONE_SAMPLE for advice in changing)
     fix = Fix(kind="right-size", summary=f"Right-size {item.name} {to}", plural="Right-size {}")
     if sampled:
         fix.rank, fix.unsimulated = 6, [_ONE_SAMPLE]

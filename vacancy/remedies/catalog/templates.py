@@ -29,12 +29,6 @@ def holder_of(workload: ObjectRef, search: ProblemSearch) -> Holder | None:
     return found if isinstance(found, CronJob) or (isinstance(found, Pod) and not found.controller) else None
 
 
-def spec_path(item: Holder) -> tuple[str, ...]:
-    if isinstance(item, CronJob):
-        return ("spec", "jobTemplate", "spec", "template", "spec")
-    return ("spec",) if isinstance(item, Pod) else ("spec", "template", "spec")
-
-
 def pods_of(cause: Cause, search: ProblemSearch) -> list[Pod]:
     keys = (key for finding in search.causes if finding.cause == cause for key in finding.pods)
     return list(filter(None, (search.context.cluster.snapshot.get(Pod, key) for key in keys)))

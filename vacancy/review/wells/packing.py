@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from vacancy.cluster.node import BETA_ZONE, ZONE, Node
-from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import resource_name
-from vacancy.cluster.snapshot import Snapshot
+from vacancy.cluster.selectors import terms_of
 from vacancy.cluster.storage import PersistentVolume
 from vacancy.fit.arrays import Mask
 from vacancy.fit.cluster import Cluster
@@ -29,13 +28,14 @@ from vacancy.review.wells.parts import (
     Loads,
     Mark,
     NodeList,
+    PodColumns,
     RefusedNodes,
-    Shelf,
     Shortage,
     bits,
     judgement_name,
     shelf_name,
 )
+from vacancy.simulate.members import workload_finder
 
 # Later shapes are packed when somebody asks for them.
 MOST_SHAPES = 250
@@ -95,8 +95,8 @@ def _loads(cluster: Cluster, resource: str) -> Loads:
     return Loads(load.allocatable.tolist(), load.requested.tolist(), used)
 
 
-def _shelves(cluster: Cluster, indexes: Iterable[int], arrived: Mask) -> Iterable[tuple[int, Shelf]]:
-    table, workloads = cluster.pods, _Workloads(cluster.snapshot)
+def _shelves(cluster: Cluster, indexes: Iterable[int], arrived: Mask) -> Iterable[tuple[int, PodColumns]]:
+    table, workload = cluster.pods, workload_finder(cluster)
     by_node = np.argsort(cluster.node_of, kind="stable")
     node_rows = cluster.node_of[by_node]
     marks = (
@@ -110,32 +110,15 @@ def _shelves(cluster: Cluster, indexes: Iterable[int], arrived: Mask) -> Iterabl
         bounds = np.searchsorted(node_rows, np.arange(NODES_PER_SHELF + 1) + index * NODES_PER_SHELF)
         rows = by_node[bounds[0] : bounds[-1]]
         pods = [table.items[row] for row in rows.tolist()]
-        shelf = Shelf(
+        shelf = PodColumns(
             starts=(bounds - bounds[0]).tolist(),
             keys=[pod.key for pod in pods],
-            workloads=[workloads.of(pod) for pod in pods],
+            workloads=[workload(pod) for pod in pods],
             marks=marks[rows].tolist(),
             requests={name: values[rows].tolist() for name, values in requests.items() if values[rows].any()},
             used={name: values[rows].tolist() for name, values in usage.items() if (values[rows] >= 0).any()},
         )
         yield index, shelf
-
-
-class _Workloads:
-    """Replicas share an owner, so each owner is traced once."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self._known: dict[object, str] = {}
-
-    def of(self, pod: Pod) -> str:
-        owner = (pod.metadata.namespace, pod.metadata.owner_references)
-        if known := self._known.get(owner):
-            return known
-        ref = workload_ref(pod, self._snapshot)
-        if ref != pod.ref:
-            self._known[owner] = ref
-        return ref
 
 
 def judgement(shape: Shape, cluster: Cluster) -> Judgement:
@@ -154,12 +137,8 @@ def judgement(shape: Shape, cluster: Cluster) -> Judgement:
 
 
 def _zones(volume: PersistentVolume) -> list[str]:
-    required = volume.spec.node_affinity.required
-    clauses = (
-        [clause for term in required.node_selector_terms for clause in term.match_expressions]
-        if required
-        else []
-    )
+    terms = terms_of(volume.spec.node_affinity.required)
+    clauses = (clause for term in terms for clause in term.match_expressions)
     named = [
         zone
         for clause in clauses

@@ -48,7 +48,7 @@ class Mark(IntFlag):
     ARRIVED = 4  # placed by a what-if
 
 
-class Shelf(Struct):
+class PodColumns(Struct):
     """The pods of a run of nodes, as columns. The nth node's run from `starts[n]` to `starts[n + 1]`."""
 
     starts: list[int]

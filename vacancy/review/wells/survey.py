@@ -17,8 +17,8 @@ from vacancy.review.wells.parts import (
     Mark,
     NodeList,
     Parts,
+    PodColumns,
     RefusedNodes,
-    Shelf,
     Shortage,
     unbits,
 )
@@ -63,7 +63,7 @@ class Survey:
     def __init__(self, parts: Parts, shape: int | None = None, resource: str = "") -> None:
         """Without a known `resource`, the view is of the one that the pod most often lacks."""
         self._parts = parts
-        self._shelves: dict[int, Shelf] = {}
+        self._shelves: dict[int, PodColumns] = {}
         self.nodes = BINARY.decode(parts[stored.NODES], NodeList)
         self.pod = None if shape is None else BINARY.decode(parts[stored.judgement_name(shape)], Judgement)
         self.present, self.changed = self._mask(self.nodes.present), self._mask(self.nodes.changed)
@@ -197,12 +197,12 @@ class Survey:
     def tenants(self, row: int) -> list[Tenant]:
         index, place = divmod(row, stored.NODES_PER_SHELF)
         if index not in self._shelves:
-            self._shelves[index] = BINARY.decode(self._parts[stored.shelf_name(index)], Shelf)
+            self._shelves[index] = BINARY.decode(self._parts[stored.shelf_name(index)], PodColumns)
         shelf = self._shelves[index]
         return [_tenant(shelf, at) for at in range(shelf.starts[place], shelf.starts[place + 1])]
 
 
-def _tenant(shelf: Shelf, at: int) -> Tenant:
+def _tenant(shelf: PodColumns, at: int) -> Tenant:
     requests = {resource: column[at] for resource, column in shelf.requests.items()}
     used = {resource: column[at] for resource, column in shelf.used.items() if column[at] >= 0}
     return Tenant(shelf.keys[at], shelf.workloads[at], Mark(shelf.marks[at]), requests, used)

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from vacancy.cluster.pod import Pod, PodTemplate
+from vacancy.cluster.selectors import terms_of
 from vacancy.cluster.workloads import scaled
 from vacancy.fit.arrays import ints
 from vacancy.simulate.controllers.base import WorkloadController
@@ -53,6 +54,5 @@ class DaemonSetController(WorkloadController):
         cluster = self.population.cluster
         if (node := int(cluster.node_of[row])) >= 0:
             return cluster.nodes.names[node]
-        required = self.pods[row].spec.affinity.node_affinity.required
-        terms = required.node_selector_terms if required else ()
+        terms = terms_of(self.pods[row].spec.affinity.node_affinity.required)
         return next((name for term in terms for field in term.match_fields for name in field.values), "")
