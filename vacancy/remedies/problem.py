@@ -30,6 +30,7 @@ from vacancy.remedies.combine import changes_of, combined
 from vacancy.remedies.proof import Goal, Proof, Prover, Trial, resolved
 from vacancy.remedies.remedy import Remedy, remedy_of
 from vacancy.remedies.workloads import Editable, editable, with_rollout
+from vacancy.simulate.changes import SetReplicas
 from vacancy.simulate.doubts import doubtful, in_words
 
 
@@ -127,6 +128,9 @@ class ProblemSearch:
             ]
             return replace(remedy, unsimulated=doubts)
         done = [f"places {len(places):,} of {len(places):,}"] if places else []
+        scaled = (each.workload for each in changes_of(fixes) if isinstance(each, SetReplicas))
+        if not self.goal.workloads.isdisjoint(scaled):
+            done = ["no pod is left waiting"]
         if self.goal.evictions:
             done.append(f"the drain evicts {count(len(self.goal.evictions), 'pod')} and each is placed again")
         outcome = f"Simulated: {listed(done) or 'every missing pod is created and placed'}."
