@@ -191,3 +191,9 @@ def test_a_barred_pod_is_judged_again_once_its_spread_or_the_nodes_change():
     assert waiting - barred.still(fork) == set(map(cluster.pods.row, shapes[0].pods))
     fork.remove_nodes([0])
     assert not barred.still(fork)
+
+
+def test_every_problem_of_a_crowd_is_searched_and_pods_that_fit_get_no_nodes():
+    report = report_of(*Production(12, 1, problems=40).objects())
+    assert "remedies-limited" not in {gap.code for gap in report.gaps}
+    assert [(each.kind, each.proven) for each in report.remedies] == [("widen-selector", True)] * 20

@@ -13,7 +13,7 @@ from vacancy.findings.finding import Finding
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
 from vacancy.remedies.autoscaler.fixes import autoscaler_remedy, futile_raises
-from vacancy.remedies.crowd import is_crowd, shared_nodes, too_busy
+from vacancy.remedies.crowd import allowance, is_crowd, shared_nodes, too_busy
 from vacancy.remedies.manual import manual
 from vacancy.remedies.planning import RemedyPlan, find_plan, fixes_for_causes, openings
 from vacancy.remedies.problem import ProblemSearch, SearchContext
@@ -21,8 +21,8 @@ from vacancy.remedies.ranking import best, distinct, enough, runnable, with_auto
 from vacancy.remedies.remedy import Remedy
 from vacancy.remedies.tempting import tempting
 
-# In verdicts. A crowd has already cost several simulations of every waiting pod.
-EFFORT, CROWD_EFFORT = 4_000, 600
+# In verdicts, for all problems together.
+EFFORT, CROWD_EFFORT = 4_000, 150_000
 
 
 class Remedies(NamedTuple):
@@ -40,20 +40,22 @@ def find_remedies(
     searches = [search for search in searches if search.problem.is_fault]
     crowded, busy = is_crowd(shapes), too_busy(shapes)
     shared = shared_nodes(context, searches) if crowded and not busy else {}
-    allowance = max(CROWD_EFFORT, len(cluster.waiting_rows()) // 4) if crowded else EFFORT
-    context.prover.limit = context.prover.effort + (0 if busy else allowance)
+    context.prover.limit = most = context.prover.effort + (0 if busy else CROWD_EFFORT if crowded else EFFORT)
     context.prover.effort_per_proof //= max(1, len(searches))
     found, skipped = Remedies([], [], []), 0
     for search in searches:
+        if crowded:
+            context.prover.limit = min(most, context.prover.effort + allowance(search))
         accepted = [shared[search.problem.id]] if search.problem.id in shared else []
         plans = _plans_for_causes(search)
-        skipped += (exhausted := context.prover.exhausted)
-        blocked = not exhausted and len(cluster.nodes) and search.prove([]).failure
+        blocked = not context.prover.exhausted and len(cluster.nodes) and search.prove([]).failure
         plans += _plans(search, found.rejected, with_nodes=not crowded) if blocked else []
         accepted = best(accepted, distinct(plans))
         if blocked:
             accepted = with_autoscaler(accepted, autoscaler_remedy(search, accepted))
         found.accepted.extend(accepted or manual(search))
+        skipped += context.prover.exhausted
+    context.prover.limit = min(most, context.prover.effort + EFFORT)
     found.accepted.extend(remedy for search in calm for remedy in _while_waiting(search))
     if skipped:
         summary = (
