@@ -44,7 +44,7 @@ def with_leases(folder, **minutes_ago):
 
 
 def test_a_pod_placed_by_hand_does_not_vouch_for_the_scheduler(stage, tmp_path):
-    stage.add(k.node("a"))
+    stage.add(k.node("a"), k.service("unused"))  # which makes the namespace
     with frozen(stage, "kube-scheduler"):
         for each in (k.deployment("web"), k.deployment("api"), k.pod("by-hand", nodeName="a")):
             stage.create(each)

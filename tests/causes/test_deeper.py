@@ -253,7 +253,7 @@ def test_a_shared_link_names_no_stranger(lab):
 
 def test_text_gives_the_same_causes(lab):
     same_as_text(
-        lab.stage, lab.now, lab.folder, unprinted=["too-small", "wrong-driver"]
+        lab.stage, lab.now, lab.folder, unprinted=["too-small", "classless", "wrong-driver"]
     )  # a claim's size; CSINodes
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import ClassVar
 
 from vacancy.causes.affected import AffectedWorkload, AffectedWorkloads
 from vacancy.causes.families import nodes
@@ -33,7 +34,7 @@ class NotCreated(WorkloadCause):
     code = "not-created"
     role = Role.BLOCKER
     nodes_help = False
-    advice = (
+    advice: ClassVar[tuple[Advice, ...]] = (
         Advice("find-refusal {workload}", "Find why the pods of {workload} were not created", "pods-run"),
     )
     lesson = ""
@@ -102,7 +103,7 @@ class OldPodLingers(WorkloadCause):
     role = Role.BLOCKER
     nodes_help = False
     rank = 32
-    advice = (
+    advice: ClassVar[tuple[Advice, ...]] = (
         Advice("slow-termination {workload}", "Find why a pod of {workload} was slow to go", "no-relapse"),
     )
     lesson = (

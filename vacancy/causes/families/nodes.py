@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import ClassVar
 
 from vacancy.causes import rules
 from vacancy.causes.blockers import Blocker, union
@@ -124,7 +125,7 @@ class NodeUnhealthy(NodesClosed):
     rank = 45
     shared = general = True
     label = "an unhealthy node"
-    advice = (
+    advice: ClassVar[tuple[Advice, ...]] = (
         Advice("repair-node {subject}", "Repair or replace {subject}", "node-usable"),
         Advice("replace-failed-nodes", "Have failed nodes replaced automatically", days=LATER),
     )

@@ -44,7 +44,7 @@ def outline(pending: PendingPod) -> list[Finding]:
     codes, state = frozenset(_codes(pending)), pending.state
     unhealthy = [each for each in pending.blockers.on_nodes if each.rejection.code == nodes.ZoneDown.code]
     zones = nodes.zones_down(state, union(unhealthy)) if unhealthy and nodes.ZoneDown.code in codes else []
-    key = ("outline", codes, *(each.subject for each in zones))
+    key = ("outline", codes, tuple(each.subject for each in zones))
     return state.cluster.remember(key, lambda: _findings(pending, codes, zones))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 from vacancy.causes import rules
 from vacancy.causes.agents import AddOn, Agent, agent_of
@@ -56,7 +57,9 @@ class AddOnAwaited(Cause):
     nodes_help = False  # a new one would wait for the same add-on
     rank = 30
     shared = general = True
-    advice = (Advice("mend-add-on {subject}", "Find why {subject} did not finish starting", "no-relapse"),)
+    advice: ClassVar[tuple[Advice, ...]] = (
+        Advice("mend-add-on {subject}", "Find why {subject} did not finish starting", "no-relapse"),
+    )
     lesson = "A node can be listed, and paid for, long before its add-ons have made it usable."
 
     def brief(self, voice: Voice) -> str:
