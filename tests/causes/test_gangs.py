@@ -4,9 +4,11 @@ import pytest
 
 from tests import build
 from tests.causes.test_queues import codes, report, said
+from tests.lab import device_objects as d
 from tests.lab import objects as k
 from tests.lab import queue_objects as q
 from tests.lab.queue_objects import GPU
+from vacancy.cluster.snapshot import Coverage
 
 VOLCANO = "scheduling.volcano.sh/v1beta1"
 OWNER = k.resource("batch/v1", "TrainJob", "llama")
@@ -116,3 +118,26 @@ def test_a_volcano_queue_comes_before_room(state, code, command):
     found = report(CLUSTER, queue(**state), gang(minimum=2, pods=2))
     assert (codes(found), found.problems[0].expected) == ({code}, code == "gang-queued")
     assert command in found.remedies[0].commands[0]
+
+
+def test_a_member_that_no_node_suits_is_not_a_lack_of_room():
+    the_group, *members = gang(minimum=2, pods=2)
+    members[0]["spec"]["nodeSelector"] = {"rack": "7"}
+    found = report(CLUSTER, the_group, members)
+    assert "gang-member-blocked" in codes(found) and not codes(found) & {"gang-lacks-room", "fits-now"}
+    assert len(found.problems) == 1 and "rack=7" in found.problems[0].why[0]
+
+
+def test_one_namespaces_pods_give_an_upper_bound():
+    found = report(gang(), recorded={"Pod": Coverage.PARTIAL}, listed_in={"Pod": [q.NAMESPACE]})
+    assert "at once, and at most 8 are free" in said(found)
+
+
+def test_claimed_devices_are_what_a_gang_lacks():
+    the_group, *members = gang(minimum=3, pods=3)
+    claims = [d.claim(pod["metadata"]["name"], d.ask(2), namespace=q.NAMESPACE) for pod in members]
+    for pod in members:
+        pod["spec"] |= {"containers": [k.container()], "resourceClaims": d.named(pod["metadata"]["name"])}
+    found = report(d.device_class(), d.resource_slice("a", d.gpus(4)), claims, the_group, members)
+    assert f"needs 6 {d.DRIVER} devices at once, and 4 are free" in said(found)
+    assert found.remedies[0].summary.startswith("Add 1 node")

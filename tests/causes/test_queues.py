@@ -54,6 +54,7 @@ def test_a_full_queue_is_one_expected_wait_with_places_and_holders(each):
     )
     [problem], [remedy] = found.problems, found.remedies
     assert problem.expected and problem.pods == ["ml/notebook"]
+    assert "2 other workloads" in problem.impact and problem.why[1].endswith("ml/llama holds 6.")
     assert "urgent waits for quota in ClusterQueue gpus, first in line." in said(found)
     assert "notebook waits for quota in ClusterQueue gpus, with 2 workloads ahead." in said(found)
     assert f"8 of its 8 {GPU} in use in flavor a100. It is held by ml/llama (6) and ml/bert (2)." in said(

@@ -16,6 +16,7 @@ from vacancy.cluster.quantity import amounts
 from vacancy.cluster.reference import ObjectRef
 from vacancy.fit.arrays import Mask
 from vacancy.fit.cluster import WAITING
+from vacancy.fit.loads import device_loads, room_needed
 from vacancy.fit.shapes import alike
 from vacancy.fit.verdict import judge
 from vacancy.simulate.nodes import add_nodes
@@ -68,13 +69,12 @@ class Gang:
         return sorted(alike(plain), key=lambda pods: self._size(pods[0]))
 
     def _size(self, pod: Pod) -> float:
-        totals = (
-            (value, self.cluster.nodes.allocatable(name).sum()) for name, value in self._needs(pod).items()
-        )
-        return max((float(value / max(1, total)) for value, total in totals), default=0)
+        nodes = self.cluster.nodes
+        shares = (value / max(1, nodes.allocatable(name).sum()) for name, value in self._needs(pod).items())
+        return float(max(shares))
 
     def _needs(self, pod: Pod) -> Counter[str]:
-        return Counter(self.cluster.pods.needs(pod))
+        return Counter(room_needed(pod, self.cluster))
 
     @cached_property
     def requests(self) -> Counter[str]:
@@ -93,10 +93,17 @@ class Gang:
             (self._needs(pod), judge(pod, self.cluster, preempt=False).eligible) for pod in kinds.values()
         ]
 
+    @property
+    def shut_out(self) -> bool:
+        """Whether some member may use no node, however much room there is."""
+        return not all(nodes.any() for _, nodes in self._eligible)
+
     def free(self, resource: str) -> int:
         """On the nodes that the members which ask for it may use."""
         masks = [nodes for needs, nodes in self._eligible if needs[resource]] or [self.cluster.nodes.present]
-        return int(self.cluster.free(resource)[np.logical_or.reduce(masks)].clip(0).sum())
+        devices = device_loads(self.cluster).get(resource)
+        free = devices.free if devices else self.cluster.free(resource)
+        return int(free[np.logical_or.reduce(masks)].clip(0).sum())
 
     @cached_property
     def scarcest(self) -> str:

@@ -10,6 +10,7 @@ from vacancy.causes import misleading
 from vacancy.causes.affected import AffectedWorkload
 from vacancy.causes.families.budgets import BudgetBlocksEviction
 from vacancy.causes.families.nodes import ZoneDown
+from vacancy.causes.families.queues import HeldInQueue
 from vacancy.cluster.meta import EPOCH
 from vacancy.cluster.voice import PRESENT, Voice
 from vacancy.cluster.wording import count, listed
@@ -151,7 +152,9 @@ def _impact(workloads: Sequence[AffectedWorkload]) -> list[Statement]:
         lost = ZonesLost(zones, len(workloads), sum(len(each.unplaced) for each in workloads))
         return [lost, *filter(None, [worst.headline])]
     down = len({each.headline for each in rest if each.harm is Harm.OUTAGE} - {worst.headline})
-    others = OthersAffected(len(rest), down, sum(len(each.unplaced) for each in rest))
+    # Most of a queue's workloads have no pods yet, so a count of pods would leave them out.
+    pending = 0 if isinstance(worst.headline, HeldInQueue) else sum(len(each.unplaced) for each in rest)
+    others = OthersAffected(len(rest), down, pending)
     return list(filter(None, (worst.headline, others if rest else None)))
 
 

@@ -15,6 +15,7 @@ from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.kueue import ClusterQueue, Cohort, KueueWorkload, LocalQueue
+from vacancy.cluster.meta import Resource
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import listed
 from vacancy.findings.finding import Finding
@@ -36,7 +37,8 @@ def note_queued(workloads: AffectedWorkloads, index: QueueIndex) -> None:
 
 def unseen(index: QueueIndex) -> Iterator[Gap]:
     borrows = any(each.queue and each.queue.parent for each in index.waiting)
-    needed = (KueueWorkload, LocalQueue, ClusterQueue, *[Cohort] * borrows) if index.waiting else ()
+    needed: list[type[Resource]] = [KueueWorkload, LocalQueue, ClusterQueue] if index.waiting else []
+    needed += [Cohort] if borrows else []
     if kinds := [KINDS[kind.qualified_kind] for kind in needed if not index.snapshot.knows(kind)]:
         yield Gap(
             "queues-unseen",

@@ -66,7 +66,8 @@ class QuotaTree:
 
     def quotas(self, queue: ClusterQueue) -> Iterator[FlavorQuota]:
         path, usage = self._paths[queue.name], self._usage[queue.name]
-        whole = path and (not queue.parent or all(map(self._snapshot.knows, (ClusterQueue, Cohort))))
+        knows = self._snapshot.knows
+        whole = path and (not queue.parent or (knows(ClusterQueue) and knows(Cohort)))
         for key, limits in _limits(queue).items():
             available, ceiling = self._reach(path, key) if whole else (None, None)
             yield FlavorQuota(

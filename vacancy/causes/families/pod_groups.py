@@ -8,11 +8,12 @@ from vacancy.causes import rules
 from vacancy.causes.affected import AffectedWorkloads
 from vacancy.causes.gang import Gang
 from vacancy.causes.pending_pod import PendingPod
-from vacancy.causes.words import capital, excerpt, need
+from vacancy.causes.words import cannot, capital, excerpt, need
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.gangs import CoschedulingPodGroup, NativePodGroup, VolcanoPodGroup, group_ref
 from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.owners import owner_chain
+from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import amounts, describe, figure
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.voice import Voice
@@ -57,6 +58,7 @@ class GangLacksRoom(GangCause):
     free: int
     members: int  # that must be placed together; 0 if it has no pods yet
     placeable: int
+    exact: bool  # every pod was collected
 
     code = "gang-lacks-room"
     nodes_help = True
@@ -74,12 +76,22 @@ class GangLacksRoom(GangCause):
 
     def clause(self, voice: Voice) -> str:
         needs = f"{self.gang(voice)} {need(voice)} {describe(self.resource, self.requested)} at once"
-        free = f"{figure(self.resource, self.free)} {voice.be(self.free)} free"
+        free = f"{'at most ' * (not self.exact)}{figure(self.resource, self.free)} {voice.be(self.free)} free"
         return (
             f"{needs}, and {free}"
             if self.free < self.requested
             else f"{needs}; {free}, but not where its pods fit"
         )
+
+
+@dataclass(frozen=True)
+class GangMemberBlocked(GangCause):
+    code = "gang-member-blocked"
+    rank = 60
+    label = "a member of their gang that no node may take"
+
+    def clause(self, voice: Voice) -> str:
+        return f"{self.gang(voice)} {cannot(voice)} start, as no node suits some of its pods"
 
 
 @dataclass(frozen=True)
@@ -109,7 +121,7 @@ class GangHeld(GangCause):
 
     code = "gang-held"
     label = "their gang's scheduler"
-    advice = ()
+    advice = (Advice("inspect-gang {subject}", "Find what kept {subject} from starting", "pods-run"),)
 
     def summary(self, voice: Voice) -> str:
         said = voice.quote(self.message, f" Its scheduler {voice.pick('says', 'said')}: ")
@@ -184,7 +196,7 @@ def note_podless(workloads: AffectedWorkloads) -> None:
     """Volcano creates a job's pods only once its group has left the Pending phase."""
     snapshot = workloads.state.snapshot
     for group in snapshot.all(VolcanoPodGroup):
-        if group.status.phase != "Pending" or group.terminating or not workloads.state.sees_all_pods:
+        if group.status.phase != "Pending" or group.terminating or not snapshot.knows(Pod, group.namespace):
             continue
         gang = Gang.of(group.ref, workloads.state)
         conditions = enumerate(group.status.conditions)
@@ -229,16 +241,17 @@ def _together(gang: Gang, message: str) -> GangCause | None:
     state, needed = gang.state, gang.needed
     if gang.minimum is not None and gang.waiting and (gang.minimum < 2 or not needed):
         return None
-    if gang.minimum is None or not (state.sees_all_nodes and state.sees_all_pods):
+    if gang.minimum is None or not (state.sees_all_nodes and state.snapshot.knows(Pod, gang.ref.namespace)):
         return GangHeld(gang.ref, 0, message)
     if 0 < len(gang.waiting) < needed:
         return GangIncomplete(gang.ref, gang.minimum, gang.started + len(gang.waiting))
     if gang.waiting and gang.placeable >= needed:
-        return GangHeld(gang.ref, needed, message)
+        return GangHeld(gang.ref, needed if state.sees_all_pods else 0, message)
+    if gang.shut_out:
+        return GangMemberBlocked(gang.ref)
     name = gang.scarcest
     if not name or (not gang.waiting and gang.requests[name] <= gang.free(name)):
         return GangHeld(gang.ref, 0, message)
-    members = needed if gang.waiting else 0
-    return GangLacksRoom(
-        gang.ref, name, gang.requests[name], gang.free(name), members, members and gang.placeable
-    )
+    members, placeable = (needed, gang.placeable) if gang.waiting else (0, 0)
+    figures = (gang.requests[name], gang.free(name), members, placeable)
+    return GangLacksRoom(gang.ref, name, *figures, state.sees_all_pods)

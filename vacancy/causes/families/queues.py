@@ -154,7 +154,7 @@ class QueueQuotaUse(Cause):
     lesson = ""
 
     def summary(self, voice: Voice) -> str:
-        sentences = [self.brief(voice)]
+        sentences = [f"{self.clause(voice)}."]
         if self.holders:
             shares = [f"{voice.key(ref)} ({self._figure(held)})" for ref, held in self.holders]
             more = [f"{self.holding - len(shares):,} more"] * (self.holding > len(shares))
@@ -165,7 +165,9 @@ class QueueQuotaUse(Cause):
         return " ".join([*sentences, f"{count(self.waiting, 'workload')} {voice.be(self.waiting)} waiting."])
 
     def brief(self, voice: Voice) -> str:
-        return f"{self.clause(voice)}."
+        holds = voice.pick("holds", "held")
+        largest = [f"; {voice.key(ref)} {holds} {self._figure(held)}" for ref, held in self.holders[:1]]
+        return f"{self.clause(voice)}{''.join(largest)}."
 
     def clause(self, voice: Voice) -> str:
         return f"{queue_name(self.subject, voice)} {voice.have()} {listed(map(self._use, self.quotas), 3)}"

@@ -21,10 +21,12 @@ from vacancy.fixes.patch import with_patch
 from vacancy.remedies.catalog.nodes import add_nodes_fix
 from vacancy.remedies.node_kinds import existing_kinds
 from vacancy.remedies.problem import ProblemSearch
-from vacancy.remedies.registry import fix_for
+from vacancy.remedies.registry import fix_for, no_fix
 from vacancy.simulate.node_template import NodeTemplate, TemplateNodes
 
 _MOST_TEMPLATES = 3
+
+no_fix(causes.GangMemberBlocked, because="the member's own blocker has the fix")
 
 
 def _fix(kind: str, summary: str, cause: causes.GangCause, *commands: str, rank: int = 4) -> Fix:
@@ -41,7 +43,7 @@ def _fix(kind: str, summary: str, cause: causes.GangCause, *commands: str, rank:
 
 @fix_for(causes.GangLacksRoom)
 def add_nodes_for_gang(cause: causes.GangLacksRoom, search: ProblemSearch) -> Fix | None:
-    if search.context.prover.exhausted:
+    if search.context.prover.exhausted or not cause.exact:
         return None
     gang = Gang.of(cause.subject, search.context.state)
     new_nodes = TemplateNodes(gang.cluster, existing_kinds(gang.cluster))
@@ -57,18 +59,12 @@ def add_nodes_for_gang(cause: causes.GangLacksRoom, search: ProblemSearch) -> Fi
         return None
     nodes = add_nodes_fix(Counter({best: numbers[best]}))
     basis = (
-        f"With that, {count(gang.needed, 'pod')} fit together"
+        f"In simulation, {count(gang.needed, 'pod')} then fit together"
         if gang.waiting
         else "The number is an estimate"
     )
     fix = _fix(nodes.kind, nodes.summary, cause, rank=0)
-    return replace(
-        fix, aim="restore", risk=nodes.risk, unsimulated=[f"{basis}, but {_lower(fix.unsimulated[0])}"]
-    )
-
-
-def _lower(sentence: str) -> str:
-    return sentence if sentence.startswith("Volcano") else sentence[0].lower() + sentence[1:]
+    return replace(fix, aim="restore", risk=nodes.risk, unsimulated=[f"{basis}. {fix.unsimulated[0]}"])
 
 
 def _fewest(gang: Gang, template: NodeTemplate, search: ProblemSearch) -> int:
