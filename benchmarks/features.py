@@ -97,6 +97,7 @@ def queues(cluster: Production, number: int) -> Iterator[Object]:
         labels,
         spec={"suspend": bool(number % 10), "template": template},
     )
+    job["status"] = {} if number % 10 else {"active": 1, "ready": 1}
     assigned = [{"flavors": {"cpu": "default"}, "resourceUsage": {"cpu": "3"}}]
     status: Object = {"admission": {"clusterQueue": queue, "podSetAssignments": assigned}}
     if number % 10:

@@ -3,7 +3,9 @@
 import pytest
 
 from benchmarks.alibaba import GPU, NODES, PODS, trace
+from benchmarks.crises import write_crisis
 from benchmarks.devices import write_jobs
+from benchmarks.features import write_feature
 from benchmarks.figures import Figure, percentile_95
 from benchmarks.shapes import write_cluster, write_json
 from vacancy.cluster.devices import ResourceClaim
@@ -14,6 +16,7 @@ from vacancy.cluster.workloads import Deployment
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import judge_waiting
 from vacancy.intake.read import read
+from vacancy.review.analysis import analyse
 
 PROMISES = {
     "plain": lambda cluster, shapes: (len(cluster.waiting()), len(shapes)) == (5, 1),
@@ -61,3 +64,24 @@ def test_a_figure_is_judged_by_its_ratio_or_its_limit():
         *("2", "GB", "4", "GB", "json.load", "0.5×", "≤", "2.5", "GB", "met")
     ]
     assert percentile_95(list(range(1, 21))) == 19
+
+
+CODES = {
+    "never created": {"admission-denied"},
+    "not starting": {"image-pull", "config-missing"},
+    "owned fixes": {"request-typo"},
+    "queues": {"queue-quota"},
+    "autoscaler": {"insufficient-resource"},
+}
+
+
+@pytest.mark.parametrize("name", CODES)
+def test_each_trouble_is_diagnosed_as_what_it_stands_for(name, tmp_path):
+    write_feature(tmp_path / "cluster", name, 12, 1)
+    assert CODES[name] <= {cause.code for cause in analyse(read([tmp_path / "cluster"])).report.causes}
+
+
+def test_the_quiet_day_has_no_problem(tmp_path):
+    write_crisis(tmp_path / "cluster", "", 12, 1)
+    report = analyse(read([tmp_path / "cluster"])).report
+    assert not report.problems and not report.unplaced
