@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -42,7 +43,9 @@ BUILT_IN = {"", "apps", "batch", "policy", "autoscaling"} | {
     for name in ("discovery", "storage", "scheduling", "node", "coordination", "apiextensions")
 }
 KINDS = ",".join(
-    kind.resource for kind in LISTED if kind.group in BUILT_IN and "alpha" not in kind.api_version
+    kind.resource
+    for kind in LISTED
+    if kind.group in BUILT_IN and not re.search("alpha|beta", kind.api_version)
 )
 BLOCKERS = {"host-port", "node-selector", "topology-spread", "volume-zone", "claim-missing"}
 GPU = "nvidia.com/gpu"
