@@ -49,7 +49,8 @@ class GroupVerdict:
             "Some of the pod's rules could not be checked." if self.unproven else "",
             "" if self.group.limits_known else "Whether it may grow is not in the snapshot.",
         )
-        self.offer = replace(self.offer, note=" ".join(filter(None, notes)))
+        if any(notes[1:]):
+            self.offer = replace(self.offer, note=" ".join(filter(None, notes)))
 
     @property
     def template(self) -> NodeTemplate | None:

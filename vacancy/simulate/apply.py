@@ -79,7 +79,8 @@ def _change_nodes(world: World, change: c.NodeChange) -> None:
 def _add_nodes(world: World, change: c.AddNodes) -> None:
     cluster = world.cluster
     model = change.template or find_model(cluster, change.like)
-    names = (name for number in count_from(1) if (name := f"new-node-{number}") not in cluster.nodes.row)
+    numbers = count_from(len(cluster.nodes) - len(world.before.nodes) + 1)
+    names = (name for number in numbers if (name := f"new-node-{number}") not in cluster.nodes.row)
     labels = (in_zone(model, change.labels[ZONE]) if ZONE in change.labels else {}) | change.labels
     nodes = add_nodes(cluster, [node_like(model, name, labels) for name in islice(names, change.count)])
     # A DaemonSet that is being simulated starts its own pods, from its template as it now is.

@@ -23,6 +23,7 @@ class BarredPods:
         self._cluster = cluster
         self._rows: set[int] = set()
         self._spreads: defaultdict[str, list[tuple[LabelSelector, list[int]]]] = defaultdict(list)
+        self._counted: dict[int, list[list[int]]] = {}
         for shape in shapes:
             self._note(shape)
 
@@ -48,14 +49,18 @@ class BarredPods:
         if fork.nodes is not self._cluster.nodes:
             return set()
         was, now = self._cluster.node_of, fork.node_of
-        moved = map(
-            fork.pods.items.__getitem__, np.flatnonzero((was != now) & ((was >= 0) | (now >= 0))).tolist()
-        )
-        return self._rows.difference(
-            *(
-                rows
-                for pod in moved
-                for selector, rows in self._spreads.get(pod.namespace, ())
-                if selector.matches(pod.labels)
-            )
-        )
+        moved = np.flatnonzero(was != now)
+        affected = [
+            rows
+            for row in moved[np.maximum(was[moved], now[moved]) >= 0].tolist()
+            for rows in self._counting(row)
+        ]
+        return self._rows.difference(*affected) if affected else self._rows
+
+    def _counting(self, row: int) -> list[list[int]]:
+        """The rows of each shape whose spread counts this pod."""
+        if row not in self._counted:
+            pod = self._cluster.pods.items[row]
+            spreads = self._spreads.get(pod.namespace, ())
+            self._counted[row] = [rows for selector, rows in spreads if selector.matches(pod.labels)]
+        return self._counted[row]
