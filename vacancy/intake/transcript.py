@@ -13,7 +13,7 @@ _BOUNDARY = re.compile(
     rb"""^(?:
         (?P<json>\{(?:\r?$|\ ?"(?:kind|apiVersion|items|serverVersion|clientVersion)"))
       | ====\ START\ logs\ for\ container\ (?P<container>\S+)\ of\ pod\ (?P<pod>\S+)\ ====
-      | %b(?P<resource>[\w.]+)\r?$
+      | %b(?P<resource>[\w.-]+)\r?$
       | ```\w*\r?$
       | (?![\#-]|[\w ]{1,40}:\s)  # a command line, not YAML or a description that mentions one
         (?:(?:\S[^\n]{0,200}?)?(?:[$\#>%%]|\xe2\x9d\xaf|\xe2\x9e\x9c)\ {1,4})?
