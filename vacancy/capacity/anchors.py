@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vacancy.cluster.node import Node
+from vacancy.cluster.node import CONTROL_PLANE, Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import PodDisruptionBudget
 from vacancy.cluster.wording import listed
@@ -13,7 +13,6 @@ from vacancy.fit.verdict import held
 from vacancy.simulate.budgets import covering, exhausted, refusing
 from vacancy.simulate.eviction import Hindrance, hindrances, marked_safe
 
-_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 # An emptyDir is not among them: the restart that applies a new request empties it anyway.
 _HONOURED = {
     Hindrance.NOT_SAFE_TO_EVICT: "is annotated not to be evicted",
@@ -39,7 +38,7 @@ def anchors(cluster: Cluster) -> dict[int, str]:
 
 def _node_reason(node: Node) -> str:
     notes = node.metadata.annotations
-    if any(label in node.labels for label in _CONTROL_PLANE):
+    if any(label in node.labels for label in CONTROL_PLANE):
         return "it runs the control plane"
     if node.virtual:
         return "it is a virtual node"

@@ -40,7 +40,7 @@ def oom_killed(pods: Iterable[Pod]) -> set[str]:
 def qos_class(spec: PodSpec) -> str:
     pairs = [
         (container_requests(container).get(resource, 0), limit_of(container, resource))
-        for container in spec.containers + spec.init_containers
+        for container in spec.all_containers
         for resource in (CPU, MEMORY)
     ]
     if not any(request or limit for request, limit in pairs):

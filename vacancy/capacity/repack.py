@@ -56,13 +56,7 @@ def with_requests(
         if (requests := sizing.requests())
         for pod, new in _resized_pods(pods[sizing.workload], requests)
     }
-    return Snapshot(
-        (changed.get(id(item), item) for item in snapshot.objects()),
-        recorded=snapshot.recorded,
-        listed_in=snapshot.listed_in,
-        server_version=snapshot.server_version,
-        captured_at=snapshot.captured_at,
-    )
+    return snapshot.holding(changed.get(id(item), item) for item in snapshot.objects())
 
 
 def _resized_pods(

@@ -124,7 +124,7 @@ def _columns(cluster: Cluster, resource: str) -> _Columns:
 
 
 def takes_pods(cluster: Cluster) -> Mask:
-    down = [node.status.condition("Ready") is not None and not node.ready for node in cluster.nodes.items]
+    down = [node.failed for node in cluster.nodes.items]
     out: Mask = cluster.nodes.cordoned | np.array(down, dtype=bool)
     return cluster.nodes.present & ~out
 

@@ -97,8 +97,8 @@ def _agent(title: str, workload: Workload, node: Node | None, state: ClusterStat
 
 def _failure(pod: Pod) -> str:
     statuses = pod.status.init_container_statuses + pod.status.container_statuses
-    reasons = (each.state.waiting.reason for each in statuses if each.state.waiting)
-    return next((each for each in reasons if each not in ("", "ContainerCreating", "PodInitializing")), "")
+    waits = (each.state.waiting for each in statuses)
+    return next((each.reason for each in waits if each and each.is_fault), "")
 
 
 def _exclusion(title: str, daemon: Workload, node: Node, state: ClusterState) -> Agent | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vacancy.causes.state import ClusterState
+from vacancy.cluster.node import CONTROL_PLANE
 from vacancy.cluster.quantity import PODS
 from vacancy.cluster.selectors import CORDON
 from vacancy.fit.arrays import Mask
@@ -25,7 +26,6 @@ from vacancy.fit.rejection import Rejection
 from vacancy.fit.verdict import Verdict
 
 _SCOPING = (VolumeElsewhere, SelectorMismatch, NoVolume, NoStorageCapacity)
-CONTROL_PLANE = frozenset({"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"})
 
 
 class Blocker(NamedTuple):

@@ -47,4 +47,4 @@ def request_of(container: Container, resource: str) -> int:
 
 
 def by_name(spec: PodSpec) -> dict[str, Container]:
-    return {container.name: container for _, _, container in spec.indexed()}
+    return {container.name: container for container in spec.all_containers}

@@ -1,7 +1,7 @@
 """Signs that a part of the control plane has stopped: its Lease, and its pods where they can be seen."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from vacancy.causes.state import ClusterState
 from vacancy.cluster.autoscaling import Lease
@@ -24,7 +24,8 @@ class Lapse:
     pod: str  # one of its own, if none is ready
 
     def words(self, voice: Voice) -> str:
-        signs = [f"its Lease was last renewed at {self.renewed:%Y-%m-%d %H:%M} UTC"] if self.renewed else []
+        at = self.renewed and self.renewed.astimezone(UTC)
+        signs = [f"its Lease was last renewed at {at:%Y-%m-%d %H:%M} UTC"] if at else []
         signs += [f"it {voice.pick('holds', 'held')} no Lease"] * self.leaseless
         signs += [f"its pod {self.pod} {voice.be()} not ready"] * bool(self.pod)
         return ", and ".join(signs)

@@ -8,9 +8,16 @@ from vacancy.cluster.owners import workload_of
 from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.cluster.workloads import ReplicaSet, StatefulSet, Workload
+from vacancy.cluster.workloads import (
+    REVISION_HASH,
+    ROLLOUT_HASH,
+    TEMPLATE_HASH,
+    ReplicaSet,
+    StatefulSet,
+    Workload,
+)
 
-REVISION_LABELS = ("pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash")
+REVISION_LABELS = (TEMPLATE_HASH, REVISION_HASH, ROLLOUT_HASH)
 
 
 def revision_of(pod: Pod) -> str:

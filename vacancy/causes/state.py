@@ -80,7 +80,7 @@ class ClusterState:
     def failed_nodes(self) -> dict[str, Node]:
         """Those whose kubelet does not report that they are ready, by name."""
         nodes = self.snapshot.all(Node)
-        return {node.name: node for node in nodes if not node.ready and node.status.condition("Ready")}
+        return {node.name: node for node in nodes if node.failed}
 
     @cached_property
     def lost_zones(self) -> dict[str, Mask]:

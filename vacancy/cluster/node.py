@@ -11,6 +11,7 @@ HOSTNAME = "kubernetes.io/hostname"
 ZONE, BETA_ZONE = "topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"
 REGION, BETA_REGION = "topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 POOL_LABELS = (
     "karpenter.sh/nodepool",
     "karpenter.sh/provisioner-name",
@@ -78,6 +79,11 @@ class Node(Resource):
     @property
     def ready(self) -> bool:
         return self.status.holds("Ready")
+
+    @property
+    def failed(self) -> bool:
+        """Not ready, as opposed to having no Ready condition at all."""
+        return self.status.condition("Ready") is not None and not self.ready
 
 
 class Namespace(Resource):

@@ -6,11 +6,11 @@ from vacancy.cluster.meta import Resource
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.cluster.workloads import ReplicaSet, Workload
+from vacancy.cluster.workloads import ROLLOUT_HASH, TEMPLATE_HASH, ReplicaSet, Workload
 
 # One operator's resource often owns several of these, each with its own replicas, rollout and faults.
 _LONG_LIVED = frozenset({"Deployment", "StatefulSet", "DaemonSet", "Rollout"})
-_HASH_LABELS = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
+_HASH_LABELS = {TEMPLATE_HASH: "Deployment", ROLLOUT_HASH: "Rollout"}
 # A CronJob names each Job after its scheduled time in minutes since 1970: from 2019 to 2046 here.
 _CRON_RUN = re.compile(r"(.+)-(?:2[6-9]|3\d)\d{6}")
 
@@ -56,10 +56,6 @@ def revisions(workload: Workload, snapshot: Snapshot) -> list[ReplicaSet]:
     return sorted(
         snapshot.controlled_by(ReplicaSet, workload.ref), key=lambda replica_set: replica_set.revision
     )
-
-
-def short_name(ref: str) -> str:
-    return ref.rpartition("/")[2]
 
 
 def _named_after(ref: ObjectRef, item: Resource) -> ObjectRef | None:

@@ -108,6 +108,10 @@ class PodSpec(Fields):
         if self.overhead:
             validate(self.overhead)
 
+    @property
+    def all_containers(self) -> tuple[Container, ...]:
+        return self.containers + self.init_containers
+
     def indexed(self) -> list[tuple[str, int, Container]]:
         """Every container, with the field and position that it has in the manifest."""
         groups = {"containers": self.containers, "initContainers": self.init_containers}
@@ -174,6 +178,7 @@ class Pod(Resource):
     def daemon(self) -> bool:
         """Tied to its node: a DaemonSet's pod or a static pod."""
         for owner in self.metadata.owner_references:
+            # By the kind's name alone, as OpenKruise's DaemonSet ties its pods too.
             if owner.kind in ("DaemonSet", "Node") and owner.controller:
                 return True
         return self.metadata.annotations.mirror is not None

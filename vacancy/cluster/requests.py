@@ -22,8 +22,7 @@ class ResizeRules(IntEnum):
 
 
 def container_requests(container: Container) -> Amounts:
-    """A limit without a request becomes the request."""
-    return amounts(container.resources.limits | container.resources.requests)
+    return amounts(container.resources.stated)
 
 
 def spec_requests(spec: PodSpec) -> Amounts:
@@ -113,7 +112,7 @@ def _requests(
 
 
 def _wanted(container: Container) -> Thousandths:
-    return _thousandths(container.resources.limits | container.resources.requests)
+    return _thousandths(container.resources.stated)
 
 
 def _granted(status: ContainerStatus | PodStatus) -> Thousandths:

@@ -71,6 +71,17 @@ class Snapshot:
         self._by_namespace.clear()
         self._by_controller.clear()
 
+    def holding(self, objects: Iterable[Resource]) -> "Snapshot":
+        """The same moment with these objects instead. It knows no more kinds than this one does."""
+        return Snapshot(
+            objects,
+            recorded={name: self.coverage(kind.type) for name, kind in KINDS.items()},
+            listed_in=self.listed_in,
+            server_version=self.server_version,
+            captured_at=self.captured_at,
+            gaps=self.gaps,
+        )
+
     @property
     def cluster_id(self) -> str:
         """The uid of kube-system, which lasts as long as the cluster; "" if the snapshot lacks it."""

@@ -108,6 +108,10 @@ class StorageClass(Resource):
     allowed_topologies: tuple[TopologyTerm, ...] = ()
 
     @property
+    def is_default(self) -> bool:
+        return self.metadata.annotations.default_class == "true"
+
+    @property
     def static(self) -> bool:
         """Whether its volumes are made by hand."""
         return self.provisioner in ("", "kubernetes.io/no-provisioner")

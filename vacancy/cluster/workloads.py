@@ -18,6 +18,11 @@ from vacancy.cluster.meta import (
 from vacancy.cluster.pod import ClaimTemplate, PodTemplate
 from vacancy.cluster.selectors import LabelSelector
 
+# The label that tells a pod's revision: a Deployment's, a Rollout's, and a StatefulSet's or DaemonSet's.
+TEMPLATE_HASH, ROLLOUT_HASH = "pod-template-hash", "rollouts-pod-template-hash"
+REVISION_HASH = "controller-revision-hash"
+SERVICE_NAME = "kubernetes.io/service-name"  # on an EndpointSlice
+
 IntOrPercent = Int32 | Annotated[str, Meta(max_length=11)]
 
 

@@ -21,7 +21,7 @@ REASON = "vacancy/request-reason"
 def request_flaws(unit: ReleaseUnit, snapshot: Snapshot, thresholds: Amounts) -> Iterator[Flaw]:
     spec = unit.template.spec
     admitted = with_default_resources(spec, unit.workload.namespace, snapshot)
-    for (_, _, container), (_, _, filled) in zip(spec.indexed(), admitted.indexed(), strict=True):
+    for container, filled in zip(spec.all_containers, admitted.all_containers, strict=True):
         own = container_requests(container)
         written = {name: value for name, value in container_requests(filled).items() if name not in own}
         if written:

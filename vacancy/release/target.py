@@ -103,15 +103,7 @@ def target_cluster(objects: Sequence[Resource], snapshot: Snapshot) -> Cluster:
     """Helm applies policies and claims before workloads, so these are in force for the rollout."""
     applied = {item.ref: _applied(item, snapshot) for item in objects if isinstance(item, _POLICIES)}
     kept = (item for item in snapshot.objects() if type(item) not in _POLICIES or item.ref not in applied)
-    merged = Snapshot(
-        [*kept, *applied.values()],
-        recorded={name: snapshot.coverage(kind.type) for name, kind in KINDS.items()},
-        listed_in=snapshot.listed_in,
-        server_version=snapshot.server_version,
-        captured_at=snapshot.captured_at,
-        gaps=snapshot.gaps,
-    )
-    cluster = Cluster.of(merged)
+    cluster = Cluster.of(snapshot.holding([*kept, *applied.values()]))
     for claim in (item for item in objects if isinstance(item, PersistentVolumeClaim)):
         template, user = ClaimTemplate(claim.metadata, claim.spec), Pod("v1", claim.metadata)
         create_claim(cluster, template, claim.name, user, owned=False)

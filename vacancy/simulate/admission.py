@@ -126,7 +126,7 @@ def refusals(pod: Pod, snapshot: Snapshot) -> Iterator[str]:
     for key, value in namespace_rules(snapshot, pod.namespace)[0].items():
         if (selected := (spec.node_selector or {}).get(key, value)) != value:
             yield f"it selects {key}={selected}, and namespace {pod.namespace} selects {key}={value}"
-    for container in spec.containers + spec.init_containers:
+    for container in spec.all_containers:
         own = container.resources
         for resource, limit in own.limits.items():
             if milli(request := own.requests.get(resource, 0)) > milli(limit):

@@ -33,7 +33,7 @@ def create_claim(fork: Cluster, template: ClaimTemplate, name: str, pod: Pod, *,
     spec = template.spec
     if spec.storage_class_name is None:
         classes = fork.snapshot.all(StorageClass)
-        defaults = [each.name for each in classes if each.metadata.annotations.default_class == "true"]
+        defaults = [each.name for each in classes if each.is_default]
         spec = replace(spec, storage_class_name=defaults[-1] if defaults else None)
     owners = (Owner("Pod", pod.name, pod.metadata.uid, True),) if owned else ()
     metadata = Metadata(
@@ -51,7 +51,7 @@ def _immediate_volume(fork: Cluster, claim: PersistentVolumeClaim) -> Persistent
     if existing := suitable_volumes(fork, claim):
         return existing[0]
     storage_class = fork.volumes.storage_class(claim.class_name)
-    dynamic = storage_class is not None and "no-provisioner" not in storage_class.provisioner
+    dynamic = storage_class is not None and not storage_class.static
     return _provision(fork, claim, None) if dynamic else None
 
 

@@ -81,7 +81,7 @@ def edited(spec: PodSpec, change: c.TemplateChange) -> PodSpec:
 
 
 def _with_requests(spec: PodSpec, change: c.SetRequests) -> PodSpec:
-    names = [container.name for container in spec.containers + spec.init_containers]
+    names = [container.name for container in spec.all_containers]
     chosen = change.container or (names[0] if len(spec.containers) == 1 else "")
     if chosen not in names:
         raise InvalidInput(f"{change.workload}: name one of its containers: {listed(names, 10, 'or')}")

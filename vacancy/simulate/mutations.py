@@ -16,7 +16,7 @@ from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod, PodSpec
 from vacancy.cluster.policy import RuntimeClass
 from vacancy.cluster.quantity import amount
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet, Workload
+from vacancy.cluster.workloads import REVISION_HASH, DaemonSet, Deployment, StatefulSet, Workload
 from vacancy.simulate.admission import namespace_rules
 
 _FIELDS = dict(zip(PodSpec.__struct_fields__, PodSpec.__struct_encode_fields__, strict=True))
@@ -30,7 +30,7 @@ def written_spec(pod: Pod, snapshot: Snapshot) -> PodSpec | None:
     status = source.status
     match source:
         case StatefulSet():
-            current = status.update_revision == pod.labels.get("controller-revision-hash")
+            current = status.update_revision == pod.labels.get(REVISION_HASH)
         case DaemonSet():
             current = status.updated_number_scheduled >= status.current_number_scheduled > 0
         case Deployment():
@@ -111,8 +111,8 @@ def _changed_rules(pod: Pod, written: PodSpec, snapshot: Snapshot) -> Iterator[t
 
 
 def _containers(pod: Pod, written: PodSpec) -> Iterator[tuple[Container, Container]]:
-    own = {container.name: container for _, _, container in written.indexed()}
-    return ((each, own[each.name]) for _, _, each in pod.spec.indexed() if each.name in own)
+    own = {container.name: container for container in written.all_containers}
+    return ((each, own[each.name]) for each in pod.spec.all_containers if each.name in own)
 
 
 def _changed_requests(pod: Pod, admitted: Container, written: Container) -> list[str]:

@@ -35,7 +35,7 @@ def as_admitted(template: PodTemplate, sample: Pod | None, snapshot: Snapshot) -
 
 
 def _with_injected(spec: PodSpec, admitted: PodSpec, written: PodSpec) -> PodSpec:
-    known = {container.name for each in (spec, written) for _, _, container in each.indexed()}
+    known = {container.name for each in (spec, written) for container in each.all_containers}
     return replace(
         spec,
         containers=spec.containers + tuple(each for each in admitted.containers if each.name not in known),
@@ -46,7 +46,7 @@ def _with_injected(spec: PodSpec, admitted: PodSpec, written: PodSpec) -> PodSpe
 
 
 def _with_defaults_of(spec: PodSpec, admitted: PodSpec) -> PodSpec:
-    given = {container.name: container.resources for _, _, container in admitted.indexed()}
+    given = {container.name: container.resources for container in admitted.all_containers}
 
     def filled(container: Container) -> Container:
         own, defaults = container.resources, given.get(container.name, container.resources)

@@ -96,7 +96,7 @@ def unstated(spec: PodSpec, entry: str) -> bool:
         and any(
             resource
             not in (each.resources.limits if entry.startswith("limits.") else each.resources.requests)
-            for each in spec.containers + spec.init_containers
+            for each in spec.all_containers
         )
     )
 

@@ -74,7 +74,7 @@ def _node(node: Node, selected: set[str]) -> NodeState:
     return NodeState(
         created=node.metadata.creation_timestamp,
         zone=node.zone,
-        ready=ready is None or node.ready,
+        ready=not node.failed,
         ready_changed=ready.last_transition_time if ready else None,
         cordoned=node.spec.unschedulable,
         taints=sorted(str(t) for t in node.spec.taints if t.blocks and not t.key.startswith(_PASSING_TAINTS)),

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from vacancy.autoscaler.cluster_autoscaler.status import GroupStatus
 from vacancy.cluster.karpenter import NODEPOOL
-from vacancy.cluster.node import Node
+from vacancy.cluster.node import CONTROL_PLANE, Node
 
 _GKE = re.compile(r".*/zones/([\w-]+)/instanceGroups/(.+)-\w+-grp")
 _NAMES = (
@@ -20,7 +20,6 @@ _NAMES = (
     re.compile(r"Machine\w+/[^/]+/(.+)"),
     re.compile(r"([^.]+)\.[\w-]+\..+"),  # kOps
 )
-_CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
 def short_name(group_id: str) -> str:
@@ -49,7 +48,7 @@ def members(groups: Sequence[GroupStatus], nodes: Sequence[Node]) -> dict[str, l
 
 
 def _could_belong(node: Node) -> bool:
-    return NODEPOOL not in node.labels and (bool(node.pool) or node.labels.keys().isdisjoint(_CONTROL_PLANE))
+    return NODEPOOL not in node.labels and (bool(node.pool) or node.labels.keys().isdisjoint(CONTROL_PLANE))
 
 
 def _keys(node: Node) -> Iterator[str]:

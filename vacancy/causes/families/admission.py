@@ -131,7 +131,7 @@ def _host_access(missing: MissingPods) -> list[str]:
     uses = {
         "host namespaces": spec.host_network,
         "hostPath volumes": any(each.host_path is not None for each in spec.volumes),
-        "hostPort": any(port.host_port for _, _, each in spec.indexed() for port in each.ports),
+        "hostPort": any(port.host_port for each in spec.all_containers for port in each.ports),
     }
     return [rule for rule, used in uses.items() if used]
 
@@ -239,7 +239,7 @@ def _bounds(missing: MissingPods) -> Iterator[OutOfBounds]:
     if not (snapshot.within(LimitRange, namespace) and missing.controller.spec.template.spec.containers):
         return
     spec = missing.pod.spec
-    parts: list[tuple[Scope, Container]] = [("Container", each) for _, _, each in spec.indexed()]
+    parts: list[tuple[Scope, Container]] = [("Container", each) for each in spec.all_containers]
     for scope, part in (*parts, ("Pod", Container(resources=pod_resources(spec)))):
         own = part.resources
         broken: list[tuple[LimitRange, str, str, object]] = [*broken_bounds(snapshot, namespace, scope, own)]

@@ -211,7 +211,7 @@ def _evidence(volume: PersistentVolume, misfit: Misfit) -> Evidence:
 
 def _no_default(claim: PersistentVolumeClaim, workload: ObjectRef, state: ClusterState) -> Iterator[Finding]:
     classes = state.snapshot.all(StorageClass)
-    defaulted = any(each.metadata.annotations.default_class == "true" for each in classes)
+    defaulted = any(each.is_default for each in classes)
     # An empty name asks for no class on purpose.
     if claim.spec.storage_class_name is None and state.snapshot.knows(StorageClass) and not defaulted:
         every = ObjectRef("StorageClass")

@@ -22,7 +22,7 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.requests import spec_requests
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import listed
-from vacancy.cluster.workloads import CronJob, DaemonSet, StatefulSet
+from vacancy.cluster.workloads import REVISION_HASH, CronJob, DaemonSet, StatefulSet
 from vacancy.findings.advice import Advice
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
@@ -98,7 +98,7 @@ def _newer_template(pending: PendingPod) -> tuple[PodTemplate, list[Evidence]] |
     differs = [derived(pending.owner, "pod template", f"not that of {pod.name}", "inferred")]
     match owner:
         case StatefulSet() if owner.status.update_revision not in ("", revision_of(pod)) and revision_of(pod):
-            label = observe(pod, "metadata.labels", "controller-revision-hash")
+            label = observe(pod, "metadata.labels", REVISION_HASH)
             return owner.spec.template, [label, observe(owner, "status.updateRevision")]
         # kubectl describe prints no revision.
         case StatefulSet() if not owner.status.update_revision and not pod.metadata.annotations.vpa_updates:

@@ -102,7 +102,7 @@ def registry_of(image: str) -> ObjectRef:
 
 @rules.not_starting
 def _unpulled(pod: Pod, state: ClusterState) -> Iterator[Finding]:
-    start, images = StartingPod.of(pod, state), {c.name: c.image for _, _, c in pod.spec.indexed()}
+    start, images = StartingPod.of(pod, state), {c.name: c.image for c in pod.spec.all_containers}
     waits = {
         images.get(w.container) or _told_image(start): w
         for w in reversed(start.waits)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from vacancy.causes import rules
-from vacancy.causes.blockers import CONTROL_PLANE, Blocker
+from vacancy.causes.blockers import Blocker
 from vacancy.causes.families.nodes import NodeCordoned, NodeUnhealthy, TaintNotTolerated
 from vacancy.causes.families.requests import requests_of
 from vacancy.causes.families.room import InsufficientResource
@@ -12,6 +12,7 @@ from vacancy.causes.families.selector import NodeSelectorUnmet
 from vacancy.causes.pending_pod import PendingPod
 from vacancy.causes.words import NodeNames, capital, excerpt
 from vacancy.cluster.messages import Reason, parse
+from vacancy.cluster.node import CONTROL_PLANE
 from vacancy.cluster.observe import derived
 from vacancy.cluster.quantity import describe, resource_name
 from vacancy.cluster.voice import Voice

@@ -289,7 +289,7 @@ def untraced(pending: PendingPod) -> Iterator[Gap]:
     short = {each.resource for each in pending.verdict.rejections if isinstance(each, Insufficient)}
     if pending.verdict.feasible.any() or source_of(pending.pod, pending.snapshot):
         return
-    if any(_at_limit(c, name) for name in short & {CPU, MEMORY} for *_, c in pending.pod.spec.indexed()):
+    if any(_at_limit(c, name) for name in short & {CPU, MEMORY} for c in pending.pod.spec.all_containers):
         yield Gap(
             "request-origin-unknown",
             "A request that does not fit equals its limit, and its pod has no template in the input. "

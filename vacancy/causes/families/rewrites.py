@@ -117,9 +117,7 @@ def _webhooks(pending: PendingPod) -> tuple[str, ...]:
         hook.name
         for configuration in pending.snapshot.all(MutatingWebhookConfiguration)
         for hook in configuration.webhooks
-        if any(rule.covers_pod_creation for rule in hook.rules)
-        and hook.object_selector.matches(pod.labels)
-        and (not namespace or hook.namespace_selector.matches(namespace.labels))
+        if hook.may_see(pod.labels, namespace)
     )[:10]
 
 

@@ -17,13 +17,19 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.voice import Voice
-from vacancy.cluster.workloads import DaemonSet, Deployment, EndpointSlice, Service, StatefulSet, Workload
+from vacancy.cluster.workloads import (
+    SERVICE_NAME,
+    DaemonSet,
+    Deployment,
+    EndpointSlice,
+    Service,
+    StatefulSet,
+    Workload,
+)
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
 from vacancy.findings.problem import Harm, Statement
 from vacancy.simulate.members import group_by_workload
-
-_SERVICE_NAME = "kubernetes.io/service-name"
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,7 @@ class ServiceBackends:
         self.state = state
         self.slices: defaultdict[str, list[EndpointSlice]] = defaultdict(list)
         for each in state.snapshot.all(EndpointSlice):
-            self.slices[f"{each.namespace}/{each.labels.get(_SERVICE_NAME)}"].append(each)
+            self.slices[f"{each.namespace}/{each.labels.get(SERVICE_NAME)}"].append(each)
 
     @cached_property
     def _workloads(self) -> dict[tuple[str, str, str], list[Workload]]:
@@ -185,7 +191,7 @@ def _waiting(pods: Sequence[Pod]) -> str:
 
 
 def _evidence(service: Service, workload: Workload | None) -> list[Evidence]:
-    query = f"{_SERVICE_NAME}={service.name}"
+    query = f"{SERVICE_NAME}={service.name}"
     check = kubectl("get", "endpointslices", "--selector", query, namespace=service.namespace)
     return [
         observe(service, "spec.selector", next(iter(service.spec.selector or ()))),

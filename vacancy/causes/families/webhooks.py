@@ -21,7 +21,7 @@ from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count
-from vacancy.cluster.workloads import EndpointSlice, Service
+from vacancy.cluster.workloads import SERVICE_NAME, EndpointSlice, Service
 from vacancy.findings.advice import LATER, Advice, Material, Setting, alert
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
@@ -174,7 +174,7 @@ def _silence(service: ObjectRef, snapshot: Snapshot) -> Failure | None:
     if not snapshot.find(service):
         return "no-service" if snapshot.knows(Service, service.namespace) else None
     slices = snapshot.within(EndpointSlice, service.namespace)
-    own = [each for each in slices if each.labels.get("kubernetes.io/service-name") == service.name]
+    own = [each for each in slices if each.labels.get(SERVICE_NAME) == service.name]
     ready = any(end.conditions.ready is not False for each in own for end in each.endpoints or ())
     return "no-endpoints" if own and not ready else None
 

@@ -41,7 +41,7 @@ def _declaring(nodes: Nodes, feature: str) -> Mask:
 
 
 def _required(spec: PodSpec) -> Iterator[str]:
-    rules = (rule for each in spec.containers + spec.init_containers for rule in each.restart_policy_rules)
+    rules = (rule for each in spec.all_containers for rule in each.restart_policy_rules)
     if any(rule.action == "RestartAllContainers" for rule in rules):
         yield "RestartAllContainersOnContainerExits"
     if spec.host_network and spec.host_users is False:

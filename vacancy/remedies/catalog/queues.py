@@ -1,6 +1,5 @@
 """Fixes for what Kueue holds. None lifts a gate or resumes a Job, which would take others' quota."""
 
-import shlex
 from difflib import get_close_matches
 
 from msgspec.structs import replace
@@ -8,13 +7,12 @@ from msgspec.structs import replace
 from vacancy.causes.families import queue_faults as faults
 from vacancy.causes.families import queues
 from vacancy.cluster.kinds import KINDS
-from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.kubectl import creating, kubectl
 from vacancy.cluster.kueue import QUEUE_LABEL, ClusterQueue, KueueWorkload, LocalQueue, ResourceFlavor
 from vacancy.cluster.node import Namespace
 from vacancy.cluster.observe import show
 from vacancy.cluster.quantity import amount, canonical, describe
 from vacancy.cluster.reference import ObjectRef
-from vacancy.cluster.serial import to_json
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import listed
 from vacancy.cluster.workloads import Job
@@ -59,7 +57,7 @@ def _creating(ref: ObjectRef, like: ClusterQueue, **spec: str) -> str:
     """In the version of the API that the cluster is seen to serve."""
     metadata = {"name": ref.name} | ({"namespace": ref.namespace} if ref.namespace else {})
     manifest = {"apiVersion": like.api_version, "kind": ref.kind, "metadata": metadata, "spec": spec}
-    return f"echo {shlex.quote(to_json(manifest).decode())} | {kubectl('create', '-f', '-')}"
+    return creating(manifest)
 
 
 def _jobs(cause: Cause, search: ProblemSearch) -> list[Job]:

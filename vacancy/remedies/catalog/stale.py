@@ -1,7 +1,7 @@
 """Pods of a template that has since been corrected, which their controller will not replace."""
 
 from vacancy.cluster.wording import listed
-from vacancy.cluster.workloads import CronJob, StatefulSet
+from vacancy.cluster.workloads import REVISION_HASH, CronJob, StatefulSet
 from vacancy.fixes.fix import Fix
 from vacancy.remedies.problem import PendingPods
 from vacancy.remedies.registry import fix_for_pods
@@ -24,7 +24,7 @@ def delete_stale_pods(pending: PendingPods) -> Fix | None:
     pods = [
         pod
         for pod in waiting_pods(item.ref, pending.search.context.cluster)
-        if pod.labels.get("controller-revision-hash") != item.status.update_revision and pod.name not in kept
+        if pod.labels.get(REVISION_HASH) != item.status.update_revision and pod.name not in kept
     ]
     fix = Fix(
         kind="delete-stale",

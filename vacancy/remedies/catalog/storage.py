@@ -28,7 +28,7 @@ def create_storage_class(pending: PendingPods) -> Fix | None:
     name = next((each.claim for each in refused if each.code == StorageClassMissing.code), "")
     claim = cluster.volumes.claim(pending.pod.namespace, name)
     usable = [each for each in cluster.snapshot.all(StorageClass) if each.waits_for_consumer]
-    model = max(usable, key=lambda each: each.metadata.annotations.default_class == "true", default=None)
+    model = max(usable, key=lambda each: each.is_default, default=None)
     if not (claim and model):
         return None
     change = c.CopyStorageClass(claim.class_name, model.name)

@@ -83,9 +83,8 @@ def _node_list(cluster: Cluster, changed: Mask) -> NodeList:
 
 
 def _note(node: Node) -> str:
-    unready = node.status.condition("Ready") is not None and not node.ready
     return ", ".join(
-        word for word, holds in (("not ready", unready), ("cordoned", node.spec.unschedulable)) if holds
+        word for word, holds in (("not ready", node.failed), ("cordoned", node.spec.unschedulable)) if holds
     )
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from vacancy.cluster.meta import Labels, Owner, created
 from vacancy.cluster.pod import Pod, PodTemplate
 from vacancy.cluster.reference import ObjectRef
-from vacancy.cluster.workloads import Workload
+from vacancy.cluster.workloads import REVISION_HASH, Workload
 from vacancy.fit.arrays import ints
 from vacancy.fit.cluster import WAITING
 from vacancy.simulate.pod_template import as_admitted
@@ -20,7 +20,7 @@ MOST_CREATED, _MOST_WAITING = 2_000, 100
 
 
 class WorkloadController(ABC):
-    revision_label = "controller-revision-hash"
+    revision_label = REVISION_HASH
 
     def __init__(self, ref: ObjectRef, workload: Workload, rows: list[int], population: Population) -> None:
         self.ref, self.workload, self.population = ref, workload, population

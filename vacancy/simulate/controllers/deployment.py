@@ -1,10 +1,8 @@
 """The Deployment controller: Recreate, and rolling updates within surge and unavailability."""
 
 from vacancy.cluster.owners import revisions
-from vacancy.cluster.workloads import UpdateStrategy, scaled
+from vacancy.cluster.workloads import TEMPLATE_HASH, UpdateStrategy, scaled
 from vacancy.simulate.controllers.base import WorkloadController
-
-HASH = "pod-template-hash"
 
 
 def fenceposts(strategy: UpdateStrategy, replicas: int) -> tuple[int, int]:
@@ -18,7 +16,7 @@ def fenceposts(strategy: UpdateStrategy, replicas: int) -> tuple[int, int]:
 
 
 class DeploymentController(WorkloadController):
-    revision_label = HASH
+    revision_label = TEMPLATE_HASH
 
     def current_revision(self, rows: list[int]) -> str:
         snapshot = self.population.cluster.snapshot

@@ -4,7 +4,7 @@ from vacancy.cluster.pod import PodTemplate
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.snapshot import Snapshot
-from vacancy.cluster.workloads import UpdateStrategy, Workload
+from vacancy.cluster.workloads import ROLLOUT_HASH, UpdateStrategy, Workload
 from vacancy.simulate.controllers.deployment import DeploymentController
 from vacancy.simulate.population import Population
 
@@ -27,7 +27,7 @@ def rolling_strategy(workload: Workload) -> UpdateStrategy | None:
 
 
 class RolloutController(DeploymentController):
-    revision_label = "rollouts-pod-template-hash"
+    revision_label = ROLLOUT_HASH
 
     def __init__(self, ref: ObjectRef, workload: Workload, rows: list[int], population: Population) -> None:
         super().__init__(ref, workload, rows, population)
