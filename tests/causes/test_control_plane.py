@@ -10,6 +10,8 @@ from tests.causes.test_deeper import codes, later, remedies
 from tests.lab import objects as k
 from tests.lab.controlplane import wait_for
 from tests.remedies.test_on_a_real_cluster import shell
+from vacancy.causes.leases import Lapse
+from vacancy.cluster.voice import PRESENT
 from vacancy.intake.read import read
 from vacancy.review.analysis import analyse
 
@@ -57,6 +59,11 @@ def test_a_pod_placed_by_hand_does_not_vouch_for_the_scheduler(stage, tmp_path):
     assert diagnosed(with_leases(folder, scheduler=0, controller_manager=0)).codes == {"fits-now"}
     assert "last renewed" in diagnosed(with_leases(folder, scheduler=9)).problems[0].why[0]
     assert "holds no Lease" in diagnosed(with_leases(folder, controller_manager=0)).problems[0].why[0]
+
+
+def test_a_lease_renewed_in_another_time_zone_is_told_in_utc():
+    lapse = Lapse(datetime.fromisoformat("2026-03-01T12:00:00+02:00"), leaseless=False, pod="")
+    assert "2026-03-01 10:00 UTC" in lapse.words(PRESENT)
 
 
 def test_a_workload_that_no_controller_serves_is_reported(stage, tmp_path):

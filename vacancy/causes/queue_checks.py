@@ -11,7 +11,7 @@ from vacancy.causes.queue_index import Queued
 from vacancy.causes.words import excerpt
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.kueue import ClusterQueue, LocalQueue, ResourceFlavor, is_stopped
-from vacancy.cluster.kueue_messages import Excess, PodSetRefusal
+from vacancy.cluster.kueue_messages import Oversize, PodSetRefusal
 from vacancy.cluster.node import Namespace
 from vacancy.cluster.observe import observe
 from vacancy.cluster.reference import ObjectRef
@@ -163,7 +163,7 @@ def _uncovered(queued: Queued, queue: ClusterQueue) -> tuple[str, ...]:
     return tuple(name for name in names if (queue.name, name) not in queued.index.accepted_requests)
 
 
-def _excesses(queued: Queued, queue: ClusterQueue) -> Iterator[Excess]:
+def _excesses(queued: Queued, queue: ClusterQueue) -> Iterator[Oversize]:
     if any(each.min_count for each in queued.workload.spec.pod_sets):
         return
     for quota in queued.index.quotas(queue):
@@ -173,4 +173,4 @@ def _excesses(queued: Queued, queue: ClusterQueue) -> Iterator[Excess]:
         if group and len(group.flavors) > 1:  # each pod set can take another flavor
             requested = max((each.get(quota.resource, 0) for each in queued.workload.requests()), default=0)
         if requested > quota.ceiling:
-            yield Excess(quota.flavor, quota.resource, requested, quota.ceiling)
+            yield Oversize(quota.flavor, quota.resource, requested, quota.ceiling)

@@ -31,7 +31,7 @@ _NAMESPACE = "namespace doesn't match ClusterQueue selector"
 _INVALID = ("resources validation failed", "resources didn't satisfy LimitRange constraints")
 
 
-class Excess(NamedTuple):
+class Oversize(NamedTuple):
     """A request above all that a flavor could ever give. The amounts are 0 where Kueue gives none."""
 
     flavor: str
@@ -42,7 +42,7 @@ class Excess(NamedTuple):
 
 class PodSetRefusal(NamedTuple):
     short: tuple[tuple[str, str], ...] = ()  # the flavors and resources whose quota is in use
-    above: tuple[Excess, ...] = ()
+    above: tuple[Oversize, ...] = ()
     uncovered: tuple[str, ...] = ()
     tainted: tuple[str, ...] = ()  # flavors
     unmatched: tuple[str, ...] = ()  # flavors
@@ -85,6 +85,6 @@ def _pod_set(text: str) -> PodSetRefusal:
     )
 
 
-def _excess(resource: str, flavor: str, *figures: str) -> Excess:
+def _excess(resource: str, flavor: str, *figures: str) -> Oversize:
     *parts, ceiling = [amount(resource, each) for each in figures if each] or [0]
-    return Excess(flavor, resource, sum(parts), ceiling)
+    return Oversize(flavor, resource, sum(parts), ceiling)
