@@ -87,7 +87,8 @@ class Blockers:
     def _by_code(self, rejections: Sequence[Rejection]) -> dict[str, Mask]:
         masks: dict[str, Mask] = {}
         for each in rejections:
-            masks[code] = masks[code] | each.nodes if (code := each.code) in masks else each.nodes
+            code = each.code
+            masks[code] = masks[code] | each.nodes if code in masks else each.nodes
         return masks
 
     def _excuse_leaving_pods(self, masks: dict[str, Mask]) -> None:
@@ -142,7 +143,7 @@ def nearest(masks: Sequence[Mask], scope: Mask) -> Mask:
     if len(distinct) <= 1:
         return scope
     least = [one for one in distinct if not any(other != one and other & one == other for other in distinct)]
-    return scope & np.logical_or.reduce([sets == one for one in least])
+    return scope & np.asarray(np.logical_or.reduce([sets == one for one in least]), np.bool_)
 
 
 def _unless_none(narrower: Mask, wider: Mask) -> Mask:
