@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Snapshot, snapshot_withdrawn
 from apps.jobs.leases import Lease, Progress
-from apps.jobs.models import Job
+from apps.jobs.models import QUESTIONS, Job
 from apps.jobs.queue import Work, job_ensure, job_restart, job_retry, path_of
 from apps.teams.models import secret_digest
 
@@ -39,7 +39,8 @@ def job_start(snapshot: Snapshot, work: Work, argument: str = "", again: bool = 
     if not (job := job_find(snapshot, work, argument)):
         with transaction.atomic():
             snapshot.lock_cluster()
-            job, _ = job_ensure(snapshot.cluster.team_id, path_of(work), argument, snapshot=snapshot)
+            line = _line(snapshot) + QUESTIONS
+            job, _ = job_ensure(snapshot.cluster.team_id, path_of(work), argument, line, snapshot=snapshot)
     elif again:
         job_retry(job)
     else:
@@ -51,10 +52,14 @@ def job_start(snapshot: Snapshot, work: Work, argument: str = "", again: bool = 
 def analysis_start(snapshot: Snapshot) -> None:
     """Any analysis under way loses its lease, since it may have read what has since been corrected."""
     # A capture may wait minutes for its API server, and an upload must not wait behind that.
-    line = "" if snapshot.source in CAPTURED_BY_SERVER else f"{snapshot.cluster_id} {snapshot.is_large}"
+    line = "" if snapshot.source in CAPTURED_BY_SERVER else _line(snapshot)
     job, is_new = job_ensure(snapshot.cluster.team_id, ANALYSIS, "", line, snapshot=snapshot)
     if not is_new:
         job_restart(job)
+
+
+def _line(snapshot: Snapshot) -> str:
+    return f"{snapshot.cluster_id} {snapshot.is_large}"
 
 
 def is_freshly_analysed(snapshot: Snapshot) -> bool:

@@ -130,6 +130,7 @@ class Snapshot(models.Model):
     pods = models.PositiveIntegerField(null=True)
     unplaced = models.PositiveIntegerField(null=True)
     problems = models.PositiveIntegerField(null=True)
+    waits_by_design = models.BooleanField(default=False)  # true of all its problems
 
     team_path = "cluster__team"
     objects = SnapshotQuerySet.as_manager()

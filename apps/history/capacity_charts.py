@@ -55,7 +55,11 @@ def reserved_by_group(history: History) -> Chart:
 
 
 def _holding(history: History) -> list[Group]:
-    return [group for group in history.groups if any(each > 0 for each in group[3:])]
+    """A group without this resource counts towards the total cost, if there is a table to show it in."""
+    holding = [
+        group for group in history.groups if group.allocatable > 0 or group.requested > 0 or group.used > 0
+    ]
+    return holding and [group for group in history.groups if group in holding or group.monthly_cost > 0]
 
 
 def _label(history: History, group: Group) -> str:

@@ -1,5 +1,6 @@
 """Alerts that Alertmanager sent. Each belongs to a cluster, so it can arrive before its incident opens."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import groupby
@@ -11,6 +12,7 @@ from django.utils import timezone
 from apps.clusters.captures import capture_start
 from apps.clusters.models import Cluster, Source, lock_cluster
 from apps.incidents.models import Alert, Incident
+from vacancy.cluster.reference import ObjectRef
 from vacancy.timeline.entry import When
 from vacancy.timeline.people import AlertEntry
 
@@ -18,6 +20,9 @@ from vacancy.timeline.people import AlertEntry
 BEFORE, AFTER = timedelta(hours=1), timedelta(minutes=15)
 KEPT_ALONE = timedelta(days=30)
 FRESH_ENOUGH = timedelta(minutes=2)
+_BUILT_IN = frozenset({"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "CronJob", "Job", "Pod"})
+# Controllers add ordinals, and hashes and random parts that have no vowels.
+_GENERATED = r"(-(\d+|[b-df-hj-np-tv-xz\d]{5,}))*"
 
 
 @transaction.atomic
@@ -47,7 +52,7 @@ def alerts_receive(cluster: Cluster, alerts: Sequence[Alert]) -> bool:
 
 def alert_rows(incident: Incident) -> Iterator[AlertEntry]:
     """One for each alert name: a rule fires once for every pod."""
-    end = incident.recovered_at or incident.closed_at or timezone.now()
+    end = incident.recovered_at or incident.closed_at or incident.last_snapshot_at or timezone.now()
     during = incident.cluster.alerts.filter(started_at__range=(incident.started_at - BEFORE, end + AFTER))
     own = (alert for alert in during.order_by("name", "started_at") if _concerns(alert, incident))
     for name, group in groupby(own, lambda alert: alert.name):
@@ -56,9 +61,13 @@ def alert_rows(incident: Incident) -> Iterator[AlertEntry]:
 
 
 def _concerns(alert: Alert, incident: Incident) -> bool:
-    """Pods and Jobs are named after their workloads."""
     return not alert.namespace or any(
-        alert.namespace == ref.namespace
-        and (not alert.subject or f"{alert.subject}-".startswith(f"{ref.name}-"))
+        alert.namespace == ref.namespace and (not alert.subject or _is_named_after(alert.subject, ref))
         for ref in incident.scope.workloads
     )
+
+
+def _is_named_after(subject: str, workload: ObjectRef) -> bool:
+    """`orders-5d9f8-x2k4q` is a pod of `orders`, and `orders-api` is not. Operators have no such rule."""
+    suffix = _GENERATED if workload.kind in _BUILT_IN else "(-.+)?"
+    return re.fullmatch(re.escape(workload.name) + suffix, subject) is not None

@@ -9,9 +9,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Q
+from django.db.models.functions import Coalesce
 
 from apps.clusters.models import Cluster
-from apps.incidents.episodes import Episode, advance, signature
+from apps.incidents.episodes import RELAPSES_FOR, Episode, advance, relapse_window, signature
 from apps.incidents.following import catch_up_soon, rebuild_soon
 from apps.incidents.models import Incident
 from vacancy.cluster import serial
@@ -34,6 +35,7 @@ def retrace(cluster: Cluster, moment: datetime) -> None:
     for episode in sorted(changed, key=lambda each: each.first):
         own = [incident for incident in spare if _belongs(incident, episode)]
         own = _with_adoption(own, episode, [each for each in spare if not _has_episode(each, replay)])
+        own = own or _relapsing(cluster, episode, replay)
         spare = [incident for incident in spare if incident not in own]
         _settle(cluster, episode, own, replay.after)
     for incident in spare:
@@ -58,7 +60,7 @@ def _replay(cluster: Cluster, moment: datetime) -> Replay:
 
 def _incidents_within(cluster: Cluster, replay: Replay) -> Iterator[Incident]:
     replayed = Q(blocked_until__gt=replay.after) if replay.after else Q(blocked_until__isnull=False)
-    replayed &= Q(blocked_from__lt=replay.before) if replay.before else Q()
+    replayed &= Q(blocked_until__lt=replay.before) if replay.before else Q()
     wanted = replayed | Q(episode__in=replay.episodes)
     if began := min((episode.began for episode in replay.episodes.values()), default=None):
         wanted |= Q(episode="") & (Q(last_snapshot_at=None) | Q(last_snapshot_at__gte=began))
@@ -89,9 +91,27 @@ def _overlaps(incident: Incident, episode: Episode) -> bool:
     end = incident.blocked_until or incident.last_snapshot_at
     # One that was closed unsolved has stopped following, so only the problem's age can connect the two.
     start = episode.began if incident.closed_at and not incident.recovered_at else episode.first
-    known = {*incident.origin, *incident.workloads}
     is_concurrent = incident.blocked_from <= episode.last and (end is None or start <= end)
-    return is_concurrent and not known.isdisjoint([*episode.origin, *episode.workloads])
+    return is_concurrent and _shares_workloads(incident, episode)
+
+
+def _shares_workloads(incident: Incident, episode: Episode) -> bool:
+    return not {*incident.origin, *incident.workloads}.isdisjoint([*episode.origin, *episode.workloads])
+
+
+def _relapsing(cluster: Cluster, episode: Episode, replay: Replay) -> list[Incident]:
+    """One that was opened by hand, or by an earlier release, has no episode that waits for its relapse."""
+    if not episode.opened:
+        return []
+    recent = cluster.incidents.alias(end=Coalesce("recovered_at", "blocked_until")).filter(
+        is_pinned=True,
+        closed_at=None,
+        ends_at=None,
+        blocked_from__range=(episode.first - RELAPSES_FOR, episode.first),
+        end__range=(episode.began - relapse_window(episode.workloads), episode.first),
+    )
+    live = [each.id for each in replay.episodes.values() if not each.ended]
+    return [each for each in recent.exclude(episode__in=live) if _shares_workloads(each, episode)][:1]
 
 
 def _settle(cluster: Cluster, episode: Episode, own: list[Incident], after: datetime | None) -> None:

@@ -8,6 +8,7 @@ of_incident = [
     path("", commander.detail, name="detail"),
     path("edit/", managing.edit, name="edit"),
     path("extend/", managing.extend, name="extend"),
+    path("reanalyse/", managing.reanalyse, name="reanalyse"),
     path("delete/", managing.delete, name="delete"),
     path("note/", managing.write_note, name="note"),
     path("note/<int:note_id>/", managing.write_note, name="note"),

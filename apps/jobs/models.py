@@ -30,6 +30,7 @@ class State(models.TextChoices):
 
 
 PENDING = (State.QUEUED, State.RUNNING)
+QUESTIONS = "?"  # it ends the name of a line whose jobs may be slow, however small their snapshot
 
 
 class Job(models.Model):
@@ -81,7 +82,8 @@ class Job(models.Model):
     def seconds_allowed(self) -> int:
         """A small upload takes a second or two, and the rest of its line waits for it."""
         limit: int = settings.CELERY_TASK_SOFT_TIME_LIMIT
-        return max(limit // 10, 1) if self.line and self.queue == "small" else limit
+        is_upload = self.line and not self.line.endswith(QUESTIONS)
+        return max(limit // 10, 1) if is_upload and self.queue == "small" else limit
 
     def first_in_line(self) -> "Job | None":
         waiting = Job.objects.filter(line=self.line, state__in=PENDING)

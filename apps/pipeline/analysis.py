@@ -74,6 +74,7 @@ def _summarise(snapshot: Snapshot, report: Report) -> None:
         "pods": report.cluster.pods,
         "unplaced": len(report.unplaced) if report.unplaced or not report.doubt else None,
         "problems": len(report.problems),
+        "waits_by_design": bool(report.problems) and all(each.is_by_design for each in report.problems),
         "is_large": (report.cluster.pods or 0) > LARGE_PODS,
     }
     Snapshot.objects.filter(pk=snapshot.pk).update(**summary)

@@ -1,6 +1,6 @@
 """What a plan is worth each month, at the team's prices."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -49,13 +49,13 @@ class Savings:
         )
         self.pools = sorted(pools, key=lambda pool: -pool.saving)
         self.total = sum(pool.saving for pool in self.pools)
-        released = Counter[str]()
+        released = defaultdict[str, float](float)
         for sizing in plan.workloads:
-            released[sizing.workload.namespace] += round(self.released(sizing))
+            released[sizing.workload.namespace] += self.released(sizing)
         giving = sum(max(worth, 0) for worth in released.values())
         self.namespaces = [
             NamespaceSaving(name, worth, self.total * max(worth, 0) / (giving or 1))
-            for name, worth in released.most_common()
+            for name, worth in sorted(released.items(), key=lambda each: -each[1])
             if worth
         ]
 

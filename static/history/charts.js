@@ -125,4 +125,5 @@ function follow({ points }) {
 for (const plot of document.querySelectorAll(".plot")) {
   draw(plot).then(() => plot.on("plotly_click", follow));
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw(plot));
+  if (plot.classList.contains("bars")) addEventListener("resize", () => draw(plot)); // labels are cut to the width
 }

@@ -9,6 +9,7 @@ from django.test import Client
 from django.urls import reverse
 
 from apps.clusters.models import Connection
+from apps.incidents.alerts import alert_rows
 from apps.incidents.models import Alert
 from apps.teams.models import ApiToken, Scope
 from tests.lab.controlplane import free_ports, wait_for
@@ -115,6 +116,18 @@ def test_a_real_alertmanagers_alert_is_in_the_timeline_and_the_draft(
     draft = member.get(reverse("postmortems:export", args=[incident.pk, "md"])).text
     assert "12 min" in draft.partition("Detection")[2] and "The first alert fired at" in draft
     assert "Did an alert fire?" not in draft
+
+
+def test_an_alert_joins_no_workload_with_a_shorter_name_and_no_incident_that_has_ended(incident):
+    start, later = incident.started_at, incident.started_at + timedelta(days=2)
+    for subject, at in (
+        ("orders-api-5d9f8-x2k4q", start),
+        ("orders-api-cache-0", start),
+        ("orders-api", later),
+    ):
+        incident.cluster.alerts.create(name=subject, namespace="shop-prod", subject=subject, started_at=at)
+    incident.recovered_at, incident.last_snapshot_at = None, start + timedelta(hours=1)
+    assert [row.text for row in alert_rows(incident)] == ["orders-api-5d9f8-x2k4q"]
 
 
 def test_a_new_alert_asks_for_one_capture_where_the_server_can_take_one(

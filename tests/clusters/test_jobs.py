@@ -173,6 +173,14 @@ def test_a_clusters_uploads_are_sent_one_at_a_time_and_anothers_does_not_wait(wa
     assert sent[-1] == (behind.analysis.pk, "small")
 
 
+def test_a_clusters_questions_take_one_worker_and_hold_up_no_upload(snapshot, sent):
+    first, second = (job_start(snapshot, count_nodes, each) for each in "ab")
+    upload = upload_accept(Snapshot(cluster=snapshot.cluster), files_of("fragmentation/1-stuck"))
+    assert [job for job, _ in sent] == [first.pk, upload.analysis.pk] and first.seconds_allowed == 600
+    run_job(first.pk)
+    assert sent[-1] == (second.pk, "small")
+
+
 def test_a_snapshot_cannot_be_dated_after_its_arrival(load):
     arrival = datetime(2020, 1, 1, tzinfo=UTC)
     snapshot = load("limitrange-rollout/2-stuck", created_at=arrival)

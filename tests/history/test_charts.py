@@ -70,6 +70,7 @@ def test_idle_reservations_cost_what_the_team_pays(team, cluster_row, manager):
     assert "Enter prices" in manager.get(page_of(team)).text
     Preferences.objects.create(team=team, currency="EUR", cpu_price=Decimal("0.05"))
     assert "cost about 73 EUR a month" in manager.get(page_of(team)).text
+    assert "No pool with GPUs" in manager.get(page_of(team), {"resource": "gpu"}).text
 
 
 def test_pending_time_is_counted_once_in_whatever_order_snapshots_arrive(load, cluster_row, manager):

@@ -12,6 +12,7 @@ from django.urls import reverse
 
 from apps.incidents import following
 from apps.incidents.models import Incident, Status
+from apps.incidents.opening import incident_open
 from apps.notifications.tasks import keep_watch
 from apps.retention.thinning import thin
 from tests.lab import objects as k
@@ -98,6 +99,35 @@ def test_flapping_is_one_incident_with_four_messages(push, series, cluster_row, 
     assert events(cluster_row) == [
         f"incident.{each}" for each in ("opened", "recovered", "relapsed", "recovered")
     ]
+
+
+@pytest.mark.parametrize(("opened_after", "returns_at", "incidents"), [(1, 40, 1), (2, 40, 1), (1, 200, 2)])
+def test_an_incident_opened_by_hand_takes_its_own_relapse(
+    push, series, cluster_row, opened_after, returns_at, incidents
+):
+    def capture(minute, host, since):
+        return minute, [
+            *series.calm(minute),
+            *series.workload("flappy", [host], since, cpu="1" if host else "20"),
+        ]
+
+    early = [capture(0, None, -2), capture(5, "a", 3)]
+    young, *_ = push(early[:opened_after])
+    incident = incident_open(young, young.report.problems[0], "Someone")
+    push(early[opened_after:])
+    push([capture(returns_at, None, returns_at - 12), capture(returns_at + 5, "a", returns_at + 2)])
+    push([capture(1, None, -2)])  # a late one, which replays only the first outage
+    assert cluster_row.incidents.count() == incidents
+    incident = Incident.objects.get(pk=incident.pk)
+    assert (incident.status, len(incident.record.history.relapses)) == (Status.RECOVERED, 2 - incidents)
+
+
+def test_a_problem_that_waits_by_design_opens_nothing(push, series, cluster_row, team, manager):
+    spare = series.workload("overprovisioning", [*"abc", None], -12, cpu="10", priority=-10)
+    snapshots = push([(minute, [*series.calm(minute), *spare]) for minute in (0, 30)])
+    assert [problem.expected for problem in snapshots[-1].report.problems] == [True]
+    assert not cluster_row.incidents.exists() and not events(cluster_row)
+    assert "Waiting by design" in manager.get(team.get_absolute_url()).text
 
 
 def test_short_waits_open_nothing(push, series, cluster_row):

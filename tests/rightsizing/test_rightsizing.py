@@ -4,6 +4,7 @@ import pytest
 from django.urls import reverse
 
 from apps.history.models import Preferences, PrometheusServer, Reading
+from apps.rightsizing.savings import Savings
 from tests.capacity.usage import pod_metrics, steady
 from tests.history.made_up import MONDAY, after, one_node
 
@@ -66,3 +67,6 @@ def test_the_saving_of_pools_and_of_namespaces_is_the_same_money(load, team, clu
     assert f"{savings.total:,.0f} USD" in page.text
     released = [row[-1] for row in page.context["rows"]]
     assert released == sorted(released, reverse=True)
+
+    cheap = Savings(plan, {"general": {"cpu": 1000}}, {"cpu": 1e-9})  # each workload releases far under 1 USD
+    assert sum(each.saving for each in cheap.namespaces) == pytest.approx(cheap.total)

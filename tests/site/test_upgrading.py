@@ -50,9 +50,12 @@ def test_an_earlier_releases_data_opens_after_migration(recording, tmp_path):
         snapshots = [snapshot for incident in facts["incidents"] for snapshot in incident["snapshots"]]
         for lost in snapshots[1::4]:
             shutil.rmtree(upgraded.data / "files" / "snapshots" / lost)
-        for snapshot in snapshots:
-            visitor.submit(f"{upgraded.url}/snapshots/{snapshot}/reanalyse/")
-        wait_for(lambda: not upgraded.query("select 1 from jobs_job where state in ('queued', 'running')"))
+        bases = [upgraded.url + incident["path"] for incident in facts["incidents"]]
+        assert any("Analyse them again" in opened(visitor, base) for base in bases)
+        for base in bases:
+            visitor.submit(f"{base}reanalyse/")
+        wait_for(lambda: not upgraded.query("select 1 from jobs_job where state not in ('done', 'failed')"))
+        assert not any("An earlier release" in opened(visitor, base) for base in bases)
         for incident in facts["incidents"]:
             assert_whole(upgraded, incident)
 

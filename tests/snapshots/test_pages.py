@@ -9,6 +9,7 @@ from django.utils.html import strip_tags
 
 from apps.snapshots import stored
 from apps.snapshots.frame import TABS
+from apps.snapshots.templatetags.diagnosis import resource_title
 from tests import build
 from tests.corpus import CANARY, STAGES
 from tests.lab import objects as k
@@ -287,3 +288,13 @@ def test_the_chosen_pod_follows_the_reader_to_the_nodes_tab(load, viewer, client
     snapshot = load("one-of-each/1-stuck")
     page = client_of(viewer).get(snapshot.get_absolute_url(), {"shape": 2}).text
     assert f'href="/snapshots/{snapshot.pk}/nodes/?shape=2"' in page
+
+
+def test_an_unknown_figure_links_to_what_supplies_it(load, get):
+    page = get(load([k.node("a")]))
+    assert '<a href="#supply">unknown</a>' in page and 'id="supply"' in page
+
+
+def test_a_vendors_resource_keeps_its_spelling():
+    names = ("memory", "example.com/fpga", "gpu.example.com")
+    assert [resource_title(name) for name in names] == ["Memory", *names[1:]]

@@ -254,7 +254,7 @@ def test_relapses_are_counted_and_the_latest_is_dated():
     again = [node("a"), workload(("a", ""), (None, "09:50"))]
     story = story_of(series_of({"09:10": STUCK, "09:40": RECOVERED, "09:55": again}))
     assert brief(story).since == "It came back at 09:50 UTC. It has struck 2 times since 09:00."
-    assert " 2 times, first for 31 minutes" in summary(story)
+    assert " 2 times, for at least 36 minutes in all" in summary(story)
     assert "It came back at 09:50." in summary(story)
 
 

@@ -80,6 +80,10 @@ class Problem(Struct, kw_only=True):
         """Whether someone has to act. An outage is one even while its node is on its way."""
         return self.harm is Harm.OUTAGE or not (self.transient or self.expected)
 
+    @property
+    def is_by_design(self) -> bool:
+        return self.expected and not self.is_fault
+
     def impact_in(self, voice: Voice) -> str:
         return " ".join(each.words(voice) for each in _statements(self.facts.impact, [self.impact]))
 

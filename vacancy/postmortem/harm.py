@@ -7,7 +7,7 @@ from vacancy.findings.cause import Role
 from vacancy.postmortem.story import Story
 from vacancy.review.markup import escape, paragraphs, prompt, table
 from vacancy.timeline.changes import NodeChange
-from vacancy.timeline.clock import duration, elapsed
+from vacancy.timeline.clock import between, duration
 from vacancy.timeline.entry import When, minute
 from vacancy.timeline.outages import Outage
 from vacancy.timeline.rows import alike, workloads
@@ -55,18 +55,23 @@ def headline(story: Story) -> str:
     """Who was hurt, how, and for how long."""
     outages = worst(story)
     first, state = outages[0], _state(outages, story)
-    length = _length(story, first, _relief(first))
-    times = sum((each.workload, each.harm) == (first.workload, first.harm) for each in story.history.outages)
-    if times > 1:
-        return f"{state} {times:,} times" + (length and f", first for {length}")
+    spells = [
+        each for each in story.history.outages if (each.workload, each.harm) == (first.workload, first.harm)
+    ]
+    length = _length(story, *((each, _relief(each)) for each in spells))
+    if len(spells) > 1:
+        return f"{state} {len(spells):,} times" + (length and f", for {length} in all")
     return f"{state} for {length}" if length else state
 
 
-def _length(story: Story, outage: Outage, end: When | None) -> str:
-    if end and outage.dated:
-        return elapsed(outage.start, end)
-    known = (end.earliest if end else story.history.points[-1].at) - outage.start.at
-    return f"at least {duration(known)}" if known >= timedelta(minutes=1) else ""
+def _length(story: Story, *spells: tuple[Outage, When | None]) -> str:
+    """The total of outages, each with its end."""
+    now = story.history.points[-1].at
+    least = sum(((end.earliest if end else now) - each.start.at for each, end in spells), timedelta())
+    longest = [end.at - each.start.earliest for each, end in spells if end and each.dated]
+    if len(longest) == len(spells):
+        return between(least, sum(longest, timedelta()))
+    return f"at least {duration(least)}" if least >= timedelta(minutes=1) else ""
 
 
 def _state(outages: list[Outage], story: Story) -> str:
@@ -150,7 +155,7 @@ def _row(story: Story, outage: Outage) -> list[str]:
         f"{outage.most_pending:,}",
         story.clock.cell(outage.start) if outage.dated else "unknown",
         story.clock.cell(outage.end) if outage.end else "ongoing",
-        _cited(story, _length(story, outage, outage.end) or "unknown", [outage]),
+        _cited(story, _length(story, (outage, outage.end)) or "unknown", [outage]),
     ]
 
 

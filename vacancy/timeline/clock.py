@@ -59,7 +59,10 @@ def duration(length: timedelta) -> str:
 
 def elapsed(start: When, end: When) -> str:
     """How long it lasted, as exactly as its ends are known."""
-    least, most = end.earliest - start.at, end.at - start.earliest
+    return between(end.earliest - start.at, end.at - start.earliest)
+
+
+def between(least: timedelta, most: timedelta) -> str:
     if duration(least) == duration(most):
         return duration(most)
     return (

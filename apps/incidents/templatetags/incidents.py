@@ -8,6 +8,7 @@ from apps.clusters.models import Cluster, Snapshot
 from apps.incidents.following import catch_up
 from apps.incidents.models import Incident, Status
 from apps.incidents.opening import incident_of, incidents_at, is_muted
+from apps.incidents.refreshing import old_snapshots, refresh
 from apps.jobs.models import State
 from apps.jobs.queue import jobs_for
 from apps.teams.models import Team
@@ -47,6 +48,13 @@ def open_incidents(owner: Team | Cluster) -> dict[str, object]:
 @register.inclusion_tag("incidents/parts/behind.html")
 def if_behind(incident: Incident) -> dict[str, object]:
     return {"job": jobs_for(catch_up, incident.pk).filter(state=State.FAILED).first()}
+
+
+@register.inclusion_tag("incidents/parts/old_snapshots.html", takes_context=True)
+def old_snapshots_notice(context: template.Context, incident: Incident) -> dict[str, object]:
+    old = old_snapshots(incident) if context.get("can_edit") else 0
+    is_refreshing = old and jobs_for(refresh, incident.pk).exclude(state=State.FAILED).exists()
+    return {"incident": incident, "old": old, "is_refreshing": is_refreshing}
 
 
 @register.filter

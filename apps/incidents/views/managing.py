@@ -17,7 +17,9 @@ from apps.incidents.access import with_incident, with_record
 from apps.incidents.following import catch_up_soon
 from apps.incidents.forms import AppliedForm, IncidentForm, NoteForm, ShareForm
 from apps.incidents.models import AppliedRemedy, Incident, Note
+from apps.incidents.refreshing import refresh
 from apps.incidents.sharing import link_issue
+from apps.jobs.queue import job_request
 from apps.teams.access import MemberRequest, Rule, access, submitted
 from apps.teams.audit import audit
 
@@ -57,6 +59,14 @@ def extend(request: MemberRequest, incident: Incident) -> HttpResponse:
         row = Incident.objects.filter(pk=incident.pk)
         row.update(extended_until=last.captured_at)
         catch_up_soon(row)
+    return redirect(incident)
+
+
+@access(Rule.EDITOR)
+@require_POST
+@with_incident
+def reanalyse(request: MemberRequest, incident: Incident) -> HttpResponse:
+    job_request(request.team.pk, refresh, incident.pk)
     return redirect(incident)
 
 

@@ -86,7 +86,7 @@ def outcome_badge(outcome: Outcome) -> dict[str, str]:
 def resource_title(resource: str) -> str:
     """A vendor's resource keeps its spelling."""
     name = quantity.resource_name(resource)
-    return name if "/" in name else name[:1].upper() + name[1:]
+    return name if "/" in name or "." in name else name[:1].upper() + name[1:]
 
 
 @register.filter
