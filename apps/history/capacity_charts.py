@@ -14,6 +14,7 @@ from vacancy.cluster.quantity import CPU, MEMORY, figure
 
 UNITS = {CPU: ("cores", 1000), MEMORY: ("GiB", 2**30), GPU: ("GPUs", 1)}
 _SUMMED = ("nodes", "allocatable", "requested", "monthly_cost")
+_PODS_ONLY = " Usage is the pods' alone, without the nodes' own, so the total cost differs from the pools'."
 _PROMISE = (("Allocatable", "allocatable"), ("Requested", "requested"), ("Used", "used"))
 
 
@@ -50,7 +51,8 @@ def reserved_by_group(history: History) -> Chart:
             series(f"Idle cost ({_money_unit(history)})", (group.monthly_cost for group in groups)),
         ],
         grid=_group_grid(history, groups, links),
-        note="Averages over the range, the most waste first. Costs cover every priced resource.",
+        note="Averages over the range, the most waste first. Costs cover every priced resource."
+        + (_PODS_ONLY if scope.by == "namespace" else ""),
     )
 
 
@@ -102,7 +104,6 @@ def _group_grid(history: History, groups: Sequence[Group], links: Sequence[str])
         Row([cell(group) for cell in columns.values()], link)
         for group, link in zip(groups, links, strict=False)
     ]
-    # A namespace's usage is its pods', so it leaves out what the nodes themselves use.
     used = measured_sum(*(np.array([getattr(each, key) for each in groups]) for key in ("used", "requested")))
     sums = {key: float(known_sum(np.array([getattr(each, key) for each in groups]))) for key in _SUMMED}
     total = Group("Total", None, used=float(used), **sums)

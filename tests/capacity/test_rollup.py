@@ -1,3 +1,5 @@
+from copy import copy
+
 import pytest
 
 from tests import build
@@ -91,3 +93,11 @@ def test_a_virtual_node_is_left_out_of_every_sum():
     assert (found.nodes, found.virtual_nodes) == (2, 1)
     for cpu in (found.resources["cpu"], summed):
         assert (cpu.allocatable, cpu.requested, cpu.largest_free) == (4000, 0, 4000)
+
+
+def test_pods_that_a_simulation_adds_count_in_no_namespace():
+    cluster = build.cluster([node("a", "web"), on("a", "own", cpu="1")])
+    before = rollup(cluster)
+    fork = cluster.fork()
+    fork.add(copy(cluster.pods.items[0]), 0)
+    assert rollup(cluster) == before

@@ -104,9 +104,9 @@ def _sum(columns: Sequence[Ints | Floats], length: int) -> Floats:
 
 
 def _requests(cluster: Cluster, resource: str) -> Floats:
-    return _sum(
-        [resource_loads(cluster)[name].requests for name in _members(cluster, resource)], len(cluster.node_of)
-    )
+    """Of the snapshot's own pods."""
+    loads, count = resource_loads(cluster), cluster.captured_pods
+    return _sum([loads[name].requests[:count] for name in _members(cluster, resource)], count)
 
 
 def _columns(cluster: Cluster, resource: str) -> _Columns:
@@ -131,9 +131,9 @@ def takes_pods(cluster: Cluster) -> Mask:
 
 def _has_room(cluster: Cluster, resource: str) -> Mask:
     """Whether each node has the CPU, memory and pod slot for the median pod that requests `resource`."""
-    peers = (_requests(cluster, resource) > 0) & ~cluster.pods.daemon
+    peers = np.flatnonzero((_requests(cluster, resource) > 0) & ~cluster.pods.daemon[: cluster.captured_pods])
     room = cluster.free(PODS) > 0
-    for name in (CPU, MEMORY) if peers.any() else ():
+    for name in (CPU, MEMORY) if peers.size else ():
         room &= cluster.free(name) >= np.median(cluster.pods.requests(name)[peers])
     return room
 
@@ -159,13 +159,14 @@ def _namespaces(cluster: Cluster) -> dict[str, Figures]:
     """A Pending pod reserves nothing yet."""
     if not cluster.snapshot.knows(Pod):
         return {}
-    placed = np.array([bool(pod.spec.node_name) for pod in cluster.pods.items], dtype=bool)
+    pods = cluster.pods.items[: cluster.captured_pods]
+    placed = np.array([bool(pod.spec.node_name) for pod in pods], dtype=bool)
     requests = {resource: _requests(cluster, resource) * placed for resource in RESOURCES}
     usage = {resource: pod_usage(cluster, resource) for resource in (CPU, MEMORY)}
     usage[GPU] = np.full(len(placed), np.nan)
     return {
         name: Figures(None, {each: _demand(requests[each][rows], usage[each][rows]) for each in RESOURCES})
-        for name, rows in _rows_by([pod.namespace for pod in cluster.pods.items]).items()
+        for name, rows in _rows_by([pod.namespace for pod in pods]).items()
     }
 
 

@@ -31,6 +31,7 @@ class Cluster:
         self.volumes = Volumes(snapshot)
         self.devices = Devices(snapshot, self.release, self.pods)
         rows = self.nodes.row | {"": WAITING}
+        self.captured_pods = len(self.pods)  # later rows are those that simulations add to the shared table
         self._node_of = ints([rows.get(pod.spec.node_name, GONE) for pod in self.pods.items])
         self.nominated = dict(self._nominations())  # pod row -> node row
         self._tallies: dict[Hashable, tuple[Callable[[], Ints], Ints]] = {}
