@@ -11,6 +11,7 @@ import re
 import ssl
 import subprocess
 import threading
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -172,6 +173,7 @@ def refused():
     claim = {"metadata": {"name": "data"}, "spec": k.claim("data")["spec"]}
     yield from (k.deployment(name) for name in ("denied", "unowned", "ok"))
     yield k.deployment("soft", namespace="restricted")
+    yield k.job("soft-job", namespace="restricted")
     yield k.deployment("ok-hard", namespace="restricted", containers=hardened)
     yield k.daemon_set("agent", "baseline", volumes=host)
     yield k.stateful_set("no-account", serviceAccountName="absent")
@@ -198,6 +200,7 @@ def refused():
 def placed():
     yield from (k.deployment(name, image=k.UNPULLABLE, nodeName=each[0]) for name, each in STUCK.items())
     yield k.job("millibytes", image=k.UNPULLABLE, resources={"limits": {"memory": "256m"}})
+    yield k.deployment("new-tag")
     yield k.deployment("crashing", image=k.CRASHING)
     yield k.deployment("single", claims=["data"], nodeName="a")
 
@@ -225,12 +228,13 @@ def populate(stage):
     stage.request("PATCH", object_path(k.deployment("ok-paused")), {"spec": {"paused": True}})
     moved = k.template("single", image=k.UNPULLABLE, claims=["data"], nodeName="b")
     stage.change(k.deployment("single"), {"spec": {"template": moved}})
+    stage.change(k.deployment("new-tag"), {"spec": {"template": k.template("new-tag", image=k.UNPULLABLE)}})
     for app, (_, waiting, event) in STUCK.items():
         stick(stage, app, waiting, event)
     stick(stage, "millibytes", CREATING, ("FailedCreatePodSandBox", "container init was OOM-killed"))
     multi = 'Multi-Attach error for volume "pv-shop-data" Volume is already used by pod(s) single-1'
     stick(stage, "single", CREATING, ("FailedAttachVolume", multi))
-    failing = {"agent", "no-account", "no-priority", "no-runtime", "over-default", "second-claim"}
+    failing = {"agent", "no-account", "no-priority", "no-runtime", "over-default", "second-claim", "soft-job"}
     events = "/api/v1/events?fieldSelector=reason=FailedCreate"
     wait_for(lambda: failing <= {each["involvedObject"]["name"] for each in stage.items(events)})
 
@@ -245,7 +249,9 @@ def lab(tmp_path_factory):
         guard(stage, server.server_port)
         populate(stage)
         folder = stage.dump(tmp_path_factory.mktemp("stuck"))
-        report = analyse(read([folder])).report
+        snapshot = read([folder])
+        snapshot.captured_at += timedelta(minutes=16)  # by when a pause is no longer expected
+        report = analyse(snapshot).report
         kinds = "nodes,pods,deployments,replicasets,statefulsets,daemonsets,jobs,pvc,quota,limitranges"
         texts = {
             "describe": stage.kubectl("describe", kinds, "-A"),
@@ -268,6 +274,7 @@ ROOTS = {
     "denied": ("admission-denied", "webhook guard.example.com denies"),
     "unowned": ("admission-denied", "name an owner"),
     "soft": ("pod-security", "runAsNonRoot != true"),
+    "soft-job": ("pod-security", "runAsNonRoot != true"),
     "agent": ("pod-security", "hostPath volumes"),
     "no-account": ("reference-missing", "ServiceAccount shop/absent"),
     "no-priority": ("reference-missing", "PriorityClass absent"),
@@ -288,6 +295,7 @@ ROOTS = {
     "no-key": ("config-missing", "ConfigMap shop/env, which has no key url"),
     "root": ("container-refused", "runAsNonRoot"),
     "no-tag": ("image-pull", "that tag or repository does not exist"),
+    "new-tag": ("image-pull", "cannot be pulled"),
     "millibytes": ("request-typo", "memory limit of 256m"),
     "crashing": ("application-failing", "That is the application"),
     "single": ("multi-attach", "attached to a, where pod single-"),
@@ -335,7 +343,7 @@ def test_the_objects_give_the_same_root_once_the_events_have_expired(lab, tmp_pa
     ("form", "unshown"),
     [
         ("describe", set()),
-        ("events", {"paused", "suspended", "crashing", "root", "no-tag", "millibytes"}),
+        ("events", {"paused", "suspended", "crashing", "root", "no-tag", "new-tag", "millibytes"}),
     ],
 )
 def test_pasted_text_gives_the_same_roots(lab, tmp_path, form, unshown):
@@ -350,10 +358,10 @@ def fixes(lab, name):
     return [each for each in lab.report.remedies if each.problem == problem.id]
 
 
-def paste(lab, name):
+def paste(lab, name, kind=None):
     env = {"PATH": f"{lab.stage.bin}:{os.environ['PATH']}", "KUBECONFIG": str(lab.stage.kubeconfig)}
     env |= {"HOME": str(lab.stage.dir), "VACANCY_CONTEXT": "lab", "PRIORITY": "5"}
-    script = "\n".join(fixes(lab, name)[0].commands)
+    script = "\n".join(next(each for each in fixes(lab, name) if kind in (None, each.kind)).commands)
     subprocess.run(["bash", "-euo", "pipefail", "-c", script], env=env, check=True, timeout=120)
 
 
@@ -366,8 +374,9 @@ def test_no_first_fix_weakens_a_control_and_only_a_simulation_proves(lab):
 @pytest.mark.parametrize("name", ["soft", "no-account", "no-priority", "too-big", "no-limits", "uncovered"])
 def test_the_first_fix_gets_the_pods_admitted(lab, name):
     paste(lab, name)
-    (item,) = (each for each in lab.stage.objects() if each["metadata"]["name"] == name)
-    wait_for(lambda: lab.stage.admits(item["metadata"]["namespace"], item["spec"]["template"]))
+    items = [each for each in lab.stage.objects() if each["metadata"]["name"] in (name, f"{name}-job")]
+    templates = [(item["metadata"]["namespace"], item["spec"]["template"]) for item in items]
+    wait_for(lambda: templates and all(lab.stage.admits(*each) for each in templates))
 
 
 def test_recreate_stops_the_pod_that_holds_the_volume(lab):
@@ -382,3 +391,24 @@ def test_a_job_is_made_again_with_its_unit_corrected(lab):
         "containers"
     ]
     assert container["resources"]["limits"] == {"memory": "256Mi"}
+
+
+def pods_of(lab, app):
+    return lab.stage.items(f"/api/v1/namespaces/shop/pods?labelSelector=app={app}")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("suspended", "resume"), ("paused", "resume"), ("new-tag", "restore-image")]
+)
+def test_the_fix_leaves_one_running_pod(lab, name, kind):
+    paste(lab, name, kind)
+    wait_for(lambda: [pod["status"]["phase"] for pod in pods_of(lab, name)] == ["Running"])
+
+
+def test_the_cordon_closes_the_node_and_replaces_its_stuck_pods(lab):
+    (stuck,) = pods_of(lab, "no-address")
+    paste(lab, "no-address")
+    assert lab.stage.request("GET", "/api/v1/nodes/c")["spec"]["unschedulable"]
+    wait_for(
+        lambda: stuck["metadata"]["uid"] not in [p["metadata"]["uid"] for p in pods_of(lab, "no-address")]
+    )

@@ -68,7 +68,7 @@ def agent_of(add_on: AddOn, state: ClusterState, node: Node | None = None) -> Ag
     node = node if add_on.on_each_node else None
     kinds = (DaemonSet,) if node else (Deployment, StatefulSet, DaemonSet)
     named = state.cluster.remember(("add-on", add_on, kinds), lambda: _named(add_on.words, kinds, state))
-    if agents := [_agent(add_on.title, each, node, state) for each in named[:5]]:
+    if agents := [health_of(add_on.title, each, node, state) for each in named[:5]]:
         return min(agents, key=lambda each: (not each.pod, each.state == "unselected"))
     return Agent(add_on.title, "absent" if state.snapshot.knows(kinds[0]) else "unseen")
 
@@ -82,7 +82,7 @@ def _named(words: Sequence[str], kinds: Iterable[type[Workload]], state: Cluster
     return sorted(found, key=lambda each: (not any(word in each.name for word in words), len(each.name)))
 
 
-def _agent(title: str, workload: Workload, node: Node | None, state: ClusterState) -> Agent:
+def health_of(title: str, workload: Workload, node: Node | None, state: ClusterState) -> Agent:
     pods = [pod for pod in state.members(workload.ref) if not node or pod.spec.node_name == node.name]
     if pod := max((pod for pod in pods if pod.spec.node_name), key=lambda pod: pod.ready, default=None):
         reason = _failure(pod)

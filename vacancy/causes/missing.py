@@ -20,7 +20,7 @@ from vacancy.simulate.admission import pod_from
 # A ReplicaSet comes before its Deployment, which only repeats what it says.
 _CONTROLLERS = (ReplicaSet, Deployment, StatefulSet, DaemonSet, Job)
 # A controller's retries back off to 1,000 seconds, so one that still fails has said so more lately.
-_LONGEST_SILENCE = timedelta(minutes=20)
+LONGEST_SILENCE = timedelta(minutes=20)
 
 
 class FailedCreate(NamedTuple):
@@ -157,7 +157,7 @@ def _other_controllers(state: ClusterState) -> Iterator[MissingPods]:
         if event.about in latest and _overtaken(latest[event.about], [event]):
             del latest[event.about]
     for event in latest.values():
-        if not state.older_than(event.last_seen, _LONGEST_SILENCE):
+        if not state.older_than(event.last_seen, LONGEST_SILENCE):
             yield ReportedByEvent(event, state)
 
 

@@ -158,6 +158,10 @@ class StartFailure(WorkloadCause):
     def summary(self, voice: Voice) -> str:
         return f"{self.brief(voice)}{voice.quote(self.error, ' The error: ')}"
 
+    def common_to(self, node: str) -> str:
+        """A key for failures with different subjects that have one origin, and so are one problem."""
+        return ""
+
     def container_of(self, voice: Voice, name: str) -> str:
         return f"{f'container {self.own(voice, name)}' if name else 'a container'} of {self.name(voice)}"
 
@@ -170,6 +174,8 @@ class NodeFailure(StartFailure):
     """A fault of the nodes, whatever runs there. A rule names one; those that fail alike are joined."""
 
     nodes: tuple[str, ...]
+
+    general = True
 
     @property
     def where(self) -> str:

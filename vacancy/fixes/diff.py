@@ -44,7 +44,7 @@ def _field(edit: Edit) -> str:
 
 def _values(edit: Edit) -> str:
     old = edit.old or ()
-    if isinstance(edit.new, tuple) and edit.new[: len(old)] == old:
+    if isinstance(edit.new, tuple | list) and tuple(edit.new[: len(old)]) == tuple(old):
         return f"add {_short(edit.new[len(old) :])}"
     return f"{_short(edit.old)} → {_short(edit.new)}"
 
@@ -53,8 +53,10 @@ def _short(value: object) -> str:
     match value:
         case None:
             return "unset"
-        case tuple():
+        case tuple() | list():
             return ", ".join(map(_short, value))
+        case dict():
+            return " ".join(map(_short, value.values()))
         case Toleration():
             return str(Taint(value.key, value.value, value.effect)).removesuffix(":")
         case ContainerPolicy():

@@ -62,8 +62,8 @@ def with_changes(fix: Fix, item: Resource, snapshot: Snapshot) -> Fix:
 
 def with_patch(fix: Fix, item: Resource, edits: Sequence[Edit], snapshot: Snapshot) -> Fix:
     """The fix, with the commands that make these edits and take them back, whoever manages the object."""
-    managers = managers_of(item, snapshot)
-    do, undo = (_patching(item, each, managers) for each in (edits, [e.reversed() for e in reversed(edits)]))
+    managers, back = managers_of(item, snapshot), [each.reversed() for each in reversed(edits)]
+    do, undo = (disowned(patch_command(item, each), item, managers) for each in (edits, back))
     fix = replace(fix, patches=[*fix.patches, ObjectPatch(item.ref, list(edits))])
     return with_commands(fix, item, do, undo, managers)
 
@@ -85,9 +85,10 @@ def with_commands(
     )
 
 
-def _patching(item: Resource, edits: Sequence[Edit], managers: Sequence[Manager]) -> list[str]:
+def disowned(patch: str, item: Resource, managers: Sequence[Manager]) -> list[str]:
+    """A `kubectl patch` command, made so that it does not break the object's next Helm upgrade."""
     if not any(manager.helm_release for manager in managers):
-        return [patch_command(item, edits)]
+        return [patch]
     # Helm 4 applies on the server, and refuses to upgrade a field that someone else has set. So the patch
     # is made under a name of its own, and a second command takes that name off the object's record.
     path = "/metadata/managedFields/{{$i}}"
@@ -101,7 +102,7 @@ def _patching(item: Resource, edits: Sequence[Edit], managers: Sequence[Manager]
         "get", target, "--show-managed-fields", "-o", f"go-template={template}", namespace=namespace
     )
     disown = f'{kubectl("patch", target, "--type=json", "-p", namespace=namespace)} "$({lookup})"'
-    return [patch_command(item, edits, f"--field-manager={_OWN}"), disown]
+    return [f"{patch} --field-manager={_OWN}", disown]
 
 
 def patch_command(item: Resource, edits: Sequence[Edit], *options: str) -> str:

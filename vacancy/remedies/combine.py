@@ -15,12 +15,14 @@ def combined(fixes: Sequence[Fix]) -> Fix:
     managers = list(dict.fromkeys(manager for fix in fixes for manager in fix.managers))
     pauses = [manager.pause for manager in managers if manager.pause]
     commands = (command for fix in fixes for command in fix.commands if command not in pauses)
-    first, *others = _summaries(fixes)
+    first, *others = dict.fromkeys(_summaries(fixes))
+    parts = [first, *(text[0].lower() + text[1:] for text in others)]
+    with_choices = len(parts) <= 4 and any(", or " in each for each in parts)
     return Fix(
         kind=" + ".join(dict.fromkeys(fix.kind for fix in fixes)),
         aim=fixes[0].aim,
         rank=max(fix.rank for fix in fixes),
-        summary=listed([first, *(text[0].lower() + text[1:] for text in others)], 4, "and"),
+        summary="; ".join(parts) if with_choices else listed(parts, 4, "and"),
         objects=list(dict.fromkeys(ref for fix in fixes for ref in fix.objects)),
         changes=changes_of(fixes),
         patches=[patch for fix in fixes for patch in fix.patches],

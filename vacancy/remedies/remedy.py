@@ -40,8 +40,11 @@ class Remedy(Struct, kw_only=True):
 
 def remedy_of(fix: Fix) -> Remedy:
     """The fix in words, not yet simulated."""
-    paused = listed(manager.name for manager in fix.managers if manager.pause)
-    summary = f"Pause {paused}, then {fix.summary[0].lower()}{fix.summary[1:]}" if paused else fix.summary
+    summary = fix.summary
+    if operators := listed(manager.name for manager in fix.managers if manager.edit):
+        summary = f"Edit {operators}: {summary[0].lower()}{summary[1:]}"
+    if paused := listed(manager.name for manager in fix.managers if manager.pause):
+        summary = f"Pause {paused}, then {summary[0].lower()}{summary[1:]}"
     several = len({patch.object for patch in fix.patches}) > 1
     return Remedy(
         kind=fix.kind,

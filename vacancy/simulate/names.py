@@ -10,7 +10,7 @@ from vacancy.cluster.node import Node
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.wording import listed
-from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
+from vacancy.cluster.workloads import CronJob, DaemonSet, Deployment, StatefulSet, Workload
 from vacancy.fit.cluster import Cluster
 from vacancy.simulate.members import by_workload, members
 
@@ -38,7 +38,7 @@ def find_workload(cluster: Cluster, name: str) -> ObjectRef:
     """Accepts `Kind/namespace/name`, `namespace/name` or a name alone."""
     declared = (Deployment, Rollout, StatefulSet, DaemonSet)
     whole = ObjectRef(name)
-    if members(cluster, whole) or isinstance(cluster.snapshot.find(whole), declared):
+    if members(cluster, whole) or isinstance(cluster.snapshot.find(whole), Workload | CronJob):
         return whole
     refs = {ref for ref in by_workload(cluster)() if members(cluster, ref)}
     refs.update(workload.ref for kind in declared for workload in cluster.snapshot.all(kind))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from vacancy.causes import rules
 from vacancy.causes.starting import StartFailure, StartingPod, gist
 from vacancy.causes.state import ClusterState
-from vacancy.causes.words import does_not, need
+from vacancy.causes.words import does_not
 from vacancy.cluster.observe import observe
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
@@ -15,10 +15,23 @@ from vacancy.cluster.voice import Voice
 from vacancy.findings.advice import Advice
 from vacancy.findings.finding import Finding
 
-_KINDS = {"configmap": "ConfigMap", "config": "ConfigMap", "secret": "Secret"}
+_KINDS = {
+    "configmap": "ConfigMap",
+    "config": "ConfigMap",
+    "secret": "Secret",
+    "secretproviderclass": "SecretProviderClass",
+    "network-attachment-definition": "NetworkAttachmentDefinition",
+}
 _ABSENT = re.compile(r'\b(?P<kind>configmap|secret)s? "(?P<name>[\w.-]+)" not found')
 _NO_VARIABLE = re.compile(
     r"ouldn't find key (?P<key>\S+) in (?P<kind>ConfigMap|Secret) [\w-]+/(?P<name>[\w.-]+)"
+)
+_NO_CLASS = re.compile(
+    r"get (?P<kind>secretproviderclass) [\w-]+/(?P<name>[\w.-]+), error: \S+ \S+ not found"
+)
+_NO_NETWORK = re.compile(
+    r"cannot find a (?P<kind>network-attachment-definition) \((?P<name>[\w.-]+)\) "
+    r"in namespace \((?P<namespace>[\w-]+)\)"
 )
 _NO_FILE = re.compile(r"references non-existent (?P<kind>config|secret) key: (?P<key>\S+)")
 
@@ -45,7 +58,7 @@ class ConfigMissing(StartFailure):
         lacks = (
             f"{voice.have()} no key {self.own(voice, self.key)}" if self.key else f"{does_not(voice)} exist"
         )
-        return f"the pods of {self.name(voice)} {need(voice)} {what}, which {lacks}"
+        return f"the pods of {self.name(voice)} {voice.pick('need', 'needed')} {what}, which {lacks}"
 
 
 @dataclass(frozen=True)
@@ -67,24 +80,21 @@ class ContainerRefused(StartFailure):
         return f"the kubelet {voice.pick('fails', 'failed')} to set up {container} ({self.reason})"
 
 
-def absent_config(message: str, namespace: str) -> tuple[ObjectRef | None, str, str] | None:
-    """The object if the message names it, its kind, and the key if only that is missing."""
-    found = _NO_VARIABLE.search(message) or _NO_FILE.search(message) or _ABSENT.search(message)
-    if not found:
+def absence(message: str, start: StartingPod) -> ConfigMissing | None:
+    patterns = (_NO_VARIABLE, _NO_FILE, _ABSENT, _NO_CLASS, _NO_NETWORK)
+    if not (found := next(filter(None, (each.search(message) for each in patterns)), None)):
         return None
     parts, kind = found.groupdict(), _KINDS[found["kind"].lower()]
-    return (
-        ObjectRef.of(kind, parts["name"], namespace) if "name" in parts else None,
-        kind,
-        parts.get("key", ""),
-    )
+    namespace = parts.get("namespace", start.pod.namespace)
+    subject = ObjectRef.of(kind, parts["name"], namespace) if "name" in parts else start.workload
+    return ConfigMissing(subject, kind, parts.get("key", ""), workload=start.workload)
 
 
 @rules.not_starting
 def _missing(pod: Pod, state: ClusterState) -> Iterator[Finding]:
     start = StartingPod.of(pod, state)
     for event in start.failures[:10]:
-        if event.reason == "FailedMount" and (cause := _absence(event.message, start)):
+        if event.reason == "FailedMount" and (cause := absence(event.message, start)):
             yield Finding.of(cause, [observe(event, "message")])
     for wait in start.waits:
         if wait.reason in ("CreateContainerConfigError", "CreateContainerError"):
@@ -93,10 +103,4 @@ def _missing(pod: Pod, state: ClusterState) -> Iterator[Finding]:
             message = wait.message or next((each for each in told if "Image" not in each[:20]), "")
             facts = (wait.container, wait.reason, bool(re.search("runAsNonRoot|non-root policy", message)))
             refused = ContainerRefused(start.workload, *facts, error=gist(message))
-            yield Finding.of(_absence(message, start) or refused, [wait.fact])
-
-
-def _absence(message: str, start: StartingPod) -> ConfigMissing | None:
-    if not (absent := absent_config(message, start.pod.namespace)):
-        return None
-    return ConfigMissing(absent[0] or start.workload, *absent[1:], workload=start.workload)
+            yield Finding.of(absence(message, start) or refused, [wait.fact])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from vacancy.causes import rules
+from vacancy.causes.families.drift import outdated_image
 from vacancy.causes.families.sandbox import tiny_limits
 from vacancy.causes.families.unready import PodsNotReady
 from vacancy.causes.starting import StartFailure, StartingPod
@@ -47,9 +48,8 @@ def _failing(pod: Pod, state: ClusterState) -> Iterator[Finding]:
         if wait.reason in _CRASHES:
             last = wait.status.last_state.terminated
             ending = (last.exit_code, last.reason == "OOMKilled") if last else ()
-            yield Finding.of(
-                ApplicationFailing(start.workload, wait.container, wait.reason, *ending), [wait.fact]
-            )
+            cause = ApplicationFailing(start.workload, wait.container, wait.reason, *ending)
+            yield Finding.of(cause, [wait.fact], because=outdated_image(pod, wait.container, state))
             return
     sidecars = {each.name for each in pod.spec.init_containers if each.sidecar}
     for index, each in enumerate(pod.status.init_container_statuses if not start.waits else ()):

@@ -13,9 +13,11 @@ from vacancy.causes.families.selector import NodeSelectorUnmet
 from vacancy.causes.families.spread import TopologySpreadUnmet
 from vacancy.causes.pending_pod import PendingPod
 from vacancy.causes.revisions import revision_of
+from vacancy.causes.state import ClusterState
 from vacancy.causes.words import WorkloadCause
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.observe import derived, observe
+from vacancy.cluster.owners import workload_of
 from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod, PodSpec, PodTemplate
 from vacancy.cluster.quantity import describe, figure
 from vacancy.cluster.reference import ObjectRef
@@ -91,6 +93,23 @@ def _outdated(pending: PendingPod, blocker: Finding) -> Iterator[Finding]:
         finding = Finding.of(PodOutdated(pending.workload, pod.ref, lowered, changed), evidence)
         proven = evidence[0].basis == "observed" or pending.owner.kind == "CronJob"
         yield finding if proven else finding.assuming("No webhook made the pod differ from its template.")
+
+
+def outdated_image(pod: Pod, container: str, state: ClusterState) -> Iterator[Finding]:
+    """For a placed pod whose container fails with an image that its StatefulSet no longer names."""
+    owner = workload_of(pod, state.snapshot)
+    if not (isinstance(owner, StatefulSet) and owner.status.update_revision and revision_of(pod)):
+        return
+    old, new = (
+        [each.image for _, _, each in spec.indexed() if each.name == container]
+        for spec in (pod.spec, owner.spec.template.spec)
+    )
+    ordinal = pod.name.rpartition("-")[2]
+    kept = ordinal.isdecimal() and int(ordinal) < owner.spec.update_strategy.rolling_update.partition
+    if old != new and owner.status.update_revision != revision_of(pod) and not kept:
+        label = observe(pod, "metadata.labels", "controller-revision-hash")
+        cause = PodOutdated(owner.ref, pod.ref, (), "image")
+        yield Finding.of(cause, [label, observe(owner, "status.updateRevision")], pods=[pod.key])
 
 
 def _newer_template(pending: PendingPod) -> tuple[PodTemplate, list[Evidence]] | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from vacancy.causes import rules
+from vacancy.causes.families.drift import outdated_image
 from vacancy.causes.families.sandbox import RuntimeFailing
 from vacancy.causes.starting import StartFailure, StartingPod, Wait, gist, kind_of
 from vacancy.causes.state import ClusterState
@@ -20,7 +21,7 @@ from vacancy.findings.finding import Finding
 
 PullFault = Literal[
     "invalid", "never", "disk", "rate-limit", "platform", "certificate", "unreachable", "private", "denied",
-    "absent", "other",
+    "throttled", "absent", "other",
 ]  # fmt: skip
 _BY_REASON: dict[str, PullFault] = {
     "InvalidImageName": "invalid",
@@ -34,6 +35,7 @@ _BY_REASON: dict[str, PullFault] = {
 _FAULTS: dict[PullFault, str] = {
     "disk": "no space left on device",
     "rate-limit": "toomanyrequests|Too Many Requests|pull rate limit",
+    "throttled": "pull QPS exceeded",
     "platform": "no match for platform|no matching manifest for"
     "|no image found in (?:manifest list|image index)",
     "certificate": "x509: |HTTP response to HTTPS client",
@@ -46,6 +48,8 @@ _FAULTS: dict[PullFault, str] = {
     "absent": "not found|manifest unknown|name unknown",
 }
 _OF_THE_REGISTRY = ("rate-limit", "certificate", "unreachable", "denied")
+# The kubelet lists an error for each credential that it tried, and a later one hides the first one's fault.
+_RETRIED = re.compile(r", (?:rpc error: |failed to pull and unpack)")
 _IMAGE = re.compile(r'image (?:tag )?"([^"]+)"')
 _PULL_SECRETS = re.compile(r"image pull secrets \(([\w.-]+)")
 
@@ -74,6 +78,9 @@ class ImagePullFailing(StartFailure):
     def registry(self) -> ObjectRef:
         return registry_of(self.image)
 
+    def common_to(self, node: str) -> str:
+        return self.image
+
     def clause(self, voice: Voice) -> str:
         host = self.registry.name if voice.shows(self.registry) else "its registry"
         image = self.image if voice.shows(self.registry) else self.image.rpartition("/")[2]
@@ -81,6 +88,7 @@ class ImagePullFailing(StartFailure):
             "invalid": f"its name {voice.be()} not valid",
             "never": f"it {voice.be()} not on the node, and imagePullPolicy {voice.be()} Never",
             "rate-limit": f"{host} {voice.pick('limits', 'limited')} the rate of pulls",
+            "throttled": f"the kubelet {voice.pick('limits', 'limited')} its own rate of pulls",
             "platform": f"it {voice.have()} no build for the node's architecture or system",
             "certificate": f"the node {does_not(voice)} accept the TLS of {host}",
             "unreachable": f"the node {cannot(voice)} reach {host}",
@@ -117,7 +125,8 @@ def _unpulled(pod: Pod, state: ClusterState) -> Iterator[Finding]:
         subject = registry_of(image) if fault in _OF_THE_REGISTRY else start.workload
         secret = _lacking_secret(start) if fault in ("denied", "private", "rate-limit", "other") else ""
         facts = (wait.container, image, fault, wait.reason, secret)
-        yield Finding.of(ImagePullFailing(subject, *facts, workload=start.workload, error=error), evidence)
+        cause = ImagePullFailing(subject, *facts, workload=start.workload, error=error)
+        yield Finding.of(cause, evidence, because=outdated_image(pod, wait.container, state))
 
 
 def _told_image(start: StartingPod) -> str:
@@ -132,7 +141,7 @@ def _fault(image: str, wait: Wait, start: StartingPod) -> tuple[PullFault, str, 
     own = re.sub(r'^Back-off pulling image "[^"]*"(?:: )?', "", wait.message)
     messages = list(filter(None, (own, *(each.message.removeprefix(lead) for each in events[:5]))))
     # An image's name can hold any of the words that are looked for.
-    faults = (kind_of(each.replace(image, ""), _FAULTS, "other") for each in messages)
+    faults = (kind_of(_RETRIED.split(each)[0].replace(image, ""), _FAULTS, "other") for each in messages)
     known = ((fault, each) for fault, each in zip(faults, messages, strict=True) if fault != "other")
     unknown: tuple[PullFault, str] = ("other", messages[0] if messages else "")
     fault, message = next(known, unknown)

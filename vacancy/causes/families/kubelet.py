@@ -7,7 +7,7 @@ from typing import Literal
 
 from vacancy.causes import rules
 from vacancy.causes.affected import AffectedWorkloads
-from vacancy.causes.starting import NodeFailure, StartingPod
+from vacancy.causes.starting import NodeFailure, StartFailure, StartingPod
 from vacancy.causes.state import ClusterState
 from vacancy.causes.words import WorkloadCause, capital, excerpt
 from vacancy.cluster.meta import created
@@ -166,7 +166,14 @@ def note_stuck(workloads: AffectedWorkloads) -> None:
         for group in sorted(alike.values(), key=lambda each: (not reasons[each[0].key], -len(each))):
             finding = _stuck_starting(ref, group, reasons[group[0].key], state)
             workloads[ref].add([finding], (pod.placed_at for pod in group))
+            workloads[ref].roots.update(_origins(group[0], reasons[group[0].key]))
         workloads[ref].falls_short(len(pods), "starting")
+
+
+def _origins(pod: Pod, reasons: list[Finding]) -> Iterator[ObjectRef]:
+    node, causes = pod.spec.node_name, (each.cause for each in reasons)
+    keys = [each.common_to(node) for each in causes if isinstance(each, StartFailure)]
+    return (ObjectRef.of("Failure", key) for key in (keys if reasons else [f"unknown on {node}"]) if key)
 
 
 def _across_nodes(reasons: dict[str, list[Finding]]) -> dict[str, list[Finding]]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from vacancy.causes import rules
-from vacancy.causes.families.config import absent_config
-from vacancy.causes.families.sandbox import tiny_limits
+from vacancy.causes.families.config import absence
+from vacancy.causes.families.sandbox import RuntimeFailing, tiny_limits
 from vacancy.causes.starting import (
     VOLUME_FAILURES,
     NodeFailure,
@@ -48,8 +48,7 @@ Fault = Literal[
 _FAULTS: dict[Fault, str] = {
     "host-path": r'hostPath type check failed|path "[^"]+" does not exist',
     "helper": r"mount\.<type> helper|unknown filesystem type|executable file not found",
-    "limit": "AttachmentLimitExceeded|maximum number of data disks"
-    "|too many (?:disks|volumes)|maximum_persistent_disks",
+    "limit": "AttachmentLimitExceeded|maximum number of data disks|maximum_persistent_disks",
     "detaching": "AttachDiskWhileBeingDetached",
     "in-use": "VolumeInUse|already (?:being used by|attached to)|RESOURCE_IN_USE|is still being used",
     "denied": "UnauthorizedOperation|AccessDenied|access denied|permission ?denied"
@@ -60,9 +59,11 @@ _FAULTS: dict[Fault, str] = {
     "unreachable": "Connection (?:timed out|refused)|No route to host|Failed to resolve|could not resolve",
     "timeout": "timed out waiting|deadline ?exceeded|Attach timeout",
 }
+_OF_THE_NODE = ("helper", "limit", "detaching", "unreachable", "timeout")
 _NO_DRIVER = re.compile(
     r"driver name ([\w.-]+) not found in the list of registered|CSINode \S+ does not contain driver ([\w.-]+)"
 )
+_NO_CACHE = re.compile("failed to sync (?:configmap|secret) cache")
 _UNMOUNTED = re.compile(r"unmounted volumes=\[([\w.-]+)")
 _MEND = Advice("mend-volume {subject}", "Find why {subject} could not be attached or mounted", "pods-run")
 
@@ -122,6 +123,11 @@ class VolumeFailing(StartFailure):
     advice = (_MEND,)
     lesson = "A bound claim shows only that a volume was made, not that a node can attach and mount it."
 
+    def common_to(self, node: str) -> str:
+        if self.attaching and self.fault in ("denied", "timeout"):
+            return f"attaching {self.fault}"
+        return f"{self.fault} on {node}" if self.fault in _OF_THE_NODE else ""
+
     def clause(self, voice: Voice) -> str:
         why = {
             "host-path": f"its path on the node {voice.be()} missing, or of the wrong type",
@@ -166,7 +172,7 @@ def _volumes(pod: Pod, state: ClusterState) -> Iterator[Finding]:
     )
     by_volume = {volume_named(each.message): each for each in reversed(named)}
     for volume, event in list(by_volume.items())[:3]:
-        if not absent_config(event.message, pod.namespace):
+        if not absence(event.message, start):
             yield Finding.of(_failure(volume, event, start), [observe(event, "message")])
     if not named and (events or not start.failures):
         yield from list(_held_elsewhere(start)) or _unspecified(events[:1], start)
@@ -182,8 +188,10 @@ def _failure(volume: str, event: Event, start: StartingPod) -> StartFailure:
     message, claim = event.message, _claim(volume, start)
     if "Multi-Attach error" in message:
         return _multi_attach(claim, volume, start, message)
+    node = ObjectRef.of("Node", start.node)
+    if _NO_CACHE.search(message):
+        return RuntimeFailing(node, (start.node,), cut_off=True, error=gist(message))
     if found := _NO_DRIVER.search(message):
-        node = ObjectRef.of("Node", start.node)
         return DriverNotRunning(node, (start.node,), found[1] or found[2], error=gist(message))
     facts = (volume, event.reason == "FailedAttachVolume", kind_of(message, _FAULTS, "other"))
     return VolumeFailing(claim or start.workload, *facts, workload=start.workload, error=gist(message))

@@ -1,4 +1,4 @@
-"""A rollout whose new pods cannot be placed or created."""
+"""A rollout whose new pods cannot be created, placed or started."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from vacancy.causes.comparison import side_by_side
 from vacancy.causes.missing import shortfall
 from vacancy.causes.pending_pod import PendingPod
 from vacancy.causes.revisions import REVISION_LABELS, predecessor, revision_of
+from vacancy.causes.state import ClusterState
 from vacancy.causes.words import WorkloadCause, cannot
 from vacancy.cluster.evidence import Evidence
 from vacancy.cluster.observe import observe
@@ -19,7 +20,7 @@ from vacancy.cluster.requests import spec_requests
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count, listed
 from vacancy.cluster.workloads import Deployment
-from vacancy.findings.cause import Role
+from vacancy.findings.cause import Cause, Role
 from vacancy.findings.finding import Finding
 from vacancy.findings.problem import Harm, Statement
 from vacancy.fit.filters.resources import Insufficient
@@ -89,6 +90,18 @@ def note_refused_revision(affected: AffectedWorkload, because: Sequence[Finding]
         affected.suffers(Harm.STALLED, cause.headline)
 
 
+def note_failing_revision(affected: AffectedWorkload, *kinds: type[Cause]) -> None:
+    """New pods that do not start, as findings of these kinds say, beside old ones that serve."""
+    state, failing = affected.state, [each for each in affected.findings if isinstance(each.cause, kinds)]
+    pod = state.snapshot.get(Pod, failing[0].pods[0]) if failing and not affected.impacts else None
+    if pod and (old := predecessor(pod, affected.ref, state)) and old.ready:
+        serving = sum(each.ready for each in state.members(affected.ref))
+        cause = RolloutStalled(affected.ref, _headline(affected, serving))
+        evidence = _evidence(pod, old, affected.ref, state)
+        affected.impacts.append(Finding.of(cause, evidence, because=failing, pods=failing[0].pods))
+        affected.suffers(Harm.STALLED, cause.headline)
+
+
 def _headline(affected: AffectedWorkload, serving: int) -> StuckRollout:
     workload = affected.state.workload(affected.ref)
     return StuckRollout(
@@ -108,7 +121,7 @@ def _stall(affected: AffectedWorkload, pending: PendingPod, old: Pod) -> None:
     affected.impacts.append(
         Finding.of(
             RolloutStalled(affected.ref, headline, len(waiting), grown, _changed(old, pending.pod)),
-            _evidence(pending, old),
+            _evidence(pending.pod, old, pending.workload, pending.state),
             because=because,
             comparison=side_by_side(pending, grown[0][0]) if grown and not compared else None,
             pods=waiting,
@@ -116,10 +129,10 @@ def _stall(affected: AffectedWorkload, pending: PendingPod, old: Pod) -> None:
     )
 
 
-def _evidence(pending: PendingPod, old: Pod) -> Iterator[Evidence]:
-    label = next(label for label in REVISION_LABELS if label in pending.pod.labels)
-    yield from (observe(pod, "metadata.labels", label) for pod in (pending.pod, old) if label in pod.labels)
-    if (workload := pending.state.workload(pending.workload)) and workload.status.ready_replicas:
+def _evidence(new: Pod, old: Pod, ref: ObjectRef, state: ClusterState) -> Iterator[Evidence]:
+    label = next(label for label in REVISION_LABELS if label in new.labels)
+    yield from (observe(pod, "metadata.labels", label) for pod in (new, old) if label in pod.labels)
+    if (workload := state.workload(ref)) and workload.status.ready_replicas:
         yield observe(workload, "status.readyReplicas")
 
 

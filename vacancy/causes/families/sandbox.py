@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from vacancy.causes import rules
+from vacancy.causes.families.config import absence
 from vacancy.causes.families.typos import RequestTypo, meant_memory
 from vacancy.causes.starting import SANDBOX_FAILURES, NodeFailure, StartFailure, StartingPod, gist, kind_of
 from vacancy.causes.state import ClusterState
@@ -36,7 +37,6 @@ _NETWORK_FAULTS: dict[NetworkFault, str] = {
 }
 # A meta-plugin names itself first, so the last one named is the one that failed.
 _PLUGIN = re.compile(r'plugin type=\\?"([\w.-]+)|\b(cilium|calico|flannel|weave)\b', re.I)
-_MISSING_ATTACHMENT = re.compile(r"cannot find a network-attachment-definition \(([\w.-]+)\) in namespace")
 _NO_HANDLER = re.compile(r'no runtime for "([\w.-]+)" is configured|failed to find runtime handler ([\w.-]+)')
 _STARVED = "container init was OOM-killed"
 _POD_SPECIFIC = re.compile(r"sysctl|seccomp|hostname|FQDN|user namespace", re.I)
@@ -71,6 +71,8 @@ class NetworkFailing(NodeFailure):
 class RuntimeFailing(NodeFailure):
     handler: str = ""  # that of a RuntimeClass, which the nodes lack
     disk_full: bool = False
+    pause_image: bool = False  # it cannot pull the image that every sandbox runs
+    cut_off: bool = False  # the kubelet cannot fetch what the pods mount
 
     code = "sandbox-failing"
     advice = (_ALERT_NODES,)
@@ -79,6 +81,10 @@ class RuntimeFailing(NodeFailure):
     def clause(self, voice: Voice) -> str:
         if self.disk_full:
             return f"the container runtime {voice.have()} no disk space left on {self.where}"
+        if self.pause_image:
+            return f"the container runtime {cannot(voice)} pull its sandbox (pause) image on {self.where}"
+        if self.cut_off:
+            return f"the kubelet on {self.where} {cannot(voice)} fetch ConfigMaps and Secrets in time"
         if self.handler:
             return f"the container runtime {voice.have()} no handler {self.handler} on {self.where}"
         return f"the container runtime {cannot(voice)} start pods on {self.where}"
@@ -160,8 +166,10 @@ def _vagueness(cause: StartFailure) -> int:
 
 def _failure(message: str, reason: str, start: StartingPod) -> StartFailure:
     node, nodes, error = ObjectRef.of("Node", start.node), (start.node,), gist(message)
-    if _STARVED in message or _MISSING_ATTACHMENT.search(message):
-        return SandboxRefused(start.workload, _STARVED in message, error=error)
+    if _STARVED in message:
+        return SandboxRefused(start.workload, True, error=error)
+    if missing := absence(message, start):
+        return missing
     if reason == "NetworkNotReady" or _NETWORK.search(message):
         typed = [name for name, _ in _PLUGIN.findall(message) if name]
         plugin = typed[-1] if typed else next((name.lower() for _, name in _PLUGIN.findall(message)), "")
@@ -170,4 +178,5 @@ def _failure(message: str, reason: str, start: StartingPod) -> StartFailure:
         return RuntimeFailing(node, nodes, found[1] or found[2], error=error)
     if _POD_SPECIFIC.search(message):
         return SandboxRefused(start.workload, error=error)
-    return RuntimeFailing(node, nodes, disk_full="no space left on device" in message, error=error)
+    disk_full, pause_image = "no space left on device" in message, "failed to get sandbox image" in message
+    return RuntimeFailing(node, nodes, "", disk_full, pause_image and not disk_full, error=error)

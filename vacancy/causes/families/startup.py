@@ -28,7 +28,7 @@ from vacancy.fit.filters.taints import UntoleratedTaint
 _PASSING = re.compile(
     r"not-?ready|start-?up|uninitiali[sz]ed|unregistered|readiness|bootstrap|(ignore|status)-taint\."
 )
-_CSI = re.compile(r"((\w+)\.csi\.[\w.]+)/agent-not-ready")
+_CSI = re.compile(r"(\w+\.csi\.[\w.]+)/agent-not-ready")
 _REMOVERS = {
     "node.cilium.io/agent-not-ready": AddOn("Cilium's agent", ("cilium", "anetd")),
     "cni.istio.io/not-ready": AddOn("Istio's CNI agent", ("istio-cni",)),
@@ -38,7 +38,7 @@ _REMOVERS = {
         "the cloud controller manager", ("cloud-controller", "cloud-provider", "cloud-node-manager"), False
     ),
 }
-_NETWORK = AddOn(
+NETWORK = AddOn(
     "the network plugin",
     ("aws-node", "calico-node", "cilium", "flannel", "weave-net", "kindnet", "antrea-agent", "kube-router",
      "ovnkube-node", "canal", "kube-ovn-cni"),
@@ -122,11 +122,17 @@ def _held_by(taint: Taint, where: NodeNames, nodes: list[Node], state: ClusterSt
     return Finding.of(kind(agent.culprit or node.ref, where, agent, taint.key), [fact, *agent.evidence])
 
 
+def node_plugin(driver: str) -> AddOn:
+    word = driver.partition(".")[0]
+    names = (f"{word}-csi", f"csi-azure{word}") if word != "csi" else ()
+    return AddOn(f"the node plugin of {driver}", names)
+
+
 def _remover(key: str, state: ClusterState) -> AddOn:
     if key in _REMOVERS:
         return _REMOVERS[key]
     if driver := _CSI.fullmatch(key):
-        return AddOn(f"the node plugin of {driver[1]}", (f"{driver[2]}-csi", f"csi-azure{driver[2]}"))
+        return node_plugin(driver[1])
     daemons = state.snapshot.all(DaemonSet)
     naming = (d.name for d in daemons if any(each.key == key for each in d.spec.template.spec.tolerations))
     return AddOn("the node's add-on", tuple(naming))
@@ -150,7 +156,7 @@ class NetworkPluginDown(AddOnAwaited):
 def _no_network(cause: NodeUnhealthy, state: ClusterState) -> Iterator[Finding]:
     node = state.failed_nodes.get(cause.subject.name)
     if node and (ready := node.status.condition("Ready")) and _NO_NETWORK.search(ready.message):
-        agent = agent_of(_NETWORK, state, node)
+        agent = agent_of(NETWORK, state, node)
         if agent.faulty or not state.joining(node):
             fact = observe(node, "status.conditions", node.status.conditions.index(ready), "message")
             where, message = NodeNames(1, (node.name,)), excerpt(ready.message)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from vacancy.causes.affected import AffectedWorkload, AffectedWorkloads
-from vacancy.causes.families import controllers, nodes
+from vacancy.causes.families import controllers, nodes, rollouts
+from vacancy.causes.families.kubelet import StuckStarting
 from vacancy.causes.state import ClusterState
 from vacancy.causes.words import WorkloadCause
 from vacancy.cluster.evidence import Evidence
@@ -16,10 +17,11 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count, listed
-from vacancy.cluster.workloads import DaemonSet, Deployment, ReplicaSet, StatefulSet, Workload
+from vacancy.cluster.workloads import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 from vacancy.findings.advice import Advice
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
+from vacancy.simulate.members import by_workload
 
 WARM_UP = timedelta(minutes=5)
 
@@ -111,10 +113,37 @@ def note_the_rest(workloads: AffectedWorkloads, excused: set[ObjectRef]) -> Iter
             _note_unready(workloads[workload.ref], unready)
         if len(pods) < workload.wanted and not _has_causes(workloads.get(workload.ref)):
             _note_absent(workloads[workload.ref], workload, workload.wanted - len(pods))
+    _note_uncounted(workloads, excused)
     controllers.note_idle_jobs(workloads)
+    for affected in workloads.values():
+        rollouts.note_failing_revision(affected, StuckStarting, PodsNotReady)
     if idle:
         noun = "DaemonSet" if len(idle) == 1 else "DaemonSets"
         yield f"A node that is not ready has no use for its unready pods of {noun} {listed(idle)}."
+
+
+def _note_uncounted(workloads: AffectedWorkloads, excused: set[ObjectRef]) -> None:
+    """Failing pods that leave no count short: a rollout's surge, and those of Jobs, operators or no one."""
+    state = workloads.state
+    for ref in by_workload(state.cluster)():
+        workload = state.workload(ref)
+        counted = workload and not isinstance(workload, Job)
+        if ref in excused or (workload and counted and workload.status.replicas <= workload.wanted):
+            continue
+        pods = (pod for pod in state.members(ref) if pod.status.phase == "Running" and not pod.ready)
+        hosted = (pod for pod in pods if pod.spec.node_name not in state.failed_nodes)
+        failing = [pod for pod in hosted if _crashing(pod) or (counted and _fails_probe(pod, state))]
+        if failing := _unaccounted(failing, workloads.get(ref)):
+            _note_unready(workloads[ref], failing)
+
+
+def _fails_probe(pod: Pod, state: ClusterState) -> bool:
+    return bool(pod.status.condition("Ready")) and not _warming_up(pod, state)
+
+
+def _crashing(pod: Pod) -> bool:
+    waits = (each.state.waiting for each in pod.status.container_statuses)
+    return any(each and each.reason == "CrashLoopBackOff" for each in waits)
 
 
 def _short(state: ClusterState) -> Iterator[Workload]:

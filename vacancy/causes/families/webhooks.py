@@ -1,11 +1,13 @@
 """Pods that are never created, because the API server cannot call an admission webhook that fails closed."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from vacancy.causes import rules
-from vacancy.causes.missing import MissingPods
+from vacancy.causes.missing import LONGEST_SILENCE, MissingPods
 from vacancy.causes.starting import kind_of
 from vacancy.causes.words import WorkloadCause, cannot, capital, does_not, excerpt
 from vacancy.cluster.admission import (
@@ -21,19 +23,29 @@ from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count
-from vacancy.cluster.workloads import SERVICE_NAME, EndpointSlice, Service
+from vacancy.cluster.workloads import (
+    SERVICE_NAME,
+    DaemonSet,
+    Deployment,
+    EndpointSlice,
+    Service,
+    StatefulSet,
+    Workload,
+)
 from vacancy.findings.advice import LATER, Advice, Material, Setting, alert
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
 
 _KINDS = (MutatingWebhookConfiguration, ValidatingWebhookConfiguration)
-Failure = Literal["no-service", "no-endpoints", "certificate", "timeout", "other"]
+Failure = Literal["no-service", "no-endpoints", "certificate", "timeout", "tunnel", "other"]
 _FAILURES: dict[Failure, str] = {
     "no-service": r'service "[^"]+" not found',
     "no-endpoints": "no endpoints available for service",
     "certificate": "x509: ",
     "timeout": "deadline exceeded|i/o timeout|Client.Timeout|handshake timeout",
+    "tunnel": "No agent available",  # Konnectivity's
 }
+_CALLED = re.compile(r"https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc[:/]")
 
 
 def _webhook_alert(_: Setting) -> Material:
@@ -53,12 +65,13 @@ class WebhookFailing(WorkloadCause):
     pods: int
     lifted: bool  # it has since been removed or set to fail open, and the controller has yet to retry
     deadlocked: bool = False  # the pods that it refuses are those that would serve it
+    back: bool = False  # it is `lifted` because its server is ready again
 
     code = "webhook-failing"
     role = Role.BLOCKER
     nodes_help = False
     rank = 16
-    shared = True
+    shared = general = True
     advice = (
         Advice("alert-webhooks", "Alert when the API server cannot call a webhook", material=_webhook_alert),
         Advice(
@@ -88,6 +101,7 @@ class WebhookFailing(WorkloadCause):
         webhook = f"admission webhook {self.webhook}"
         if self.lifted:
             since = f"{voice.have()} since been removed or set to fail open"
+            since = f"{voice.have()} a ready server again" if self.back else since
             return f"{webhook} refused pods of {self.name(voice)}, and {since}"
         own = f", and it {voice.pick('blocks', 'blocked')} its own server's pods" if self.deadlocked else ""
         return f"the API server {cannot(voice)} call {webhook}{self._reason(voice)}{own}"
@@ -99,6 +113,7 @@ class WebhookFailing(WorkloadCause):
             "no-endpoints": f", whose Service{named} {voice.have()} no ready endpoint",
             "certificate": f", whose certificate it {does_not(voice)} accept",
             "timeout": f", which {does_not(voice)} answer in time",
+            "tunnel": f", as no Konnectivity agent {voice.pick('links', 'linked')} it to the nodes",
             "other": "",
         }[self.failure]
 
@@ -109,7 +124,8 @@ def _failing(missing: MissingPods) -> Iterator[Finding]:
         return
     (name, error), snapshot = parts, missing.snapshot
     failure: Failure = kind_of(error, _FAILURES, "other")
-    subject, service, evidence = ObjectRef.of("Webhook", name), None, missing.recorded
+    subject, evidence = ObjectRef.of("Webhook", name), missing.recorded
+    service = ObjectRef.of("Service", *called.groups()) if (called := _CALLED.search(error)) else None
     lifted = all(map(snapshot.knows, _KINDS))
     if configured := configuration_of(name, snapshot):
         configuration, index = configured
@@ -118,8 +134,21 @@ def _failing(missing: MissingPods) -> Iterator[Finding]:
             service = ObjectRef.of("Service", target.name, target.namespace)
         lifted = webhook.failure_policy == "Ignore"
         evidence.append(observe(configuration, "webhooks", index, "failurePolicy"))
-    facts = (name, service, failure, excerpt(error), missing.number, lifted, _serves(missing, service))
-    yield Finding.of(WebhookFailing(subject, *facts, workload=missing.workload), evidence)
+    back = False
+    if not lifted and failure in ("no-service", "no-endpoints") and (ready := _ready_since(service, missing)):
+        # A condition keeps its first message, so after this long something else must be failing.
+        back = not missing.state.older_than(min(ready), LONGEST_SILENCE)
+        failure = failure if back else "other"
+    facts = (name, service, failure, excerpt(error), missing.number, lifted or back)
+    cause = WebhookFailing(subject, *facts, _serves(missing, service), back, workload=missing.workload)
+    yield Finding.of(cause, evidence)
+
+
+def _ready_since(service: ObjectRef | None, missing: MissingPods) -> list[datetime]:
+    """When each ready pod behind the Service became so."""
+    pods = (pod for each in servers_of(service, missing.snapshot) for pod in missing.state.members(each.ref))
+    conditions = filter(None, (pod.status.condition("Ready") for pod in pods if pod.ready))
+    return [each.last_transition_time for each in conditions if each.last_transition_time]
 
 
 @rules.never_created
@@ -156,12 +185,16 @@ def webhooks_covering(missing: MissingPods) -> list[str]:
 
 
 def _serves(missing: MissingPods, service: ObjectRef | None) -> bool:
-    found = missing.snapshot.find(service) if service else None
-    if not (
-        isinstance(found, Service) and found.spec.selector and found.namespace == missing.workload.namespace
-    ):
-        return False
-    return LabelSelector(found.spec.selector).matches(missing.controller.spec.template.metadata.labels)
+    return any(each.ref == missing.workload for each in servers_of(service, missing.snapshot))
+
+
+def servers_of(service: ObjectRef | None, snapshot: Snapshot) -> list[Workload]:
+    found = snapshot.find(service) if service else None
+    if not (isinstance(found, Service) and found.spec.selector):
+        return []
+    selector, kinds = LabelSelector(found.spec.selector), (Deployment, StatefulSet, DaemonSet)
+    near = (each for kind in kinds for each in snapshot.within(kind, found.namespace))
+    return [each for each in near if selector.matches(each.spec.template.metadata.labels)]
 
 
 def _covers(webhook: Webhook, missing: MissingPods) -> bool:

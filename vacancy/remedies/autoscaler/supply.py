@@ -131,7 +131,7 @@ class _Supply:
         """Nodes that no autoscaler's group would add."""
         fix, snapshot = add_nodes_fix(self.ungrouped), self.cluster.snapshot
         owners = dict.fromkeys(filter(None, map(self._owner, self.ungrouped)))
-        fix.unsimulated = [
+        fix.unsimulated += [
             f"{each.title} cannot launch such a node." for each in owners if not each.grows_by_hand
         ]
         pools: Counter[str] = Counter()

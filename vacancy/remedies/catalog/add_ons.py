@@ -6,13 +6,14 @@ from vacancy.causes.agents import Agent
 from vacancy.causes.families.accelerators import DeviceNotAdvertised
 from vacancy.causes.families.fargate import FargateFailed, NoFargateProfile
 from vacancy.causes.families.placeholders import Placeholder
+from vacancy.causes.families.servers import ServerDown
 from vacancy.causes.families.startup import AddOnAwaited, StartupTaintStuck
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.selectors import Toleration
 from vacancy.cluster.wording import listed
-from vacancy.fixes.fix import Fix
-from vacancy.fixes.patch import with_changes
+from vacancy.fixes.fix import Edit, Fix
+from vacancy.fixes.patch import with_changes, with_patch
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import fix_for, no_fix
 from vacancy.simulate.changes import Tolerate
@@ -54,11 +55,28 @@ def mend(agent: Agent, search: ProblemSearch) -> Fix:
 def mend_add_on(cause: AddOnAwaited, search: ProblemSearch) -> Fix | None:
     if cause.by_design:
         return None
+    if isinstance(cause, ServerDown):
+        return _restart(cause, search)
     if isinstance(cause, DeviceNotAdvertised) and cause.instead:
         summary = f"Request {listed(cause.instead, word='or')} instead, or reconfigure the plugin"
         doubt = "Only the workload's owner can say whether that device suits it."
         return Fix(kind="other-device", rank=2, summary=summary, unsimulated=[doubt])
     return mend(cause.agent, search)
+
+
+def _restart(cause: ServerDown, search: ProblemSearch) -> Fix | None:
+    snapshot = search.context.cluster.snapshot
+    if cause.stopped and (server := snapshot.find(cause.subject)):
+        fix = Fix(
+            kind="scale-up",
+            rank=0,
+            summary=f"Scale {server.name} up from 0",
+            risk="Someone stopped it on purpose: find out why first.",
+            unsimulated=["Vacancy cannot call webhooks."],
+        )
+        return with_patch(fix, server, [Edit(("spec", "replicas"), 0, 1)], snapshot)
+    # If it has causes of its own, their fixes say more.
+    return None if cause.subject in search.problem.workloads else mend(cause.agent, search)
 
 
 @fix_for(StartupTaintStuck)

@@ -15,16 +15,17 @@ from vacancy.causes.families.refused import Refused
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.observe import show
 from vacancy.cluster.quantity import amount, canonical, milli
-from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.serial import to_json
 from vacancy.cluster.wording import listed
-from vacancy.cluster.workloads import CronJob, DaemonSet, Deployment, StatefulSet
+from vacancy.cluster.workloads import CronJob, DaemonSet, Deployment, Job, StatefulSet
 from vacancy.fixes.fix import Edit, Fix
 from vacancy.fixes.managers import managers_of
-from vacancy.fixes.patch import edits_of, spec_path, strategic_patch, with_commands, with_patch
-from vacancy.remedies.catalog.templates import holder_of, with_template
+from vacancy.fixes.patch import disowned, edits_of, spec_path, strategic_patch, with_commands, with_patch
+from vacancy.remedies.catalog.templates import Holder, by_hand, holder_of, with_template
 from vacancy.remedies.catalog.webhooks import RETRY
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import advise, fix_for
+from vacancy.remedies.workloads import recreated
 from vacancy.simulate.changes import SetRequests
 from vacancy.simulate.edits import pod_spec
 from vacancy.simulate.limit_ranges import limit_bounds
@@ -42,10 +43,6 @@ _HARDENING: dict[str, dict[str, Any]] = {
 advise(OutOfBounds, "Bring the requests and limits within the LimitRange, or ask its owner to widen it.")
 
 
-def _edit(ref: ObjectRef) -> list[str]:
-    return [show(ref, verb="edit")]
-
-
 @fix_for(Refused)
 def await_retry(cause: Refused, _: ProblemSearch) -> Fix | None:
     summary = "Wait for the controller to retry"
@@ -55,16 +52,15 @@ def await_retry(cause: Refused, _: ProblemSearch) -> Fix | None:
 
 
 @fix_for(AdmissionDenied)
-def comply(cause: AdmissionDenied, _: ProblemSearch) -> Fix:
+def comply(cause: AdmissionDenied, search: ProblemSearch) -> Fix:
     rule = "a security context constraint that its account may use" if cause.by == "scc" else cause.denier
-    return Fix(
+    fix = Fix(
         kind="comply",
         summary=f"Change the pod template of {cause.workload.name} to meet {rule}",
-        objects=[cause.workload],
-        commands=_edit(cause.workload),
         warning="The refusal says what it lacks. If the rule is wrong, ask its owner for an exception.",
         unsimulated=[NEXT_CHECK],
     )
+    return by_hand(fix, cause.workload, search)
 
 
 @fix_for(CreationRefused)
@@ -102,20 +98,31 @@ def harden(cause: PodSecurityViolated, search: ProblemSearch) -> Fix | None:
     if beyond:
         fix.summary = f"Make {name} do without {listed(beyond)}, or move it to a namespace that allows this"
         fix.risk = ""
-    if isinstance(item, Deployment | StatefulSet | DaemonSet | CronJob) and not beyond:
-        containers: dict[str, list[dict[str, Any]]] = {}
-        for group, _, each in pod_spec(item).indexed():
-            rules = (rule for rule, how in cause.violations if f'"{each.name}"' in how)
-            if context := {key: value for rule in rules for key, value in _HARDENING[rule].items()}:
-                containers.setdefault(group, []).append({"name": each.name, "securityContext": context})
-        if containers and not _injected(cause, {each.name for _, _, each in pod_spec(item).indexed()}):
-            _, command = strategic_patch(item.ref, containers)
-            return with_commands(fix, item, [command], [], managers_of(item, search.context.cluster.snapshot))
-    fix.commands = _edit(cause.workload)
     if item and (added := _injected(cause, {each.name for _, _, each in pod_spec(item).indexed()})):
         fix.summary = f"Configure the webhook that adds {listed(added)} to {name} to meet level {cause.level}"
         fix.commands, fix.risk = [show("MutatingWebhookConfiguration")], ""
-    return fix
+        return fix
+    # A custom resource takes no strategic merge patch.
+    patchable = isinstance(item, Deployment | StatefulSet | DaemonSet | CronJob | Job)
+    if not (item and patchable and not beyond and (containers := _hardening(cause, item))):
+        return by_hand(fix, cause.workload, search)
+    snapshot, (body, command) = search.context.cluster.snapshot, strategic_patch(item.ref, containers)
+    if isinstance(item, Job):
+        patch = to_json(body).decode()
+        return recreated(
+            fix, item, [], snapshot, kubectl("patch", "--local", "-f", "-", "-p", patch, "-o", "json")
+        )
+    managers = managers_of(item, snapshot)
+    return with_commands(fix, item, disowned(command, item, managers), [], managers)
+
+
+def _hardening(cause: PodSecurityViolated, item: Holder) -> dict[str, Any]:
+    containers: dict[str, Any] = {}
+    for group, _, each in pod_spec(item).indexed():
+        rules = (rule for rule, how in cause.violations if f'"{each.name}"' in how)
+        if context := {key: value for rule in rules for key, value in _HARDENING[rule].items()}:
+            containers.setdefault(group, []).append({"name": each.name, "securityContext": context})
+    return containers
 
 
 def _injected(cause: PodSecurityViolated, own: set[str]) -> list[str]:
@@ -200,17 +207,9 @@ def meet_bounds(cause: OutOfBounds, search: ProblemSearch) -> Fix | None:
     ]
     if not (item and all(each.container for each in causes)):
         summary = f"Bring the requests and limits of {cause.workload.name} within its namespace's LimitRange"
-        commands = [
-            kubectl("describe", "limitrange", namespace=cause.workload.namespace),
-            *_edit(cause.workload),
-        ]
-        return Fix(
-            kind="bounds",
-            summary=summary,
-            objects=[cause.workload],
-            commands=commands,
-            unsimulated=[NEXT_CHECK],
-        )
+        look = kubectl("describe", "limitrange", namespace=cause.workload.namespace)
+        fix = Fix(kind="bounds", summary=summary, commands=[look], unsimulated=[NEXT_CHECK])
+        return by_hand(fix, cause.workload, search)
     changes = [_within(each, search) for each in causes]
     figures = (
         f"{change.container}'s {name} {part} to {value}"

@@ -1,19 +1,22 @@
 """Fixes for containers that lack their image or configuration, or that fail once started."""
 
+import re
+
 from vacancy.causes.families.config import ConfigMissing, ContainerRefused
 from vacancy.causes.families.crashes import ApplicationFailing
+from vacancy.causes.families.drift import PodOutdated
 from vacancy.causes.families.images import ImagePullFailing, registry_of
+from vacancy.causes.revisions import predecessor
 from vacancy.causes.words import capital
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.observe import show
-from vacancy.cluster.owners import revisions
 from vacancy.cluster.voice import PRESENT
-from vacancy.cluster.workloads import Deployment
 from vacancy.fixes.fix import Edit, Fix
 from vacancy.fixes.patch import spec_path
-from vacancy.remedies.catalog.templates import NO_KUBELET, pods_of, with_template
+from vacancy.remedies.catalog.templates import NO_KUBELET, by_hand, holder_of, pods_of, with_template
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import fix_for
+from vacancy.simulate.edits import pod_spec
 
 _BY_ITSELF = "The kubelet tries again by itself, within about five minutes."
 
@@ -25,46 +28,45 @@ def supply_config(cause: ConfigMissing, _: ProblemSearch) -> Fix:
     if not cause.named:
         fix.summary = f"Add key {cause.key} to the {cause.kind} that {ref.name} mounts, or correct the key"
         fix.commands = [show(ref, verb="describe")]
+    elif cause.kind not in ("ConfigMap", "Secret"):
+        fix.summary = f"Apply {cause.kind} {ref.key}, or correct its name"
+        fix.commands = [kubectl("get", kind.replace("attachment", "-attachment-"), "--all-namespaces")]
     elif cause.key:
         fix.summary = f"Add key {cause.key} to {cause.kind} {ref.key}, or correct the key's name"
         fix.commands = [kubectl("edit", kind, ref.name, namespace=namespace)]
     else:
         create = kubectl("create", kind, *["generic"] * (kind == "secret"), ref.name, namespace=namespace)
         fix.summary = f"Create {cause.kind} {ref.key}, or correct its name"
-        fix.commands = [f'{create} --from-file="${{FILES:?}}"']
-        fix.risk = (
-            "Set FILES to a folder with a file for each key. If a chart, Job or operator should have made "
-            "it, mend that instead."
-        )
+        # Each has its own variable, or a Secret's files would end up in a ConfigMap too.
+        files = re.sub("[^A-Z0-9]", "_", f"{kind}_{ref.name}".upper())
+        fix.commands = [f'{create} --from-file="${{{files}:?a folder with a file for each key}}"']
+        fix.risk = "If a chart, Job or operator should have made it, mend that instead."
     return fix
 
 
 @fix_for(ContainerRefused)
-def mend_container(cause: ContainerRefused, _: ProblemSearch) -> Fix:
+def mend_container(cause: ContainerRefused, search: ProblemSearch) -> Fix:
     what = (
         "Set runAsUser to a numeric id other than 0"
         if cause.root
         else "Correct the command, mounts or settings"
     )
-    return Fix(
-        kind="mend-template",
-        summary=f"{what} in {cause.container_of(PRESENT, cause.container)}",
-        objects=[cause.subject],
-        commands=[show(cause.subject, verb="edit")],
-        unsimulated=[NO_KUBELET],
+    summary = f"{what} in {cause.container_of(PRESENT, cause.container)}"
+    return by_hand(
+        Fix(kind="mend-template", summary=summary, unsimulated=[NO_KUBELET]), cause.subject, search
     )
 
 
 @fix_for(ImagePullFailing)
 def restore_image(cause: ImagePullFailing, search: ProblemSearch) -> Fix | None:
-    snapshot = search.context.cluster.snapshot
-    if not isinstance(item := snapshot.find(cause.workload), Deployment):
+    item, stuck = holder_of(cause.workload, search), pods_of(cause, search)
+    old = predecessor(stuck[0], cause.workload, search.context.state) if stuck else None
+    if not (item and old and old.ready):
         return None
-    serving = [each for each in revisions(item, snapshot)[:-1] if each.ready][-1:]
-    before = {c.name: c.image for each in serving for _, _, c in each.spec.template.spec.indexed()}
+    before = {each.name: each.image for _, _, each in old.spec.indexed()}
     edits = [
         Edit((*spec_path(item.ref), group, index, field), old, new)
-        for group, index, each in item.spec.template.spec.indexed()
+        for group, index, each in pod_spec(item).indexed()
         if each.image == cause.image != before.get(each.name, cause.image)
         for field, old, new in (("name", each.name, each.name), ("image", each.image, before[each.name]))
     ]
@@ -79,23 +81,26 @@ def restore_image(cause: ImagePullFailing, search: ProblemSearch) -> Fix | None:
         risk="The rest of the new revision stays.",
         unsimulated=[NO_KUBELET],
     )
-    return with_template(fix, item, edits, search)
+    return with_template(fix, item, edits, search, stuck)
 
 
 @fix_for(ImagePullFailing)
-def mend_pull(cause: ImagePullFailing, _: ProblemSearch) -> Fix:
+def mend_pull(cause: ImagePullFailing, search: ProblemSearch) -> Fix | None:
+    if any(isinstance(e.cause, PodOutdated) and e.subject == cause.workload for e in search.causes):
+        return None
     image, host, name = cause.image, cause.registry.name, cause.workload.name
     credentials = f"give {name} a valid pull secret for {host}, or let the nodes' identity pull from it"
     summary = {
         "invalid": f"Correct the image name in {name}",
         "never": f"Load {image} onto the nodes, or set imagePullPolicy to IfNotPresent in {name}",
         "rate-limit": f"Pull from {host} with credentials, or through a mirror",
+        "throttled": "Wait, or raise registryPullQPS and registryBurst in the kubelet's configuration",
         "platform": f"Build {image} for the node's platform, or keep {name} to nodes that it is built for",
         "certificate": f"Give {host} a valid certificate, or make the nodes' runtime trust its authority",
         "unreachable": f"Check that {host} is up, and that the nodes reach it: DNS, NAT, proxy and firewall",
         "private": f"Correct the name {image}, or else {credentials}",
         "denied": capital(credentials),
-        "absent": f"Push {image}, or correct the tag in {name}",
+        "absent": f"Push {image}, or correct the tag",
     }.get(cause.fault, f"Check that {image} exists, and that the nodes may pull it")
     fix = Fix(kind="mend-pull", summary=summary, objects=[cause.workload, cause.registry], warning=_BY_ITSELF)
     fix.unsimulated = ["Vacancy does not contact registries."]
@@ -107,8 +112,8 @@ def mend_pull(cause: ImagePullFailing, _: ProblemSearch) -> Fix:
             f"Create pull secret {cause.workload.namespace}/{cause.secret}, with credentials for {host}"
         )
         fix.commands = [f'{create} --from-file=.dockerconfigjson="${{DOCKER_CONFIG_JSON:?}}"']
-    elif cause.fault not in ("certificate", "unreachable"):
-        fix.commands = [show(cause.workload, verb="edit")]
+    elif cause.fault not in ("certificate", "unreachable", "throttled"):
+        return by_hand(fix, cause.workload, search)
     return fix
 
 

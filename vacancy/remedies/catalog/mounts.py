@@ -1,6 +1,9 @@
 """Fixes for volumes that cannot be attached or mounted."""
 
+from msgspec.structs import replace
+
 from vacancy.causes.families.mounts import DriverNotRunning, MultiAttach, VolumeFailing
+from vacancy.causes.families.servers import ServerDown
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.node import Node
 from vacancy.cluster.observe import show
@@ -8,9 +11,10 @@ from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.storage import VolumeAttachment
 from vacancy.cluster.workloads import Deployment
 from vacancy.fixes.fix import Edit, Fix
+from vacancy.fixes.managers import hpa_of
 from vacancy.fixes.patch import with_patch
 from vacancy.remedies.catalog.sandbox import pods_on
-from vacancy.remedies.catalog.templates import pods_of
+from vacancy.remedies.catalog.templates import by_hand, pods_of
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import fix_for
 
@@ -85,6 +89,11 @@ def _one_replica(fix: Fix, cause: MultiAttach, search: ProblemSearch) -> Fix:
     if not (isinstance(item, Deployment) and item.wanted > 1):
         return fix
     fix.warning = "With one replica it also needs the Recreate strategy, or its next release will be stuck."
+    if hpa := hpa_of(item.ref, snapshot):
+        fix.unsimulated = [
+            *fix.unsimulated,
+            f"HPA {hpa.name} would scale it up again.",
+        ]
     return with_patch(fix, item, [Edit(("spec", "replicas"), item.wanted, 1)], snapshot)
 
 
@@ -104,7 +113,7 @@ def mend_volume(cause: VolumeFailing, search: ProblemSearch) -> Fix:
     driver = "controller" if cause.attaching else f"pod on {node}"
     summary = {
         "host-path": f"Create the path of {volume} on {node}, or correct the path or its type",
-        "helper": f"Install the mount helper for {volume} (such as nfs-common), or correct its options",
+        "helper": f"Install the mount helper on {node} (such as nfs-common), or correct the mount options",
         "limit": f"Move the pod off {node}, and lower the attachment limit that its CSI driver reports",
         "detaching": f"Detach the disk that the error names from {node}, or update that machine in the cloud",
         "in-use": f"Detach {volume} in the storage system, once nothing there uses it",
@@ -112,23 +121,20 @@ def mend_volume(cause: VolumeFailing, search: ProblemSearch) -> Fix:
         "gone": f"Restore what backs {volume} from a backup, or correct its reference",
         "filesystem": f"Snapshot {volume}, then check its file system",
         "unreachable": f"Let {node} reach the server of {volume}: check that it is up, DNS and firewalls",
-    }.get(cause.fault, f"Check that the storage driver's {driver} runs, and find {volume} in its log")
+    }.get(cause.fault, f"Check that the storage driver's {driver} runs, and find the failure in its log")
+    fix = Fix(kind="mend-volume", summary=summary, objects=[cause.subject], unsimulated=_UNSIMULATED)
     commands = [show("VolumeAttachment") if cause.attaching else pods_on(node)]
     if cause.subject.kind == "PersistentVolumeClaim":
-        commands.insert(0, show(ObjectRef.of("PersistentVolume", cause.volume), verb="describe"))
+        commands.insert(0, show(cause.subject, verb="describe"))
     elif cause.fault == "host-path":
-        commands = [show(cause.subject, verb="edit")]
-    return Fix(
-        kind="mend-volume",
-        summary=summary,
-        objects=[cause.subject],
-        commands=commands,
-        unsimulated=_UNSIMULATED,
-    )
+        return by_hand(fix, cause.subject, search)
+    return replace(fix, commands=commands)
 
 
 @fix_for(DriverNotRunning)
-def run_driver(cause: DriverNotRunning, _: ProblemSearch) -> Fix:
+def run_driver(cause: DriverNotRunning, search: ProblemSearch) -> Fix | None:
+    if search.has(ServerDown):
+        return None
     return Fix(
         kind="run-driver",
         summary=f"Run the node plugin of {cause.driver} on {cause.where}: install it, or let its DaemonSet "

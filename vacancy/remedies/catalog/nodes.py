@@ -1,6 +1,7 @@
 """Fixes that add nodes."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -31,6 +32,7 @@ from vacancy.simulate.node_template import NodeCounts, NodeTemplate, TemplateNod
 _SLACK = 1.3
 _MOST_COVERED = 60  # shapes of pod; more are ordered for in bulk
 _COST = "New nodes cost money and take minutes to join."
+_OF_THE_MACHINE = re.compile(r"kubernetes\.io/(?:os|arch)$|instance-|machine-family|accelerator|gpu")
 
 
 def more_nodes(pending: Sequence[PendingPods], templates: Sequence[NodeTemplate] | None = None) -> NodeCounts:
@@ -155,7 +157,9 @@ def _common_hardware(
 def add_nodes_fix(order: NodeCounts) -> Fix:
     parts = [_words(template, number) for template, number in order.items()]
     nodes = listed(parts) if len(parts) < 4 else f"{order.total():,} nodes of {len(parts)} kinds"
-    relabelled = any(template.extra_labels for template in order)
+    labels = dict.fromkeys(key for template in order for key in template.extra_labels)
+    relabelled, unlike = bool(labels), listed(filter(_OF_THE_MACHINE.search, labels))
+    doubt = f"A node with another {unlike} is another kind of machine, whose size and taints are unknown."
     return Fix(
         kind="add-nodes",
         aim="restore",
@@ -163,6 +167,7 @@ def add_nodes_fix(order: NodeCounts) -> Fix:
         summary=f"Add {nodes}",
         changes=[template.add(number) for template, number in order.items()],
         risk=_COST + " No such node exists today: the labels must be true of it." * relabelled,
+        unsimulated=[doubt] if unlike else [],
     )
 
 

@@ -1,6 +1,7 @@
 """Fixes that relax the rules by which a pod chooses its node."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import TypeVar
 
 import numpy as np
@@ -32,6 +33,7 @@ from vacancy.simulate.edits import pod_spec
 
 R = TypeVar("R", bound=Rejection)
 _RELAXABLE = (SelectorMismatch, AffinityUnmet, AntiAffinity, RepelledByOthers, MissingTopologyKey, SpreadSkew)
+_LOOK_ALIKE = ("zone", "region", "instance", "hostname", "accelerator", "gpu")
 
 
 @fix_for_pods(TaintNotTolerated)
@@ -62,8 +64,22 @@ def widen_selector(pending: PendingPods) -> Fix | None:
     if not keys.isdisjoint(PLATFORM_LABELS):
         return None
     risk = "The pods may then run on nodes that lack whatever that label stood for."
-    change = c.SetSelector(pending.workload, dict.fromkeys(sorted(keys)))
-    return pending.patched(_relaxation("widen-selector", change, risk))
+    labels = {key: _likely_value(key, pending) for key in sorted(keys)}
+    if all(labels.values()):
+        risk = "Confirm that these are the nodes meant."
+    return pending.patched(_relaxation("widen-selector", c.SetSelector(pending.workload, labels), risk))
+
+
+def _likely_value(key: str, pending: PendingPods) -> str | None:
+    """The label that a misspelt or renumbered one stands for. Zones and types all look alike."""
+    written, values = (
+        (pending.pod.spec.node_selector or {}).get(key),
+        pending.cluster.nodes.column(key).values,
+    )
+    if not written or written in values or any(word in key for word in _LOOK_ALIKE):
+        return None
+    close = get_close_matches(written, values[:200], 2, 0.8)
+    return close[0] if len(close) == 1 else None
 
 
 @fix_for_pods(TopologySpreadUnmet)

@@ -11,7 +11,7 @@ from vacancy.cluster.serial import to_json
 from vacancy.fixes.fix import Fix
 from vacancy.fixes.patch import edits_of
 from vacancy.remedies.catalog.admission import NEXT_CHECK
-from vacancy.remedies.catalog.templates import Holder, holder_of, with_template
+from vacancy.remedies.catalog.templates import Holder, by_hand, holder_of, with_template
 from vacancy.remedies.catalog.webhooks import RETRY
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import fix_for
@@ -98,12 +98,11 @@ def state_amounts(cause: QuotaExceeded, search: ProblemSearch) -> Fix | None:
         fix.summary, fix.changes = f"{fix.summary}, equal to its requests", [*changes]
         fix.risk = "It is throttled at its CPU limit and killed at its memory limit: allow for bursts."
         return with_template(fix, item, edits_of(item, changes), search)
-    fix.objects, fix.commands = [cause.workload], [show(cause.workload, verb="edit")]
     fix.warning = (
         "Init containers and injected sidecars count too. A LimitRange with defaults would cover them all."
     )
     fix.unsimulated = ["The snapshot does not show how much they need."]
-    return fix
+    return by_hand(fix, cause.workload, search)
 
 
 def _limits_from_requests(cause: QuotaExceeded, item: Holder, search: ProblemSearch) -> list[SetRequests]:

@@ -21,7 +21,7 @@ from vacancy.cluster.requests import container_requests, spec_requests
 from vacancy.cluster.rollouts import Rollout
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.wording import count, listed
-from vacancy.cluster.workloads import CronJob, Deployment
+from vacancy.cluster.workloads import CronJob, Deployment, Job
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fixes.fix import Fix
@@ -236,7 +236,7 @@ def _set(fix: Fix, item: Editable, wanted: Mapping[str, Resources], cluster: Clu
         # A custom resource is stored as written, so it may have no `resources` to patch.
         and not (isinstance(item, Rollout) and container.resources == Resources())
     ]
-    risk = fix.risk if isinstance(item, Pod | CronJob) else f"{fix.risk} {_RESTARTS}".strip()
+    risk = fix.risk if isinstance(item, Pod | Job | CronJob) else f"{fix.risk} {_RESTARTS}".strip()
     doubts = [*fix.unsimulated, *_reactions(fix, item, changes, cluster.snapshot)]
     return with_rollout(replace(fix, changes=[*changes], risk=risk, unsimulated=doubts), item, cluster)
 

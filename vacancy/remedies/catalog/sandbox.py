@@ -7,6 +7,7 @@ from vacancy.causes.families.sandbox import (
     SandboxRefused,
     TinyMemoryLimit,
 )
+from vacancy.causes.families.servers import ServerDown, network_agent
 from vacancy.causes.families.typos import meant_memory
 from vacancy.causes.starting import NodeFailure
 from vacancy.cluster.kubectl import kubectl
@@ -15,10 +16,16 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import MEMORY, ResourceList
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import listed
-from vacancy.cluster.workloads import DaemonSet
 from vacancy.fixes.fix import Fix
 from vacancy.fixes.patch import edits_of
-from vacancy.remedies.catalog.templates import NO_KUBELET, deletions, holder_of, pods_of, with_template
+from vacancy.remedies.catalog.templates import (
+    NO_KUBELET,
+    by_hand,
+    deletions,
+    holder_of,
+    pods_of,
+    with_template,
+)
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import fix_for
 from vacancy.simulate.changes import Cordon, Evict, SetRequests
@@ -26,16 +33,6 @@ from vacancy.simulate.edits import pod_spec
 from vacancy.simulate.slips import negligible_memory
 
 _MOST_CORDONS = 3
-# The DaemonSets that run each plugin's agent, as their projects name them.
-_AGENTS = {
-    "aws-cni": ("aws-node",),
-    "calico": ("calico-node", "canal"),
-    "cilium": ("cilium", "anetd"),
-    "flannel": ("kube-flannel", "kube-flannel-ds", "canal"),
-    "weave": ("weave-net",),
-    "azure": ("azure-cns",),
-    "multus": ("kube-multus-ds", "multus"),
-}
 
 
 def pods_on(node: str) -> str:
@@ -72,8 +69,11 @@ def cordon(cause: NodeFailure, search: ProblemSearch) -> Fix | None:
 
 
 @fix_for(NetworkFailing)
-def mend_network(cause: NetworkFailing, search: ProblemSearch) -> Fix:
-    agent, plugin = _agent(cause, search), cause.plugin or "the network plugin"
+def mend_network(cause: NetworkFailing, search: ProblemSearch) -> Fix | None:
+    if search.has(ServerDown):
+        return None
+    state, plugin = search.context.state, cause.plugin or "the network plugin"
+    agent = state.snapshot.get(Pod, network_agent(cause, state).pod.key)
     more = (
         "add a subnet or use prefix delegation, or lower maxPods to what the instance type can address"
         if cause.plugin == "aws-cni"
@@ -99,25 +99,15 @@ def mend_network(cause: NetworkFailing, search: ProblemSearch) -> Fix:
     return fix
 
 
-def _agent(cause: NetworkFailing, search: ProblemSearch) -> Pod | None:
-    state = search.context.state
-    names = {
-        name
-        for plugin, each in _AGENTS.items()
-        if plugin in cause.plugin or not cause.plugin
-        for name in each
-    }
-    agents = (each for each in state.snapshot.all(DaemonSet) if each.name in names)
-    return next(
-        (pod for each in agents for pod in state.members(each.ref) if pod.spec.node_name in cause.nodes), None
-    )
-
-
 @fix_for(RuntimeFailing)
 def mend_runtime(cause: RuntimeFailing, _: ProblemSearch) -> Fix:
     summary = f"Restart the container runtime on {cause.where}, and replace a node that still fails"
     if cause.disk_full:
         summary = f"Free disk space on {cause.where}, or use nodes with a larger disk"
+    if cause.pause_image:
+        summary = f"Let {cause.where} pull the runtime's sandbox image, or replace the node"
+    if cause.cut_off:
+        summary = f"Check that the kubelet on {cause.where} reaches the API server, and restart it if so"
     if cause.handler:
         summary = (
             f"Configure handler {cause.handler} on {cause.where}, or give its RuntimeClass a node selector"
@@ -133,15 +123,10 @@ def mend_runtime(cause: RuntimeFailing, _: ProblemSearch) -> Fix:
 
 
 @fix_for(SandboxRefused)
-def mend_setting(cause: SandboxRefused, _: ProblemSearch) -> Fix:
+def mend_setting(cause: SandboxRefused, search: ProblemSearch) -> Fix:
     what = "Raise the memory limit" if cause.starved else "Correct the setting that the error names"
-    return Fix(
-        kind="mend-template",
-        summary=f"{what} in {cause.subject.name}",
-        objects=[cause.subject],
-        commands=[show(cause.subject, verb="edit")],
-        unsimulated=[NO_KUBELET],
-    )
+    fix = Fix(kind="mend-template", summary=f"{what} in {cause.subject.name}", unsimulated=[NO_KUBELET])
+    return by_hand(fix, cause.subject, search)
 
 
 @fix_for(TinyMemoryLimit)

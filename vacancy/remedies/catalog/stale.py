@@ -1,10 +1,13 @@
 """Pods of a template that has since been corrected, which their controller will not replace."""
 
+from vacancy.causes.families.drift import PodOutdated
+from vacancy.cluster.pod import Pod
 from vacancy.cluster.wording import listed
 from vacancy.cluster.workloads import REVISION_HASH, CronJob, StatefulSet
 from vacancy.fixes.fix import Fix
-from vacancy.remedies.problem import PendingPods
-from vacancy.remedies.registry import fix_for_pods
+from vacancy.remedies.catalog.templates import NO_KUBELET, deletions
+from vacancy.remedies.problem import PendingPods, ProblemSearch
+from vacancy.remedies.registry import fix_for, fix_for_pods
 from vacancy.remedies.workloads import waiting_pods, with_jobs_deleted, with_pods_deleted
 from vacancy.simulate.changes import Restart
 from vacancy.simulate.edits import pod_spec
@@ -34,6 +37,22 @@ def delete_stale_pods(pending: PendingPods) -> Fix | None:
         risk="Little: a waiting pod serves nothing, and its claims stay.",
     )
     return with_pods_deleted(fix, pods) if pods else None
+
+
+@fix_for(PodOutdated)
+def delete_failing_pod(cause: PodOutdated, search: ProblemSearch) -> Fix | None:
+    pod = search.context.cluster.snapshot.find(cause.pod)
+    if not isinstance(pod, Pod) or pod.unplaced:
+        return None
+    return Fix(
+        kind="delete-stale",
+        rank=0,
+        summary=f"Delete {pod.name}, left from an old template of {cause.subject.name}",
+        objects=[cause.subject],
+        commands=deletions([pod]),
+        risk="Little: the pod is not ready, and its claims stay.",
+        unsimulated=[NO_KUBELET],
+    )
 
 
 @fix_for_pods()

@@ -10,7 +10,15 @@ from vacancy.cluster.snapshot import Snapshot
 from vacancy.simulate.nodes import transient
 
 # Nodes that are not for ordinary pods, or whose state the control plane or an autoscaler is recording.
-_RESERVED = ("node-role.kubernetes.io/", "node.kubernetes.io/", "node.cloudprovider.", "CriticalAddonsOnly")
+_RESERVED = (
+    "node-role.kubernetes.io/",
+    "node.kubernetes.io/",
+    "node.cloudprovider.",
+    "CriticalAddonsOnly",
+    "virtual-kubelet.io/",
+    "eks.amazonaws.com/compute-type",
+    "sandbox.gke.io/",
+)
 _PLATFORM_WORDS = {"os", "windows", "linux", "arch", "architecture", "arm", "arm64", "amd64", "graviton"}
 _DEVICE_WORDS = {"gpu", "gpus", "tpu", "neuron", "fpga", "nvidia", "accelerator", "inferentia"}
 # A pod that selects these cannot run elsewhere.

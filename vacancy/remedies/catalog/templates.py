@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from vacancy.cluster.kubectl import kubectl
+from vacancy.cluster.observe import show
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
-from vacancy.cluster.workloads import CronJob, Job, StatefulSet, Workload
+from vacancy.cluster.workloads import CronJob, Job, Workload
 from vacancy.findings.cause import Cause
-from vacancy.fixes.fix import Edit, Fix, ObjectPatch
-from vacancy.fixes.managers import managers_of
-from vacancy.fixes.patch import patch_command, with_commands, with_patch
+from vacancy.fixes.fix import Edit, Fix
+from vacancy.fixes.managers import helm, managers_of
 from vacancy.remedies.problem import ProblemSearch
-from vacancy.remedies.workloads import NO_WAIT
+from vacancy.remedies.workloads import NO_WAIT, OperatorPods, keeps_stuck_pods, operator_pods, with_edits
 
 Holder = Workload | CronJob | Pod
 NO_KUBELET = "Vacancy cannot start containers, and something else may stop the pods next."
-_JOB_UIDS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 _MOST_NAMED = 20
 
 
@@ -26,7 +25,9 @@ def holder_of(workload: ObjectRef, search: ProblemSearch) -> Holder | None:
     found = search.context.cluster.snapshot.find(workload)
     if isinstance(found, Workload):
         return found if found.spec.template.spec.containers else None
-    return found if isinstance(found, CronJob) or (isinstance(found, Pod) and not found.controller) else None
+    if isinstance(found, CronJob) or (isinstance(found, Pod) and not found.controller):
+        return found
+    return operator_pods(workload, [pod for pod in search.context.state.members(workload) if not pod.ready])
 
 
 def pods_of(cause: Cause, search: ProblemSearch) -> list[Pod]:
@@ -48,31 +49,36 @@ def with_template(
     fix: Fix, item: Holder, edits: Sequence[Edit], search: ProblemSearch, stuck: Sequence[Pod] = ()
 ) -> Fix:
     """The fix, with commands that make the edits, and replace the `stuck` pods where nothing else would."""
-    snapshot = search.context.cluster.snapshot
-    if isinstance(item, Job | Pod):
-        edited = patch_command(item, [*edits, *_unbinding(item)], "--dry-run=client", "-o", "json")
-        command = f"{edited} | {kubectl('replace', '--force', '-f', '-', namespace=item.namespace)}"
-        risk = f"{fix.risk} The {item.ref.kind} cannot be edited, so it is deleted and created again.".strip()
-        fix = replace(fix, patches=[ObjectPatch(item.ref, list(edits))], risk=risk)
-        return with_commands(fix, item, [command], [], managers_of(item, snapshot))
-    fix = with_patch(fix, item, edits, snapshot)
+    fix = with_edits(fix, item, edits, search.context.cluster.snapshot)
     if isinstance(item, CronJob):
         return replace(fix, warning="Jobs that it has already made keep the old template: delete them.")
-    stalls = isinstance(item, StatefulSet) or item.spec.update_strategy.type == "OnDelete"
-    return replace(fix, commands=[*fix.commands, *deletions(stuck)]) if stalls else fix
+    return replace(fix, commands=[*fix.commands, *deletions(stuck)]) if keeps_stuck_pods(item) else fix
 
 
-def _unbinding(item: Job | Pod) -> list[Edit]:
-    """The API server wrote a Job's uid into its selector and labels, and refuses that in a new one."""
-    if isinstance(item, Pod):
-        return []
-    labels = item.spec.template.metadata.labels
-    edits = [
-        Edit(("spec", "template", "metadata", "labels", key), labels[key], None)
-        for key in _JOB_UIDS
-        if key in labels
-    ]
-    own = [
-        Edit(("metadata", "labels", key), item.labels[key], None) for key in _JOB_UIDS if key in item.labels
-    ]
-    return [Edit(("spec", "selector"), item.spec.selector, None), *edits, *own] if edits else []
+def by_hand(fix: Fix, workload: ObjectRef, search: ProblemSearch) -> Fix:
+    """The fix, with the way to a template whose right values only a person knows."""
+    snapshot, item = search.context.cluster.snapshot, holder_of(workload, search)
+    managed = item.sample if isinstance(item, OperatorPods) else item
+    # Nothing is changed behind a manager's back, so none needs pausing.
+    managers = (
+        [replace(each, pause="", resume="") for each in managers_of(managed, snapshot)] if managed else []
+    )
+    command, how = show(workload, "-o", "yaml"), ""
+    if not managers and isinstance(item, Job | Pod):
+        how = f"The {workload.kind} cannot be edited: correct its manifest, delete it and create it again."
+    elif not managers or managers[-1].edit:
+        command = managers[-1].edit if managers else show(workload, verb="edit")
+    elif release := managers[-1].helm_release:
+        command = helm(release, "get values")
+        how = "Change the release's values and upgrade it. After kubectl edit, Helm 4's next upgrade fails."
+    else:
+        how = f"Make the change in the source of {managers[-1].name}, which would revert an edit."
+    if item and not isinstance(item, CronJob) and keeps_stuck_pods(item):
+        how += " Then delete its stuck pods, which it will not replace."
+    return replace(
+        fix,
+        objects=list(dict.fromkeys([*fix.objects, workload])),
+        managers=[replace(each, edit="") for each in managers],
+        commands=[*fix.commands, command],
+        warning=f"{fix.warning} {how.strip()}".strip(),
+    )

@@ -1,5 +1,6 @@
 """Fixes for an admission webhook that the API server cannot call."""
 
+from vacancy.causes.families.servers import ServerDown
 from vacancy.causes.families.webhooks import WebhookFailing
 from vacancy.cluster.admission import WebhookConfiguration
 from vacancy.cluster.kubectl import kubectl
@@ -15,7 +16,9 @@ _UNSIMULATED = ["Vacancy cannot call webhooks, and another admission check may r
 
 
 @fix_for(WebhookFailing)
-def restore_webhook(cause: WebhookFailing, search: ProblemSearch) -> Fix:
+def restore_webhook(cause: WebhookFailing, search: ProblemSearch) -> Fix | None:
+    if search.has(ServerDown):
+        return None
     if cause.lifted:
         return Fix(
             kind="wait", summary="Wait for the controller to retry", warning=RETRY, unsimulated=_UNSIMULATED
@@ -26,9 +29,12 @@ def restore_webhook(cause: WebhookFailing, search: ProblemSearch) -> Fix:
         "no-endpoints": f"get the pods behind {service} ready",
         "certificate": "renew its certificate, or correct its caBundle",
         "timeout": f"check that {service} is healthy, and that no firewall keeps the API server from it",
+        "tunnel": "get the konnectivity-agent pods running, and connected to the control plane",
         "other": f"check that {service} runs and accepts connections",
     }[cause.failure]
     commands = [kubectl("get", "services,pods", namespace=cause.service.namespace)] if cause.service else []
+    if cause.failure == "tunnel":
+        commands = [kubectl("get", "pods", "-o", "wide", namespace="kube-system")]
     if _deadlocked(cause, search):
         how = f"exempt the pods behind {service} from it, and only those, so that they can be created"
         commands = [show(cause.subject, verb="edit")]
@@ -70,3 +76,22 @@ def fail_open(cause: WebhookFailing, search: ProblemSearch) -> Fix | None:
         Edit(("webhooks", index, "failurePolicy"), "Fail", "Ignore"),
     ]
     return with_patch(fix, configuration, edits, snapshot)
+
+
+@fix_for(WebhookFailing)
+def remove_leftover(cause: WebhookFailing, search: ProblemSearch) -> Fix | None:
+    if cause.lifted or cause.failure != "no-service" or not search.context.state.snapshot.find(cause.subject):
+        return None
+    return Fix(
+        kind="remove-webhook",
+        rank=9,
+        summary=f"If its server was uninstalled on purpose, delete {cause.subject.kind} {cause.subject.name}",
+        objects=[cause.subject],
+        commands=[
+            f"{show(cause.subject, '-o', 'yaml')} > webhook.yaml && {show(cause.subject, verb='delete')}"
+        ],
+        undo=[kubectl("create", "-f", "webhook.yaml")],
+        risk="Every webhook in it stops checking or changing what it covers.",
+        warning=RETRY,
+        unsimulated=_UNSIMULATED,
+    )
