@@ -178,7 +178,7 @@ def test_a_pod_autoscaler_s_rescale_is_told_and_not_asked_about():
     before = [node("a"), workload(("a", "")), scaler]
     story = story_of(series_of({"08:50": before, "09:10": [*STUCK, scaler, rescale]}))
     assert (
-        f"At 09:00, web was scaled from 1 to 2 replicas by its HorizontalPodAutoscaler: “{said}”"
+        f"At 09:00, web was scaled from 1 to 2 replicas by its HorizontalPodAutoscaler load: “{said}”"
         in trigger(story)
     )
     assert "To fill in" not in trigger(story)

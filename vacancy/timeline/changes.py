@@ -3,6 +3,7 @@
 from collections import Counter
 
 from vacancy.cluster.quantity import Amounts, describe
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count, listed
 from vacancy.timeline.digest import NODE_GROUP, TemplateState
@@ -134,9 +135,11 @@ class Scaled(WorkloadChange, kw_only=True):
     before: int
     after: int
     rescale: str | None = None  # the message of its HorizontalPodAutoscaler, if that did it
+    scaler: ObjectRef | None = None  # that autoscaler
 
     def clause(self, voice: Voice) -> str:
-        by = "" if self.rescale is None else " by its HorizontalPodAutoscaler"
+        named = f" {self.scaler.name}" if self.scaler and voice.shows(self.scaler) else ""
+        by = "" if self.rescale is None else f" by its HorizontalPodAutoscaler{named}"
         sizes = f"from {self.before:,} to {count(self.after, 'replica')}"
         return f"{voice.name(self.subject)} was scaled {sizes}{by}"
 

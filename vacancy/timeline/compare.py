@@ -63,11 +63,12 @@ def _workload_edits(
 
 def _scaling(ref: ObjectRef, old: int, new: int, when: When, interval: Interval) -> Scaled:
     events = (each for each in interval.events(ref, ("SuccessfulRescale",)) if interval.holds(each.last))
-    rescale = next((each.message for each in events if each.message.startswith(f"New size: {new};")), None)
+    told = next((each for each in events if each.message.startswith(f"New size: {new};")), None)
+    rescale, scaler = (told.message, told.scaler) if told else (None, None)
     facts = [interval.change(ref, "spec.replicas", old, new)]
     facts += [Evidence(ref, "SuccessfulRescale event", rescale)] if rescale else []
     kind = "scaled-up" if new > old else "scaled-down"
-    return Scaled(when=when, kind=kind, before=old, after=new, rescale=rescale, evidence=facts)
+    return Scaled(when=when, kind=kind, before=old, after=new, rescale=rescale, scaler=scaler, evidence=facts)
 
 
 def _rollouts(

@@ -77,6 +77,7 @@ class EventGroup(Struct, kw_only=True, omit_defaults=True):
     first: datetime
     last: datetime
     times: int = 1
+    scaler: ObjectRef | None = None  # the HorizontalPodAutoscaler that rescaled it
 
 
 class Digest(Struct, kw_only=True):

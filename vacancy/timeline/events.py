@@ -63,6 +63,7 @@ def _series(event: Event, index: WorkloadIndex) -> EventGroup | None:
         first=event.first_seen,
         last=event.last_seen,
         times=event.times,
+        scaler=event.about if event.reason == "SuccessfulRescale" else None,
     )
 
 
