@@ -73,6 +73,8 @@ def test_an_earlier_term_is_never_tried_without_the_pods_preference():
         }
         pod = waiting(affinity={"nodeAffinity": affinity})
         assert prospect(m.karpenter(), m.node_class(), LARGE, pod).outcome == outcome
+        heedless = m.karpenter(PREFERENCE_POLICY="Ignore")
+        assert prospect(heedless, m.node_class(), LARGE, pod).outcome == "would-scale"
 
 
 def test_a_label_that_no_table_holds_is_unknown_unless_something_else_is_certain():

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from vacancy.cluster.kubectl import CONTEXT, kubectl
@@ -43,8 +44,8 @@ def commands_for(group_id: str, model: Node | None, minimum: int) -> GroupComman
             f"aws eks update-nodegroup-config --cluster-name {_CLUSTER} {_option('nodegroup-name', name)}"
         )
         return GroupCommands(f"{update} --scaling-config maxSize=", f"{update} --scaling-config desiredSize=")
-    if name := labels.get("cloud.google.com/gke-nodepool"):
-        return _gke(name)
+    if model and (name := labels.get("cloud.google.com/gke-nodepool")):
+        return None if on_autopilot(model) else _gke(name)
     if name := labels.get("kubernetes.azure.com/agentpool"):
         scope = f'--resource-group "${{RESOURCE_GROUP:?}}" --cluster-name {_CLUSTER} {_option("name", name)}'
         bounds = f"--update-cluster-autoscaler --min-count {minimum} --max-count "
@@ -58,6 +59,22 @@ def commands_for(group_id: str, model: Node | None, minimum: int) -> GroupComman
         update = f"aws autoscaling update-auto-scaling-group {_option('auto-scaling-group-name', group_id)}"
         return GroupCommands(f"{update} --max-size ", f"{update} --desired-capacity ")
     return None
+
+
+def on_autopilot(node: Node) -> bool:
+    """GKE alone manages such a node's pool."""
+    return node.name.startswith("gk3-")
+
+
+def tag_command(group_id: str, tags: Mapping[str, str]) -> str:
+    """For an EC2 Auto Scaling group. A value of the form $NAME is left to the shell."""
+    start = f"ResourceId={group_id},ResourceType=auto-scaling-group,PropagateAtLaunch=false"
+    words = (
+        shlex.quote(f"{start},Key={key},Value=")
+        + (f'"${{{value[1:]}:?}}"' if re.fullmatch(r"\$NODE_\w+", value) else shlex.quote(value))
+        for key, value in tags.items()
+    )
+    return f"aws autoscaling create-or-update-tags --tags {' '.join(words)}"
 
 
 def _gke(pool: str) -> GroupCommands:

@@ -57,6 +57,15 @@ class ScalingCase:
         obstacles = self._obstacles([row for row in rows if row.group.summary.controller not in free])
         if not (obstacles or willing):
             obstacles = list(self._no_group(rows))
+        if creator := self.autoscalers.creator:
+            if not (obstacles or willing or any(self._outages(rows))):
+                summary = f"{creator} creates node pools as pods need them, so it may yet add a node."
+                return Conclusion("unknown", summary)
+            another = f"{creator} will not create another node pool for the pod."
+            obstacles = [
+                each.assuming(another) if isinstance(each.cause, AtLimit) and not each.assumption else each
+                for each in obstacles
+            ]
         return _blocked([*self._outages(rows), *obstacles], willing, rows)
 
     def _expected(self, row: GroupVerdict, rows: Rows) -> Conclusion:
@@ -87,7 +96,8 @@ class ScalingCase:
         found = found or [
             finding.assuming(f"A new node of {row.group.name} would take the pod.")
             for row in doubtful
-            for finding in row.offer.findings(LaunchFailure)
+            # An empty group at its limit has usually been switched off.
+            for finding in row.offer.findings(LaunchFailure, *([AtLimit] if row.group.members else []))
         ]
         if not found and self.record and (doubtful or not (rows or self.autoscalers.lists_every_group)):
             found = list(self.record.obstacles(everything=True))

@@ -40,6 +40,10 @@ class Autoscalers:
     def lists_every_group(self) -> bool:
         return all(each.lists_every_group() for each in self.active)
 
+    @cached_property
+    def creator(self) -> str:
+        return next(filter(None, (each.creator() for each in self.active)), "")
+
     def group(self, name: str) -> NodeGroup | None:
         return next((each for each in self.groups if each.name == name), None)
 

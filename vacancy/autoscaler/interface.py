@@ -131,6 +131,10 @@ class NodeGroup(ABC):
         """Commands that add this many nodes without the autoscaler, if there are any."""
         return []
 
+    def description_for(self, pod: Pod, cluster: Cluster) -> Fix | None:
+        """What the autoscaler must be told of nodes that it cannot see, to add one for this pod."""
+        return None
+
     @abstractmethod
     def holds(self, cluster: Cluster, node: int) -> Iterator[Hold]:
         """What keeps the autoscaler from removing a member, short of finding room for its pods."""
@@ -169,6 +173,10 @@ class Autoscaler(ABC):
 
     @abstractmethod
     def assumptions(self) -> Iterator[str]: ...
+
+    def creator(self) -> str:
+        """Who makes new groups for the pods that need them, or ""."""
+        return ""
 
     def in_use(self, controller: Controller) -> bool:
         """Whether groups are still configured for a controller, even if it does not run."""

@@ -18,6 +18,7 @@ KNOWS_LIFECYCLE_LABELS = (1, 14)  # karpenter.sh/registered and karpenter.sh/ini
 OLDEST_KARPENTER = {30: "0.37", 31: "1.0.5", 32: "1.2", 33: "1.5", 34: "1.6", 35: "1.9", 36: "1.13"}
 
 # Cluster Autoscaler
+KNOWS_DISK_ZONE = (1, 29)  # gives an empty AWS group the EBS driver's zone label without a tag
 EXPECTS_CRITICAL_DAEMONS = (1, 33)  # on a new node, although the node that it copies lacks them
 EVICTS_OLD_SYSTEM_PODS = (1, 33)
 REMOVES_AT_THRESHOLD = (1, 35)  # before, utilisation had to be below it

@@ -10,8 +10,9 @@ from vacancy.autoscaler.clock import spoken
 from vacancy.autoscaler.cloud_commands import GroupCommands, commands_for
 from vacancy.autoscaler.cluster_autoscaler.ceilings import Ceilings
 from vacancy.autoscaler.cluster_autoscaler.drainability import Drainability
+from vacancy.autoscaler.cluster_autoscaler.empty_group import EmptyGroup
 from vacancy.autoscaler.cluster_autoscaler.settings import AutoscalerSettings
-from vacancy.autoscaler.cluster_autoscaler.templates import fits_without_expendables, template_tags, trial_of
+from vacancy.autoscaler.cluster_autoscaler.templates import fits_without_expendables, trial_of
 from vacancy.autoscaler.fixes import LIMIT_RISK, clear_failure
 from vacancy.autoscaler.interface import (
     NODES,
@@ -42,6 +43,7 @@ class CloudGroup(NodeGroup):
     ceilings: Ceilings
     drainability: Drainability
     templates: Sequence[NodeTemplate]
+    empty: EmptyGroup | None  # set if it has no nodes, and no like group has any
     blocks: Sequence[GrowthBlock]
     shared_trial: Callable[[Cluster], TemplateTrial]  # of every group's templates
 
@@ -86,14 +88,14 @@ class CloudGroup(NodeGroup):
 
     def offer(self, pod: Pod, cluster: Cluster) -> Offer:
         if not self.templates:
-            return Offer(blocks=self.blocks, note=self._why_unknown(pod, cluster))
+            return self._without_template(pod, cluster)
         return self._offer(pod, self.templates, self.shared_trial(cluster))
 
     def offer_within(
         self, headroom: Amounts, pod: Pod, replicas: int, cluster: Cluster, lost_zones: Collection[str] = ()
     ) -> Offer:
         if not self.templates:
-            return Offer(blocks=self.blocks).without_limits()
+            return self._without_template(pod, cluster).without_limits()
         # Selectors and taints rule most groups out, at a fraction of a trial's cost.
         suited = zip(self.templates, wants_daemon(pod.spec, self._table), strict=True)
         templates = [template for template, suits in suited if suits and template.node.zone not in lost_zones]
@@ -115,14 +117,18 @@ class CloudGroup(NodeGroup):
         )
         return Offer(True, fitting, self.blocks, note=note if len(fitting) < len(self.templates) else "")
 
-    def _why_unknown(self, pod: Pod, cluster: Cluster) -> str:
-        if self.summary.nodes:
-            return "None of the snapshot's nodes could be matched to it, so its shape is unknown."
-        note = (
-            "It has no node to copy, so its shape is unknown. The autoscaler goes by the cloud's description"
-        )
-        tags = template_tags(self.summary.id, pod, cluster.pods.needs(pod))
-        return f"{note}, which for this pod must include {listed(tags)}." if tags else f"{note}."
+    def _without_template(self, pod: Pod, cluster: Cluster) -> Offer:
+        if not self.empty:
+            note = "None of the snapshot's nodes could be matched to it, so its shape is unknown."
+            return Offer(blocks=self.blocks, note=note)
+        if misfits := list(self.empty.misfits(pod, cluster)):
+            return Offer(False, blocks=self.blocks, misfits=misfits)
+        return Offer(blocks=self.blocks, note=self.empty.note(pod, cluster))
+
+    def description_for(self, pod: Pod, cluster: Cluster) -> Fix | None:
+        if not self.empty or self.blocks or any(self.empty.misfits(pod, cluster)):
+            return None
+        return self.empty.tagging(self.title, pod, cluster)
 
     def headroom(self, changes: NodeChanges, limits: Amounts) -> Amounts:
         added = total_capacity(changes)

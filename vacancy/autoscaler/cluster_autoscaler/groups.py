@@ -10,6 +10,7 @@ from vacancy.autoscaler.cluster_autoscaler.activity import Activity
 from vacancy.autoscaler.cluster_autoscaler.causes import GroupAtMaximum, GroupFailing, Trouble
 from vacancy.autoscaler.cluster_autoscaler.ceilings import Ceilings
 from vacancy.autoscaler.cluster_autoscaler.drainability import Drainability
+from vacancy.autoscaler.cluster_autoscaler.empty_group import EmptyGroup
 from vacancy.autoscaler.cluster_autoscaler.group import CloudGroup
 from vacancy.autoscaler.cluster_autoscaler.settings import AutoscalerSettings
 from vacancy.autoscaler.cluster_autoscaler.status import GroupStatus, Status
@@ -99,9 +100,15 @@ class GroupReader:
             ceilings=self.ceilings,
             drainability=self.drainability,
             templates=templates,
+            empty=None if nodes or templates else self._empty(state),
             blocks=blocks,
             shared_trial=self._trial,
         )
+
+    def _empty(self, state: GroupStatus) -> EmptyGroup:
+        named = state.id.startswith("eks-") or self.settings.flags.text("cloud-provider") == "aws"
+        on_aws = named or any(node.spec.provider_id.startswith("aws:") for node in self.nodes[:1])
+        return EmptyGroup(state.id, self.settings, on_aws)
 
     def _trial(self, cluster: Cluster) -> TemplateTrial:
         templates = (template for group in self.groups for template in group.templates)

@@ -57,7 +57,7 @@ def _keys(node: Node) -> Iterator[str]:
     notes = node.metadata.annotations
     if machine := notes.machine or notes.openshift_machine:
         yield from _stems(machine.rpartition("/")[2])
-    if node.name.startswith("gke-"):
+    if node.name.startswith(("gke-", "gk3-")):
         yield node.name.rpartition("-")[0]
     if node.pool:
         yield node.pool

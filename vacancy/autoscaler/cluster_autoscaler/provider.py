@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from vacancy.autoscaler.clock import ago
+from vacancy.autoscaler.cloud_commands import on_autopilot
 from vacancy.autoscaler.cluster_autoscaler.groups import GroupReader, lists_groups
 from vacancy.autoscaler.cluster_autoscaler.settings import HOSTED_FLAGS, AutoscalerSettings
 from vacancy.autoscaler.cluster_autoscaler.status import Status, statuses
@@ -26,7 +27,7 @@ from vacancy.cluster.durations import older
 from vacancy.cluster.evidence import Evidence, Gap
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.node import Node
-from vacancy.cluster.observe import derived
+from vacancy.cluster.observe import derived, observe
 from vacancy.cluster.reference import CLUSTER
 from vacancy.cluster.snapshot import Snapshot
 
@@ -69,6 +70,8 @@ class ClusterAutoscaler(Autoscaler):
                 yield presence.beating(beat)
         elif beat := self._heartbeat():
             yield presence.beating(beat)
+        elif node := next(filter(on_autopilot, self.snapshot.all(Node)), None):
+            yield presence.beating(observe(node, "metadata.name"))  # Autopilot cannot be without one
         elif self._removed():
             yield presence.missing([status.source for status in self.statuses], certain=False)
         elif self.statuses or presence.events.all:
@@ -114,6 +117,9 @@ class ClusterAutoscaler(Autoscaler):
 
     def lists_every_group(self) -> bool:
         return lists_groups(self.statuses) and not self._creates_groups
+
+    def creator(self) -> str:
+        return "GKE" if self._creates_groups else ""
 
     @cached_property
     def _creates_groups(self) -> bool:

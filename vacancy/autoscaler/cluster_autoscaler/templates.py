@@ -1,6 +1,5 @@
 """Cluster Autoscaler's template node: a member of the group, as it would be when new."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -8,14 +7,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from vacancy.autoscaler import releases
-from vacancy.autoscaler.cloud_commands import MACHINE_GROUP
-from vacancy.autoscaler.cluster_autoscaler.membership import gke_pool
 from vacancy.autoscaler.cluster_autoscaler.settings import AutoscalerSettings, tied_to_node
 from vacancy.autoscaler.controller.flags import Flags
 from vacancy.autoscaler.trial import TemplateTrial
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import Pod
-from vacancy.cluster.quantity import Amounts
 from vacancy.cluster.selectors import Taint
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.verdict import judge
@@ -23,10 +19,6 @@ from vacancy.simulate.node_template import NodeTemplate
 from vacancy.simulate.nodes import daemon_pods, in_zone, node_like, transient
 
 _MOST_VARIANTS = 12
-# An empty group's template has these whatever its tags.
-_GENERIC_LABELS = re.compile(
-    r"(?:beta\.|node\.|topology\.)?kubernetes\.io/(?:arch|os|instance-type|zone|region)"
-)
 _TRANSIENT = frozenset(
     {
         "DeletionCandidateOfClusterAutoscaler",
@@ -127,24 +119,3 @@ def _forced(pod: Pod, settings: AutoscalerSettings) -> bool:
     return settings.flags.on("force-ds", False) or (
         critical and settings.release >= releases.EXPECTS_CRITICAL_DAEMONS
     )
-
-
-def template_tags(group_id: str, pod: Pod, requests: Amounts) -> list[str]:
-    """What an empty group must declare, if it is true of its nodes, to be grown for this pod."""
-    labels = {k: v for k, v in (pod.spec.node_selector or {}).items() if not _GENERIC_LABELS.fullmatch(k)}
-    # A GPU is known from the instance type.
-    resources = [name for name in requests if name not in ("cpu", "memory", "nvidia.com/gpu")]
-    if gke_pool(group_id)[0]:
-        return []  # GKE reads the pool's own configuration
-    if MACHINE_GROUP.fullmatch(group_id):
-        pairs = ",".join(f"{key}={value}" for key, value in labels.items())
-        return [f"capacity.cluster-autoscaler.kubernetes.io/labels={pairs}"] * bool(labels)
-    tags = [("label", key, value) for key, value in labels.items()] + [
-        ("resources", r, "SIZE") for r in resources
-    ]
-    keys = {f"k8s.io/cluster-autoscaler/node-template/{part}/{name}": value for part, name, value in tags}
-    # Azure allows no slash in a tag's name.
-    return [
-        f"{key.replace('/', '_') if group_id.endswith('-vmss') else key}={value}"
-        for key, value in keys.items()
-    ]

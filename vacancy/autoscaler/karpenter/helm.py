@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Sequence
 
 from vacancy.autoscaler.controller.presence import Presence
-from vacancy.autoscaler.karpenter.clouds import AWS
 from vacancy.autoscaler.karpenter.drift import chart_version
 from vacancy.autoscaler.releases import OLDEST_KARPENTER, version
 from vacancy.cluster.autoscaling import Lease
@@ -52,7 +51,7 @@ def surviving_version(presence: Presence) -> str:
     return next(filter(None, map(chart_version, presence.remains())), "")
 
 
-def reinstall(presence: Presence, leftovers: Sequence[ObjectRef]) -> Fix:
+def reinstall(chart: str, presence: Presence, leftovers: Sequence[ObjectRef]) -> Fix:
     remains, snapshot = presence.remains(), presence.snapshot
     fix = Fix(kind="reinstall-controller", summary="Reinstall Karpenter's controller", risk=_MAY_DISRUPT)
     if manager := _other_manager(remains, snapshot):
@@ -65,7 +64,7 @@ def reinstall(presence: Presence, leftovers: Sequence[ObjectRef]) -> Fix:
         "karpenter",
     )
     # A release that outlived its Deployment still holds the values, such as the interruption queue.
-    source = _source(AWS.chart, surviving_version(presence))
+    source = _source(chart, surviving_version(presence))
     command = f"{helm(release, 'upgrade')} {source} --reset-then-reuse-values"
     if surviving:
         fix.summary += f" from Helm release {release[1]}, which still exists"

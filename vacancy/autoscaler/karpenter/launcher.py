@@ -9,7 +9,7 @@ import numpy as np
 
 from vacancy.autoscaler.causes import GroupReason, NoMatch
 from vacancy.autoscaler.karpenter.daemons import DaemonReserve
-from vacancy.autoscaler.karpenter.relaxation import Relaxed, relaxations, volume_constraints
+from vacancy.autoscaler.karpenter.relaxation import Relaxed, readings, volume_constraints
 from vacancy.autoscaler.karpenter.requirements import ALIASES, ANYTHING
 from vacancy.autoscaler.karpenter.scope import UNKNOWN_ZONES, Constraint, PoolScope
 from vacancy.autoscaler.karpenter.topology import DomainRule, PoolDomains, Topology
@@ -34,9 +34,11 @@ _TOPOLOGY = {
 class PodDemand:
     """What Karpenter works out once for a pod, whatever the pool."""
 
-    def __init__(self, pod: Pod, cluster: Cluster, domains: PoolDomains, *, every_volume_term: bool) -> None:
+    def __init__(
+        self, pod: Pod, cluster: Cluster, domains: PoolDomains, *, every_volume_term: bool, preferences: bool
+    ) -> None:
         topology = Topology(pod, cluster, domains)
-        self.steps = [(step, topology.rules(step)) for step in relaxations(pod.spec)]
+        self.steps = [(step, topology.rules(step)) for step in readings(pod.spec, preferences=preferences)]
         self.volumes = volume_constraints(pod, cluster.volumes, every_term=every_volume_term)
         self.needs = {CPU: 0, MEMORY: 0} | cluster.pods.needs(pod) | {PODS: 1}
         self.ports = host_ports(pod, False)

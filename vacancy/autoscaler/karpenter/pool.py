@@ -148,8 +148,11 @@ class KarpenterPool(NodeGroup):
             if sharing
             else self.templates.smallest(types)
         )
-        blocks += [self._at_limit(kind, headroom)] if limited else []
         templates = self.templates.of(kind, launch.scope)
+        if limited and not (launch.misfits or scope.catalogue.complete) and _room_for(demand, headroom):
+            note = f"The pool's limit leaves no room for another {kind.name}, but may for a smaller type."
+            return Offer(None, templates, blocks, note=note)
+        blocks += [self._at_limit(kind, headroom)] if limited else []
         if launch.misfits:
             return _refusal(launch, templates[:1], blocks)
         doubt = launch.scope.fit_doubt
@@ -228,6 +231,10 @@ class KarpenterPool(NodeGroup):
     def movers(self, cluster: Cluster, node: int) -> list[int]:
         pods = cluster.pods.items
         return [row for row in cluster.rows_on(node) if not (pods[row].daemon or pods[row].terminating)]
+
+
+def _room_for(demand: PodDemand, headroom: Amounts) -> bool:
+    return all(left > demand.needs.get(name, 0) for name, left in headroom.items())
 
 
 def _refusal(launch: Launch, nearest: Sequence[NodeTemplate], blocks: list[GrowthBlock]) -> Offer:

@@ -131,8 +131,10 @@ class PoolReader:
 
     def _demand(self, controller: str, release: releases.Version, pod: Pod, cluster: Cluster) -> PodDemand:
         domains, every = partial(self._pool_domains, controller), release >= releases.TRIES_EVERY_VOLUME_TERM
+        heeded = self.settings.text("PREFERENCE_POLICY") != "Ignore"
         return cluster.remember(
-            (controller, id(pod)), lambda: PodDemand(pod, cluster, domains, every_volume_term=every)
+            (controller, id(pod)),
+            lambda: PodDemand(pod, cluster, domains, every_volume_term=every, preferences=heeded),
         )
 
     def _pool_domains(self, controller: str, key: str) -> list[tuple[Sequence[Taint], set[str]]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from vacancy.autoscaler import releases
 from vacancy.autoscaler.controller.health import health
@@ -49,7 +50,13 @@ class Karpenter(Autoscaler):
 
     def _controller_name(self, pool: NodePool) -> str:
         cloud = cloud_of(pool.spec.template.spec.node_class_ref)
-        return NAME if cloud is AZURE and self.presence.installation else cloud.hosted_as or NAME
+        return NAME if cloud is AZURE and self._self_hosted else cloud.hosted_as or NAME
+
+    @cached_property
+    def _self_hosted(self) -> bool:
+        """Azure's node classes are the same whoever runs it, so only what was installed can tell."""
+        released = (each for each in self.presence.remains() if each.metadata.annotations.helm_release)
+        return bool(self.presence.installation) or any(map(chart_version, released))
 
     def in_use(self, controller: Controller) -> bool:
         return any(self._controller_name(pool) == controller.name for pool in self.snapshot.all(NodePool))
@@ -130,7 +137,7 @@ class Karpenter(Autoscaler):
         own = [
             p
             for p in pools
-            if p.spec.template.spec.node_class_ref.kind in ("EC2NodeClass", "AWSNodeTemplate")
+            if p.spec.template.spec.node_class_ref.kind in ("EC2NodeClass", "AWSNodeTemplate", "AKSNodeClass")
         ]
         configured: list[Resource] = [*own, *(() if beside_hosted else snapshot.all(EC2NodeClass))]
         # A cloud's own Karpenter signs its events with the same name.
@@ -144,11 +151,17 @@ class Karpenter(Autoscaler):
 
     def _missing(self, configured: Sequence[Resource]) -> Controller:
         controller = self.presence.missing(configured, certain=self.snapshot.knows(Lease))
-        controller.repairs = [helm.reinstall(self.presence, controller.leftovers)]
+        clouds = (
+            cloud_of(each.spec.template.spec.node_class_ref)
+            for each in configured
+            if isinstance(each, NodePool)
+        )
+        chart = next(clouds, AWS).chart or AWS.chart
+        controller.repairs = [helm.reinstall(chart, self.presence, controller.leftovers)]
         if unserved := missing_definitions(self.snapshot, None):
             controller.findings.append(unserved)
             controller.repairs.insert(
-                0, helm.install_definitions(AWS.chart, helm.surviving_version(self.presence))
+                0, helm.install_definitions(chart, helm.surviving_version(self.presence))
             )
         return controller
 

@@ -61,6 +61,14 @@ def relaxations(spec: PodSpec) -> Iterator[Relaxed]:
     yield step._replace(ignores_soft_taints=True)
 
 
+def readings(spec: PodSpec, *, preferences: bool) -> list[Relaxed]:
+    """Karpenter can be set to start with no preference at all."""
+    steps = list(relaxations(spec))
+    if preferences:
+        return steps
+    return [*(steps[-2]._replace(terms=step.terms) for step in steps[: len(steps[0].terms)]), steps[-1]]
+
+
 def volume_constraints(pod: Pod, volumes: Volumes, *, every_term: bool) -> list[tuple[Constraint, ...]]:
     """Each way of satisfying all of the pod's claims."""
     each = (_terms(claim, volumes)[: None if every_term else 1] for claim in volumes.claims_of(pod))

@@ -28,6 +28,8 @@ def autoscaler_remedy(search: ProblemSearch, others: Sequence[Remedy]) -> Remedy
         return None
     if all(prospect.outcome == "scaling-up" for prospect, _ in prospects):
         return _wait(search, prospects[0][0])
+    if described := _description(search, *prospects[0]):
+        return described
     causes = [each.cause for prospect, _ in prospects for each in prospect.findings]
     if all(isinstance(each, NoAutoscaler | NoGroupFits | NoGroups | ScalingUp) for each in causes):
         return None
@@ -44,6 +46,17 @@ def autoscaler_remedy(search: ProblemSearch, others: Sequence[Remedy]) -> Remedy
 def _prospects(search: ProblemSearch) -> list[tuple[Prospect, Shape]]:
     by_pod = search.context.autoscaling.by_pod
     return [(by_pod[shape.pods[0].key], shape) for shape in search.shapes if shape.pods[0].key in by_pod]
+
+
+def _description(search: ProblemSearch, prospect: Prospect, shape: Shape) -> Remedy | None:
+    """The autoscaler has refused the pod, and just one group may be better than it knows."""
+    if prospect.outcome != "no-fit":
+        return None
+    cluster = search.context.cluster
+    fixes = (group.description_for(shape.pods[0], cluster) for group in Autoscalers.of(cluster).groups)
+    found = list(filter(None, fixes))
+    outcome = "Not simulated: the snapshot does not show what nodes the group would add."
+    return replace(search.remedy(found), outcome=outcome) if len(found) == 1 else None
 
 
 def _templates(search: ProblemSearch, prospect: Prospect, shape: Shape) -> list[NodeTemplate]:
