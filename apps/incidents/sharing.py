@@ -19,6 +19,7 @@ def link_issue(incident: Incident, lifetime: timedelta, maker: User | ApiToken) 
     link = SharedLink(
         team=team, incident=incident, created_by=str(maker), expires_at=timezone.now() + lifetime
     )
-    person = maker if isinstance(maker, User) else None
-    audit(team, person or str(maker), "incident.shared", incident)
-    return str(settings.BASE_URL) + reverse("incidents:shared", args=[link.issue(person)])
+    audit(team, maker if isinstance(maker, User) else str(maker), "incident.shared", incident)
+    # A token's links are its maker's, to be listed for revoking if that person leaves.
+    secret = link.issue(maker if isinstance(maker, User) else maker.issued_by)
+    return str(settings.BASE_URL) + reverse("incidents:shared", args=[secret])

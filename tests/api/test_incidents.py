@@ -11,6 +11,8 @@ from django.urls import reverse
 from apps.clusters.models import Connection
 from apps.incidents.alerts import alert_rows
 from apps.incidents.models import Alert
+from apps.incidents.sharing import link_issue
+from apps.teams.members import left_behind
 from apps.teams.models import ApiToken, Scope
 from tests.lab.controlplane import free_ports, wait_for
 from tests.programs import find
@@ -57,6 +59,14 @@ def test_a_script_reads_notes_shares_and_exports_an_incident(incident, holder, c
     assert "orders-api" in shared and "Paged" not in shared
     assert "Paged the shop team" in bot.get(f"{path}/postmortem").text
     assert bot.get(f"{path}/postmortem", {"format": "pdf"}).content.startswith(b"%PDF")
+
+
+def test_a_link_that_a_token_made_is_listed_once_the_tokens_maker_has_left(incident, team, editor):
+    token = ApiToken(team=team, name="bot", scope=Scope.RESPOND)
+    token.issue(editor)
+    link_issue(incident, timedelta(days=1), token)
+    team.memberships.filter(user=editor).delete()
+    assert set(left_behind(team)) == {token, incident.links.get()}
 
 
 def test_earlier_tokens_gain_no_right_to_write_and_sharing_can_be_off(incident, team, holder):
