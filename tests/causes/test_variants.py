@@ -70,6 +70,12 @@ def both(message):
     return [each for name in "pq" for each in stuck(k.deployment(name), event=("FailedMount", message))]
 
 
+QUOTA = (
+    f"{r.FORBIDDEN}exceeded quota: compute, requested: requests.cpu=500, used: requests.cpu=0, "
+    "limited: requests.cpu=4"
+)
+BOUND = 'spec.containers[0].resources.requests: Invalid value: "500": must be less than or equal to cpu limit'
+NO_BUILD = {"reason": "ErrImagePull", "message": "no match for platform"}
 MOUNT = 'MountVolume.SetUp failed for volume "v" : '
 # For each: its objects, words of its one problem's reasons, and words of its first fix.
 CASES = {
@@ -110,6 +116,35 @@ CASES = {
         "set limits.cpu",
         "replace --force",
     ),
+    "typo behind a quota": (
+        [*r.refused_deployment(QUOTA, cpu="500"), r.quota({"requests.cpu": "4"})],
+        "slip for 500m",
+        "Correct the request of app to cpu: 500m.",
+    ),
+    "typo behind bounds": (
+        [*r.refused_deployment(BOUND, cpu="500"), k.limit_range(default={"cpu": "1"})],
+        "slip for 500m",
+        "Correct the request of app to cpu: 500m.",
+    ),
+    "scheduler crashes": (
+        [r.live(k.pod("app", schedulerName="stork")), *stuck(k.deployment("stork-scheduler"), CRASH)],
+        "crash loop",
+        "stork",
+    ),
+    "other system": (
+        [
+            *stuck(k.deployment("app"), NO_BUILD),
+            k.node("a", labels={"kubernetes.io/os": "windows"}),
+            k.node("b"),
+        ],
+        "no build for",
+        "select kubernetes.io/os=linux",
+    ),
+    "node gone": (
+        [*stuck(k.deployment("app")), k.node("b")],
+        "a, which does not exist",
+        "remove its nodeName",
+    ),
     "Job's typo": (pending(k.job("app", cpu="500")), "500m", "replace --force"),
     "operator's typo": ([marked(r.waiting(cpu="500"), OPERATOR)], "500m", "edit db.x.io/main"),
     "misspelt pool": (
@@ -137,3 +172,10 @@ def test_a_job_that_has_begun_is_not_made_again():
 def test_a_linux_node_labelled_windows_proves_nothing():
     objects = pending(k.deployment("app", nodeSelector={"kubernetes.io/os": "windows"}))
     assert [each.proven for each in r.report_on(lambda: [objects]).remedies] == [False]
+
+
+def test_every_refused_run_of_a_cron_job_is_counted():
+    cron = k.resource("batch/v1", "CronJob", "app", k.NAMESPACE)
+    runs = (r.refused(build.owned(k.job(name), cron), "no", startTime=r.THEN) for name in "pq")
+    objects = [each for job, event in runs for each in (job, event | {"metadata": job["metadata"]})]
+    assert "2 pods not created" in r.report_on(lambda: [objects]).problems[0].impact

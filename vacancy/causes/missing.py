@@ -1,5 +1,6 @@
 """Pods that a controller wants and has not created."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -113,12 +114,24 @@ class ReportedByEvent(MissingPods):
 
 def missing_pods(state: ClusterState) -> Iterator[MissingPods]:
     for kind in _CONTROLLERS:
-        for controller in state.snapshot.all(kind):
-            if (
-                number := shortfall(controller) or _suspended(controller, state)
-            ) > 0 and not controller.terminating:
-                yield MissingPods(controller, 0 if controller.from_events else number, state)
+        live = (each for each in state.snapshot.all(kind) if not each.terminating)
+        found = [
+            MissingPods(each, 0 if each.from_events else number, state)
+            for each in live
+            if (number := shortfall(each) or _suspended(each, state)) > 0
+        ]
+        yield from _with_all_runs(found) if kind is Job else found
     yield from _other_controllers(state)
+
+
+def _with_all_runs(jobs: list[MissingPods]) -> list[MissingPods]:
+    """Any refused run of a CronJob speaks for the others."""
+    refused, totals = [each for each in jobs if each.refusal], Counter[ObjectRef]()
+    for each in refused:
+        totals[each.workload] += each.number
+    for each in refused:
+        each.number = totals[each.workload]
+    return jobs
 
 
 def shortfall(controller: Workload) -> int:

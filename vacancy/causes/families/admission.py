@@ -8,6 +8,7 @@ from typing import Literal, get_args
 
 from vacancy.causes import rules
 from vacancy.causes.families.refused import Refused
+from vacancy.causes.families.typos import slips_in
 from vacancy.causes.families.webhooks import configuration_of, webhooks_covering
 from vacancy.causes.missing import MissingPods
 from vacancy.causes.words import capital, does_not, excerpt, need
@@ -225,7 +226,8 @@ def _out_of_bounds(missing: MissingPods) -> Iterator[Finding]:
     causes = list(_bounds(missing))[:4] if recorded or missing.unrecorded else []
     for cause in causes:
         bound = derived(cause.subject, f"{cause.rule} {cause.resource}", cause.bound)
-        yield Finding.of(cause, [*missing.recorded, bound], "observed" if recorded else "simulated")
+        finding = Finding.of(cause, [*missing.recorded, bound], "observed" if recorded else "simulated")
+        yield finding.explained_by(*slips_in(missing))
     if recorded and not causes:
         # The bounds are unknown, or are those of a claim, or of a container that a webhook adds.
         ranges = missing.snapshot.within(LimitRange, missing.workload.namespace)

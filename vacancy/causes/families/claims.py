@@ -121,7 +121,8 @@ class ClaimUnbound(ClaimCause):
         return f"{self.clause(voice)}: {self._reason(voice)}."
 
     def brief(self, voice: Voice) -> str:
-        return f"{self.its(voice)} {self.the_claim(voice)} {self.trouble(voice)}."
+        why = f": {self._reason(voice)}" if self.hitch == "failed" else ""
+        return f"{self.its(voice)} {self.the_claim(voice)} {self.trouble(voice)}{why}."
 
     def clause(self, voice: Voice) -> str:
         return (

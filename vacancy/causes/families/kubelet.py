@@ -9,7 +9,7 @@ from vacancy.causes import rules
 from vacancy.causes.affected import AffectedWorkloads
 from vacancy.causes.starting import NodeFailure, StartFailure, StartingPod
 from vacancy.causes.state import ClusterState
-from vacancy.causes.words import WorkloadCause, capital, excerpt
+from vacancy.causes.words import WorkloadCause, capital, does_not, excerpt
 from vacancy.cluster.meta import created
 from vacancy.cluster.observe import observe
 from vacancy.cluster.pod import Pod
@@ -122,6 +122,7 @@ class StuckStarting(WorkloadCause):
     container: str
     explained: bool = False  # a deeper cause says why
     pulling: bool = False
+    node_gone: bool = False
 
     code = "stuck-starting"
     role = Role.BLOCKER
@@ -138,6 +139,8 @@ class StuckStarting(WorkloadCause):
         return f"{self.clause(voice)}. The scheduler {voice.be()} not at fault."
 
     def brief(self, voice: Voice) -> str:
+        if self.node_gone:
+            return f"{self.it(voice)} {voice.be()} bound to node {self.node}, which {does_not(voice)} exist."
         return f"{self.it(voice)} {voice.have()} a node, but {self._why(voice)}."
 
     def clause(self, voice: Voice) -> str:
@@ -145,6 +148,8 @@ class StuckStarting(WorkloadCause):
         return stuck if self.explained else f"{stuck}: on {self.node}, {self._why(voice)}"
 
     def _why(self, voice: Voice) -> str:
+        if self.node_gone:
+            return f"no such node {voice.pick('exists', 'existed')}"
         if self.container:
             return f"container {self.own(voice, self.container)} {voice.be()} in {self.reason}"
         if self.reason:
@@ -217,5 +222,8 @@ def _stuck_starting(
         evidence.append(observe(start.failures[0], "message"))
     latest = start.events("Pulling", "Pulled", "Failed")[:1]
     pulling = any(each.reason == "Pulling" for each in latest)
-    cause = StuckStarting(ref, len(pods), start.node, reason, container, bool(because), pulling)
+    gone = state.sees_all_nodes and start.node not in state.cluster.nodes.row
+    cause = StuckStarting(
+        ref, len(pods), start.node, reason, container, bool(because), pulling, gone and not because
+    )
     return Finding.of(cause, evidence, because=because, pods=[each.key for each in pods])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from vacancy.causes import rules
+from vacancy.causes.families.typos import slips_in
 from vacancy.causes.missing import MissingPods
 from vacancy.causes.words import WorkloadCause, cannot, capital, excerpt, need
 from vacancy.cluster.evidence import Evidence
@@ -127,6 +128,10 @@ class QuotaRequired(QuotaExceeded):
 
 @rules.never_created
 def _refused(missing: MissingPods) -> list[Finding]:
+    return [each.explained_by(*slips_in(missing)) for each in _standing(missing)]
+
+
+def _standing(missing: MissingPods) -> list[Finding]:
     """A message can outlast a raised quota, and an event expires while the quota still refuses."""
     namespace, snapshot, recorded = missing.workload.namespace, missing.snapshot, list(_recorded(missing))
     if not snapshot.within(ResourceQuota, namespace):

@@ -1,4 +1,4 @@
-"""The workload behind a failing webhook, network plugin or CSI driver. Its trouble and theirs are one."""
+"""The workload behind a failing webhook, network plugin, CSI driver or scheduler."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from vacancy.causes import rules
 from vacancy.causes.agents import AddOn, Agent, agent_of, health_of
 from vacancy.causes.families.mounts import DriverNotRunning
 from vacancy.causes.families.sandbox import NetworkFailing
+from vacancy.causes.families.schedulers import SchedulerMissing
 from vacancy.causes.families.startup import NETWORK, AddOnAwaited, node_plugin
 from vacancy.causes.families.webhooks import WebhookFailing, servers_of
 from vacancy.causes.starting import NodeFailure
@@ -71,6 +72,12 @@ def _network_agent(cause: NetworkFailing, state: ClusterState) -> Iterator[Findi
 @rules.explains(DriverNotRunning)
 def _node_plugin(cause: DriverNotRunning, state: ClusterState) -> Iterator[Finding]:
     return _down(_on_node(node_plugin(cause.driver), cause, state))
+
+
+@rules.explains(SchedulerMissing)
+def _scheduler(cause: SchedulerMissing, state: ClusterState) -> Iterator[Finding]:
+    name = f"{cause.subject.name.removesuffix('-scheduler')}-scheduler"
+    return _down(agent_of(AddOn("the scheduler", (name,), False), state))
 
 
 def _down(agent: Agent) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vacancy.causes import rules
+from vacancy.causes.missing import MissingPods
 from vacancy.causes.pending_pod import PendingPod
 from vacancy.causes.policies import CAP_REQUESTS
 from vacancy.causes.state import ClusterState
@@ -21,6 +22,7 @@ from vacancy.cluster.workloads import DaemonSet, Deployment, StatefulSet
 from vacancy.findings.advice import Advice
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
+from vacancy.fit.cluster import Cluster
 from vacancy.simulate.nodes import machines
 from vacancy.simulate.slips import negligible_memory
 
@@ -83,14 +85,26 @@ class TinyMemoryRequest(RequestTypo):
 @rules.request_origin
 def oversized(pending: PendingPod, resource: str, _room: int) -> Iterator[Finding]:
     """A request far beyond any node, which a smaller unit would make an ordinary one."""
-    pod = pending.pod
-    sizes = pending.cluster.nodes.allocatable(resource)[machines(pending.cluster)]
+    return _slip(pending.workload, pending.pod, "spec", pending.pod.spec, resource, pending.cluster)
+
+
+def slips_in(missing: MissingPods) -> list[Finding]:
+    """A quota or a LimitRange refuses such a request before the scheduler can."""
+    item, cluster = missing.controller, missing.state.cluster
+    place = (missing.workload, item, "spec.template.spec", item.spec.template.spec)
+    return [found for resource in (CPU, MEMORY) for found in _slip(*place, resource, cluster)]
+
+
+def _slip(
+    workload: ObjectRef, holder: Resource, path: str, spec: PodSpec, resource: str, cluster: Cluster
+) -> Iterator[Finding]:
+    sizes = cluster.nodes.allocatable(resource)[machines(cluster)]
     largest = int(sizes.max(initial=0)) or _LARGE_NODE.get(resource, 0)
-    for group, index, container in pod.spec.indexed():
+    for group, index, container in spec.indexed():
         written = container.resources.requests.get(resource)
         if written is not None and (likely := meant(resource, written, largest)):
-            cause = RequestTypo(pending.workload, container.name, resource, str(written), likely)
-            fact = observe(pod, f"spec.{group}", index, "resources", "requests", resource)
+            cause = RequestTypo(workload, container.name, resource, str(written), likely)
+            fact = observe(holder, f"{path}.{group}", index, "resources", "requests", resource)
             yield Finding.of(cause, [fact]).assuming(
                 "Nobody meant to ask for so much more than the largest node."
             )

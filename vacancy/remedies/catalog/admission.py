@@ -12,6 +12,7 @@ from vacancy.causes.families.admission import (
 )
 from vacancy.causes.families.paused import WorkloadPaused
 from vacancy.causes.families.refused import Refused
+from vacancy.causes.families.typos import RequestTypo
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.observe import show
 from vacancy.cluster.quantity import amount, canonical, milli
@@ -199,6 +200,8 @@ def drop_priority(cause: ReferenceMissing, search: ProblemSearch) -> Fix | None:
 @fix_for(OutOfBounds)
 def meet_bounds(cause: OutOfBounds, search: ProblemSearch) -> Fix | None:
     """One patch for all of a workload's containers, as two would each assert the other's old values."""
+    if search.has(RequestTypo):
+        return None
     item = holder_of(cause.workload, search)
     causes = [
         f.cause

@@ -118,6 +118,24 @@ def forget_chosen_node(cause: ClaimUnbound, search: ProblemSearch) -> Fix | None
     )
 
 
+@fix_for(ClaimUnbound)
+def supply_volume(cause: ClaimUnbound, search: ProblemSearch) -> Fix | None:
+    summary = {
+        "static": f"Create a PersistentVolume of class {cause.storage_class} for claim {cause.claim}",
+        "failed": f"Mend what the error names in class {cause.storage_class}, its driver's rights or the "
+        "storage system",
+    }.get(cause.hitch)
+    if not summary or search.has(VolumeUnsuitable, ProvisionerAbsent):
+        return None
+    return Fix(
+        kind="supply-volume",
+        summary=summary,
+        objects=[cause.subject],
+        commands=[kubectl("describe", f"pvc/{cause.claim}", namespace=cause.subject.namespace)],
+        unsimulated=_UNSIMULATED,
+    )
+
+
 @fix_for(StorageQuotaFull)
 def raise_storage_quota(cause: StorageQuotaFull, search: ProblemSearch) -> Fix:
     snapshot, entry, quota = search.context.cluster.snapshot, cause.entry, cause.subject

@@ -12,10 +12,13 @@ from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.observe import show
 from vacancy.cluster.voice import PRESENT
 from vacancy.fixes.fix import Edit, Fix
-from vacancy.fixes.patch import spec_path
+from vacancy.fixes.patch import edits_of, spec_path
+from vacancy.remedies.catalog.taints import PLATFORM_LABELS
 from vacancy.remedies.catalog.templates import NO_KUBELET, by_hand, holder_of, pods_of, with_template
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import fix_for
+from vacancy.simulate.changes import SetSelector
+from vacancy.simulate.describe import describe
 from vacancy.simulate.edits import pod_spec
 
 _BY_ITSELF = "The kubelet tries again by itself, within about five minutes."
@@ -82,6 +85,27 @@ def restore_image(cause: ImagePullFailing, search: ProblemSearch) -> Fix | None:
         unsimulated=[NO_KUBELET],
     )
     return with_template(fix, item, edits, search, stuck)
+
+
+@fix_for(ImagePullFailing)
+def select_platform(cause: ImagePullFailing, search: ProblemSearch) -> Fix | None:
+    """In a cluster of two systems or architectures, the image is probably built for the other."""
+    item, stuck, nodes = (
+        holder_of(cause.workload, search),
+        pods_of(cause, search),
+        search.context.cluster.nodes,
+    )
+    if cause.fault != "platform" or not item:
+        return None
+    hosts = [nodes.items[nodes.row[pod.spec.node_name]] for pod in stuck if pod.spec.node_name in nodes.row]
+    for label in PLATFORM_LABELS[:2]:
+        others = set(nodes.column(label).values) - {each.labels.get(label) for each in hosts}
+        if hosts and len(others) == 1 and label not in (pod_spec(item).node_selector or {}):
+            change = SetSelector(item.ref, {label: others.pop()})
+            doubt = "The snapshot does not show which platforms the image is built for."
+            fix = Fix(kind="select-platform", rank=2, summary=describe(change), unsimulated=[doubt])
+            return with_template(fix, item, edits_of(item, [change]), search, stuck)
+    return None
 
 
 @fix_for(ImagePullFailing)

@@ -6,6 +6,7 @@ from vacancy.causes.families.budgets import BudgetBlocksEviction
 from vacancy.causes.families.nodes import NodeCordoned
 from vacancy.causes.families.pod_limit import PodLimit
 from vacancy.causes.families.quotas import QuotaExceeded
+from vacancy.causes.families.typos import RequestTypo
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.policy import PodDisruptionBudget, ResourceQuota
 from vacancy.cluster.quantity import PODS, amount, canonical
@@ -93,7 +94,8 @@ def raise_quota(search: ProblemSearch, trial: Trial) -> Fix | None:
     quota: ResourceQuota | None = next(
         (e.quota for e in refusals if isinstance(e, Excess) and e.needed), None
     )
-    if quota is None:
+    corrected = any(each.edited for each in trial.world.controllers.values())
+    if quota is None or (search.has(RequestTypo) and not corrected):
         return None
     unlimited = c.SetQuota(quota.key, dict.fromkeys(quota.spec.hard, _UNLIMITED))
     peak = search.context.prover.trial([unlimited], search.goal, LEAST).world.population.quotas.peaks[

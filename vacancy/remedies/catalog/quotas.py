@@ -3,6 +3,7 @@
 import shlex
 
 from vacancy.causes.families.quotas import QuotaExceeded, QuotaRequired
+from vacancy.causes.families.typos import RequestTypo
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.observe import show
 from vacancy.cluster.policy import ResourceQuota
@@ -50,7 +51,7 @@ def add_quota(cause: QuotaRequired, search: ProblemSearch) -> Fix:
 def raise_as_recorded(cause: QuotaExceeded, search: ProblemSearch) -> Fix | None:
     """For what no simulation can size: the quota was not collected, or the simulated pods would pass it."""
     quota, cluster = cause.subject, search.context.cluster
-    if not cause.wanted:
+    if not cause.wanted or search.has(RequestTypo):
         return None
     if cause.counts_pods and isinstance(cluster.snapshot.find(quota), ResourceQuota) and len(cluster.nodes):
         failure = search.prove([]).failure

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from vacancy.capacity.advice import Sizing
 from vacancy.capacity.guards import scales_on, within_bounds
 from vacancy.capacity.measurements import Source
+from vacancy.causes.families.admission import OutOfBounds
+from vacancy.causes.families.quotas import QuotaExceeded
 from vacancy.causes.families.requests import InitContainerRequest, LimitAsRequest, LimitRangeDefault
 from vacancy.causes.families.room import InsufficientResource
 from vacancy.causes.families.size import PodTooLarge
@@ -27,8 +29,8 @@ from vacancy.fit.filters.resources import Insufficient
 from vacancy.fixes.fix import Fix
 from vacancy.fixes.managers import hpa_of, vpa_of
 from vacancy.remedies.combine import combined
-from vacancy.remedies.problem import PendingPods
-from vacancy.remedies.registry import fix_for_pods
+from vacancy.remedies.problem import PendingPods, ProblemSearch
+from vacancy.remedies.registry import fix_for, fix_for_pods
 from vacancy.remedies.room import nearest_misses
 from vacancy.remedies.workloads import Editable, editable, with_rollout
 from vacancy.simulate.changes import SetRequests
@@ -58,11 +60,22 @@ def restore_requests(pending: PendingPods) -> Fix | None:
 
 @fix_for_pods(RequestTypo)
 def correct_typo(pending: PendingPods) -> Fix | None:
-    if not (item := pending.editable):
+    return _corrected(pending.editable, pending.search.context.cluster)
+
+
+@fix_for(RequestTypo)
+def correct_refused_typo(cause: RequestTypo, search: ProblemSearch) -> Fix | None:
+    cluster = search.context.cluster
+    refused = search.has(QuotaExceeded, OutOfBounds)
+    return _corrected(editable(cause.subject, cluster), cluster) if refused else None
+
+
+def _corrected(item: Editable | None, cluster: Cluster) -> Fix | None:
+    if not item:
         return None
 
     def corrected(written: Mapping[str, str | int | float]) -> dict[str, str | int | float]:
-        largest = {name: int(pending.cluster.nodes.allocatable(name).max(initial=0)) for name in written}
+        largest = {name: int(cluster.nodes.allocatable(name).max(initial=0)) for name in written}
         return {
             name: fixed for name, value in written.items() if (fixed := meant(name, value, largest[name]))
         }
@@ -75,7 +88,7 @@ def correct_typo(pending: PendingPods) -> Fix | None:
     figures = listed(f"{name}: {value}" for each in wanted.values() for name, value in each.requests.items())
     summary = f"Correct the request of {item.name} to {figures}"
     fix = Fix(kind="correct-request", rank=0, summary=summary, risk="Confirm that this is the figure meant.")
-    return _set(fix, item, wanted, pending.search.context.cluster)
+    return _set(fix, item, wanted, cluster)
 
 
 @fix_for_pods(LimitRangeDefault)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from vacancy.causes.families.config import ConfigMissing, ContainerRefused
 from vacancy.causes.families.crashes import ApplicationFailing
 from vacancy.causes.families.images import ImagePullFailing
+from vacancy.causes.families.quotas import QuotaExceeded
 from vacancy.causes.families.refused import Refused
 from vacancy.causes.families.rollouts import RolloutStalled
 from vacancy.causes.families.sandbox import SandboxRefused, TinyMemoryLimit
@@ -74,7 +75,7 @@ def _urgency(root: Cause, running: set[str]) -> int | None:
             return None if root.image in running else 0
         case ApplicationFailing() | ContainerRefused() | SandboxRefused() | PodsNotReady():
             return 0
-        case ConfigMissing() | TinyMemoryLimit() | Refused(lifted=False):
+        case ConfigMissing() | TinyMemoryLimit() | QuotaExceeded() | Refused(lifted=False):
             return _AFTER_THE_ROOT
     return None
 

@@ -160,6 +160,10 @@ def ask_the_kubelet(cause: StuckStarting, search: ProblemSearch) -> Fix | None:
     pods = pods_of(cause, search)[:1]
     if cause.explained or not pods:
         return None
+    if cause.node_gone:
+        summary = f"If the template of {cause.subject.name} names node {cause.node}, remove its nodeName"
+        doubt = "Kubernetes deletes such a pod within minutes, and its replacement is not simulated."
+        return by_hand(Fix(kind="mend-template", summary=summary, unsimulated=[doubt]), cause.subject, search)
     summary = f"Capture the pod's events, or read the kubelet's log on {cause.node}"
     if cause.pulling:
         summary = f"Let the pull finish, or check the disk of {cause.node} and its link to the registry"
