@@ -157,7 +157,13 @@ def _costs(bench: Bench, site: Site, path: Path, *, whatif: bool) -> tuple[dict[
         started = time.perf_counter()
         site.finished(urls[-1])
         costs["what-if, click to result"] = time.perf_counter() - started
-    return costs, [site.time(url, 5) for url in urls]
+    return costs, [_timed(site, url) for url in urls]
+
+
+def _timed(site: Site, url: str) -> Page:
+    """After one visit, which may be the first to compile its template."""
+    site.finished(url)
+    return site.time(url, 5)
 
 
 def _growth(work: str, many: dict[str, float], few: dict[str, float], against: str) -> Iterator[Figure]:
@@ -204,7 +210,7 @@ def lists(bench: Bench) -> Iterator[Figure]:
                 *(f"api/v1/{each}" for each in _LISTS),
                 site.server.team_url.removeprefix(f"{site.server.url}/"),
             )
-            pages.append({path: site.time(f"{site.server.url}/{path}", 5) for path in paths})
-    few, many = ({path: page.seconds for path, page in each.items()} for each in pages)
+            pages.append([_timed(site, f"{site.server.url}/{path}") for path in paths])
+    few, many = ({page.name: page.seconds for page in each} for each in pages)
     yield from _growth(f"{sizes[1]} clusters", many, few, f"with {sizes[0]}")
-    yield from _extremes(list(pages[1].values()))
+    yield from _extremes(pages[1])
