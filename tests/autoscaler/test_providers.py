@@ -66,6 +66,22 @@ def test_a_maximum_is_raised_and_put_back_where_its_provider_keeps_it(cluster, s
         assert command.startswith(start) and command.endswith(end.replace("{}", size, 1))
 
 
+@pytest.mark.parametrize("cluster", [gke(), aks()], ids=["GKE", "AKS"])
+def test_a_hosted_autoscaler_that_is_free_to_grow_is_left_to_do_so(cluster):
+    found = remedy("add-nodes", cluster, waiting())
+    assert found.summary.startswith("Let Cluster Autoscaler add 1 ") and "its log" not in found.warning
+
+
+def test_openshifts_total_is_raised_in_its_cluster_autoscaler():
+    own = k.container("cluster-autoscaler", image="quay.io/ocp/art@sha256:1a", args=["--max-nodes-total=2"])
+    deployment = k.deployment("cluster-autoscaler-default", 1, "openshift-machine-api", containers=[own])
+    deployment["spec"]["template"]["metadata"]["labels"]["k8s-app"] = "cluster-autoscaler"
+    cluster = [*m.system(), *m.full_node("a", {GROUP: "web"}), *build.deployed(deployment, "system")]
+    found = remedy("raise-limit", cluster, status(group("web")), waiting())
+    patch = """/default --type=merge -p '{"spec":{"resourceLimits":{"maxNodesTotal":3}}}'"""
+    assert found.commands[0].endswith(patch) and found.undo[0].endswith(patch.replace("3", "2"))
+
+
 def test_a_node_outside_any_zone_is_said_to_be_in_none():
     assert remedy("raise-maximum", aks(maximum=1), waiting()).summary.endswith("add 1 Standard_D4 node.")
 

@@ -1,8 +1,6 @@
 import json
 import shlex
 
-import pytest
-
 from tests import build
 from tests.autoscaler import manifests as m
 from tests.autoscaler.manifests import GROUP, POOL, TYPE, A, B, C, group, pool, rule, status, waiting
@@ -39,24 +37,6 @@ def test_a_maximum_is_raised_by_just_enough():
     assert found.undo[0].endswith("maxSize=1")
     assert ([(each.like, each.count) for each in found.add_nodes], len(found.places)) == ([("a", 2)], 5)
     assert found.proven
-
-
-@pytest.mark.parametrize(
-    ("group_id", "node", "labels", "start"),
-    [
-        ("aks-web-12345678-vmss", "a", {"kubernetes.azure.com/agentpool": "web"}, "az aks nodepool update"),
-        (
-            f"x/zones/{A}/instanceGroups/gke-c-web-1a-grp",
-            "gke-c-web-1a-x",
-            {"cloud.google.com/gke-nodepool": "web"},
-            "gcloud container",
-        ),
-        ("MachineDeployment/ns/web", "web-x", {}, "kubectl"),
-    ],
-)
-def test_each_provider_has_its_own_command(group_id, node, labels, start):
-    cluster = [*m.system(), *m.full_node(node, labels), status(group("", maximum=1, id=group_id))]
-    assert remedy("raise-maximum", cluster, waiting()).commands[0].startswith(start)
 
 
 def test_for_a_crowd_the_maximum_makes_room_for_the_nodes_already_proven():

@@ -1,5 +1,6 @@
 """Each cloud's own commands for the size of a group of nodes."""
 
+import json
 import re
 import shlex
 from collections import Counter
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 
 from vacancy.cluster.kubectl import CONTEXT, kubectl
 from vacancy.cluster.node import Node
+from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.snapshot import Snapshot
 
 _CLUSTER = '"${CLUSTER_NAME:?}"'
@@ -102,6 +104,21 @@ def _openshift(namespace: str, name: str) -> GroupCommands:
         suffix="}}'",
         warning="",
     )
+
+
+def total_commands(autoscaler: ObjectRef, flag: str, most: int) -> list[str]:
+    """For a cluster-wide limit. OpenShift writes the flags from a ClusterAutoscaler, and reverts any edit."""
+    limits = {
+        "max-nodes-total": {"maxNodesTotal": most},
+        "cores-total": {"cores": {"max": most}},
+        "memory-total": {"memory": {"max": most}},
+    }
+    if autoscaler.key != "openshift-machine-api/cluster-autoscaler-default" or flag not in limits:
+        return []
+    patch = json.dumps({"spec": {"resourceLimits": limits[flag]}}, separators=(",", ":"))
+    return [
+        kubectl("patch", "clusterautoscalers.autoscaling.openshift.io/default", "--type=merge", "-p", patch)
+    ]
 
 
 def _cluster_api(kind: str, namespace: str, name: str) -> GroupCommands:

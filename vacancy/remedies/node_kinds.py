@@ -85,7 +85,9 @@ def _altered(cluster: Cluster, needs: Sequence[Requirement]) -> Iterator[NodeTem
             if each.values and not each.accepts(node.labels.get(each.key))
         }
         wanted = [value for key, value in unmet.items() if "zone" in key.rpartition("/")[2]]
-        for zone in wanted[:1] or [node.zone, *cluster.nodes.column(ZONE).values[:6]]:
+        # A pool that is outside any zone, as Azure's can be, stays there.
+        others = cluster.nodes.column(ZONE).values[:6] if node.zone else []
+        for zone in wanted[:1] or [node.zone, *others]:
             if (unmet or zone != node.zone) and zone not in lost:
                 yield NodeTemplate.copy_of(node, unmet, zone=zone)
 

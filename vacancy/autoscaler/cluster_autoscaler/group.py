@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from vacancy.autoscaler.causes import LaunchFailure
 from vacancy.autoscaler.clock import spoken
-from vacancy.autoscaler.cloud_commands import GroupCommands, commands_for
+from vacancy.autoscaler.cloud_commands import GroupCommands, commands_for, total_commands
 from vacancy.autoscaler.cluster_autoscaler.ceilings import Ceilings
 from vacancy.autoscaler.cluster_autoscaler.drainability import Drainability
 from vacancy.autoscaler.cluster_autoscaler.empty_group import EmptyGroup
@@ -147,16 +147,22 @@ class CloudGroup(NodeGroup):
         added = total_capacity(changes)
         for flag, resource, unit, used, most in self.ceilings.totals(self._model):
             if added[resource] and (needed := used + added[resource]) > most:
-                yield Fix(
-                    kind="raise-limit",
-                    aim="restore",
-                    rank=2,
-                    summary=f"Raise --{flag} of {self.settings.workload} to {math.ceil(needed / unit):,}",
-                    unsimulated=[
-                        "A snapshot keeps too little of the autoscaler's arguments to write the patch."
-                    ],
-                    risk=LIMIT_RISK,
-                )
+                yield self._raise_total(flag, most // unit, math.ceil(needed / unit))
+
+    def _raise_total(self, flag: str, old: int, new: int) -> Fix:
+        workload = self.settings.workload
+        do, undo = (total_commands(workload, flag, most) for most in (new, old))
+        doubt = "A snapshot keeps too little of the autoscaler's arguments to write the patch."
+        return Fix(
+            kind="raise-limit",
+            aim="restore",
+            rank=2,
+            summary=f"Raise --{flag} of {workload} to {new:,}" + ", in its ClusterAutoscaler" * bool(do),
+            commands=do,
+            undo=undo,
+            unsimulated=[] if do else [doubt],
+            risk=LIMIT_RISK,
+        )
 
     def _raise_maximum(self, old: int, new: int) -> Fix:
         cloud = self._commands()

@@ -99,9 +99,10 @@ class _Supply:
 
     def unobstructed(self) -> Fix:
         fix, groups = add_nodes_fix(self.grouped), list(self.by_group)
-        if all(group.grows_by_hand for group in groups):
-            return replace(fix, commands=self._resizes(groups))
-        controller = self.autoscalers.controller(groups[0])
+        controller, resizes = self.autoscalers.controller(groups[0]), self._resizes(groups)
+        # A provider that runs the autoscaler may forbid a resize by hand.
+        if all(group.grows_by_hand for group in groups) and (resizes or controller.state != "managed"):
+            return replace(fix, commands=resizes)
         workload = controller.workload
         log = kubectl(
             "logs", f"{workload.kind.lower()}/{workload.name}", "--since=15m", namespace=workload.namespace
@@ -110,7 +111,8 @@ class _Supply:
             fix,
             summary=f"Let {controller.name} add {described(self.grouped)}",
             commands=[log] if workload else [],
-            warning="Nothing in view is in its way. If it asks for no node in a minute, its log says why.",
+            warning="Nothing in view is in its way. If it asks for no node in a minute, "
+            + ("its log says why." if workload else "the pod's events may say why."),
         )
 
     def _resizes(self, groups: Iterable[NodeGroup]) -> list[str]:

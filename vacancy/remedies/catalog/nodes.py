@@ -60,7 +60,7 @@ def _surviving_kinds(cluster: Cluster, changed: Cluster) -> list[NodeTemplate]:
     zones = changed.nodes.column(ZONE)
     left = {zones.at(row) or "" for row in np.flatnonzero(changed.nodes.present).tolist()}
     kinds = existing_kinds(cluster)
-    return [each for each in kinds if each.node.zone in left] or kinds
+    return [each for each in kinds if each.node.labels.get(ZONE, "") in left] or kinds
 
 
 def _cover(new_nodes: TemplateNodes, pending: list[PendingPods]) -> tuple[NodeCounts, list[PendingPods]]:
