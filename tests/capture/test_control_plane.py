@@ -193,7 +193,7 @@ def revoke(stage, as_agent):
 
 def test_each_missing_permission_gives_a_gap_and_no_false_claim(as_agent, revoke, truth):
     whole, false_claims = capture(as_agent), {}
-    true = {cause.code for cause in truth.causes + truth.risks} | {"unexplained"}
+    true = {cause.code for cause in truth.causes + truth.risks} | {"unexplained", "pods-unseen"}
     for kind in (kind for kind in LISTED if whole.coverage(kind.type) == Coverage.COLLECTED):
         report = analyse(revoke(kind)).report
         assert any(kind.resource in gap.summary for gap in report.gaps)

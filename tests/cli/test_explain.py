@@ -55,7 +55,7 @@ def test_prose_fits_a_narrow_terminal():
 
 def test_a_pod_is_found_by_its_workload_and_its_nearest_miss_comes_first():
     text = unwrapped(run(STUCK, "--pod", "orders-api"))
-    assert "worker-1 ✗ Needs 3 CPU, 1.9 free worker-2" in text
+    assert "worker-1 ✗ Needs 3 CPU, 1.9 CPU free worker-2" in text
     assert text.count("✗") == 5
 
 

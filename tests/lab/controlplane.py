@@ -114,6 +114,8 @@ class ControlPlane:
         self._start_apiserver(self._start_etcd())
         self._write_kubeconfig()
         wait_for(lambda: self.request("GET", "/api/v1/namespaces/default"))
+        # The controller manager exits if the API server stays unhealthy for ten seconds.
+        wait_for(lambda: self._send(self._connect(), "GET", "/healthz").read() == b"ok")
         wait_for(lambda: self.items("/apis/scheduling.k8s.io/v1/priorityclasses"))
         self.version = self.request("GET", "/version")["gitVersion"]
 
