@@ -9,7 +9,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Q
-from django.db.models.functions import Coalesce
 
 from apps.clusters.models import Cluster
 from apps.incidents.episodes import RELAPSES_FOR, Episode, advance, relapse_window, signature
@@ -103,12 +102,13 @@ def _relapsing(cluster: Cluster, episode: Episode, replay: Replay) -> list[Incid
     """One that was opened by hand, or by an earlier release, has no episode that waits for its relapse."""
     if not episode.opened:
         return []
-    recent = cluster.incidents.alias(end=Coalesce("recovered_at", "blocked_until")).filter(
+    lately = (episode.began - relapse_window(episode.workloads), episode.first)
+    recent = cluster.incidents.filter(
+        Q(recovered_at__range=lately) | Q(recovered_at=None, blocked_until__range=lately),
         is_pinned=True,
         closed_at=None,
         ends_at=None,
         blocked_from__range=(episode.first - RELAPSES_FOR, episode.first),
-        end__range=(episode.began - relapse_window(episode.workloads), episode.first),
     )
     live = [each.id for each in replay.episodes.values() if not each.ended]
     return [each for each in recent.exclude(episode__in=live) if _shares_workloads(each, episode)][:1]
