@@ -64,7 +64,8 @@ def test_a_webhook_that_fails_closed_is_one_problem_and_its_fix_works(guarded, t
         "whose Service policy/guard does not exist."
     ]
 
-    restore, fail_open = analyse(read([tmp_path])).report.remedies
+    restore, fail_open, remove = analyse(read([tmp_path])).report.remedies
+    assert remove.kind == "remove-webhook"
     assert "Service policy/guard" in restore.summary and not (restore.proven or fail_open.proven)
     (command,) = fail_open.commands
     guarded.kubectl(*shlex.split(command)[3:])  # after `kubectl --context NAME`

@@ -193,8 +193,12 @@ def test_no_patch_is_offered_against_what_an_admission_policy_writes(stage, tmp_
     """Tolerating the taint would place the template's pod, but not the pod that is really created."""
     stage.add(k.node("a", taints=[k.taint("dedicated", "batch")]), k.node("b"), k.deployment("web"))
     report = analyse(read([stage.dump(tmp_path)])).report
-    [remedy], [rejected] = report.remedies, report.rejected_remedies
-    assert (remedy.kind, remedy.proven) == ("add-nodes", True)
+    remedies, [rejected] = {each.kind: each for each in report.remedies}, report.rejected_remedies
+    remedy = remedies["add-nodes"]
+    assert {kind: each.proven for kind, each in remedies.items()} == {
+        "add-nodes": True,
+        "imposed-selector": False,
+    }
     assert remedy.add_nodes[0].labels == {"disk": "ssd"}
     assert rejected.add_nodes[0].labels == {}
     carry_out(stage, remedy)
