@@ -14,6 +14,7 @@ from vacancy.causes.families.selector import NodeSelectorUnmet
 from vacancy.causes.families.spread import TopologySpreadUnmet
 from vacancy.cluster.quantity import amount
 from vacancy.cluster.selectors import Toleration
+from vacancy.cluster.wording import listed
 from vacancy.cluster.workloads import Deployment
 from vacancy.fit.arrays import Mask
 from vacancy.fit.filters.node_affinity import SelectorMismatch
@@ -24,7 +25,7 @@ from vacancy.fit.filters.taints import UntoleratedTaint
 from vacancy.fit.profile import passing
 from vacancy.fit.rejection import Rejection
 from vacancy.fixes.fix import Fix
-from vacancy.remedies.catalog.taints import PLATFORM_LABELS, tolerable, uses_devices
+from vacancy.remedies.catalog.taints import PLATFORM_LABELS, names_hardware, tolerable, uses_devices
 from vacancy.remedies.problem import PendingPods
 from vacancy.remedies.registry import fix_for_pods
 from vacancy.simulate import changes as c
@@ -67,7 +68,13 @@ def widen_selector(pending: PendingPods) -> Fix | None:
     labels = {key: _likely_value(key, pending) for key in sorted(keys)}
     if all(labels.values()):
         risk = "Confirm that these are the nodes meant."
-    return pending.patched(_relaxation("widen-selector", c.SetSelector(pending.workload, labels), risk))
+    fix = _relaxation("widen-selector", c.SetSelector(pending.workload, labels), risk)
+    asked = (each.requirement for clauses in blockers[0].alternatives for each in clauses)
+    dropped = [each for each in asked if each.key in keys and not labels[each.key]]
+    on_devices = uses_devices(pending.pod, pending.verdict.requests)
+    if doubted := sorted({r.key for r in dropped if on_devices or names_hardware(r.key, *r.values)}):
+        fix.unsimulated = [f"The program may need the hardware or system that {listed(doubted)} selects."]
+    return pending.patched(fix)
 
 
 def _likely_value(key: str, pending: PendingPods) -> str | None:

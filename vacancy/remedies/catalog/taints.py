@@ -33,11 +33,21 @@ PLATFORM_LABELS = (
 def tolerable(taint: Taint, pod: Pod, requests: Amounts, snapshot: Snapshot) -> bool:
     if transient(taint) or taint.key.startswith(_RESERVED) or at_start_up(taint.key, snapshot):
         return False
-    words = set(re.split(r"[^a-z0-9]+", f"{taint.key} {taint.value}".lower()))
+    words = _words(taint.key, taint.value)
     if words & _PLATFORM_WORDS:
         selected = {(pod.spec.node_selector or {}).get(label) for label in PLATFORM_LABELS}
         return not words.isdisjoint(selected)
     return uses_devices(pod, requests) or words.isdisjoint(_DEVICE_WORDS)
+
+
+def names_hardware(key: str, *values: str) -> bool:
+    """Whether a label stands for a device, a system or a processor, which a program may be built for."""
+    machine = {"instance", "machine", "cpu", "sku", "cuda", "gaudi"}
+    return not _words(key, *values).isdisjoint(_PLATFORM_WORDS | _DEVICE_WORDS | machine)
+
+
+def _words(*texts: str) -> set[str]:
+    return set(re.split(r"[^a-z0-9]+", " ".join(texts).lower()))
 
 
 def uses_devices(pod: Pod, requests: Amounts) -> bool:
