@@ -20,3 +20,11 @@ def report(*objects):
 def test_dropping_a_selector_for_hardware_is_not_proven(key, value, proven):
     remedies = report(pending(k.deployment("app", nodeSelector={key: value}))).remedies
     assert [each.proven for each in remedies if each.kind == "widen-selector"] == [proven]
+
+
+def test_a_binding_error_on_a_pod_with_no_claim_is_the_schedulers():
+    message = 'running PreBind plugin "VolumeBinding": binding volumes: context deadline exceeded'
+    error = {"type": "PodScheduled", "status": "False", "reason": "SchedulerError", "message": message}
+    assert [each.code for each in report(r.live(r.waiting(), conditions=[error])).causes] == [
+        "scheduler-error"
+    ]

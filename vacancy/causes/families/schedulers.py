@@ -171,10 +171,11 @@ class SchedulerFailed(NotRefused):
 
 @rules.unplaced
 def _erred(pending: PendingPod, _: Sequence[Finding]) -> Iterator[Finding]:
-    """Errors about volumes and devices have causes of their own."""
+    """Errors about volumes and devices have causes of their own, if the pod has a claim to blame."""
     pod, message = pending.pod, pending.recorded
     erred = (pod.unscheduled and pod.unscheduled.reason == "SchedulerError") or _ERROR.match(message)
-    if erred and message and not parse(message).codes:
+    ruled_out = set() if any(map(pod.claim_name, pod.spec.volumes)) else {ClaimUnbound.code}
+    if erred and message and parse(message).codes <= ruled_out:
         subject = ObjectRef.of("Scheduler", pod.spec.scheduler_name or DEFAULT_SCHEDULER)
         yield Finding.of(
             SchedulerFailed(subject, excerpt(message), workload=pending.workload), pending.record
