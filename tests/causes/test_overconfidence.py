@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests import build
 from tests.causes import test_public_reports as r
-from tests.causes.test_variants import pending
+from tests.causes.test_variants import OPERATOR, marked, pending
 from tests.lab import objects as k
 
 FULL = "exceeded quota: compute, requested: requests.cpu=2, used: requests.cpu=0, limited: requests.cpu=1"
@@ -28,3 +29,13 @@ def test_a_binding_error_on_a_pod_with_no_claim_is_the_schedulers():
     assert [each.code for each in report(r.live(r.waiting(), conditions=[error])).causes] == [
         "scheduler-error"
     ]
+
+
+def test_an_operators_refusal_counts_under_any_reason_until_it_makes_a_pod():
+    message = f'ran --password=hunter2: pods "main-1" is forbidden: {FULL}. Sent hunter2'
+    event = r.event(k.resource("x.io/v1", "Db", "main"), "ReconcileError", message)
+    event["involvedObject"]["apiVersion"] = "x.io/v1"
+    (cause,) = report(event).causes
+    assert cause.code == "quota-exceeded" and "hunter2" not in repr(cause)
+    later = marked(build.running(k.pod("main-1"), "a"), OPERATOR | {"creationTimestamp": r.NOW.isoformat()})
+    assert not report(event, later).problems

@@ -10,7 +10,7 @@ from vacancy.causes.refusals import Check, refusing_check
 from vacancy.causes.state import ClusterState
 from vacancy.cluster.events import Event
 from vacancy.cluster.evidence import Evidence
-from vacancy.cluster.meta import EPOCH, Condition, Metadata
+from vacancy.cluster.meta import EPOCH, Condition, Metadata, created
 from vacancy.cluster.observe import observe
 from vacancy.cluster.owners import owner_chain
 from vacancy.cluster.pod import Pod
@@ -22,6 +22,7 @@ from vacancy.simulate.admission import pod_from
 _CONTROLLERS = (ReplicaSet, Deployment, StatefulSet, DaemonSet, Job)
 # A controller's retries back off to 1,000 seconds, so one that still fails has said so more lately.
 LONGEST_SILENCE = timedelta(minutes=20)
+_ONE_BATCH = timedelta(seconds=5)
 
 
 class FailedCreate(NamedTuple):
@@ -163,15 +164,21 @@ def _workload(controller: Workload, state: ClusterState) -> ObjectRef:
 
 
 def _other_controllers(state: ClusterState) -> Iterator[MissingPods]:
-    events = (each for each in state.events.with_reason("FailedCreate") if each.message)
+    events = (each for each in state.snapshot.all(Event) if each.reports_refusal)
     failures = (each for each in events if each.about.namespace and _uncounted(each.about, state))
     latest = {each.about: each for each in sorted(failures, key=lambda each: each.last_seen or EPOCH)}
     for event in state.events.with_reason("SuccessfulCreate") if latest else ():
         if event.about in latest and _overtaken(latest[event.about], [event]):
             del latest[event.about]
     for event in latest.values():
-        if not state.older_than(event.last_seen, LONGEST_SILENCE):
+        if not (state.older_than(event.last_seen, LONGEST_SILENCE) or _created_since(event, state)):
             yield ReportedByEvent(event, state)
+
+
+def _created_since(event: Event, state: ClusterState) -> bool:
+    """An operator with reasons of its own records no SuccessfulCreate, so its pods must tell."""
+    pods = state.members(event.about) if event.reason != "FailedCreate" else ()
+    return any(created(pod) - (event.last_seen or EPOCH) > _ONE_BATCH for pod in pods)
 
 
 def _uncounted(ref: ObjectRef, state: ClusterState) -> bool:
@@ -194,4 +201,4 @@ def _recorded(event: Event) -> FailedCreate:
 def _overtaken(failure: Event, successes: list[Event]) -> bool:
     """One batch of pods can be partly created and partly refused, so a success must be clearly later."""
     last = failure.last_seen
-    return any(last and each.last_seen and each.last_seen - last > timedelta(seconds=5) for each in successes)
+    return any(last and each.last_seen and each.last_seen - last > _ONE_BATCH for each in successes)

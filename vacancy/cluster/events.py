@@ -36,6 +36,18 @@ _FAILURE_WITH_TEXT = re.compile(
     r"|(?:configmap|secret) \"|couldn't find key |container has runAsNonRoot|container's runAsUser)"
 )
 
+# Operators report the API server's refusal under reasons of their own, amid text that is not safe to keep.
+_REFUSED_POD = re.compile(
+    r'pods "[\w.-]+" is forbidden: (?:'
+    r"exceeded quota: [\w.-]+, requested: [\w./=,-]+ used: [\w./=,-]+ limited: [\w./=,-]*\w"
+    r"|failed quota: [\w.-]+: must specify [a-z.,]*[a-z]"
+    r'|violates PodSecurity "[\w:.-]+": [\w !=/-]*\w'
+    r'|error looking up service account [\w./-]+: serviceaccount "[\w.-]+" not found'
+    r"|no PriorityClass with name [\w.-]+ was found"
+    r'|pod rejected: RuntimeClass "[\w.-]+" not found'
+    r"|\[?m(?:in|ax)imum [\w./-]+ usage per \w+ is [\w.]*\w)"
+)
+
 
 class EventSource(Fields):
     component: str = ""
@@ -76,12 +88,20 @@ class Event(Resource):
                 force_setattr(self, core, value)
                 force_setattr(self, newer, None)
         if not self._text_is_safe():
-            force_setattr(self, "message", "")
+            refusal = _REFUSED_POD.search(self.message)
+            force_setattr(self, "message", refusal[0] if refusal else "")
 
     def _text_is_safe(self) -> bool:
         if self.reason == "Failed":
             return bool(_FAILURE_WITH_TEXT.match(self.message))
         return self.reason in _REASONS_WITH_TEXT or self.reason.startswith("OutOf")
+
+    @property
+    def reports_refusal(self) -> bool:
+        """Whether its object says that it could not create something."""
+        if self.reason == "FailedCreate":
+            return bool(self.message)
+        return bool(_REFUSED_POD.match(self.message)) and self.involved_object.kind != "Pod"
 
     @property
     def about(self) -> ObjectRef:
