@@ -4,7 +4,7 @@ import pytest
 
 from tests import build
 from tests.causes import test_public_reports as r
-from tests.causes.test_variants import OPERATOR, marked, pending
+from tests.causes.test_variants import HELM, NO_TAG, OPERATOR, marked, pending, rollout
 from tests.lab import objects as k
 
 FULL = "exceeded quota: compute, requested: requests.cpu=2, used: requests.cpu=0, limited: requests.cpu=1"
@@ -39,3 +39,9 @@ def test_an_operators_refusal_counts_under_any_reason_until_it_makes_a_pod():
     assert cause.code == "quota-exceeded" and "hunter2" not in repr(cause)
     later = marked(build.running(k.pod("main-1"), "a"), OPERATOR | {"creationTimestamp": r.NOW.isoformat()})
     assert not report(event, later).problems
+
+
+def test_fleets_release_is_not_rolled_back_with_helm():
+    first = report(rollout(NO_TAG, HELM | {"labels": {"objectset.rio.cattle.io/hash": "a"}})).remedies[0]
+    assert first.managed_by == ["Rancher Fleet release rel"]
+    assert "helm" not in " ".join(first.commands) and "correctDrift" in " ".join(first.unsimulated)

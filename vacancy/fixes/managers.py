@@ -44,7 +44,8 @@ def managers_of(item: Resource, snapshot: Snapshot) -> list[Manager]:
 
 
 def _appliers(item: Resource, snapshot: Snapshot) -> list[Manager]:
-    return [*_argo_cd(item, snapshot), *_flux(item, snapshot)] or [*_helm(item)] or [*_labelled(item)]
+    from_git = [*_argo_cd(item, snapshot), *_flux(item, snapshot), *_fleet(item)]
+    return from_git or [*_helm(item)] or [*_labelled(item)]
 
 
 def _argo_cd(item: Resource, snapshot: Snapshot, seen: tuple[str, ...] = ()) -> Iterator[Manager]:
@@ -105,6 +106,14 @@ def _flux(item: Resource, snapshot: Snapshot) -> Iterator[Manager]:
         )
         suspended = isinstance(found, FluxKustomization | HelmRelease) and found.spec.suspend
         yield Manager(name, reverts) if suspended else Manager(name, reverts, pause, resume)
+
+
+def _fleet(item: Resource) -> Iterator[Manager]:
+    """Fleet installs each bundle as a Helm release. Rancher's other controllers set the label without one."""
+    if (release := item.metadata.annotations.helm_release) and "objectset.rio.cattle.io/hash" in item.labels:
+        name = f"Rancher Fleet release {release}"
+        when = "when its bundle is next deployed, or at once if correctDrift is on"
+        yield Manager(name, f"{name} reverts this {when}, unless its source changes too.")
 
 
 def _helm(item: Resource) -> Iterator[Manager]:
