@@ -45,3 +45,19 @@ def test_fleets_release_is_not_rolled_back_with_helm():
     first = report(rollout(NO_TAG, HELM | {"labels": {"objectset.rio.cattle.io/hash": "a"}})).remedies[0]
     assert first.managed_by == ["Rancher Fleet release rel"]
     assert "helm" not in " ".join(first.commands) and "correctDrift" in " ".join(first.unsimulated)
+
+
+@pytest.mark.parametrize(("before", "first"), [("500m", "roll-back"), ("2", "quota")])
+def test_a_release_that_outgrew_its_quota_is_rolled_back_first(before, first):
+    _, old_set, old = build.deployed(k.deployment("app", cpu=before), "b")
+    deployment, new_set = r.refused_deployment(r.FORBIDDEN + FULL, cpu="2")
+    new_set = marked(new_set, {"name": "app-r2", "annotations": {"deployment.kubernetes.io/revision": "2"}})
+    for each in (deployment, new_set):
+        each["spec"]["template"]["spec"]["containers"][0]["resources"] = {}
+    old_set, defaults = (
+        r.live(old_set, replicas=1, readyReplicas=1),
+        k.limit_range(defaultRequest={"cpu": "2"}),
+    )
+    found = report(marked(deployment, HELM), new_set, old_set, old, defaults, r.quota({"requests.cpu": "1"}))
+    assert "limitrange-default" in [each.code for each in found.causes]
+    assert first in found.remedies[0].kind

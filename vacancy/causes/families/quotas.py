@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from vacancy.causes import rules
+from vacancy.causes.families.requests import LimitRangeDefault, defaults_for
 from vacancy.causes.families.typos import slips_in
 from vacancy.causes.missing import MissingPods
 from vacancy.causes.words import WorkloadCause, cannot, capital, excerpt, need
@@ -13,6 +15,7 @@ from vacancy.cluster.observe import observe
 from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.quantity import amount, exact
 from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.requests import container_requests, spec_requests
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count, listed
 from vacancy.findings.advice import Advice, Material, Setting, alert
@@ -128,7 +131,23 @@ class QuotaRequired(QuotaExceeded):
 
 @rules.never_created
 def _refused(missing: MissingPods) -> list[Finding]:
-    return [each.explained_by(*slips_in(missing)) for each in _standing(missing)]
+    return [
+        each.explained_by(*(slips_in(missing) or _defaulted(each.cause, missing)))
+        for each in _standing(missing)
+    ]
+
+
+def _defaulted(cause: Cause, missing: MissingPods) -> Iterator[Finding]:
+    """A LimitRange default that makes most of the request that the quota has no room for."""
+    if not (isinstance(cause, QuotaExceeded) and cause.hard):
+        return
+    resource, spec = cause.entry.removeprefix("requests."), missing.controller.spec.template.spec
+    names = tuple(sorted(c.name for _, _, c in spec.indexed() if resource not in container_requests(c)))
+    stated, whole = (spec_requests(each).get(resource, 0) for each in (spec, missing.pod.spec))
+    defaults = defaults_for(missing.snapshot, missing.workload.namespace, resource)
+    for source, index, given in islice(defaults, 1) if names and whole >= 2 * stated else ():
+        origin = LimitRangeDefault(source.ref, resource, names, given, None, whole, workload=missing.workload)
+        yield Finding.of(origin, [observe(source, "spec.limits", index, "defaultRequest", resource)])
 
 
 def _standing(missing: MissingPods) -> list[Finding]:

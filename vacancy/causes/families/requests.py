@@ -19,6 +19,7 @@ from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.policy import LimitRange
 from vacancy.cluster.quantity import CPU, MEMORY, amount, describe, figure, resource_name
 from vacancy.cluster.requests import container_requests, spec_requests
+from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count, listed
 from vacancy.findings.advice import LATER, Advice
@@ -215,9 +216,9 @@ def requests_of(pod: Pod, resource: str, names: set[str] | None = None) -> list[
     ][:4]
 
 
-def _defaults(pending: PendingPod, resource: str) -> Iterator[tuple[LimitRange, int, int]]:
+def defaults_for(snapshot: Snapshot, namespace: str, resource: str) -> Iterator[tuple[LimitRange, int, int]]:
     """Each LimitRange item with a default request, as its owner, index and amount."""
-    for source, item in limit_items(pending.snapshot, pending.pod.namespace, "Container"):
+    for source, item in limit_items(snapshot, namespace, "Container"):
         if resource in item.default_request:
             yield source, source.spec.limits.index(item), amount(resource, item.default_request[resource])
 
@@ -231,7 +232,7 @@ def defaulted(pending: PendingPod, resource: str) -> set[str]:
     # With several LimitRanges, the last one overwrites the annotation, so the template is asked too.
     source, values = (
         source_of(pending.pod, pending.snapshot),
-        {each[2] for each in _defaults(pending, resource)},
+        {each[2] for each in defaults_for(pending.snapshot, pending.pod.namespace, resource)},
     )
     written = by_name(source.spec.template.spec) if source and values else {}
     return {
@@ -249,7 +250,8 @@ def defaulted(pending: PendingPod, resource: str) -> set[str]:
 def _limit_range(pending: PendingPod, resource: str, names: set[str]) -> Finding:
     pod, needs = pending.pod, pending.verdict.requests[resource]
     given = request_of(by_name(pod.spec)[min(names)], resource)
-    found = next((each for each in _defaults(pending, resource) if each[2] == given), None)
+    defaults = defaults_for(pending.snapshot, pod.namespace, resource)
+    found = next((each for each in defaults if each[2] == given), None)
     noted = pod.metadata.annotations.limit_ranger is not None
     evidence = [observe(pod, "metadata.annotations", "kubernetes.io/limit-ranger")] if noted else []
     evidence += requests_of(pod, resource, names)

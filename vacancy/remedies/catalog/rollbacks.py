@@ -10,8 +10,10 @@ from vacancy.causes.families.crashes import ApplicationFailing
 from vacancy.causes.families.images import ImagePullFailing
 from vacancy.causes.families.quotas import QuotaExceeded
 from vacancy.causes.families.refused import Refused
+from vacancy.causes.families.requests import LimitRangeDefault
 from vacancy.causes.families.rollouts import RolloutStalled
 from vacancy.causes.families.sandbox import SandboxRefused, TinyMemoryLimit
+from vacancy.causes.families.typos import RequestTypo
 from vacancy.causes.families.unready import PodsNotReady
 from vacancy.cluster.kubectl import CONTEXT, kubectl
 from vacancy.cluster.owners import revisions
@@ -28,9 +30,11 @@ from vacancy.remedies.catalog.templates import deletions
 from vacancy.remedies.problem import PendingPods, ProblemSearch
 from vacancy.remedies.registry import fix_for, fix_for_pods
 from vacancy.remedies.workloads import keeps_stuck_pods, waiting_pods
+from vacancy.simulate.admission import with_default_resources
 from vacancy.simulate.apply import previous_revision
 from vacancy.simulate.changes import RollBack
 from vacancy.simulate.controllers.rollout import RolloutController
+from vacancy.simulate.quotas import charges
 
 # A snapshot holds only part of other fields, and a ReplicaSet has defaults that a Rollout lacks.
 _SHOWN = {
@@ -62,11 +66,29 @@ def withdraw_failing(cause: RolloutStalled, search: ProblemSearch) -> Fix | None
     running = {each.image for pod in pods if pod.ready for _, _, each in pod.spec.indexed()}
     roots = (each.cause for each in search.causes if ref in each.workloads and not each.because)
     ranks = [rank for root in roots if (rank := _urgency(root, running)) is not None]
+    ranks += [0] if _outgrew_quota(ref, search) else []
     fix = _withdraw(ref, [pod for pod in pods if not pod.ready], state.snapshot)
     if cause.unplaced or not (ranks and fix):
         return None
     doubt = "The old pods run, but the snapshot does not show that new ones of that revision would."
     return replace(fix, rank=min(ranks), changes=[], unsimulated=[*fix.unsimulated, doubt])
+
+
+def _outgrew_quota(ref: ObjectRef, search: ProblemSearch) -> bool:
+    """Whether the new revision takes more of a full entry than the old did. A slip has its own fix."""
+    snapshot = search.context.cluster.snapshot
+    causes = (each.cause for each in search.causes if ref in each.workloads)
+    entries = [each.entry for each in causes if isinstance(each, QuotaExceeded) and each.hard]
+    if not entries or search.has(RequestTypo):
+        return False
+    new, old = search.context.state.workload(ref), previous_revision(ref, snapshot)
+    if not (new and old):
+        return False
+    before, after = (
+        charges(with_default_resources(each.spec.template.spec, ref.namespace, snapshot))
+        for each in (old, new)
+    )
+    return any(after.get(entry, 0) > before.get(entry, 0) for entry in entries)
 
 
 def _urgency(root: Cause, running: set[str]) -> int | None:
@@ -75,7 +97,13 @@ def _urgency(root: Cause, running: set[str]) -> int | None:
             return None if root.image in running else 0
         case ApplicationFailing() | ContainerRefused() | SandboxRefused() | PodsNotReady():
             return 0
-        case ConfigMissing() | TinyMemoryLimit() | QuotaExceeded() | Refused(lifted=False):
+        case (
+            ConfigMissing()
+            | TinyMemoryLimit()
+            | QuotaExceeded()
+            | LimitRangeDefault()
+            | Refused(lifted=False)
+        ):
             return _AFTER_THE_ROOT
     return None
 
