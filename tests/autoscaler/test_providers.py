@@ -196,3 +196,9 @@ def test_tagging_is_advised_once_the_autoscaler_has_refused_and_is_never_proven(
         f"aws autoscaling create-or-update-tags --tags ResourceId={m.group_id('gpu')},"
         f"ResourceType=auto-scaling-group,PropagateAtLaunch=false,Key={TAG}label/team,Value=ml"
     ]
+
+
+def test_no_request_is_cut_first_while_the_autoscalers_answer_is_unknown():
+    kinds = [each.kind for each in remedies(gke("gke-c-nap-e2-standard-4"), waiting(cpu="6"))]
+    assert kinds[0] == "check-autoscaler"
+    assert "check-autoscaler" not in [each.kind for each in remedies(gke(), waiting(cpu="6"))]

@@ -12,7 +12,7 @@ from vacancy.cluster.wording import count
 from vacancy.findings.finding import Finding
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
-from vacancy.remedies.autoscaler.fixes import autoscaler_remedy, futile_raises
+from vacancy.remedies.autoscaler.fixes import autoscaler_remedy, futile_raises, inquiry
 from vacancy.remedies.crowd import allowance, is_crowd, shared_nodes, too_busy
 from vacancy.remedies.manual import manual
 from vacancy.remedies.planning import RemedyPlan, find_plan, fixes_for_causes, openings
@@ -53,6 +53,7 @@ def find_remedies(
         accepted = best(accepted, distinct(plans))
         if blocked:
             accepted = with_autoscaler(accepted, autoscaler_remedy(search, accepted))
+            accepted = with_autoscaler(accepted, inquiry(search, accepted))
         found.accepted.extend(accepted or manual(search))
         skipped += context.prover.exhausted
     context.prover.limit = min(most, context.prover.effort + EFFORT)

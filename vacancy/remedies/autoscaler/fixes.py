@@ -8,6 +8,7 @@ from vacancy.autoscaler.causes import NoAutoscaler, NoGroupFits, NoGroups, Scali
 from vacancy.autoscaler.discovery import Autoscalers
 from vacancy.autoscaler.results import Prospect
 from vacancy.causes.families.quotas import QuotaExceeded
+from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.node import Node
 from vacancy.fit.shapes import Shape
 from vacancy.fixes.fix import Fix
@@ -41,6 +42,24 @@ def autoscaler_remedy(search: ProblemSearch, others: Sequence[Remedy]) -> Remedy
             None if any(isinstance(each, NoGroupFits) for each in causes) else _unsimulated_repair(search)
         )
     return None if remedy and any(remedy.kind == other.kind for other in others) else remedy
+
+
+def inquiry(search: ProblemSearch, ranked: Sequence[Remedy]) -> Remedy | None:
+    """No request should be cut to fit today's nodes while the autoscaler may yet bring a larger one."""
+    unknown = next((each for each in _prospects(search) if each[0].outcome == "unknown"), None)
+    if not (unknown and ranked and "lower-request" in ranked[0].kind.split(" + ")):
+        return None
+    prospect, pod = unknown[0], unknown[1].pods[0]
+    about = f"involvedObject.name={pod.name}"
+    return Remedy(
+        problem=search.problem.id,
+        kind="check-autoscaler",
+        summary="See whether the autoscaler will add a node, before lowering any request.",
+        outcome=prospect.summary,
+        commands=[kubectl("get", "events", "--field-selector", about, namespace=pod.namespace)],
+        unsimulated=["The snapshot does not show what nodes the autoscaler could add."],
+        verify=search.verification(),
+    )
 
 
 def _prospects(search: ProblemSearch) -> list[tuple[Prospect, Shape]]:
