@@ -61,3 +61,13 @@ def test_a_release_that_outgrew_its_quota_is_rolled_back_first(before, first):
     found = report(marked(deployment, HELM), new_set, old_set, old, defaults, r.quota({"requests.cpu": "1"}))
     assert "limitrange-default" in [each.code for each in found.causes]
     assert first in found.remedies[0].kind
+
+
+def test_nodes_shared_by_a_crowd_are_not_ordered_in_a_lost_zone():
+    lost, taint = k.ZONES[1], k.taint("node.kubernetes.io/unreachable")
+    silent = [{"type": "Ready", "status": "Unknown", "lastTransitionTime": r.THEN}]
+    dead = [r.live(k.node(name, zone=lost, taints=[taint]), conditions=silent) for name in "cd"]
+    crowd = [build.deployed(k.deployment(f"web{n}", 5, cpu="3"), *[None] * 5) for n in range(12)]
+    full = [build.running(k.pod(f"on-{name}", cpu="3"), name) for name in "ab"]
+    added = [each for fix in report(r.nodes(), dead, *full, *crowd).remedies for each in fix.add_nodes]
+    assert added and all(each.like in "ab" and lost not in each.labels.values() for each in added)
