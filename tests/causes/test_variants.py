@@ -70,6 +70,17 @@ def both(message):
     return [each for name in "pq" for each in stuck(k.deployment(name), event=("FailedMount", message))]
 
 
+def placed(**status):
+    *owners, pod = build.deployed(k.deployment("app"), "a")
+    owners = [r.live(each, observedGeneration=1, replicas=1, readyReplicas=0) for each in owners]
+    return [*owners, r.live(pod, **status)]
+
+
+GATE = {"type": "Ready", "status": "False", "reason": "ReadinessGatesNotReady"}
+GATE["message"] = 'corresponding condition of pod readiness gate "x.io/lb" does not exist.'
+PRESSED = r.live(k.node("a"), conditions=[{"type": t, "status": "True"} for t in ("Ready", "DiskPressure")])
+REJECTED = "Pod was rejected: The node had condition: [DiskPressure]. "
+ENDING = f"{r.FORBIDDEN}unable to create new content in namespace shop because it is being terminated"
 QUOTA = (
     f"{r.FORBIDDEN}exceeded quota: compute, requested: requests.cpu=500, used: requests.cpu=0, "
     "limited: requests.cpu=4"
@@ -147,6 +158,13 @@ CASES = {
     ),
     "Job's typo": (pending(k.job("app", cpu="500")), "500m", "replace --force"),
     "operator's typo": ([marked(r.waiting(cpu="500"), OPERATOR)], "500m", "edit db.x.io/main"),
+    "readiness gate": (placed(conditions=[GATE]), "gate x.io/lb", "controller that sets x.io/lb"),
+    "namespace ending": (r.refused_deployment(ENDING), "being terminated", "finish being deleted"),
+    "disk pressure": (
+        [*placed(phase="Failed", reason="Evicted", message=REJECTED, conditions=[]), PRESSED, k.node("b")],
+        "DiskPressure",
+        "Relieve the DiskPressure on a",
+    ),
     "misspelt pool": (
         pending(k.deployment("app", nodeSelector={"pool": "genral"})) + r.nodes(labels={"pool": "general"}),
         "pool=genral",

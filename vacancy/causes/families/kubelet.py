@@ -1,5 +1,6 @@
 """Pods that were placed, and that the kubelet then refused or could not start."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -27,6 +28,7 @@ _REFUSALS = frozenset(
         "TopologyAffinityError", "SMTAlignmentError", "PodOSNotSupported", "SysctlForbidden", "AppArmor",
     }
 )  # fmt: skip
+_PRESSURE = re.compile(r"(?:Disk|Memory|PID)Pressure")
 _USUAL_START = timedelta(minutes=1)
 
 
@@ -45,6 +47,11 @@ class KubeletRejected(WorkloadCause):
     advice = ()
     lesson = ""
 
+    @property
+    def pressures(self) -> list[str]:
+        """The node's conditions for which it refused, such as DiskPressure."""
+        return _PRESSURE.findall(self.message)
+
     def summary(self, voice: Voice) -> str:
         runs, bare = voice.pick("runs", "ran"), self.subject.kind == "Pod"
         outcome = {
@@ -60,7 +67,8 @@ class KubeletRejected(WorkloadCause):
 
     def brief(self, voice: Voice) -> str:
         refused = f"The kubelet on {listed(self.nodes, most=2)} refused {voice.pick('it', self.name(voice))}"
-        return f"{refused}: {self.reason}." if self.reason else f"{refused}."
+        reason = listed(self.pressures) or self.reason
+        return f"{refused}: {reason}." if reason else f"{refused}."
 
     def clause(self, voice: Voice) -> str:
         what = "pod" if self.subject.kind == "Pod" else f"{count(self.pods, 'pod')} of"

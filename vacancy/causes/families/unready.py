@@ -1,5 +1,6 @@
 """Missing pods that no other rule has accounted for, so that no workload is short of pods unseen."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from vacancy.findings.finding import Finding
 from vacancy.simulate.members import by_workload
 
 WARM_UP = timedelta(minutes=5)
+_GATE = re.compile(r'readiness gate "([\w./-]+)"')
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class PodsNotReady(WorkloadCause):
     example: ObjectRef
     container: str  # one of the example's that is not ready
     waiting: str  # that container's reason, if it is not running
+    gates: tuple[
+        str, ...
+    ] = ()  # the example's readiness gates that are unmet, while its containers are ready
 
     code = "not-ready"
     role = Role.BLOCKER
@@ -49,6 +54,9 @@ class PodsNotReady(WorkloadCause):
         return f"{self.name(voice)} {voice.have()} {count(self.pods, 'pod')} placed but not ready"
 
     def _why(self, voice: Voice) -> str:
+        if self.gates:
+            gates = f"readiness gate{'s' * (len(self.gates) > 1)} {self.own(voice, listed(self.gates))}"
+            return f"no controller {voice.have()} set its {gates} to True"
         if not self.container:
             return f"its Ready condition {voice.be()} not true"
         fails = f"{voice.pick('has', 'had')} not passed its probe"
@@ -206,7 +214,9 @@ def _not_ready(ref: ObjectRef, pods: Sequence[Pod]) -> Finding:
     faults = [_fault(pod) for pod in pods[:20]]
     (commonest, _), *_ = Counter(fault[:2] for fault in faults).most_common(1)
     at = next(index for index, fault in enumerate(faults) if fault[:2] == commonest)
-    cause = PodsNotReady(ref, len(pods), pods[at].ref, *commonest)
+    ready = pods[at].status.condition("Ready")
+    gates = _GATE.findall(ready.message) if ready and ready.reason == "ReadinessGatesNotReady" else []
+    cause = PodsNotReady(ref, len(pods), pods[at].ref, *commonest, tuple(gates))
     return Finding.of(cause, [faults[at][2]], pods=(pod.key for pod in pods))
 
 

@@ -73,6 +73,15 @@ def answer_refusal(cause: CreationRefused, _: ProblemSearch) -> Fix:
             commands=[kubectl("get", "mutatingwebhookconfigurations,validatingwebhookconfigurations")],
             unsimulated=["An overloaded API server times out in the same way."],
         )
+    if "because it is being terminated" in cause.message:
+        name = cause.workload.namespace
+        return Fix(
+            kind="recreate-namespace",
+            summary=f"Let namespace {name} finish being deleted, then create it and its contents again",
+            commands=[kubectl("describe", f"namespace/{name}")],
+            warning="A deletion cannot be called off. The namespace's conditions say what holds it up.",
+            unsimulated=["The snapshot does not show whether the deletion was meant."],
+        )
     return Fix(
         kind="comply",
         summary=f"Correct what the refusal names, in {cause.subject.name} or in the check that refuses it",

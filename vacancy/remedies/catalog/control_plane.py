@@ -7,13 +7,15 @@ from vacancy.causes.families.controllers import (
     OldPodLingers,
     OldPodStopping,
 )
+from vacancy.causes.families.kubelet import KubeletRejected
 from vacancy.causes.families.nodes import NodeUnhealthy, ZoneDown
 from vacancy.causes.families.schedulers import KUBE_SCHEDULER, DefaultSchedulerDown, SchedulerFailed
 from vacancy.causes.families.spread import TopologySpreadUnmet
 from vacancy.causes.families.unready import PodsNotReady, PodsUnseen, PodsWarmingUp
 from vacancy.causes.leases import SYSTEM, Lapse
 from vacancy.cluster.kubectl import kubectl
-from vacancy.cluster.node import ZONE
+from vacancy.cluster.node import ZONE, Node
+from vacancy.cluster.wording import listed
 from vacancy.fixes.fix import Fix
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import advise, fix_for, no_fix
@@ -116,11 +118,36 @@ def forget_zone(cause: ZoneDown, search: ProblemSearch) -> Fix | None:
     )
 
 
+@fix_for(KubeletRejected)
+def relieve_pressure(cause: KubeletRejected, search: ProblemSearch) -> Fix | None:
+    nodes = filter(None, (search.context.cluster.snapshot.get(Node, name) for name in cause.nodes))
+    pressed = [node for node in nodes if any(map(node.status.holds, cause.pressures))]
+    if not pressed:
+        return None
+    return Fix(
+        kind="relieve-pressure",
+        summary=f"Relieve the {listed(cause.pressures)} on {listed([each.name for each in pressed], most=3)}",
+        objects=[each.ref for each in pressed],
+        commands=[kubectl("describe", f"node/{pressed[0].name}")],
+        warning="Until then its kubelet refuses new pods, so deleting the rejected ones does not help.",
+        unsimulated=["The snapshot does not show what uses the node up."],
+    )
+
+
 @fix_for(PodsNotReady)
 def read_the_application(cause: PodsNotReady, search: ProblemSearch) -> Fix | None:
     pod, container = cause.example, ("-c", cause.container) if cause.container else ()
     if search.has(NodeUnhealthy):
         return None
+    if cause.gates:
+        return Fix(
+            kind="readiness-gate",
+            rank=8,
+            summary=f"Check the controller that sets {listed(cause.gates)}, often a load balancer's",
+            objects=[cause.subject],
+            commands=[kubectl("describe", f"pod/{pod.name}", namespace=pod.namespace)],
+            unsimulated=["The snapshot does not show why the gate is unmet."],
+        )
     return Fix(
         kind="application",
         rank=8,
