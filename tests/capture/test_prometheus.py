@@ -10,6 +10,7 @@ from tests.prometheus import PrometheusServer
 from tests.receiver import Receiver
 from vacancy.capacity.sizing import Sizer
 from vacancy.cluster.errors import InvalidInput
+from vacancy.cluster.reference import ObjectRef
 
 END = int(NOW.timestamp())
 SPIKE = END - 86400 - 7 * 120
@@ -46,7 +47,7 @@ def test_usage_from_a_real_server_sizes_a_workload_and_keeps_a_brief_peak(server
     snapshot = build.snapshot(
         build.deployed(k.deployment("web", cpu="1", memory="2Gi"), "a"), captured_at=NOW
     )
-    sizing = Sizer(snapshot, series=series).workload("Deployment/shop/web")
+    sizing = Sizer(snapshot, series=series).workload(ObjectRef("Deployment/shop/web"))
     assert sizing.requests() == {"app": {"cpu": "230m", "memory": "600Mi"}}
 
 

@@ -132,7 +132,8 @@ def test_a_resource_that_is_not_offered_differs_from_one_that_is_used_up(stage, 
         k.deployment("encode", **wanting("example.com/fpga")),
         k.deployment("pages", **wanting("hugepages-2Mi", "2Mi")),
     )
-    result = look()
+    # The node has only just joined, which text cannot show: it does not say when it was printed.
+    result = look(unprinted=["device-not-advertised"])
     assert result.of("encode").keys() == result.of("pages").keys() == {ROOM, "resource-not-offered"}
     assert "gpu-0 lists it as 0" in result.of("encode")["resource-not-offered"].summary
     assert result.of("train").keys() == {ROOM}
