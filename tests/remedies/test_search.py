@@ -186,11 +186,11 @@ def test_a_barred_pod_is_judged_again_once_its_spread_or_the_nodes_change():
     cluster = Cluster.of(build.snapshot(*Production(12, 1, zone_down=True).objects()))
     shapes = judge_waiting(cluster)
     barred, fork, waiting = BarredPods(cluster, shapes), cluster.fork(), set(cluster.waiting_rows())
-    assert barred.still(fork) == waiting
+    assert set(barred.still(fork)) == waiting
     fork.remove(next(row for row in members(fork, shapes[0].workload) if row not in waiting))
-    assert waiting - barred.still(fork) == set(map(cluster.pods.row, shapes[0].pods))
+    assert waiting - set(barred.still(fork)) == set(map(cluster.pods.row, shapes[0].pods))
     fork.remove_nodes([0])
-    assert not barred.still(fork)
+    assert not len(barred.still(fork))
 
 
 def test_every_problem_of_a_crowd_is_searched_and_pods_that_fit_get_no_nodes():

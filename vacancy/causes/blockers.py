@@ -93,7 +93,7 @@ class Blockers:
 
     def _excuse_leaving_pods(self, masks: dict[str, Mask]) -> None:
         """A dead or draining node only looks full while its evicted pods linger."""
-        down = self.scope & self._union(each.nodes for each in self._local if _out_of_service(each))
+        down = self.scope & self._union(each.nodes for each in self._local if out_of_service(each))
         if down.any():
             later = self._by_code(self._after_deletions().rejections)
             for code in masks:
@@ -126,7 +126,7 @@ def _reserves(rejection: Rejection) -> bool:
     return taint is not None and not (taint.marks_failure or taint.key == CORDON.key)
 
 
-def _out_of_service(rejection: Rejection) -> bool:
+def out_of_service(rejection: Rejection) -> bool:
     return closes(rejection) and not _reserves(rejection)
 
 

@@ -1,9 +1,10 @@
 """An unplaced pod under diagnosis. It stands for all those that the scheduler cannot tell from it."""
 
+from collections.abc import Hashable
 from datetime import timedelta
 from functools import cached_property
 
-from vacancy.causes.blockers import Blockers
+from vacancy.causes.blockers import Blockers, out_of_service
 from vacancy.causes.state import ClusterState
 from vacancy.causes.words import NodeNames
 from vacancy.cluster.events import Event
@@ -51,6 +52,12 @@ class PendingPod:
     @cached_property
     def blockers(self) -> Blockers:
         return Blockers(self.verdict, self.state, lambda: self.after_deletions)
+
+    @property
+    def pattern(self) -> Hashable:
+        """Equal for pods whose `blockers` have the same codes on the same nodes."""
+        lingering = len(self.state.leaving) and any(map(out_of_service, self.verdict.rejections))
+        return self.verdict.pattern, lingering and self.after_deletions.pattern
 
     @property
     def selector(self) -> tuple[str, ...]:

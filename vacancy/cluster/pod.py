@@ -18,6 +18,7 @@ from vacancy.cluster.selectors import Taint, Toleration
 from vacancy.cluster.storage import ClaimSpec, DiskSources
 
 DEFAULT_SCHEDULER = "default-scheduler"
+FINISHED = ("Succeeded", "Failed")
 ALL_CONTAINERS = "all-containers"  # stands for the containers of a pod that only a node's table names
 
 
@@ -150,7 +151,7 @@ class Pod(Resource):
 
     @property
     def finished(self) -> bool:
-        return self.status.phase in ("Succeeded", "Failed")
+        return self.status.phase in FINISHED
 
     @property
     def unplaced(self) -> bool:

@@ -1,15 +1,15 @@
 """What a pod reserves, by the scheduler's arithmetic."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from enum import IntEnum
+from functools import reduce
 
 from vacancy.cluster.container import Container, ContainerStatus
 from vacancy.cluster.pod import Pod, PodSpec, PodStatus
 from vacancy.cluster.quantity import CPU, MEMORY, Amounts, Quantity, amounts, from_milli, milli
 
-# Sums are exact in thousandths and rounded up once per pod. On a Counter, + adds and | takes the larger.
-Thousandths = Counter[str]
+# Sums are exact in thousandths and rounded up once per pod. A Counter would take three times as long.
+Thousandths = dict[str, int]
 
 
 class ResizeRules(IntEnum):
@@ -32,14 +32,27 @@ def spec_requests(spec: PodSpec) -> Amounts:
 
 def pod_requests(pod: Pod, rules: ResizeRules = ResizeRules.BY_CONTAINER) -> Amounts:
     """What a pod holds on its node, which during an in-place resize can differ from its spec."""
-    if not pod.spec.node_name or rules == ResizeRules.NONE:
+    if not may_be_resized(pod, rules):
         return spec_requests(pod.spec)
     status, infeasible = pod.status, resize_infeasible(pod)
     total = _by_pod(pod) if rules == ResizeRules.BY_POD else _by_container(pod)
     if rules < ResizeRules.POD_LEVEL or status.resources is None:
         return _requests(pod.spec, total)
     granted = _granted(status)
-    return _requests(pod.spec, total, lambda name, wanted: max(granted[name], 0 if infeasible else wanted))
+    return _requests(
+        pod.spec, total, lambda name, wanted: max(granted.get(name, 0), wanted * (not infeasible))
+    )
+
+
+def may_be_resized(pod: Pod, rules: ResizeRules) -> bool:
+    """If not, it holds just what its spec requests."""
+    status = pod.status
+    if not (pod.spec.node_name and rules):
+        return False
+    for each in (status, *status.container_statuses, *status.init_container_statuses):
+        if each.resources is not None or each.allocated_resources:
+            return True
+    return resize_infeasible(pod)
 
 
 def resize_infeasible(pod: Pod) -> bool:
@@ -58,7 +71,7 @@ def _by_container(pod: Pod) -> Thousandths:
             return _wanted(container)
         if not container.sidecar and container in pod.spec.init_containers:
             return _wanted(container)
-        return _granted(status) if infeasible else _granted(status) | _wanted(container)
+        return _granted(status) if infeasible else _larger(_granted(status), _wanted(container))
 
     return _aggregate(pod.spec, held)
 
@@ -70,7 +83,7 @@ def _by_pod(pod: Pod) -> Thousandths:
         status = statuses.get(container.name)
         if status and status.allocated_resources:
             return _thousandths(status.allocated_resources)
-        return Counter() if infeasible else _wanted(container)
+        return {} if infeasible else _wanted(container)
 
     def actuated(container: Container) -> Thousandths:
         status = statuses.get(container.name)
@@ -80,8 +93,8 @@ def _by_pod(pod: Pod) -> Thousandths:
     if pod.status.allocated_resources and pod.status.resources and pod.status.resources.requests:
         granted = _granted(pod.status)
     else:
-        granted = _aggregate(pod.spec, allocated) | _aggregate(pod.spec, actuated)
-    return granted if infeasible else granted | _aggregate(pod.spec, _wanted)
+        granted = _larger(_aggregate(pod.spec, allocated), _aggregate(pod.spec, actuated))
+    return granted if infeasible else _larger(granted, _aggregate(pod.spec, _wanted))
 
 
 def _statuses(pod: Pod) -> dict[str, ContainerStatus]:
@@ -89,14 +102,15 @@ def _statuses(pod: Pod) -> dict[str, ContainerStatus]:
 
 
 def _aggregate(spec: PodSpec, held: Callable[[Container], Thousandths]) -> Thousandths:
-    sidecars: Thousandths = Counter()
-    start_up: Thousandths = Counter()
+    sidecars: Thousandths = {}
+    start_up: Thousandths = {}
     for container in spec.init_containers:
         if container.sidecar:
-            sidecars += held(container)
+            sidecars = _sum(sidecars, held(container))
         else:
-            start_up |= sidecars + held(container)
-    return sum(map(held, spec.containers), sidecars) | start_up
+            start_up = _larger(start_up, _sum(sidecars, held(container)))
+    total = reduce(_sum, map(held, spec.containers), sidecars)
+    return _larger(total, start_up) if start_up else total
 
 
 def _requests(
@@ -107,8 +121,8 @@ def _requests(
         for name, quantity in (limits | spec.resources.requests).items():
             if name in (CPU, MEMORY) or name.startswith("hugepages-"):
                 total[name] = pod_level(name, milli(quantity))
-    total += _thousandths(spec.overhead or {})
-    return {name: from_milli(name, value) for name, value in total.items()}
+    total = _sum(total, _thousandths(spec.overhead)) if spec.overhead else total
+    return {name: from_milli(name, value) for name, value in total.items() if value > 0}
 
 
 def _wanted(container: Container) -> Thousandths:
@@ -117,8 +131,16 @@ def _wanted(container: Container) -> Thousandths:
 
 def _granted(status: ContainerStatus | PodStatus) -> Thousandths:
     actuated = status.resources.requests if status.resources else {}
-    return _thousandths(actuated) | _thousandths(status.allocated_resources or {})
+    return _larger(_thousandths(actuated), _thousandths(status.allocated_resources or {}))
 
 
 def _thousandths(resources: Mapping[str, Quantity]) -> Thousandths:
-    return Counter({name: milli(quantity) for name, quantity in resources.items()})
+    return {name: milli(quantity) for name, quantity in resources.items()}
+
+
+def _sum(one: Thousandths, other: Thousandths) -> Thousandths:
+    return {name: n for name in one | other if (n := one.get(name, 0) + other.get(name, 0)) > 0}
+
+
+def _larger(one: Thousandths, other: Thousandths) -> Thousandths:
+    return {name: n for name in one | other if (n := max(one.get(name, 0), other.get(name, 0))) > 0}

@@ -1,11 +1,12 @@
 """Label selectors, node selectors, taints and tolerations."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import Annotated
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Generic, TypeVar
 
 from vacancy.cluster.meta import FEW, ONE_PER_NODE, Fields, Int64, Labels, Name
 
+T = TypeVar("T")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
 
@@ -62,9 +63,20 @@ class LabelSelector(Fields):
     def requirements(self) -> tuple[Requirement, ...]:
         return equalities(self.match_labels) + self.match_expressions
 
+    @property
+    def choices(self) -> list[tuple[str, Collection[str]]]:
+        """Each label that a pod must have, with the values that it may take."""
+        found: list[tuple[str, Collection[str]]] = [
+            (key, (value,)) for key, value in self.match_labels.items()
+        ]
+        for each in self.match_expressions:
+            found += [(each.key, dict.fromkeys(each.values))] if each.operator == "In" else []
+        return found
+
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return self.match_labels.items() <= labels.items() and all(
-            requirement.accepts(labels.get(requirement.key)) for requirement in self.match_expressions
+        return self.match_labels.items() <= labels.items() and (
+            not self.match_expressions
+            or all(each.accepts(labels.get(each.key)) for each in self.match_expressions)
         )
 
     def narrowed(self, keys: Iterable[str], labels: Labels, operator: str = "In") -> "LabelSelector":
@@ -74,6 +86,28 @@ class LabelSelector(Fields):
 
     def __str__(self) -> str:
         return ", ".join(map(str, self.requirements)) or "any labels"
+
+
+class SelectorIndex(Generic[T]):
+    """Things that have selectors, each filed under a label that a pod must have to match it."""
+
+    def __init__(self) -> None:
+        self._filed: dict[tuple[str, str] | None, list[T]] = {}
+
+    def add(self, selector: LabelSelector | None, thing: T) -> None:
+        if selector is None:
+            return
+        choices = [[(key, value) for value in values] for key, values in selector.choices]
+        rarest = min(
+            choices, key=lambda each: sum(len(self._filed.get(one, ())) for one in each), default=None
+        )
+        for label in [None] if rarest is None else rarest:
+            self._filed.setdefault(label, []).append(thing)
+
+    def candidates(self, labels: Labels) -> list[T]:
+        """Every one that matches these labels, and perhaps some that do not."""
+        filed = self._filed
+        return [each for label in (None, *labels.items()) for each in filed.get(label, ())] if filed else []
 
 
 class NodeSelectorTerm(Fields):

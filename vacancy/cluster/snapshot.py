@@ -1,11 +1,11 @@
 """A cluster at one moment, and how much of it is known."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
-from itertools import chain
-from typing import TypeVar, cast
+from itertools import chain, groupby
+from typing import Any, TypeVar, cast
 
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kinds import KINDS
@@ -16,6 +16,7 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import Deployment
 
+T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
 
 
@@ -61,15 +62,24 @@ class Snapshot:
         self._by_key: dict[type[Resource], dict[str, Resource]] = {}
         self._by_namespace: dict[type[Resource], defaultdict[str, list[Resource]]] = {}
         self._by_controller: dict[type[Resource], defaultdict[ObjectRef | None, list[Resource]]] = {}
+        self._memory: dict[Hashable, Any] = {}
         self.add(objects)
 
     def add(self, objects: Iterable[Resource]) -> None:
         """For whoever is still assembling the snapshot; the objects must be new to it."""
-        for item in objects:
-            self._objects[type(item)].append(item)
+        for kind, items in groupby(objects, type):
+            self._objects[kind] += items
         self._by_key.clear()
         self._by_namespace.clear()
         self._by_controller.clear()
+        self._memory.clear()
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Cache something that depends on the objects alone."""
+        if key not in self._memory:
+            self._memory[key] = compute()
+        found: T = self._memory[key]
+        return found
 
     def holding(self, objects: Iterable[Resource]) -> "Snapshot":
         """The same moment with these objects instead. It knows no more kinds than this one does."""
@@ -143,7 +153,7 @@ class Snapshot:
         """Finding no problem is an all-clear only if this is empty."""
         hidden = {
             BlindSpot.PODS: not self.knows(Pod),
-            BlindSpot.UNPLACED_PODS: any(pod.tabled for pod in self.all(Pod)),
+            BlindSpot.UNPLACED_PODS: any(pod.tabled for pod in self.all(Pod) if not pod.status.phase),
             BlindSpot.NODES: not self.knows(Node),
             BlindSpot.WORKLOADS: not self.knows(Deployment),
         }

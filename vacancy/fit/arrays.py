@@ -58,36 +58,48 @@ def ranks(*keys: Ints) -> Ints:
 
 
 class LazyColumn(Generic[Item]):
-    """One value per item, each computed once."""
+    """One value per item, each computed once. With `bounds`, item i stands for the positions from
+    `bounds[i]` up to `bounds[i + 1]`."""
 
-    def __init__(self, items: list[Item], value: Callable[[Item], object], dtype: type = np.int64) -> None:
-        self._items, self._value = items, value
+    def __init__(
+        self,
+        items: list[Item],
+        value: Callable[[Item], object],
+        dtype: type = np.int64,
+        bounds: list[int] | None = None,
+    ) -> None:
+        self._items, self._value, self._bounds, self._done = items, value, bounds, 0
         self._buffer: NDArray[Any] = np.zeros(0, dtype)
         self._filled = self._buffer
 
     def __call__(self) -> NDArray[Any]:
-        done, size = len(self._filled), len(self._items)
-        if done < size:
+        if self._done < len(self._items):
+            values: Any = list(map(self._value, self._items[self._done :]))
+            start, size = len(self._filled), self._bounds[-1] if self._bounds else len(self._items)
+            if self._bounds and len(values) < size - start:
+                values = np.array(values, self._buffer.dtype).repeat(np.diff(self._bounds[self._done :]))
             if len(self._buffer) < size:
                 self._buffer = padded(self._buffer, size + size // 4, 0)
-            self._buffer[done:size] = list(map(self._value, self._items[done:]))
-            self._filled = self._buffer[:size]
+            self._buffer[start:size] = values
+            self._filled, self._done = self._buffer[:size], len(self._items)
         return self._filled
 
 
 class LazyIndex(Generic[Item, Key]):
-    """The positions of the items that have each key."""
+    """The positions of the items that have each key. `bounds` is as in a LazyColumn."""
 
-    def __init__(self, items: list[Item], keys: Callable[[Item], Iterable[Key]]) -> None:
-        self._items, self._keys, self._done = items, keys, 0
+    def __init__(
+        self, items: list[Item], keys: Callable[[Item], Iterable[Key]], bounds: list[int] | None = None
+    ) -> None:
+        self._items, self._keys, self._bounds, self._done = items, keys, bounds, 0
         self._rows: defaultdict[Key, list[int]] = defaultdict(list)
 
     def __call__(self) -> dict[Key, list[int]]:
         if self._done < len(self._items):
-            rows, keys = self._rows, self._keys
-            for row, item in enumerate(self._items[self._done :], self._done):
+            rows, keys, bounds = self._rows, self._keys, self._bounds
+            for at, item in enumerate(self._items[self._done :], self._done):
                 for key in keys(item):
-                    rows[key].append(row)
+                    rows[key] += range(bounds[at], bounds[at + 1]) if bounds else (at,)
             self._done = len(self._items)
         return self._rows
 

@@ -25,7 +25,8 @@ class Attempt:
     unknowns: list[Gap] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.has_volumes = any(volume.attaches for volume in self.pod.spec.volumes)
+        volumes = self.pod.spec.volumes
+        self.has_volumes = bool(volumes) and any(volume.attaches for volume in volumes)
         if in_a_gang(self.pod, self.cluster.snapshot):
             self.doubts(IN_A_GANG)
 

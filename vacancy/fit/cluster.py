@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from vacancy.cluster.node import Node
-from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod
+from vacancy.cluster.pod import DEFAULT_SCHEDULER, FINISHED, Pod
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.arrays import Ints, ints, padded, sum_by
@@ -26,7 +26,7 @@ class Cluster:
         self.snapshot = snapshot
         self.release = Release.of(snapshot)
         self.nodes = Nodes(snapshot.all(Node))
-        unfinished = (pod for pod in snapshot.all(Pod) if not pod.finished)
+        unfinished = (pod for pod in snapshot.all(Pod) if pod.status.phase not in FINISHED)
         self.pods = Pods(unfinished, resizes=self.release.resize_rules)
         self.volumes = Volumes(snapshot)
         self.devices = Devices(snapshot, self.release, self.pods)
@@ -34,6 +34,8 @@ class Cluster:
         self.captured_pods = len(self.pods)  # later rows are those that simulations add to the shared table
         self._node_of = ints([rows.get(pod.spec.node_name, GONE) for pod in self.pods.items])
         self.nominated = dict(self._nominations())  # pod row -> node row
+        self._requested: dict[str, Ints] = {}
+        self._spare: dict[str, Ints] = {}
         self._tallies: dict[Hashable, tuple[Callable[[], Ints], Ints]] = {}
         self._memory: dict[Hashable, Any] = {}
 
@@ -51,7 +53,7 @@ class Cluster:
     @property
     def node_of(self) -> Ints:
         """Each pod row's node row, or WAITING, or GONE. Rows that another fork added are GONE."""
-        size = len(self.pods)
+        size = len(self.pods.items)
         if len(self._node_of) < size:
             self._node_of = padded(self._node_of, size + 256, GONE)
         return self._node_of[:size]
@@ -62,7 +64,7 @@ class Cluster:
 
         def names() -> list[str]:
             offered = {name for node in self.nodes.items for name in node.status.allocatable}
-            requested = {name for amounts in self.pods.footprints.values() for name in amounts}
+            requested = {name for amounts in self.pods.footprints for name in amounts}
             return [CPU, MEMORY, PODS, *sorted((offered | requested) - {CPU, MEMORY, PODS})]
 
         return self.nodes.remember("resources", names)
@@ -71,7 +73,8 @@ class Cluster:
         """Cache something until the next change."""
         if key not in self._memory:
             self._memory[key] = compute()
-        return cast(T, self._memory[key])
+        found: T = self._memory[key]
+        return found
 
     def total(self, values: Ints) -> Ints:
         """Add up one value per pod row into one per node."""
@@ -88,19 +91,28 @@ class Cluster:
         return self._tallies[key][1]
 
     def requested(self, resource: str) -> Ints:
-        pods = self.pods
-        return self.tally(resource, lambda: pods.requests(resource))
+        if resource not in self._requested:
+            self._requested[resource] = self.total(self.pods.requests(resource))
+        return self._requested[resource]
+
+    def spare(self, resource: str) -> Ints:
+        """Allocatable less requested. Unlike `free`, the array itself changes when a pod is bound."""
+        if resource not in self._spare:
+            self._spare[resource] = self.nodes.allocatable(resource) - self.requested(resource)
+        return self._spare[resource]
 
     def free(self, resource: str) -> Ints:
         """Negative on a node that is overcommitted. Where a device class serves it, its free devices."""
-        return self.remember(("free", resource), lambda: self._free(resource))
+        free: Ints | None = self._memory.get(key := ("free", resource))
+        if free is None:
+            free = self._memory[key] = self._free(resource)
+        return free
 
     def _free(self, resource: str) -> Ints:
-        allocatable = self.nodes.allocatable(resource)
-        free = allocatable - self.requested(resource)
         if resource in self.devices.extended:
-            return np.where(allocatable == 0, self.devices.free(resource, self.nodes), free)
-        return free
+            served = self.nodes.allocatable(resource) == 0
+            return np.where(served, self.devices.free(resource, self.nodes), self.spare(resource))
+        return self.spare(resource).copy()
 
     def rows_on(self, node: int) -> list[int]:
         """Scans once; if asked again before any change, sorts all pods by node instead."""
@@ -129,7 +141,8 @@ class Cluster:
         for resource in (CPU, MEMORY, PODS):
             self.requested(resource)
         other._tallies = {key: (values, totals.copy()) for key, (values, totals) in self._tallies.items()}
-        other._memory = {}
+        other._requested = {resource: totals.copy() for resource, totals in self._requested.items()}
+        other._spare, other._memory = {}, {}
         return other
 
     def add(self, pod: Pod, node: int = WAITING) -> int:
@@ -144,13 +157,11 @@ class Cluster:
     def bind(self, row: int, node: int) -> None:
         """Move a pod to a node, or to WAITING. It gives up its devices, and takes those of the new node."""
         node_of = self.node_of
-        before, node_of[row] = node_of[row], node
-        if before >= 0 or node >= 0:
-            for values, totals in self._tallies.values():
-                if before >= 0:
-                    totals[before] -= values()[row]
-                if node >= 0:
-                    totals[node] += values()[row]
+        before, node_of[row] = node_of.item(row), node
+        if before >= 0:
+            self._charge(row, before, -1)
+        if node >= 0:
+            self._charge(row, node, 1)
         if self.devices.exist:
             if before >= 0 or node == GONE:
                 self.devices.holdings.release(row)
@@ -158,6 +169,16 @@ class Cluster:
                 self.devices.allocate(row, self.nodes, node)
         self.nominated.pop(row, None)
         self._memory = {}
+
+    def _charge(self, row: int, node: int, sign: int) -> None:
+        requested, spare = self._requested, self._spare
+        for resource, amount in self.pods.amounts(row).items():
+            if resource in requested:
+                requested[resource][node] += sign * amount
+            if resource in spare:
+                spare[resource][node] -= sign * amount
+        for values, totals in self._tallies.values():
+            totals[node] += sign * values()[row]
 
     def remove(self, row: int) -> None:
         self.bind(row, GONE)
@@ -167,7 +188,8 @@ class Cluster:
         self.nodes = self.nodes.with_nodes(nodes)
         size = len(self.nodes)
         self._tallies = {key: (of, padded(totals, size, 0)) for key, (of, totals) in self._tallies.items()}
-        self._memory = {}
+        self._requested = {resource: padded(totals, size, 0) for resource, totals in self._requested.items()}
+        self._spare, self._memory = {}, {}
 
     def remove_nodes(self, rows: Sequence[int]) -> None:
         """The pods still on them go too."""
@@ -176,7 +198,7 @@ class Cluster:
         self.node_of[lost] = GONE
         for row in lost.tolist() if self.devices.exist else ():
             self.devices.holdings.release(row)
-        for _, totals in self._tallies.values():
+        for totals in (*self._requested.values(), *(totals for _, totals in self._tallies.values())):
             totals[list(rows)] = 0
         self.nominated = {pod: node for pod, node in self.nominated.items() if self.nodes.present[node]}
-        self._memory = {}
+        self._spare, self._memory = {}, {}

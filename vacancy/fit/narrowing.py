@@ -38,8 +38,9 @@ class Narrowing:
 
     @property
     def names(self) -> frozenset[str] | None:
-        sets = [names for names in (self.by_affinity, self.by_volumes) if names is not None]
-        return reduce(and_, sets) if sets else None
+        if self.by_affinity is None or self.by_volumes is None:
+            return self.by_volumes if self.by_affinity is None else self.by_affinity
+        return self.by_affinity & self.by_volumes
 
     @property
     def conflict(self) -> str | None:

@@ -33,6 +33,10 @@ class Column(Generic[Key]):
         return self.codes >= 0
 
     @cached_property
+    def has_gaps(self) -> bool:
+        return not self.present.all()
+
+    @cached_property
     def unique(self) -> bool:
         """Whether no two nodes share a value, as with a hostname."""
         return len(self.code_of) == int(np.count_nonzero(self.present))
@@ -57,23 +61,33 @@ class Nodes:
         self.row = {name: row for row, name in enumerate(self.names)}
         # A removed node keeps its row, so that rows mean the same before and after a change.
         self.present: Mask = np.ones(len(items), np.bool_)
+        self.all_present = True
+        self._labels = set[str]().union(*(node.metadata.labels for node in items))
         self._origin: Nodes | None = None
-        self._latest: tuple[bytes, Nodes] | None = None
+        self._latest: tuple[Hashable, Nodes] | None = None
         self._edited: frozenset[int] = frozenset()
         self._memory: dict[Hashable, Any] = {}
+        self._of_present: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
         return len(self.items)
 
     def with_nodes(self, nodes: Sequence[Node]) -> "Nodes":
         """Add these nodes, or replace those of the same names."""
+        return self._changed(fingerprint(nodes), lambda: self._with(nodes))
+
+    def without(self, rows: Sequence[int]) -> "Nodes":
+        return self._changed(tuple(rows), lambda: self._without(rows))
+
+    def _changed(self, change: Hashable, derive: Callable[[], "Nodes"]) -> "Nodes":
         # A proof makes the same change many times over, and can share all that is known of the result.
-        key = fingerprint(nodes)
-        if self._latest is None or self._latest[0] != key:
-            self._latest = key, self._derive(nodes)
+        if self._latest is None or self._latest[0] != change:
+            table = derive()
+            table._of_present, table._latest = {}, None
+            self._latest = change, table
         return self._latest[1]
 
-    def _derive(self, nodes: Sequence[Node]) -> "Nodes":
+    def _with(self, nodes: Sequence[Node]) -> "Nodes":
         table = copy.copy(self)
         table.items, table.names, table.row = list(self.items), list(self.names), dict(self.row)
         for node in nodes:
@@ -82,12 +96,13 @@ class Nodes:
         table.present = padded(self.present, len(table), True)
         table._origin = self if self._origin is None else self._origin
         table._edited = self._edited | {table.row[node.name] for node in nodes}
-        table._memory, table._latest = {}, None
+        table._labels = self._labels.union(*(node.metadata.labels for node in nodes))
+        table._memory = {}
         return table
 
-    def without(self, rows: Sequence[int]) -> "Nodes":
+    def _without(self, rows: Sequence[int]) -> "Nodes":
         table = copy.copy(self)
-        table.present, table._latest = self.present.copy(), None
+        table.present, table.all_present = self.present.copy(), False
         table.present[list(rows)] = False
         return table
 
@@ -95,7 +110,15 @@ class Nodes:
         """Cache something that depends on the nodes alone, and not on which are present."""
         if key not in self._memory:
             self._memory[key] = compute()
-        return cast(T, self._memory[key])
+        found: T = self._memory[key]
+        return found
+
+    def remember_present(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Cache something that also depends on which are present."""
+        if key not in self._of_present:
+            self._of_present[key] = compute()
+        found: T = self._of_present[key]
+        return found
 
     def coded(self, name: Hashable, value: Callable[[Node], Key | None]) -> Column[Key]:
         return self.remember(("column", name), lambda: self._encode(name, value))
@@ -109,14 +132,16 @@ class Nodes:
         return Column(codes, code_of)
 
     def column(self, label: str) -> Column[str]:
+        if label not in self._labels:  # each pod of a crowd may select a label of its own that no node has
+            return self.remember("no label", lambda: Column(np.full(len(self), -1), {}))
         return self.coded(("label", label), lambda node: node.metadata.labels.get(label))
 
     def allocatable(self, resource: str) -> Ints:
-        def parse() -> Ints:
+        sizes: Ints | None = self._memory.get(key := ("allocatable", resource))
+        if sizes is None:
             column = self.coded(("offers", resource), lambda node: node.status.allocatable.get(resource, 0))
-            return ints([amount(resource, quantity) for quantity in column.values])[column.codes]
-
-        return self.remember(("allocatable", resource), parse)
+            sizes = self._memory[key] = ints([amount(resource, each) for each in column.values])[column.codes]
+        return sizes
 
     @property
     def taint_lists(self) -> Column[tuple[Taint, ...]]:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import chain
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import PODS, Amounts
-from vacancy.cluster.requests import ResizeRules, pod_requests, resize_infeasible, spec_requests
+from vacancy.cluster.requests import ResizeRules, may_be_resized, pod_requests, spec_requests
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.fit.arrays import Ints, Key, LazyColumn, LazyIndex, Mask, ints
+from vacancy.fit.replica_runs import run_starts
 from vacancy.fit.volumes import Attachable
 
 T = TypeVar("T")
@@ -22,56 +24,47 @@ _NO_ROWS = ints([])
 
 class Pods:
     def __init__(self, pods: Iterable[Pod], *, resizes: ResizeRules) -> None:
-        self._resizes, self._reads_pod_status = resizes, resizes >= ResizeRules.POD_LEVEL
+        self._resizes = resizes
         self.items: list[Pod] = []
-        self._amounts: list[Amounts] = []
-        self.footprints: dict[bytes, Amounts] = {}
+        self.samples: list[Pod] = []  # the first of each run of replicas
+        self.bounds = [0]  # run i has the rows from bounds[i] up to bounds[i + 1]
+        self.footprints: list[Amounts] = []  # by run
+        self._amounts: list[Amounts] = []  # by row
         # The claims of a simulated pod exist only in the fork that added it.
         self.simulated_volumes: dict[int, set[Attachable]] = {}
         self._lowest = (2**31, 0)
         self._rows: dict[int, int] = {}
+        self._needs: dict[bytes, Amounts] = {}
         self._memory: dict[Hashable, Any] = {}
-        self._matches: dict[Hashable, tuple[int, Ints]] = {}
-        self.extend(pods)
+        self._about: dict[tuple[int, str], tuple[Any, Pod]] = {}
+        self._selections: dict[Hashable, Selection] = {}
+        self.extend(list(pods))
 
     def __len__(self) -> int:
         return len(self.items)
 
-    def extend(self, pods: Iterable[Pod]) -> None:
-        start = len(self.items)
-        self.items.extend(pods)
-        earlier: object = None
-        for pod in self.items[start:]:
-            spec, status = pod.spec, pod.status
-            facts = (
-                spec.containers,
-                spec.init_containers,
-                spec.resources,
-                spec.overhead,
-                status.container_statuses,
-                status.init_container_statuses,
-                resize_infeasible(pod),
-                (status.resources, status.allocated_resources) if self._reads_pod_status else None,
-            )
-            # Replicas follow one another. Comparing them is quicker than encoding, and that than adding up.
-            if facts != earlier:
-                earlier, amounts = facts, self._footprint(fingerprint(facts), pod)
-            self._amounts.append(amounts)
-
-    def _footprint(self, key: bytes, pod: Pod) -> Amounts:
-        if (amounts := self.footprints.get(key)) is None:
-            amounts = self.footprints[key] = pod_requests(pod, self._resizes) | {PODS: 1}
-        return amounts
+    def extend(self, pods: Sequence[Pod]) -> None:
+        offset, starts = len(self.items), list(run_starts(pods)) if len(pods) != 1 else [0]
+        self.items += pods
+        for start, end in zip(starts, [*starts[1:], len(pods)], strict=False):
+            pod = pods[start]
+            held = pod_requests(pod, self._resizes) if may_be_resized(pod, self._resizes) else self.needs(pod)
+            self.samples.append(pod)
+            self.bounds.append(offset + end)
+            self.footprints.append(amounts := held | {PODS: 1})
+            self._amounts += [amounts] * (end - start)
 
     def needs(self, pod: Pod) -> Amounts:
         """What the scheduler must find free for a pod, which need not be in the table."""
         spec = pod.spec
         key = fingerprint((spec.containers, spec.init_containers, spec.resources, spec.overhead))
-        return self.remember(key, lambda: spec_requests(spec))
+        if (needs := self._needs.get(key)) is None:
+            needs = self._needs[key] = spec_requests(spec)
+        return needs
 
     def row(self, pod: Pod) -> int:
-        done = len(self._rows)
-        self._rows.update(zip(map(id, self.items[done:]), range(done, len(self.items)), strict=True))
+        if (done := len(self._rows)) < len(self.items):
+            self._rows.update(zip(map(id, self.items[done:]), range(done, len(self.items)), strict=True))
         return self._rows[id(pod)]
 
     def amounts(self, row: int) -> Amounts:
@@ -81,7 +74,15 @@ class Pods:
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._memory:
             self._memory[key] = compute()
-        return cast(T, self._memory[key])
+        found: T = self._memory[key]
+        return found
+
+    def about(self, pod: Pod, name: str, compute: Callable[[], T]) -> T:
+        """Cache something about one pod, which need not be in the table."""
+        if (known := self._about.get(key := (id(pod), name))) is None:
+            known = self._about[key] = compute(), pod  # which keeps its id from being reused
+        found: T = known[0]
+        return found
 
     def column(self, name: Hashable, value: Callable[[Pod], object], dtype: type = np.int64) -> Any:
         return self.remember(name, lambda: LazyColumn(self.items, value, dtype))()
@@ -89,30 +90,38 @@ class Pods:
     def index(self, name: Hashable, keys: Callable[[Pod], Iterable[Key]]) -> LazyIndex[Pod, Key]:
         return self.remember(name, lambda: LazyIndex(self.items, keys))
 
+    def run_column(self, name: Hashable, value: Callable[[Pod], object], dtype: type = np.int64) -> Any:
+        """A `column` of something that replicas have in common, as `run_starts` defines it."""
+        return self.remember(name, lambda: LazyColumn(self.samples, value, dtype, self.bounds))()
+
+    def run_index(self, name: Hashable, keys: Callable[[Pod], Iterable[Key]]) -> LazyIndex[Pod, Key]:
+        """Likewise an `index`."""
+        return self.remember(name, lambda: LazyIndex(self.samples, keys, self.bounds))
+
     def requests(self, resource: str) -> Ints:
         def column() -> LazyColumn[Amounts]:
-            return LazyColumn(self._amounts, lambda amounts: amounts.get(resource, 0))
+            return LazyColumn(self.footprints, lambda each: each.get(resource, 0), bounds=self.bounds)
 
         return self.remember(("requests", resource), column)()
 
     @property
     def priority(self) -> Ints:
-        return cast(Ints, self.column("priority", lambda pod: pod.spec.priority or 0))
+        return cast(Ints, self.run_column("priority", lambda pod: pod.spec.priority or 0))
 
     @property
     def lowest_priority(self) -> int:
         lowest, seen = self._lowest
-        if seen < len(self):
+        if seen < len(self.items):
             self._lowest = int(self.priority[seen:].min(initial=lowest)), len(self)
         return self._lowest[0]
 
     @property
     def daemon(self) -> Mask:
-        return cast(Mask, self.column("daemon", lambda pod: pod.daemon, np.bool_))
+        return cast(Mask, self.run_column("daemon", lambda pod: pod.daemon, np.bool_))
 
     @property
     def terminating(self) -> Mask:
-        return cast(Mask, self.column("terminating", lambda pod: pod.terminating, np.bool_))
+        return cast(Mask, self.column("terminating", attrgetter("metadata.deletion_timestamp"), np.bool_))
 
     def marked(self, rows: Ints | Sequence[int]) -> Ints:
         """How many times each row appears in `rows`."""
@@ -120,39 +129,67 @@ class Pods:
 
     def matching(self, selector: LabelSelector | None, namespaces: Iterable[str] | None) -> Ints:
         """Rows of the pods that the selector matches, wherever they are. None means every namespace."""
-        if selector is None:
-            return _NO_ROWS
+        return self.selection(selector, namespaces).rows
+
+    def selection(self, selector: LabelSelector | None, namespaces: Iterable[str] | None) -> "Selection":
         scope = None if namespaces is None else frozenset(namespaces)
         key = (fingerprint(selector), scope)
-        done, rows = self._matches.get(key, (0, _NO_ROWS))
-        if done < len(self.items):
-            if found := self._search(selector, scope, done):
-                rows = np.concatenate((rows, ints(found)))
-            self._matches[key] = (len(self.items), rows)
-        return rows
+        if key not in self._selections:
+            self._selections[key] = Selection(self, selector, scope)
+        return self._selections[key]
 
-    def _search(self, selector: LabelSelector, scope: Namespaces, start: int) -> list[int]:
-        shortlists = [
-            [self._labelled(requirement.key).get(value) for value in set(requirement.values)]
-            for requirement in selector.requirements
-            if requirement.operator == "In"
-        ] or [self._within(scope)]
-        shortest = min(shortlists, key=lambda lists: sum(map(len, lists)))
-        return [
-            row
-            for row in chain.from_iterable(rows[bisect_left(rows, start) :] for rows in shortest)
-            if selector.matches((meta := self.items[row].metadata).labels)
-            and (scope is None or meta.namespace in scope)
-        ]
-
-    def _labelled(self, key: str) -> LazyIndex[Pod, str | None]:
-        return self.index(("label", key), lambda pod: (pod.metadata.labels.get(key),))
-
-    def _within(self, scope: Namespaces) -> list[Sequence[int]]:
-        if scope is None:
-            return [range(len(self.items))]
-        return [self.by_namespace.get(namespace) for namespace in scope]
+    def runs_labelled(self, key: str) -> LazyIndex[Pod, str | None]:
+        return self.remember(
+            ("label", key), lambda: LazyIndex(self.samples, lambda pod: (pod.metadata.labels.get(key),))
+        )
 
     @property
-    def by_namespace(self) -> LazyIndex[Pod, str]:
-        return self.index("namespace", lambda pod: (pod.metadata.namespace,))
+    def runs_by_namespace(self) -> LazyIndex[Pod, str]:
+        return self.remember(
+            "namespace", lambda: LazyIndex(self.samples, lambda pod: (pod.metadata.namespace,))
+        )
+
+
+class Selection:
+    """The pods that a selector matches, kept up to date as the table grows."""
+
+    def __init__(self, pods: Pods, selector: LabelSelector | None, scope: Namespaces) -> None:
+        self._pods, self._selector, self._scope = pods, selector, scope
+        self._rows = self._staying = _NO_ROWS
+        self._searched = self._sifted = 0
+
+    @property
+    def rows(self) -> Ints:
+        if self._searched < len(self._pods.samples):
+            if self._selector is not None and (found := self._search(self._selector)):
+                self._rows = np.concatenate((self._rows, found)) if len(self._rows) else ints(found)
+            self._searched = len(self._pods.samples)
+        return self._rows
+
+    @property
+    def staying(self) -> Ints:
+        """Those that are not being deleted."""
+        if self._sifted < len(rows := self.rows):
+            self._staying, self._sifted = rows[~self._pods.terminating[rows]], len(rows)
+        return self._staying
+
+    def _search(self, selector: LabelSelector) -> list[int]:
+        pods, scope = self._pods, self._scope
+        shortlists = [
+            [pods.runs_labelled(key).get(value) for value in values] for key, values in selector.choices
+        ] or [self._within_scope()]
+        shortest = (
+            min(shortlists, key=lambda lists: sum(map(len, lists))) if shortlists[1:] else shortlists[0]
+        )
+        return [
+            row
+            for run in chain.from_iterable(runs[bisect_left(runs, self._searched) :] for runs in shortest)
+            if selector.matches((meta := pods.samples[run].metadata).labels)
+            and (scope is None or meta.namespace in scope)
+            for row in range(pods.bounds[run], pods.bounds[run + 1])
+        ]
+
+    def _within_scope(self) -> list[Sequence[int]]:
+        if self._scope is None:
+            return [range(len(self._pods.samples))]
+        return [self._pods.runs_by_namespace.get(namespace) for namespace in self._scope]

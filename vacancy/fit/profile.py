@@ -9,7 +9,7 @@ from numpy import count_nonzero
 
 from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.selectors import CORDON
-from vacancy.fit.arrays import Mask, ints
+from vacancy.fit.arrays import Ints, Mask, ints
 from vacancy.fit.attempt import Attempt
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.declared_features import NODE_DECLARED_FEATURES
@@ -49,17 +49,11 @@ class Profile:
         self.attempt = attempt
         plugins = PLUGINS if attempt.has_volumes else _WITHOUT_VOLUMES
         self._filters = [check for plugin in plugins if (check := plugin.prepare(attempt))]
-        pod, cluster = attempt.pod, attempt.cluster
-        rows = [
-            row
-            for row in cluster.nominated
-            if (other := cluster.pods.items[row]).priority >= pod.priority and other is not pod
-        ]
-        self._nominees = ints(rows), ints([cluster.nominated[row] for row in rows])
+        self._nominees = _nominees(attempt.pod, attempt.cluster) if attempt.cluster.nominated else None
 
     def rejections(self, shift: Shift) -> list[Rejection]:
         """Every refusal. A node must pass with the pods nominated for it, and then also without them."""
-        with_nominees = shift.adding(*self._nominees)
+        with_nominees = shift.adding(*self._nominees) if self._nominees else shift
         found = self._run(with_nominees)
         if with_nominees is not shift:
             passed = passing(found, self.attempt.cluster.nodes.everywhere())
@@ -73,6 +67,16 @@ class Profile:
             for rejection in check(shift)
             if count_nonzero(rejection.nodes)
         ]
+
+
+def _nominees(pod: Pod, cluster: Cluster) -> tuple[Ints, Ints]:
+    """The rows of the pods whose room this one must respect, and those of their nodes."""
+    rows = [
+        row
+        for row in cluster.nominated
+        if (other := cluster.pods.items[row]).priority >= pod.priority and other is not pod
+    ]
+    return ints(rows), ints([cluster.nominated[row] for row in rows])
 
 
 def passing(rejections: Iterable[Rejection], among: Mask) -> Mask:

@@ -1,6 +1,7 @@
 """What a filter returns: the nodes that refuse a pod, and the facts behind the refusal."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -8,7 +9,9 @@ from vacancy.fit.arrays import Ints, Mask
 
 
 @dataclass(eq=False)
-class Rejection(ABC):
+class Rejection:
+    """Not an ABC, whose `isinstance` is ten times as slow. The type checker enforces what is abstract."""
+
     nodes: Mask
     # Where the scheduler would get as far as this reason within its plugin, if not on all of `nodes`.
     reported: Mask | None = field(default=None, kw_only=True)
@@ -49,6 +52,10 @@ class Rejection(ABC):
 
     def beyond_preemption(self) -> Mask | bool:
         return not self.resolvable
+
+    def pattern(self) -> Hashable:
+        """Equal only for rejections of one reason, on the same nodes, that a diagnosis would weigh alike."""
+        return self
 
 
 class Abort(Rejection):

@@ -1,13 +1,12 @@
 """Which pods an affinity term matches, and which terms match a pod."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from vacancy.cluster.meta import Labels, fingerprint
 from vacancy.cluster.node import Namespace
 from vacancy.cluster.placement import PodAffinityTerm
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.selectors import SelectorIndex
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.arrays import Ints
 from vacancy.fit.attempt import Attempt
@@ -40,7 +39,7 @@ def _namespaces(term: PodAffinityTerm, attempt: Attempt) -> Namespaces:
     if selector.empty or (cluster.release.negative_namespace_selectors_match_all and selector.matches({})):
         return None
     _note_unseen_labels(term, attempt)
-    names = cluster.pods.by_namespace()
+    names = cluster.pods.runs_by_namespace()
     selected = (name for name in names if selector.matches(_namespace_labels(cluster.snapshot, name)))
     return frozenset((*term.namespaces, *selected))
 
@@ -67,26 +66,34 @@ class Repulsion(NamedTuple):
 
 
 class Repulsions:
-    """Every pod's anti-affinity terms, filed under a label that a pod must have to match them."""
+    """Every pod's required anti-affinity terms."""
 
     def __init__(self, pods: Pods) -> None:
         self._pods, self._done = pods, 0
         self._known: dict[bytes, list[Repulsion]] = {}
-        self._by_label: defaultdict[tuple[str, str] | None, list[Repulsion]] = defaultdict(list)
+        self._index = SelectorIndex[Repulsion]()
 
-    def against(self, attempt: Attempt) -> Iterator[Repulsion]:
-        self._catch_up()
-        for label in (None, *attempt.pod.labels.items()):
-            for repulsion in self._by_label.get(label, ()):
-                if term_matches(repulsion.term, repulsion.namespace, attempt):
-                    yield repulsion
+    @staticmethod
+    def of(pods: Pods) -> "Repulsions":
+        return pods.remember("repulsions", lambda: Repulsions(pods))
+
+    def against(self, attempt: Attempt) -> list[Repulsion]:
+        found = self.candidates(attempt.pod)
+        return found and [each for each in found if term_matches(each.term, each.namespace, attempt)]
+
+    def candidates(self, pod: Pod) -> list[Repulsion]:
+        """All that match the pod, and perhaps others."""
+        if self._done < len(self._pods.samples):
+            self._catch_up()
+        return self._index.candidates(pod.metadata.labels)
 
     def _catch_up(self) -> None:
-        for row, pod in enumerate(self._pods.items[self._done :], self._done):
+        samples, bounds = self._pods.samples, self._pods.bounds
+        for run, pod in enumerate(samples[self._done :], self._done):
             if pod.spec.affinity.pod_anti_affinity.required:
                 for repulsion in self._repulsions(pod):
-                    repulsion.rows.append(row)
-        self._done = len(self._pods)
+                    repulsion.rows.extend(range(bounds[run], bounds[run + 1]))
+        self._done = len(samples)
 
     def _repulsions(self, pod: Pod) -> list[Repulsion]:
         terms, namespace = pod.spec.affinity.pod_anti_affinity.required, pod.metadata.namespace
@@ -94,17 +101,5 @@ class Repulsions:
         if key not in self._known:
             self._known[key] = [Repulsion(term, namespace, []) for term in terms]
             for repulsion in self._known[key]:
-                self._file(repulsion)
+                self._index.add(repulsion.term.label_selector, repulsion)
         return self._known[key]
-
-    def _file(self, repulsion: Repulsion) -> None:
-        if (selector := repulsion.term.label_selector) is None:
-            return
-        choices = [
-            [(r.key, value) for value in set(r.values)] for r in selector.requirements if r.operator == "In"
-        ]
-        rarest = min(
-            choices, key=lambda labels: sum(len(self._by_label[each]) for each in labels), default=None
-        )
-        for label in [None] if rarest is None else rarest:
-            self._by_label[label].append(repulsion)

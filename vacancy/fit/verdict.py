@@ -1,5 +1,6 @@
 """The scheduler's verdict on one pod, with every blocker on every node."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -52,6 +53,11 @@ class Verdict:
         """Each node where preemption would work, with the pods that it would evict."""
         return self.preemption.by_node if self.preemption else {}
 
+    @property
+    def pattern(self) -> Hashable:
+        """Equal for pods that are refused by the same nodes for the same reasons, whatever the figures."""
+        return tuple([each.pattern() for each in self.rejections])
+
     def on(self, node: int) -> list[Rejection]:
         return [rejection for rejection in self.rejections if rejection.nodes[node]]
 
@@ -71,9 +77,14 @@ def judge(pod: Pod, cluster: Cluster, *, preempt: bool = True) -> Verdict:
         # Devices are counted only when somebody asks why, and by then the cluster may have changed.
         cluster = cluster.remember("as it is now", cluster.fork)
     cycle = SchedulingCycle(pod, cluster)
-    if preempt and not cycle.verdict.held and not cycle.verdict.feasible.any():
-        cycle.verdict.message = cycle.fail()
-    return cycle.verdict
+    verdict = cycle.verdict
+    if preempt and not verdict.held and not np.count_nonzero(verdict.feasible):
+        verdict.message = (
+            cluster.remember((verdict.pattern, pod.spec.preemption_policy), cycle.fail)
+            if cycle.is_routine
+            else cycle.fail()
+        )
+    return verdict
 
 
 def held(pod: Pod) -> Held:
@@ -110,7 +121,9 @@ class SchedulingCycle:
     def verdict(self) -> Verdict:
         """Placing a pod needs only `feasible`."""
         attempt, present = self.attempt, self._present
-        rejections = self._rejections if present.all() else within(self._rejections, present)
+        rejections = (
+            self._rejections if attempt.cluster.nodes.all_present else within(self._rejections, present)
+        )
         return Verdict(
             attempt.pod,
             attempt.requests,
@@ -120,6 +133,15 @@ class SchedulingCycle:
             held(attempt.pod),
             attempt.unknowns,
         )
+
+    @property
+    def is_routine(self) -> bool:
+        """Whether the verdict's pattern settles the message: no victim, name or device comes into it."""
+        pod, cluster = self.attempt.pod, self.attempt.cluster
+        special = (
+            pod.status.nominated_node_name or self.narrowing.names is not None or wants_devices(pod, cluster)
+        )
+        return not special and pod.priority <= cluster.pods.lowest_priority
 
     def preempt(self, among: Mask) -> Preemption | None:
         """Look for victims on some of the nodes. None if the pod may not preempt."""

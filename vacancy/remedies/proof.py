@@ -5,16 +5,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
+import numpy as np
+
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import Workload
+from vacancy.fit.arrays import Mask
 from vacancy.fit.cluster import WAITING, Cluster
 from vacancy.simulate.apply import apply
 from vacancy.simulate.barred import BarredPods
 from vacancy.simulate.changes import AnyChange, Evict
 from vacancy.simulate.doubts import Doubts, doubts
-from vacancy.simulate.members import workload_finder
+from vacancy.simulate.members import workload_by_row
 from vacancy.simulate.placing import place
 from vacancy.simulate.strategy import LEAST, MOST, Strategy, shuffled
 from vacancy.simulate.world import Eviction, World
@@ -61,20 +64,22 @@ class Prover:
         self.barred: BarredPods | None = None
         self._proofs: dict[tuple[bytes, Goal], Proof] = {}
         self._settled, self._unblocked = cluster, frozenset[ObjectRef]()
+        self._barred_once_settled: BarredPods | None = None
 
     @property
     def exhausted(self) -> bool:
         return self.effort >= self.limit
 
     @cached_property
-    def _workloads(self) -> dict[int, ObjectRef]:
-        """Of each pod that waits now, by row."""
-        workload, pods = workload_finder(self.cluster), self.cluster.pods.items
-        return {row: workload(pods[row]) for row in self.cluster.waiting_rows()}
+    def _already_waiting(self) -> dict[ObjectRef, list[int]]:
+        """The rows of the pods that wait now, by workload."""
+        workload, found = workload_by_row(self.cluster), dict[ObjectRef, list[int]]()
+        for row in self.cluster.waiting_rows():
+            found.setdefault(workload(row), []).append(row)
+        return found
 
-    @cached_property
-    def _already_waiting(self) -> set[ObjectRef]:
-        return set(self._workloads.values())
+    def _is_anothers(self, ref: ObjectRef, goal: Goal) -> bool:
+        return ref in self._already_waiting and ref not in goal.workloads
 
     def settle(self, goals: Sequence[Goal]) -> bool:
         """If these goals are all met as things stand, place their pods once for all others' trials."""
@@ -85,6 +90,7 @@ class Prover:
         self._proofs |= {(fingerprint([]), goal): proof for goal in goals}
         self._settled, self._unblocked = self.cluster.fork(), workloads
         place(self._settled, joint.waiting)
+        self._barred_once_settled = self.barred and self.barred.within(self._settled)
         return True
 
     def prove(self, changes: Sequence[AnyChange], goal: Goal) -> Proof:
@@ -105,8 +111,10 @@ class Prover:
 
     def doubts(self, trial: Trial, goal: Goal) -> Doubts:
         """What the trial did not model, but for other problems' pods, of which it promises nothing."""
-        others = self._already_waiting - goal.workloads
-        found = {gap: [ref for ref in refs if ref not in others] for gap, refs in doubts(trial.world).items()}
+        found = {
+            gap: [ref for ref in refs if not self._is_anothers(ref, goal)]
+            for gap, refs in doubts(trial.world).items()
+        }
         return {gap: refs for gap, refs in found.items() if refs}
 
     def trials(self, changes: Sequence[AnyChange], goal: Goal) -> Iterator[Trial]:
@@ -121,27 +129,37 @@ class Prover:
 
     def trial(self, changes: Sequence[AnyChange], goal: Goal, strategy: Strategy) -> Trial:
         start = self._settled if self._unblocked.isdisjoint(goal.workloads) else self.cluster
-        world, snapshot = World(start, strategy), self.cluster.snapshot
-        world.scheduler.barred = self.barred
-        for ref in sorted(goal.workloads):
-            if isinstance(snapshot.find(ref), Workload) and snapshot.knows(Pod):
-                world.controller(ref)
+        world = World(start, strategy)
+        world.scheduler.barred = self.barred if start is self.cluster else self._barred_once_settled
+        for ref in self._controlled(goal):
+            world.watch(ref)
         for change in (*changes, *(Evict(pod) for pod in goal.evictions)):
             apply(world, change)
         world.settle()
-        self.effort += _SET_UP_EFFORT + int(world.scheduler.effort) + len(world.cluster.waiting_rows()) // 20
-        return Trial(world, self._unplaced(world, goal), list(self._faults(world, goal)))
+        waiting = world.cluster.node_of == WAITING
+        self.effort += _SET_UP_EFFORT + int(world.scheduler.effort) + int(np.count_nonzero(waiting)) // 20
+        return Trial(world, self._unplaced(world, goal, waiting), list(self._faults(world, goal)))
 
-    def _unplaced(self, world: World, goal: Goal) -> list[int]:
+    def _controlled(self, goal: Goal) -> list[ObjectRef]:
+        """The goal's workloads whose controllers can be simulated."""
+        snapshot = self.cluster.snapshot
+        refs = goal.workloads if snapshot.knows(Pod) else ()
+        return self.cluster.remember(
+            ("controlled", goal.workloads),
+            lambda: [ref for ref in sorted(refs) if isinstance(snapshot.find(ref), Workload)],
+        )
+
+    def _unplaced(self, world: World, goal: Goal, waiting: Mask) -> list[int]:
         """Other problems' pods may go on waiting, and so may those that they preempt."""
-        others = self._already_waiting - goal.workloads
-        excused = others | {
+        preempted = {
             world.workload(eviction.row)
             for eviction in world.evictions
-            if eviction.preemptor is not None and world.workload(eviction.preemptor) in others
+            if eviction.preemptor is not None and self._is_anothers(world.workload(eviction.preemptor), goal)
         }
-        known, rows = self._workloads, world.cluster.waiting_rows()
-        return [row for row in rows if (known.get(row) or world.workload(row)) not in excused]
+        rows = np.flatnonzero(waiting & (self.cluster.node_of != WAITING)).tolist()
+        rows = [row for row in rows if not self._is_anothers(world.workload(row), goal)]
+        rows += (row for ref in goal.workloads for row in self._already_waiting.get(ref, ()) if waiting[row])
+        return sorted(row for row in rows if not preempted or world.workload(row) not in preempted)
 
     def _faults(self, world: World, goal: Goal) -> Iterator[str]:
         pods = world.cluster.pods.items

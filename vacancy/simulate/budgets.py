@@ -8,6 +8,7 @@ from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import BudgetSpec, BudgetStatus, PodDisruptionBudget
 from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.selectors import SelectorIndex
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.workloads import scaled
 from vacancy.fit.cluster import GONE, Cluster
@@ -21,7 +22,18 @@ def desired_healthy(spec: BudgetSpec, expected: int) -> int:
 
 def covering(pod: Pod, snapshot: Snapshot) -> list[PodDisruptionBudget]:
     budgets, labels = snapshot.within(PodDisruptionBudget, pod.namespace), pod.labels
-    return [each for each in budgets if each.spec.selector and each.spec.selector.matches(labels)]
+    if not budgets:
+        return []
+    index = snapshot.remember(("budgets", pod.namespace), lambda: _indexed(budgets))
+    likely = (budgets[position] for position in sorted(index.candidates(labels)))
+    return [each for each in likely if each.spec.selector and each.spec.selector.matches(labels)]
+
+
+def _indexed(budgets: Sequence[PodDisruptionBudget]) -> SelectorIndex[int]:
+    index = SelectorIndex[int]()
+    for position, budget in enumerate(budgets):
+        index.add(budget.spec.selector, position)
+    return index
 
 
 def exhausted(budget: PodDisruptionBudget) -> bool:

@@ -1,6 +1,7 @@
 """The pods of each workload."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 
 from vacancy.cluster.meta import Owner
 from vacancy.cluster.owners import workload_ref
@@ -13,15 +14,20 @@ from vacancy.fit.cluster import GONE, Cluster
 
 def members(cluster: Cluster, workload: ObjectRef) -> list[int]:
     """Rows of the workload's pods that are placed or waiting, and not being deleted."""
-    index, node_of, pods = by_workload(cluster), cluster.node_of, cluster.pods.items
-    rows = index.get(workload)
-    return [row for row in rows if node_of[row] != GONE and not pods[row].terminating]
+    node, pods = cluster.node_of.item, cluster.pods.items
+    rows = by_workload(cluster).get(workload)
+    return [row for row in rows if node(row) != GONE and pods[row].metadata.deletion_timestamp is None]
 
 
 def by_workload(cluster: Cluster) -> LazyIndex[Pod, ObjectRef]:
     """Rows of every unfinished pod. It is built once, and shared by all forks."""
     workload = workload_finder(cluster)
-    return cluster.pods.index("workload", lambda pod: (workload(pod),))
+    return cluster.pods.run_index("workload", lambda pod: (workload(pod),))
+
+
+def workload_by_row(cluster: Cluster) -> Callable[[int], ObjectRef]:
+    workload, pods = workload_finder(cluster), cluster.pods.items
+    return cluster.pods.remember("workload by row", lambda: cache(lambda row: workload(pods[row])))
 
 
 def workload_finder(cluster: Cluster) -> Callable[[Pod], ObjectRef]:

@@ -11,8 +11,10 @@ from vacancy.cluster.node import ZONE, Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import Amounts
 from vacancy.fit.cluster import Cluster
+from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.fit.loads import room_needed, room_on
 from vacancy.fit.rejection import Rejection
+from vacancy.fit.screen import Screen
 from vacancy.fit.verdict import Verdict, judge
 from vacancy.simulate.changes import AddNodes
 from vacancy.simulate.nodes import add_nodes, in_zone, node_like
@@ -36,7 +38,7 @@ class NodeTemplate(Struct, kw_only=True, frozen=True):
         return cls(node=node_like(model, name, overrides), group=group, like=model.name, overrides=overrides)
 
     def __hash__(self) -> int:
-        return hash(self.node.name)
+        return hash(self.node.metadata.name)
 
     @property
     def extra_labels(self) -> Labels:
@@ -65,7 +67,9 @@ class TemplateNodes:
         unique = list(dict.fromkeys(templates))
         self.cluster = cluster.fork()
         self.row = dict(zip(unique, add_nodes(self.cluster, [each.node for each in unique]), strict=True))
+        self._first_new = min(self.row.values(), default=0)
         self._verdicts: dict[int, Verdict] = {}
+        self._fitting: dict[bytes, list[NodeTemplate]] = {}
 
     def verdict(self, pod: Pod) -> Verdict:
         if id(pod) not in self._verdicts:
@@ -73,8 +77,16 @@ class TemplateNodes:
         return self._verdicts[id(pod)]
 
     def fitting(self, pod: Pod, *ignored: type[Rejection]) -> list[NodeTemplate]:
-        feasible = self.verdict(pod).passing(*ignored)
-        return [template for template, row in self.row.items() if feasible[row]]
+        """Pods that fit the same templates get the same list."""
+        screen = Screen.of(pod, self.cluster)
+        if id(pod) not in self._verdicts and set(ignored) <= {SpreadSkew} and screen.decides(self.cluster):
+            feasible = screen.feasible(self.cluster, skew=not ignored)
+        else:
+            feasible = self.verdict(pod).passing(*ignored)
+        suited = feasible[self._first_new :].tobytes()
+        if suited not in self._fitting:
+            self._fitting[suited] = [template for template, row in self.row.items() if feasible[row]]
+        return self._fitting[suited]
 
     def room(self, template: NodeTemplate) -> Amounts:
         """What a new node has left once its DaemonSets run."""

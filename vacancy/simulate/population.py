@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from vacancy.cluster.meta import Owner
 from vacancy.cluster.pod import Pod, PodTemplate
+from vacancy.cluster.policy import ResourceQuota
 from vacancy.cluster.reference import ObjectRef
 from vacancy.fit.cluster import GONE, Cluster
 from vacancy.simulate.admission import pod_from, refusals
@@ -51,9 +52,13 @@ class Population:
         return self.created[-1]
 
     def delete(self, row: int) -> None:
-        self.quotas.refund(self.cluster.pods.items[row])
         self.cluster.remove(row)
-        self.deleted.append(row)
+        self.note_deleted([row])
+
+    def note_deleted(self, rows: list[int]) -> None:
+        for row in rows if self.cluster.snapshot.all(ResourceQuota) else ():
+            self.quotas.refund(self.cluster.pods.items[row])
+        self.deleted += rows
 
     def least_valued(self, rows: list[int], related: list[int]) -> list[int]:
         """The order in which a ReplicaSet gives up pods: unplaced, unready, most crowded by `related`."""

@@ -83,7 +83,7 @@ def workload_outcomes(world: World) -> list[WorkloadOutcome]:
     touched = (*world.population.started, *after.waiting_rows(), *before.waiting_rows(), *world.lost)
     found = []
     for ref in sorted({*map(world.workload, touched), *world.controllers, *short}):
-        controller = world.controllers.get(ref)
+        controller = world.controller(ref) if world.watches(ref) else None
         was = _replicas(before, ref, world.originally_wanted(ref), refused=ref in short)
         refused = ref in (world.population.refused if controller else short)
         now = _replicas(after, ref, world.wanted(ref), refused=refused)

@@ -32,16 +32,18 @@ class Chooser:
     def __init__(self, strategy: Strategy) -> None:
         self.strategy = strategy
         self.had_choice = False  # one that could have mattered to a later pod
-        self._chose = False
+        self._spreads, self._chose = strategy == LEAST, False
         self._random = Random(strategy.seed)
 
     def node(self, cluster: Cluster, requests: Amounts, feasible: Ints) -> int:
         self.had_choice |= self._chose
         self._chose |= len(feasible) > 1
         if len(feasible) > 1 and self.strategy.name != "random":
-            room = _room(cluster, CPU, requests, feasible) + _room(cluster, MEMORY, requests, feasible)
-            feasible = feasible[room == (room.max() if self.strategy == LEAST else room.min())]
-        return int(feasible[self._random.randrange(len(feasible))])
+            room = _room(cluster, CPU, requests)
+            room += _room(cluster, MEMORY, requests)
+            room = room.take(feasible)
+            feasible = feasible[room == room[room.argmax() if self._spreads else room.argmin()]]
+        return int(feasible.item(self._random.randrange(len(feasible))))
 
     def order(self, items: list[T]) -> list[T]:
         """Things that the real cluster may take in any order."""
@@ -49,6 +51,8 @@ class Chooser:
         return self._random.sample(items, len(items)) if self.strategy.name == "random" else items
 
 
-def _room(cluster: Cluster, resource: str, requests: Amounts, nodes: Ints) -> Floats:
-    left = cluster.free(resource)[nodes] - requests.get(resource, 0)
-    return left / np.maximum(cluster.nodes.allocatable(resource)[nodes], 1)
+def _room(cluster: Cluster, resource: str, requests: Amounts) -> Floats:
+    """The share of each node that would be left."""
+    nodes = cluster.nodes
+    sizes = nodes.remember(("size", resource), lambda: np.maximum(nodes.allocatable(resource), 1.0))
+    return (cluster.spare(resource) - requests.get(resource, 0)) / sizes

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from vacancy.simulate.controllers.daemon_set import DaemonSetController
 from vacancy.simulate.controllers.deployment import DeploymentController
 from vacancy.simulate.controllers.rollout import RolloutController
 from vacancy.simulate.controllers.stateful_set import StatefulSetController
-from vacancy.simulate.members import members, workload_finder
+from vacancy.simulate.members import members, workload_by_row
 from vacancy.simulate.placing import Scheduler
 from vacancy.simulate.pod_template import template_of
 from vacancy.simulate.population import Population
@@ -56,14 +56,13 @@ class World:
         # Nothing here refers back to the World, so that it is freed at once: proofs make thousands.
         self.wanted = partial(_wanted, before, self.controllers)
         self.budgets = Budgets(self.cluster, self.population.ready, self.wanted)
+        self._dormant: set[ObjectRef] = set()  # watched, with nothing to do until it loses a pod
+        self._steady: dict[ObjectRef, bool] = before.remember("steady", dict)
         self.scheduler = Scheduler(self.cluster, self.chooser, before)
-        self._workload_of = workload_finder(before)
+        self.workload = workload_by_row(before)
         self.evictions: list[Eviction] = []
         self.lost: list[int] = []  # bare pods, which nothing recreates
         self.unevicted: dict[int, str] = {}  # pods whose eviction has been asked for, and why
-
-    def workload(self, row: int) -> ObjectRef:
-        return self._workload_of(self.cluster.pods.items[row])
 
     def originally_wanted(self, ref: ObjectRef) -> int:
         return _wanted(self.before, {}, ref)
@@ -78,6 +77,22 @@ class World:
             and ref not in self.population.refused
             and WAITING not in self.cluster.node_of[np.array(rows, np.int64)]
         ]
+
+    def watch(self, ref: ObjectRef) -> None:
+        """As `controller`, but one that has nothing to do is made only when it is needed."""
+        if ref not in self._steady:
+            self._steady[ref] = _is_steady(ref, self._untouched)
+        if self._steady[ref]:
+            self._dormant.add(ref)
+        else:
+            self.controller(ref)
+
+    @cached_property
+    def _untouched(self) -> Population:
+        return Population(self.before, self.chooser)
+
+    def watches(self, ref: ObjectRef) -> bool:
+        return ref in self.controllers or ref in self._dormant
 
     def controller(self, ref: ObjectRef, workload: Workload | None = None) -> WorkloadController:
         """Start simulating a workload's controller. Until then its pods are left as they are."""
@@ -128,9 +143,12 @@ class World:
         self.settle()
 
     def remove_nodes(self, nodes: Sequence[int]) -> None:
-        for row in np.flatnonzero(np.isin(self.cluster.node_of, nodes)).tolist():
+        rows = np.flatnonzero(np.isin(self.cluster.node_of, nodes))
+        leaving = self.cluster.pods.terminating[rows]
+        for row in rows[~leaving].tolist():
             self.evict(row, "its node is gone")
         self.cluster.remove_nodes(nodes)
+        self.population.note_deleted(rows[leaving].tolist())
 
     def ask_to_evict(self, row: int) -> None:
         """Evict a pod now, or as soon as its budget allows."""
@@ -158,7 +176,7 @@ class World:
 
     def comes_back_changed(self, ref: ObjectRef, pod: Pod) -> bool:
         snapshot = self.cluster.snapshot
-        return ref in self.controllers or (
+        return self.watches(ref) or (
             isinstance(workload := snapshot.find(ref), Workload)
             and (
                 isinstance(workload, StatefulSet | DaemonSet)
@@ -188,16 +206,22 @@ class World:
         return len(self.unevicted) < before
 
     def _schedule(self) -> bool:
-        placed = self.scheduler.run(self.scheduler.queue(self.cluster.waiting_rows()), self._preempt)
+        placed = self.scheduler.run(self.scheduler.queue(), self._preempt)
         self.population.started.update(placed)
         pods, snapshot = self.cluster.pods.items, self.cluster.snapshot
-        for row in {(pods[row].namespace, pods[row].controller): row for row in placed}.values():
+        for ref in dict.fromkeys(self.workload(row) for row in placed if not pods[row].spec.node_name):
             # A stalled rollout, or a StatefulSet's next ordinal, goes on once its waiting pod runs.
-            if pods[row].unplaced and isinstance(
-                snapshot.find(ref := self.workload(row)), Deployment | Rollout | StatefulSet
-            ):
-                self.controller(ref)
+            if not self.watches(ref) and isinstance(snapshot.find(ref), Deployment | Rollout | StatefulSet):
+                self.watch(ref)
         return bool(placed)
+
+
+def _is_steady(ref: ObjectRef, population: Population) -> bool:
+    """Whether it is a Deployment with just the pods that it wants, placed or not, all of one revision."""
+    if type(found := population.cluster.snapshot.find(ref)) is not Deployment:
+        return False
+    controller = DeploymentController(ref, found, members(population.cluster, ref), population)
+    return not controller.old and len(controller.new) == controller.replicas
 
 
 def _wanted(before: Cluster, controllers: dict[ObjectRef, WorkloadController], ref: ObjectRef) -> int:

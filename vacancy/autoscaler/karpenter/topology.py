@@ -99,7 +99,7 @@ class Topology:
     def _repulsions(self) -> Iterator[DomainRule]:
         """Terms that select this pod. Their domains are those of the pools that their owners tolerate."""
         pods, owners = self.cluster.pods, dict[bytes, tuple[PodAffinityTerm, list[int]]]()
-        for each in pods.remember("repulsions", lambda: Repulsions(pods)).against(self._attempt):
+        for each in Repulsions.of(pods).against(self._attempt):
             if each.term.topology_key != HOSTNAME:
                 placed = [row for row in each.rows if self.cluster.node_of[row] >= 0]
                 owners.setdefault(fingerprint((each.term, each.namespace)), (each.term, []))[1].extend(placed)

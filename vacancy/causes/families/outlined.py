@@ -41,11 +41,23 @@ def rank_of(code: str) -> int:
 
 
 def outline(pending: PendingPod) -> list[Finding]:
-    codes, state = frozenset(_codes(pending)), pending.state
-    unhealthy = [each for each in pending.blockers.on_nodes if each.rejection.code == nodes.ZoneDown.code]
-    zones = nodes.zones_down(state, union(unhealthy)) if unhealthy and nodes.ZoneDown.code in codes else []
+    cluster = pending.cluster
+    blocked = cluster.remember(("blocked", pending.pattern), lambda: _Blocked(pending))
+    codes = frozenset(_codes(pending, blocked))
+    zones = blocked.zones if nodes.ZoneDown.code in codes else []
     key = ("outline", codes, tuple(each.subject for each in zones))
-    return state.cluster.remember(key, lambda: _findings(pending, codes, zones))
+    return cluster.remember(key, lambda: _findings(pending, codes, zones))
+
+
+class _Blocked:
+    """What the filters say of every pod with one pattern."""
+
+    def __init__(self, pending: PendingPod) -> None:
+        blockers = pending.blockers
+        rejections = [*blockers.claims, *(each.rejection for each in blockers.dead_ends + blockers.on_nodes)]
+        self.codes = {rejection.code for rejection in rejections}
+        unhealthy = [each for each in blockers.on_nodes if each.rejection.code == nodes.ZoneDown.code]
+        self.zones = nodes.zones_down(pending.state, union(unhealthy)) if unhealthy else []
 
 
 def _findings(pending: PendingPod, codes: frozenset[str], zones: list[Finding]) -> list[Finding]:
@@ -60,13 +72,11 @@ def _findings(pending: PendingPod, codes: frozenset[str], zones: list[Finding]) 
     return (found if pending.state.sees_all_pods else [each.assuming(assumption) for each in found]) or zones
 
 
-def _codes(pending: PendingPod) -> set[str]:
+def _codes(pending: PendingPod, blocked: _Blocked) -> set[str]:
     if pending.verdict.held == "deleting":
         return {held.BeingDeleted.code}
     if holds := rules.held.run(pending, ()):
         return {each.code for each in holds}
-    blockers = pending.blockers
-    rejections = [*blockers.claims, *(each.rejection for each in blockers.dead_ends + blockers.on_nodes)]
-    if rejections:
-        return {rejection.code for rejection in rejections}
+    if blocked.codes:
+        return blocked.codes
     return {held.FitsNow.code} if pending.fits else parse(pending.recorded).codes or {held.Unexplained.code}

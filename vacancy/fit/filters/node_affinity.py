@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from vacancy.cluster.pod import PodSpec
-from vacancy.cluster.selectors import Requirement, equalities
+from vacancy.cluster.selectors import NodeSelector, Requirement, equalities
 from vacancy.cluster.wording import listed
 from vacancy.fit.arrays import Ints, Mask, combined
 from vacancy.fit.attempt import Attempt, Filter, fixed
@@ -41,11 +41,11 @@ def node_affinity(attempt: Attempt) -> Filter | None:
     spec, nodes = attempt.pod.spec, attempt.cluster.nodes
     if not spec.node_selector and spec.affinity.node_affinity.required is None:
         return None
-    return fixed(nodes.remember(("mismatch", _rules(spec)), lambda: _mismatch(spec, nodes)))
+    return fixed(nodes.remember(("mismatch", selection_rules(spec)), lambda: _mismatch(spec, nodes)))
 
 
 def selected_by(spec: PodSpec, nodes: Nodes) -> Mask:
-    selector, required = _rules(spec)
+    selector, required = selection_rules(spec)
     return nodes.remember(
         ("selected by", selector, required),
         lambda: (
@@ -55,7 +55,7 @@ def selected_by(spec: PodSpec, nodes: Nodes) -> Mask:
     )
 
 
-def _rules(spec: PodSpec) -> tuple[tuple[tuple[str, str], ...], object]:
+def selection_rules(spec: PodSpec) -> tuple[tuple[tuple[str, str], ...], NodeSelector | None]:
     return tuple((spec.node_selector or {}).items()), spec.affinity.node_affinity.required
 
 

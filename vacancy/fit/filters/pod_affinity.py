@@ -1,6 +1,6 @@
 """InterPodAffinity."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 
@@ -57,6 +57,9 @@ class _Repelled(Rejection):
     def variants(self) -> Ints:
         return self.domains.codes
 
+    def pattern(self) -> Hashable:
+        return type(self), self.nodes.tobytes()
+
     def _neighbours(self, node: int) -> str:
         return f"{self.holders.within(self.domains, node)} in {self.domains.at(node)}"
 
@@ -79,7 +82,9 @@ class RepelledByOthers(_Repelled):
 
 def inter_pod_affinity(attempt: Attempt) -> Filter | None:
     cluster, affinity = attempt.cluster, attempt.pod.spec.affinity
-    repulsions = cluster.pods.remember("repulsions", lambda: Repulsions(cluster.pods)).against(attempt)
+    repulsions = Repulsions.of(cluster.pods).against(attempt)
+    if not (repulsions or affinity.pod_anti_affinity.required or affinity.pod_affinity.required):
+        return None
     own = [
         (term, Holders(cluster, matched_rows(term, attempt))) for term in affinity.pod_anti_affinity.required
     ]

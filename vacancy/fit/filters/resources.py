@@ -1,6 +1,6 @@
 """NodeResourcesFit."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -57,21 +57,28 @@ class Insufficient(Rejection):
     def beyond_preemption(self) -> Mask | bool:
         return self.oversize_is_unresolvable and self.resource != PODS and self.needs > self.allocatable
 
+    def pattern(self) -> Hashable:
+        return self.resource, self.nodes.tobytes(), (self.allocatable < self.needs).tobytes()
+
 
 def node_resources_fit(attempt: Attempt) -> Filter:
     cluster = attempt.cluster
-    needs = {PODS: 1} | {resource: value for resource, value in attempt.requests.items() if value > 0}
-    meters = {resource: Meter(partial(cluster.pods.requests, resource)) for resource in needs}
-    oversize = cluster.release.oversize_is_unresolvable
+    needs = {PODS: 1} | attempt.requests
+    meters: dict[str, Meter] = {}
 
     def check(shift: Shift) -> Iterator[Insufficient]:
+        if shift and not meters:
+            meters.update({each: Meter(partial(cluster.pods.requests, each)) for each in needs})
         for resource, value in needs.items():
-            free = cluster.free(resource) - shift.net(meters[resource]) if shift else cluster.free(resource)
-            allocatable = cluster.nodes.allocatable(resource)
-            short = free < value
+            free = cluster.free(resource) - shift.net(meters[resource]) if meters else cluster.free(resource)
+            if not len(free) or free.item(free.argmin()) >= value:
+                continue
+            short, allocatable = free < value, cluster.nodes.allocatable(resource)
             if resource in cluster.devices.extended:  # DynamicResources judges the nodes that advertise none
                 short &= allocatable > 0
-            yield Insufficient(short, resource, value, free, allocatable, oversize)
+            yield Insufficient(
+                short, resource, value, free, allocatable, cluster.release.oversize_is_unresolvable
+            )
 
     return check
 

@@ -1,25 +1,26 @@
 """PodTopologySpread."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.placement import SpreadConstraint
-from vacancy.cluster.pod import Pod
+from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.attempt import Attempt, Filter
 from vacancy.fit.cluster import Cluster
-from vacancy.fit.filters.node_affinity import selected_by
+from vacancy.fit.filters.node_affinity import selected_by, selection_rules
 from vacancy.fit.filters.taints import untolerated
-from vacancy.fit.holders import Holders
-from vacancy.fit.nodes import Column
 from vacancy.fit.plugin import Dependence, Plugin
 from vacancy.fit.rejection import Rejection
-from vacancy.fit.shift import Shift
+from vacancy.fit.shift import Meter, Shift
 
 _NO_DOMAIN = 2**31
+_FEW_DOMAINS = 8  # so few that every set of them can have its mask kept
 
 
 @dataclass(eq=False)
@@ -36,6 +37,9 @@ class MissingTopologyKey(Rejection):
 
     def explain(self, node: int) -> str:
         return f"lacks the label {self.constraint.topology_key}, which the pod spreads over"
+
+    def pattern(self) -> Hashable:
+        return MissingTopologyKey, self.nodes.tobytes()
 
 
 @dataclass(eq=False)
@@ -57,8 +61,8 @@ class SpreadSkew(Rejection):
     @property
     def by_domain(self) -> dict[str, int]:
         """Matching pods in each domain that counts."""
-        values, counts = self.spread.domains.values, self.spread.counts
-        return {values[code]: int(counts[code]) for code in np.flatnonzero(self.spread.counted).tolist()}
+        domains, counts = self.spread.domains, self.spread.counts
+        return {domains.column.values[code]: int(counts[code]) for code in domains.counted.tolist()}
 
     @property
     def label(self) -> str:
@@ -66,56 +70,114 @@ class SpreadSkew(Rejection):
 
     def explain(self, node: int) -> str:
         spread = self.spread
-        have = spread.counts[spread.domains.codes[node]]
+        have = spread.counts[spread.domains.column.codes[node]]
         fewest = f"the emptiest has {self.minimum}"
         if spread.too_few_domains:
             fewest = f"there are fewer than {self.constraint.min_domains or 1} domains"
         skew = self.constraint.max_skew
-        return f"{spread.domains.at(node)} has {have} matching pods, {fewest}, and maxSkew is {skew}"
+        return f"{spread.domains.column.at(node)} has {have} matching pods, {fewest}, and maxSkew is {skew}"
 
     def variants(self) -> Ints:
-        return self.spread.domains.codes
+        return self.spread.domains.column.codes
+
+    def pattern(self) -> Hashable:
+        return SpreadSkew, self.nodes.tobytes()
+
+
+class Domains:
+    """A topology key's domains, and the nodes whose pods count. Pods with like rules share one."""
+
+    def __init__(self, spec: PodSpec, constraint: SpreadConstraint, cluster: Cluster) -> None:
+        self.column = column = cluster.nodes.column(constraint.topology_key)
+        self.eligible = _eligible(spec, constraint, cluster)
+        self.unlabelled = ~column.present
+        self._uncounted = len(column.code_of)
+        # The last two entries are for pods that wait or have gone.
+        self._code_of = np.append(
+            np.where(self.eligible, column.codes, self._uncounted), [self._uncounted] * 2
+        )
+        self.counted: Ints = np.bincount(column.codes[self.eligible]).nonzero()[0]
+        self._masks: dict[bytes, Mask] = {}
+
+    def counts(self, nodes: Ints) -> Ints:
+        """Of pods on these nodes, by domain, with one more entry for those that do not count."""
+        return np.bincount(self._code_of.take(nodes), None, self._uncounted + 1)
+
+    def nodes_in(self, chosen: Mask) -> Mask:
+        if self._uncounted > _FEW_DOMAINS:
+            return chosen.take(self.column.codes) & self.column.present
+        if (key := chosen.tobytes()) not in self._masks:
+            self._masks[key] = chosen.take(self.column.codes) & self.column.present
+        return self._masks[key]
+
+
+class SpreadRule:
+    """One of a pod's constraints, with all that holds wherever pods are."""
+
+    def __init__(self, pod: Pod, constraint: SpreadConstraint, cluster: Cluster) -> None:
+        selector, spec = spread_selector(constraint, pod), pod.spec
+        self.constraint, self._spec = constraint, spec
+        self.most = constraint.max_skew - (selector is not None and selector.matches(pod.labels))
+        self.matching = cluster.pods.selection(selector, [pod.namespace])
+        # Upstream's first count leaves out what an empty selector matches; pods that a Shift moves do count.
+        self.counting = cluster.pods.selection(None, None) if selector and selector.empty else self.matching
+        self._domains = fingerprint(
+            (
+                "domains",
+                constraint.topology_key,
+                [each.topology_key for each in spec.topology_spread_constraints if each.hard],
+                constraint.node_affinity_policy != "Ignore" and selection_rules(spec),
+                constraint.node_taints_policy == "Honor" and spec.tolerations,
+            )
+        )
+
+    def domains(self, cluster: Cluster) -> Domains:
+        return cluster.nodes.remember_present(
+            self._domains, lambda: Domains(self._spec, self.constraint, cluster)
+        )
+
+
+def spread_rules(pod: Pod, cluster: Cluster) -> list[SpreadRule]:
+    constraints = pod.spec.topology_spread_constraints
+    if not constraints:
+        return []
+    return cluster.pods.about(
+        pod, "spread rules", lambda: [SpreadRule(pod, each, cluster) for each in constraints if each.hard]
+    )
 
 
 class Spread:
     """One constraint's count of matching pods in each domain."""
 
-    def __init__(self, attempt: Attempt, constraint: SpreadConstraint, keyed: Mask) -> None:
-        pod, cluster = attempt.pod, attempt.cluster
-        selector = spread_selector(constraint, pod)
-        self.constraint = constraint
-        self.domains: Column[str] = cluster.nodes.column(constraint.topology_key)
-        self.eligible = _eligible(attempt, constraint, keyed)
-        self.own = int(selector is not None and selector.matches(pod.labels))
-        self.matching = Holders(cluster, cluster.pods.matching(selector, [pod.namespace]))
-        nodes = self.matching.nodes
-        # These two exceptions apply to the first count alone, not to pods that a Shift moves.
-        counts = ~cluster.pods.terminating[self.matching.rows] & (selector is not None and not selector.empty)
-        size = len(self.domains.code_of) + 1
-        codes = self.domains.codes
-        self.counts: Ints = np.bincount(codes[nodes[counts & self.eligible[nodes]]], minlength=size)
-        self.counted: Mask = cluster.nodes.remember(
-            ("domains", constraint.topology_key, np.packbits(self.eligible).tobytes()),
-            lambda: np.bincount(codes[self.eligible], minlength=size) > 0,
-        )
-        self.too_few_domains = np.count_nonzero(self.counted) < (constraint.min_domains or 1)
-        self.minimum = 0 if self.too_few_domains else int(self.counts[self.counted].min())
+    def __init__(self, rule: SpreadRule, cluster: Cluster) -> None:
+        self.rule, self.constraint, self._pods = rule, rule.constraint, cluster.pods
+        self.domains = domains = rule.domains(cluster)
+        self.counts = domains.counts(cluster.node_of.take(rule.counting.staying))
+        self.too_few_domains = len(domains.counted) < (self.constraint.min_domains or 1)
+        counted = self.counts.take(domains.counted)
+        self.minimum: int = 0 if self.too_few_domains else counted.item(counted.argmin())
 
-    def exceeded(self, shift: Shift) -> Mask:
-        most, codes = self.constraint.max_skew - self.own, self.domains.codes
+    def exceeded(self, shift: Shift | None = None) -> Mask:
+        domains, most = self.domains, self.rule.most
         if not shift:
-            return (self.counts > self.minimum + most).take(codes) & self.domains.present
-        counts = self.counts[codes] + shift.net(self.matching.meter) * self.eligible
+            return domains.nodes_in(self.counts > self.minimum + most)
+        counts = self.counts[domains.column.codes] + shift.net(self._meter) * domains.eligible
         minimum: Ints | int = self.minimum
         if not self.too_few_domains:
-            minimum = np.where(self.eligible, np.minimum(self._fewest_elsewhere(), counts), minimum)
-        return (counts - minimum > most) & self.domains.present
+            minimum = np.where(domains.eligible, np.minimum(self._fewest_elsewhere(), counts), minimum)
+        return (counts - minimum > most) & domains.column.present
+
+    @cached_property
+    def _meter(self) -> Meter:
+        pods, matching = self._pods, self.rule.matching
+        return Meter(lambda: pods.marked(matching.rows))
 
     def _fewest_elsewhere(self) -> Ints:
-        counts = np.where(self.counted, self.counts, _NO_DOMAIN)
+        counts = np.full(len(self.counts), _NO_DOMAIN)
+        counts[self.domains.counted] = self.counts[self.domains.counted]
         emptiest = counts.argmin()
         counts[emptiest] = _NO_DOMAIN
-        return np.where(self.domains.codes == emptiest, counts.min(), self.minimum)
+        return np.where(self.domains.column.codes == emptiest, counts.min(), self.minimum)
 
 
 def spread_selector(constraint: SpreadConstraint, pod: Pod) -> LabelSelector | None:
@@ -125,29 +187,27 @@ def spread_selector(constraint: SpreadConstraint, pod: Pod) -> LabelSelector | N
     return selector.narrowed(constraint.match_label_keys, pod.labels)
 
 
-def _eligible(attempt: Attempt, constraint: SpreadConstraint, keyed: Mask) -> Mask:
-    spec, cluster = attempt.pod.spec, attempt.cluster
-    eligible = (
-        keyed if constraint.node_affinity_policy == "Ignore" else keyed & selected_by(spec, cluster.nodes)
-    )
+def _eligible(spec: PodSpec, constraint: SpreadConstraint, cluster: Cluster) -> Mask:
+    nodes = cluster.nodes
+    eligible = nodes.present.copy()
+    for each in (each for each in spec.topology_spread_constraints if each.hard):
+        eligible &= nodes.column(each.topology_key).present
+    if constraint.node_affinity_policy != "Ignore":
+        eligible &= selected_by(spec, nodes)
     for taint in untolerated(spec, cluster) if constraint.node_taints_policy == "Honor" else ():
-        eligible = eligible & ~taint.nodes
+        eligible &= ~taint.nodes
     return eligible
 
 
 def pod_topology_spread(attempt: Attempt) -> Filter | None:
-    nodes = attempt.cluster.nodes
-    constraints = [each for each in attempt.pod.spec.topology_spread_constraints if each.hard]
-    if not constraints:
+    if not (rules := spread_rules(attempt.pod, attempt.cluster)):
         return None
-    keyed = nodes.present
-    for constraint in constraints:
-        keyed = keyed & nodes.column(constraint.topology_key).present
-    spreads = [Spread(attempt, constraint, keyed) for constraint in constraints]
+    spreads = [Spread(rule, attempt.cluster) for rule in rules]
 
     def check(shift: Shift) -> Iterator[Rejection]:
         for spread in spreads:
-            yield MissingTopologyKey(~spread.domains.present, spread.constraint)
+            if spread.domains.column.has_gaps:
+                yield MissingTopologyKey(spread.domains.unlabelled, spread.constraint)
             yield SpreadSkew(spread.exceeded(shift), spread)
 
     return check

@@ -49,8 +49,9 @@ class UntoleratedTaint(Rejection):
 
 
 def node_unschedulable(attempt: Attempt) -> Filter | None:
-    cordoned = attempt.cluster.nodes.cordoned
-    return fixed([Cordoned(cordoned)] if cordoned.any() and not attempt.pod.spec.tolerates(CORDON) else [])
+    nodes = attempt.cluster.nodes
+    cordons = nodes.remember("cordons", lambda: [Cordoned(nodes.cordoned)] if nodes.cordoned.any() else [])
+    return fixed(cordons) if cordons and not attempt.pod.spec.tolerates(CORDON) else None
 
 
 def taint_toleration(attempt: Attempt) -> Filter | None:

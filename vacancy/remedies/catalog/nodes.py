@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 from msgspec.structs import replace
@@ -31,6 +32,9 @@ from vacancy.simulate.node_template import NodeCounts, NodeTemplate, TemplateNod
 
 _SLACK = 1.3
 _MOST_COVERED = 60  # shapes of pod; more are ordered for in bulk
+_Suit = tuple[
+    list[NodeTemplate], list[list[Pod]]
+]  # templates, and the groups of like pods that fit just those
 _COST = "New nodes cost money and take minutes to join."
 _OF_THE_MACHINE = re.compile(r"kubernetes\.io/(?:os|arch)$|instance-|machine-family|accelerator|gpu")
 
@@ -116,29 +120,30 @@ def bulk_order(new_nodes: TemplateNodes, groups: list[list[Pod]]) -> NodeCounts:
     shares: defaultdict[NodeTemplate, float] = defaultdict(float)
     claimants: defaultdict[NodeTemplate, float] = defaultdict(float)  # pods that want devices
     largest: defaultdict[NodeTemplate, float] = defaultdict(float)  # the share of one of those
-    suits = [new_nodes.fitting(pods[0], SpreadSkew) for pods in groups]
-    # Many kinds of node differ only in their labels, and a pod's share of those is the same.
-    sizes = {each: fingerprint(new_nodes.room(each)) for each in new_nodes.row}
-    for pods, templates in zip(groups, _common_hardware(new_nodes, suits), strict=True):
-        claims = wants_devices(pods[0], new_nodes.cluster)
-        samples = {sizes[each]: each for each in templates}
-        by_size = {size: _share(new_nodes, each, pods) for size, each in samples.items()}
-        for template in templates:
-            share = by_size[sizes[template]]
-            if claims:
-                claimants[template] += len(pods) / len(templates)
-                largest[template] = max(largest[template], share / len(pods))
-            else:
-                shares[template] += share / len(templates)
+    suits: dict[int, _Suit] = {}
+    for pods in groups:
+        fitting = new_nodes.fitting(pods[0], SpreadSkew)
+        suits.setdefault(id(fitting), (fitting, []))[1].append(pods)
+    for templates, takers in _common_hardware(new_nodes, list(suits.values())):
+        # Many kinds of node differ only in their labels, and a pod's share of those is the same.
+        sizes = {each: fingerprint(new_nodes.room(each)) for each in templates}
+        samples = {size: each for each, size in sizes.items()}
+        plain, claiming = [], []
+        for pods in takers:
+            (claiming if wants_devices(pods[0], new_nodes.cluster) else plain).append(pods)
+        totals = {size: sum(_share(new_nodes, m, pods) for pods in plain) for size, m in samples.items()}
+        for template in templates if plain else ():
+            shares[template] += totals[sizes[template]] / len(templates)
+        for pods, template in product(claiming, templates):
+            claimants[template] += len(pods) / len(templates)
+            largest[template] = max(largest[template], _share(new_nodes, template, pods) / len(pods))
     # Slack comes at once, since each round of topping up means simulating every pod again.
     order = Counter({each: math.ceil(share * _SLACK + math.sqrt(share)) for each, share in shares.items()})
     # The scheduler spreads pods with no regard to devices, so a small claim can spoil a large one's room.
     return order + Counter({each: math.ceil(pods * largest[each]) for each, pods in claimants.items()})
 
 
-def _common_hardware(
-    new_nodes: TemplateNodes, suits: list[list[NodeTemplate]]
-) -> Iterator[list[NodeTemplate]]:
+def _common_hardware(new_nodes: TemplateNodes, suits: list[_Suit]) -> Iterator[_Suit]:
     """Of each group's templates, those with no devices, or else with the devices that suit the most groups.
 
     Given a mix, pods that would take any device use up the ones that others cannot do without.
@@ -146,12 +151,14 @@ def _common_hardware(
     cluster = new_nodes.cluster
     codes = cluster.devices.inventory.hardware(cluster.nodes).tolist()
     hardware = {template: codes[row] for template, row in new_nodes.row.items()}
-    suited = Counter(code for templates in suits for code in {hardware[each] for each in templates})
-    for templates in suits:
+    suited = Counter[int]()
+    for templates, groups in suits:
+        suited.update({hardware[each]: len(groups) for each in templates})
+    for templates, groups in suits:
         best = max(
             (hardware[each] for each in templates), key=lambda code: (not code, suited[code]), default=0
         )
-        yield [each for each in templates if hardware[each] == best]
+        yield [each for each in templates if hardware[each] == best], groups
 
 
 def add_nodes_fix(order: NodeCounts) -> Fix:

@@ -146,7 +146,7 @@ def _reclaimable(
     here = [world.workload(row) for row in pending.cluster.rows_on(node)]
     for ref in dict.fromkeys(here):
         item = editable(ref, context.cluster)
-        untouched = ref not in world.controllers and isinstance(item, Deployment)
+        untouched = not world.watches(ref) and isinstance(item, Deployment)
         sizing = context.sizer.workload(ref) if untouched else None
         if item and sizing and (fix := _sized(item, sizing, context.cluster)):
             freed = {name: sizing.freed.get(name, 0) * here.count(ref) // sizing.pods for name in lacking}
