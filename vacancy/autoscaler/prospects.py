@@ -1,7 +1,7 @@
 """For each shape of Pending pod, the table of groups and what it comes to."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from msgspec.structs import replace
@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from vacancy.autoscaler.causes import AtLimit, LimitTooLow
 from vacancy.autoscaler.conclusion import Conclusion, ScalingCase
 from vacancy.autoscaler.discovery import Autoscalers
+from vacancy.autoscaler.interface import NodeGroup
 from vacancy.autoscaler.record import PodRecord
 from vacancy.autoscaler.results import GroupOption, Outcome, Prospect
 from vacancy.autoscaler.scale_up import beyond_new_nodes, scale_up
 from vacancy.autoscaler.trial import TemplateTrial
 from vacancy.autoscaler.upcoming import UpcomingRoom
-from vacancy.autoscaler.verdicts import GroupVerdict
+from vacancy.autoscaler.verdicts import Answer, GroupVerdict, answers
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.observe import derived
 from vacancy.cluster.quantity import amounts
@@ -24,10 +25,25 @@ from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
 from vacancy.simulate.node_template import NodeTemplate
 
+_BEST_FIRST = get_args(Outcome)
 MOST_SHAPES = 1000
 MOST_TABLES = 200
 MOST_ROWS = 20
 MOST_COUNTED = 5  # shapes whose nodes are counted, since each takes a simulation
+
+
+class _Offered:
+    """Every group's answer to a pod. Groups give like pods the very same offers."""
+
+    def __init__(self, groups: Sequence[NodeGroup], given: list[Answer]) -> None:
+        self._groups, self._given = groups, given
+        rows = self.rows()
+        self.kept = [row.template for row in rows if row.template and _kept(row)]
+        self.fitting = [row.template for row in rows if row.template and row.offer.fits]
+        self.prospects: dict[bool, Prospect] = {}  # by whether it has its table
+
+    def rows(self) -> list[GroupVerdict]:
+        return list(map(GroupVerdict.of, self._groups, self._given))
 
 
 class ProspectTable:
@@ -39,27 +55,50 @@ class ProspectTable:
         waiting.sort(key=lambda index: -len(shapes[index].pods))
         omitted = f"Node groups were tested for the {MOST_SHAPES:,} most numerous kinds of Pending pod only."
         self.gaps = [Gap("autoscaler-shapes-omitted", omitted)] if len(waiting) > MOST_SHAPES else []
-        rows = {
-            index: [GroupVerdict.of(group, shapes[index].pods[0], cluster) for group in autoscalers.groups]
-            for index in waiting[:MOST_SHAPES]
-        }
-        found = self._prospects(shapes, rows) if rows else {}
+        kinds: dict[tuple[int, ...], _Offered] = {}
+        offered: dict[int, _Offered] = {}
+        for index in waiting[:MOST_SHAPES]:
+            given = answers(autoscalers.groups, shapes[index].pods[0], cluster)
+            key = tuple(map(id, given))
+            offered[index] = kinds.get(key) or kinds.setdefault(key, _Offered(autoscalers.groups, given))
+        found = self._prospects(shapes, offered, kinds.values()) if offered else {}
         self.prospects = [found.get(index) or _untested(index, shape) for index, shape in enumerate(shapes)]
 
-    def _prospects(self, shapes: Sequence[Shape], rows: dict[int, list[GroupVerdict]]) -> dict[int, Prospect]:
-        offered = (row.template for each in rows.values() for row in each if row.template and _kept(row))
-        coming = (t for group in self.autoscalers.groups for nodes in group.upcoming for t in nodes.templates)
-        self._trial = TemplateTrial(self.cluster, [*offered, *coming])
+    def _prospects(
+        self, shapes: Sequence[Shape], offered: dict[int, _Offered], kinds: Iterable[_Offered]
+    ) -> dict[int, Prospect]:
+        kept = (template for each in kinds for template in each.kept)
+        coming = [t for group in self.autoscalers.groups for nodes in group.upcoming for t in nodes.templates]
+        self._trial = TemplateTrial(self.cluster, [*kept, *coming])
         self._upcoming = UpcomingRoom(self._trial)
+        self._any_upcoming = any(group.upcoming for group in self.autoscalers.groups)
         return {
-            index: self._prospect(index, shapes[index], rows[index], turn) for turn, index in enumerate(rows)
+            index: self._prospect(index, shapes[index], offered[index], turn)
+            for turn, index in enumerate(offered)
         }
 
-    def _prospect(self, index: int, shape: Shape, rows: list[GroupVerdict], turn: int) -> Prospect:
+    def _prospect(self, index: int, shape: Shape, offered: _Offered, turn: int) -> Prospect:
+        """Pods that are offered the same nodes, and that all of those would take, have one prospect."""
+        record = PodRecord.of(shape.pods, self.autoscalers)
+        own = record or self._any_upcoming or turn < MOST_COUNTED or not offered.fitting
+        if own or not self._trial.welcomes(shape.pods[0], offered.fitting):
+            return self._worked_out(index, shape, offered.rows(), record, turn)
+        if (tabled := turn < MOST_TABLES) not in offered.prospects:
+            offered.prospects[tabled] = self._worked_out(index, shape, offered.rows(), None, turn)
+        return replace(
+            offered.prospects[tabled],
+            shape=index,
+            workload=shape.workload,
+            pod=shape.pods[0].key,
+            pods=len(shape.pods),
+        )
+
+    def _worked_out(
+        self, index: int, shape: Shape, rows: list[GroupVerdict], record: PodRecord | None, turn: int
+    ) -> Prospect:
         autoscalers, nodes = self.autoscalers, None
         for row in rows:
             row.check(shape.pods[0], self._trial)
-        record = PodRecord.of(shape.pods, autoscalers)
         own = [
             r
             for r in rows
@@ -75,7 +114,7 @@ class ProspectTable:
             conclusion, nodes = self._counted(conclusion, shape)
         conclusion = _with_arrivals(conclusion, coming, arriving, len(shape.pods))
         agrees, cross_check = record.check(own, conclusion.outcome) if record else (None, "")
-        rows.sort(key=lambda row: (get_args(Outcome).index(row.outcome), len(row.reasons)))
+        rows.sort(key=lambda row: (_BEST_FIRST.index(row.outcome), len(row.reasons)))
         shown = rows[: MOST_ROWS if turn < MOST_TABLES else 0]
         return replace(
             _untested(index, shape),

@@ -10,9 +10,11 @@ from vacancy.cluster.node import HOSTNAME
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import PODS, describe, figure, resource_name
 from vacancy.cluster.wording import listed
+from vacancy.fit.arrays import Ints, ints
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.rejection import Rejection
+from vacancy.fit.screen import Screen
 from vacancy.fit.verdict import Verdict, judge
 from vacancy.simulate.node_template import NodeTemplate, TemplateNodes
 
@@ -34,23 +36,50 @@ class TemplateTrial(TemplateNodes):
         verdict, row = self._alone(pod, template), self.row[template]
         return [] if verdict.feasible[row] else [_reason(rejection, row) for rejection in verdict.on(row)]
 
+    def welcomes(self, pod: Pod, templates: Sequence[NodeTemplate]) -> bool:
+        """Whether it is sure, with no verdict, that each of them takes the pod. Pass the same list again."""
+        screen, keys = Screen.of(pod, self.cluster), _spread_keys(pod)
+        if not screen.decides(self.cluster):
+            return False
+        if (key := (id(templates), keys)) not in self._rows_by_fork:
+            forks: dict[Cluster, list[int]] = {}
+            for template in templates:
+                forks.setdefault(self._apart(keys, template), []).append(self.row[template])
+            self._rows_by_fork[key] = [(fork, ints(rows)) for fork, rows in forks.items()]
+        return all(screen.feasible(fork)[rows].all() for fork, rows in self._rows_by_fork[key])
+
     def _alone(self, pod: Pod, template: NodeTemplate) -> Verdict:
-        """Templates in other domains are taken away, since a spread would count them as empty ones."""
-        keys = {each.topology_key for each in pod.spec.topology_spread_constraints if each.hard} - {HOSTNAME}
-        if not keys:
+        if not (keys := _spread_keys(pod)):
             return self.verdict(pod)
-        domain = tuple((key, template.node.labels.get(key)) for key in sorted(keys))
+        fork = self._apart(keys, template)
+        return fork.remember(id(pod), lambda: judge(pod, fork, preempt=False))
+
+    def _apart(self, keys: tuple[str, ...], template: NodeTemplate) -> Cluster:
+        """Templates in other domains are taken away, since a spread would count them as empty ones."""
+        if not keys:
+            return self.cluster
+        domain = tuple((key, template.node.labels.get(key)) for key in keys)
         if domain not in self._forks:
             fork = self._forks[domain] = self.cluster.fork()
             fork.remove_nodes(
                 [row for t, row in self.row.items() if any(t.node.labels.get(k) != v for k, v in domain)]
             )
-        fork = self._forks[domain]
-        return fork.remember(id(pod), lambda: judge(pod, fork, preempt=False))
+        return self._forks[domain]
+
+    @cached_property
+    def _rows_by_fork(self) -> dict[object, list[tuple[Cluster, Ints]]]:
+        return {}
 
     @cached_property
     def _forks(self) -> dict[object, Cluster]:
         return {}
+
+
+def _spread_keys(pod: Pod) -> tuple[str, ...]:
+    constraints = pod.spec.topology_spread_constraints
+    return constraints and tuple(
+        sorted({each.topology_key for each in constraints if each.hard} - {HOSTNAME})
+    )
 
 
 def zones_tried(templates: Sequence[NodeTemplate], reasons: Sequence[GroupReason]) -> str:

@@ -1,5 +1,6 @@
 """One row of the table: a group's offer for a pod, checked by the scheduler."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -20,6 +21,13 @@ _OWN_READING = frozenset(
 )
 
 
+Answer = Offer | str  # or why the group's autoscaler ignores the pod
+
+
+def answers(groups: Sequence[NodeGroup], pod: Pod, cluster: Cluster) -> list[Answer]:
+    return [group.ignores(pod, cluster) or group.offer(pod, cluster) for group in groups]
+
+
 @dataclass
 class GroupVerdict:
     group: NodeGroup
@@ -30,10 +38,8 @@ class GroupVerdict:
     arriving: int = 0  # pods that its upcoming nodes will hold
 
     @classmethod
-    def of(cls, group: NodeGroup, pod: Pod, cluster: Cluster) -> Self:
-        if why := group.ignores(pod, cluster):
-            return cls(group, Offer(note=why), ignored=True)
-        return cls(group, group.offer(pod, cluster))
+    def of(cls, group: NodeGroup, answer: Answer) -> Self:
+        return cls(group, Offer(note=answer), ignored=True) if isinstance(answer, str) else cls(group, answer)
 
     def check(self, pod: Pod, trial: TemplateTrial) -> None:
         if not (self.offer.fits and self.template):

@@ -70,8 +70,9 @@ class AffectedWorkload:
     def add(self, findings: Sequence[Finding], moments: Iterable[datetime | None]) -> None:
         """`findings` explain the same pods, the most telling first."""
         for each in [each for finding in findings for each in finding.walk()]:
-            deeper = rules.explains(type(each.cause)).run(each.cause, self.state)
-            each.links += [finding for finding in deeper if finding not in each.links]
+            if explaining := rules.explains(type(each.cause)):
+                deeper = explaining.run(each.cause, self.state)
+                each.links += [finding for finding in deeper if finding not in each.links]
         # A shortage is also the doing of any node that would have had room, had it been in service.
         short = bool(findings) and findings[0].cause in self.state.contended
         self.leads += [*findings[:1], *(each for each in findings[1:] if short and each.cause.shared)]
@@ -81,10 +82,10 @@ class AffectedWorkload:
         self.excuses += [self._excuse(first, since) for first in findings[:1]]
 
     def _excuse(self, finding: Finding, since: datetime | None) -> Cause | None:
-        causes = (each.cause for each in finding.walk() if each.cause.by_design)
-        return next(
-            (c for c in causes if not (c.patience and self.state.older_than(since, c.patience))), None
-        )
+        for cause in (each.cause for each in finding.walk()):
+            if cause.by_design and not (cause.patience and self.state.older_than(since, cause.patience)):
+                return cause
+        return None
 
     @property
     def expected(self) -> bool:
@@ -98,8 +99,10 @@ class AffectedWorkload:
     @property
     def rank(self) -> Harm:
         """A queue is meant to keep a Service down. A node that is on its way is not."""
+        if not self.expected:
+            return self.harm
         urgent = self.harm is Harm.OUTAGE and any(each and each.transient for each in self.excuses)
-        return Harm.EXPECTED if self.expected and not urgent else self.harm
+        return self.harm if urgent else Harm.EXPECTED
 
     def suffers(self, harm: Harm, headline: Statement) -> None:
         if harm < self.harm or not self.headline:

@@ -27,14 +27,17 @@ class EventIndex:
 
     def about(self, item: Resource, *reasons: str) -> list[Event]:
         """Newest first, and without those of an earlier object of the same name."""
-        found = (event for reason in reasons for event in self._grouped(reason).get(item.ref, ()))
+        if self._by_reason.keys().isdisjoint(reasons):
+            return []
+        ref = item.ref
+        found = (event for reason in reasons for event in self._grouped(reason).get(ref, ()))
         own = (event for event in found if not event.predates(item))
         return sorted(own, key=lambda event: event.last_seen or EPOCH, reverse=True)
 
     def scheduler_record(self, pod: Pod) -> Condition | Event | None:
         """What holds the scheduler's last message. An event's text can be stale, so it comes second."""
-        if pod.unscheduled and pod.unscheduled.message:
-            return pod.unscheduled
+        if (condition := pod.unscheduled) and condition.message:
+            return condition
         return next((each for each in self.about(pod, "FailedScheduling") if not by_autoscaler(each)), None)
 
     def _grouped(self, reason: str) -> dict[ObjectRef, list[Event]]:

@@ -64,7 +64,9 @@ def _could_matter(kind: type[Resource], snapshot: Snapshot) -> bool:
     if kind is PersistentVolume:
         return any(claim.spec.volume_name for claim in snapshot.all(PersistentVolumeClaim))
     if kind is PersistentVolumeClaim:
-        return any(each.persistent_volume_claim for pod in snapshot.all(Pod) for each in pod.spec.volumes)
+        return any(
+            each for pod in snapshot.all(Pod) for each in pod.spec.volumes if each.persistent_volume_claim
+        )
     return True
 
 

@@ -17,6 +17,7 @@ from vacancy.cluster.selectors import equalities
 from vacancy.cluster.storage import CSIDriver, CSINode, CSIStorageCapacity, PersistentVolume
 from vacancy.fit.arrays import Mask
 from vacancy.fit.filters.node_affinity import SelectorMismatch
+from vacancy.fit.screen import Screen
 from vacancy.fit.shapes import Shape
 from vacancy.fit.verdict import Verdict, judge
 
@@ -56,8 +57,13 @@ class PendingPod:
     @property
     def pattern(self) -> Hashable:
         """Equal for pods whose `blockers` have the same codes on the same nodes."""
-        lingering = len(self.state.leaving) and any(map(out_of_service, self.verdict.rejections))
-        return self.verdict.pattern, lingering and self.after_deletions.pattern
+        if not (len(self.state.leaving) and any(map(out_of_service, self.verdict.rejections))):
+            return self.verdict.pattern
+        screen, later = Screen.of(self.pod, self.cluster), self.state.after_deletions
+        # To a pod that the screen decides, pods that are being deleted matter only for their room.
+        return self.verdict.pattern, screen.shortages(later) if screen.decides(
+            later
+        ) else self.after_deletions.pattern
 
     @property
     def selector(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The places where a family's rule joins the diagnosis. Each is a decorator."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -24,6 +25,9 @@ class Rules(Generic[P]):
         self._rules = sorted([*self._rules, rule], key=lambda each: each.__module__)
         return rule
 
+    def __bool__(self) -> bool:
+        return bool(self._rules)
+
     def run(self, *args: P.args, **kwargs: P.kwargs) -> list[Finding]:
         return [finding for rule in self._rules for finding in rule(*args, **kwargs)]
 
@@ -41,9 +45,9 @@ not_starting: Rules[[Pod, ClusterState]] = Rules()
 # What is true of the cluster and blocks nothing now.
 risk: Rules[[ClusterState]] = Rules()
 
-_BY_CODE: dict[str, Rules[[PendingPod, Sequence[Blocker]]]] = {}
-_BEHIND: dict[str, Rules[[PendingPod, Finding]]] = {}
-_BY_TYPE: dict[type[Cause], Rules[[Any, ClusterState]]] = {}
+_BY_CODE: defaultdict[str, Rules[[PendingPod, Sequence[Blocker]]]] = defaultdict(Rules)
+_BEHIND: defaultdict[str, Rules[[PendingPod, Finding]]] = defaultdict(Rules)
+_BY_TYPE: defaultdict[type[Cause], Rules[[Any, ClusterState]]] = defaultdict(Rules)
 
 
 def rejected_for(kind: type[Cause]) -> Rules[[PendingPod, Sequence[Blocker]]]:
@@ -52,14 +56,14 @@ def rejected_for(kind: type[Cause]) -> Rules[[PendingPod, Sequence[Blocker]]]:
 
 
 def rejection_rules(code: str) -> Rules[[PendingPod, Sequence[Blocker]]]:
-    return _BY_CODE.setdefault(code, Rules())
+    return _BY_CODE[code]
 
 
 def behind(kind: type[Cause] | Cause) -> Rules[[PendingPod, Finding]]:
     """Why an unplaced pod has a blocker with this cause's code, even if only the scheduler reported it."""
-    return _BEHIND.setdefault(kind.code, Rules())
+    return _BEHIND[kind.code]
 
 
 def explains(kind: type[C]) -> Rules[[C, ClusterState]]:
     """One step deeper than a cause of exactly this type, whichever rule found it."""
-    return _BY_TYPE.setdefault(kind, Rules())
+    return _BY_TYPE[kind]

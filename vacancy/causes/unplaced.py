@@ -75,4 +75,5 @@ def _note(affected: AffectedWorkload, pending: PendingPod, findings: Sequence[Fi
 
 
 def _waiting_since(pod: Pod) -> datetime | None:
-    return (pod.unscheduled and pod.unscheduled.last_transition_time) or pod.metadata.creation_timestamp
+    condition = pod.unscheduled
+    return (condition and condition.last_transition_time) or pod.metadata.creation_timestamp

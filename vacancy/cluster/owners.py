@@ -33,7 +33,16 @@ def workload_ref(pod: Pod, snapshot: Snapshot) -> ObjectRef:
     the like comes first. Pods that a notebook's or a Job's pod creates are not made from its template, so
     they belong to that pod.
     """
-    chain = owner_chain(pod, snapshot) or [pod.ref]
+    meta = pod.metadata
+    known: dict[object, ObjectRef | None] = snapshot.remember("workload by owners", dict)
+    if (key := (meta.namespace, meta.owner_references)) not in known:
+        known[key] = _workload_among(owner_chain(pod, snapshot), snapshot)
+    return known[key] or pod.ref
+
+
+def _workload_among(chain: list[ObjectRef], snapshot: Snapshot) -> ObjectRef | None:
+    if not chain:
+        return None
     if chain[0].kind == "Pod" and isinstance(snapshot.find(chain[min(1, len(chain) - 1)]), Workload):
         return chain[0]
     return next((ref for ref in chain if ref.qualified_kind in _LONG_LIVED), chain[-1])

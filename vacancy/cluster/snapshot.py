@@ -102,31 +102,34 @@ class Snapshot:
         return chain.from_iterable(self._objects.values())
 
     def all(self, kind: type[R]) -> Sequence[R]:
-        return cast(list[R], self._objects.get(kind, []))
+        return cast("list[R]", self._objects.get(kind, []))
 
     def get(self, kind: type[R], name: str, namespace: str = "") -> R | None:
+        return cast("R | None", self._keyed(kind).get(f"{namespace}/{name}" if namespace else name))
+
+    def _keyed(self, kind: type[Resource]) -> dict[str, Resource]:
         if kind not in self._by_key:
             self._by_key[kind] = {item.key: item for item in self.all(kind)}
-        return cast(R | None, self._by_key[kind].get(f"{namespace}/{name}" if namespace else name))
+        return self._by_key[kind]
 
     def within(self, kind: type[R], namespace: str) -> Sequence[R]:
         if kind not in self._by_namespace:
             self._by_namespace[kind] = defaultdict(list)
             for item in self.all(kind):
-                self._by_namespace[kind][item.namespace].append(item)
-        return cast(list[R], self._by_namespace[kind].get(namespace, []))
+                self._by_namespace[kind][item.metadata.namespace].append(item)
+        return cast("list[R]", self._by_namespace[kind].get(namespace, []))
 
     def controlled_by(self, kind: type[R], owner: ObjectRef) -> Sequence[R]:
         if kind not in self._by_controller:
             self._by_controller[kind] = defaultdict(list)
             for item in self.all(kind):
                 self._by_controller[kind][item.controller_ref].append(item)
-        return cast(list[R], self._by_controller[kind].get(owner, []))
+        return cast("list[R]", self._by_controller[kind].get(owner, []))
 
     def find(self, ref: ObjectRef) -> Resource | None:
         kind, _, key = ref.partition("/")
-        if kind in KINDS:
-            return self.get(KINDS[kind].type, key)
+        if known := KINDS.get(kind):
+            return (self._by_key.get(known.type) or self._keyed(known.type)).get(key)
         if CustomObject not in self._by_key:
             self._by_key[CustomObject] = {item.ref: item for item in self.all(CustomObject)}
         # An owner reference does not say whether its kind is namespaced.

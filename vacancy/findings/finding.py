@@ -84,7 +84,10 @@ class Finding(Struct, kw_only=True, dict=True):
         return [link for link in self.links if isinstance(link, Finding)]
 
     def walk(self) -> list["Finding"]:
-        return [self, *(found for deeper in self.deeper for found in deeper.walk())]
+        found: list[Finding] = [self]
+        for link in self.links:
+            found += link.walk() if isinstance(link, Finding) else ()
+        return found
 
     def explained_by(self, *deeper: "Finding") -> Self:
         return self.but(links=[*self.links, *deeper])

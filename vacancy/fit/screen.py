@@ -4,6 +4,8 @@ Most pods meet only the plugins that judge nodes, room and spread. For them this
 `feasible` in a quarter of its time.
 """
 
+from collections.abc import Hashable
+
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, PODS, Amounts
@@ -53,7 +55,7 @@ class Screen:
         for rule in self._spreads:
             spread = Spread(rule, cluster)
             if spread.domains.column.has_gaps:
-                fits &= spread.domains.column.present
+                fits = fits & spread.domains.column.present
             if skew:
                 fits = fits > spread.exceeded()
         return fits
@@ -67,10 +69,16 @@ class Screen:
 
     def roomy(self, cluster: Cluster) -> Mask:
         """The open nodes that have room. No other can take the pod unless it preempts."""
-        fits, free = self.open(cluster), cluster.free if self._devices else cluster.spare
+        fits, free_of = self.open(cluster), cluster.free if self._devices else cluster.spare
         for resource, need in self._needs.items():
-            fits = fits & (free(resource) >= need)
+            free = free_of(resource)
+            if len(free) and free.item(free.argmin()) < need:
+                fits = fits & (free >= need)
         return fits
+
+    def shortages(self, cluster: Cluster) -> Hashable:
+        """Equal for pods that lack the same resources on the same nodes."""
+        return tuple([(name, (cluster.free(name) < need).tobytes()) for name, need in self._needs.items()])
 
     def has_room(self, cluster: Cluster) -> bool:
         """For many pods and no change between: most fit the node with the most CPU free, or none at all."""

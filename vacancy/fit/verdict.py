@@ -53,7 +53,7 @@ class Verdict:
         """Each node where preemption would work, with the pods that it would evict."""
         return self.preemption.by_node if self.preemption else {}
 
-    @property
+    @cached_property
     def pattern(self) -> Hashable:
         """Equal for pods that are refused by the same nodes for the same reasons, whatever the figures."""
         return tuple([each.pattern() for each in self.rejections])

@@ -17,8 +17,8 @@ _HEAD = 2**18
 _LONGEST_BATCH = 2**26
 _MOST_WRONG_GUESSES = 16
 
-_ITEMS = re.compile(rb'"items": ?\[(?:\r?\n([ \t]*))?(?=\{)')
-_COMPACT_CUT = re.compile(rb'\}(?=, ?\{(?:"(?:apiVersion|kind)": ?"[^"]{0,200}", ?){0,2}"metadata")')
+_ITEMS = re.compile(rb'"items": ?\[(?:\r?\n([ \t]*)(?=\{\r?\n)|\s{0,99}(?=\{))')
+_COMPACT_CUT = re.compile(rb'\}(?=,\s{0,99}\{(?:"(?:apiVersion|kind)": ?"[^"]{0,200}", ?){0,2}"metadata")')
 
 
 class LongList(NamedTuple):

@@ -129,11 +129,11 @@ class _Inference:
     def _lists_every_node(self) -> bool:
         names = {node.name for node in self._snapshot.all(Node)}
         pods = self._snapshot.all(Pod)
-        records = (pod.unscheduled for pod in pods if pod.unplaced)
+        records = (pod.unscheduled for pod in pods if not pod.spec.node_name and pod.unplaced)
         judged = {int(said[1]) for each in records if each and (said := _NODES_JUDGED.match(each.message))}
         if len(names) in judged:
             return True
-        if any(pod.spec.node_name not in names and pod.ready for pod in pods):
+        if any(pod.ready for pod in pods if pod.spec.node_name not in names):
             return False
         if listings := [listing for listing in self._listings if "Node" in listing.by_kind]:
             return not all(listing.cut_short for listing in listings)

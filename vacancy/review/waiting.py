@@ -1,5 +1,7 @@
 """The report's entries for pods that have no node, each checked against the scheduler's own record."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from vacancy.causes.events import EventIndex
@@ -30,7 +32,7 @@ def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplac
     unplaced, summaries = [], []
     for index, shape in enumerate(shapes):
         verdict = shape.verdict
-        key = np.packbits(verdict.feasible).tobytes()
+        key = verdict.feasible.tobytes()
         if key not in node_lists:
             node_lists[key] = sorted(cluster.nodes.named(verdict.feasible))
         recorded = [record.message if record else None for record in map(events.scheduler_record, shape.pods)]
@@ -53,10 +55,8 @@ def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplac
 def _summary(shape: Shape, entries: list[Unplaced], cluster: Cluster) -> ShapeSummary:
     verdict = shape.verdict
     telling = max(entries, key=lambda entry: (entry.recorded_message is not None, not entry.cross_check))
-    blockers = sorted(
-        (_blocker(each) for each in verdict.rejections if each.nodes.any()),
-        key=lambda blocker: -blocker.nodes,
-    )
+    blockers = [_blocker(each, n) for each in verdict.rejections if (n := int(np.count_nonzero(each.nodes)))]
+    blockers.sort(key=attrgetter("nodes"), reverse=True)
     return ShapeSummary(
         workload=shape.workload,
         pods=[entry.pod for entry in entries],
@@ -71,9 +71,8 @@ def _summary(shape: Shape, entries: list[Unplaced], cluster: Cluster) -> ShapeSu
     )
 
 
-def _blocker(rejection: Rejection) -> BlockerSummary:
-    example = rejection.explain(rejection.nearest())
-    return BlockerSummary(rejection.code, rejection.label, int(np.count_nonzero(rejection.nodes)), example)
+def _blocker(rejection: Rejection, nodes: int) -> BlockerSummary:
+    return BlockerSummary(rejection.code, rejection.label, nodes, rejection.explain(rejection.nearest()))
 
 
 def cross_check(verdict: Verdict, recorded: str | None, snapshot: Snapshot) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from vacancy.cluster.meta import Owner
 from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
@@ -21,37 +20,20 @@ def members(cluster: Cluster, workload: ObjectRef) -> list[int]:
 
 def by_workload(cluster: Cluster) -> LazyIndex[Pod, ObjectRef]:
     """Rows of every unfinished pod. It is built once, and shared by all forks."""
-    workload = workload_finder(cluster)
-    return cluster.pods.run_index("workload", lambda pod: (workload(pod),))
+    snapshot = cluster.snapshot
+    return cluster.pods.run_index("workload", lambda pod: (workload_ref(pod, snapshot),))
 
 
 def workload_by_row(cluster: Cluster) -> Callable[[int], ObjectRef]:
-    workload, pods = workload_finder(cluster), cluster.pods.items
-    return cluster.pods.remember("workload by row", lambda: cache(lambda row: workload(pods[row])))
-
-
-def workload_finder(cluster: Cluster) -> Callable[[Pod], ObjectRef]:
-    return cluster.pods.remember("workload finder", lambda: _workload_finder(cluster.snapshot))
+    pods, snapshot = cluster.pods.items, cluster.snapshot
+    return cluster.pods.remember(
+        "workload by row", lambda: cache(lambda row: workload_ref(pods[row], snapshot))
+    )
 
 
 def group_by_workload(pods: Iterable[Pod], snapshot: Snapshot) -> dict[ObjectRef, list[Pod]]:
     """For a chosen few pods, or where there is no Cluster."""
-    workload, groups = _workload_finder(snapshot), dict[ObjectRef, list[Pod]]()
+    groups: dict[ObjectRef, list[Pod]] = {}
     for pod in pods:
-        groups.setdefault(workload(pod), []).append(pod)
+        groups.setdefault(workload_ref(pod, snapshot), []).append(pod)
     return groups
-
-
-def _workload_finder(snapshot: Snapshot) -> Callable[[Pod], ObjectRef]:
-    """`workload_ref`, looked up once for each owner."""
-    refs: dict[tuple[str, tuple[Owner, ...]], ObjectRef] = {}
-
-    def workload(pod: Pod) -> ObjectRef:
-        key = (pod.metadata.namespace, pod.metadata.owner_references)
-        if (found := refs.get(key)) is None:
-            found = workload_ref(pod, snapshot)
-            if found != pod.ref:
-                refs[key] = found
-        return found
-
-    return workload

@@ -33,6 +33,12 @@ class Signature:
         keys = ("app.kubernetes.io/name", "app", "k8s-app")
         return any(self.app_name.fullmatch(labels.get(key, "")) for key in keys)
 
+    def may_run_in(self, containers: Sequence[Container]) -> bool:
+        for each in containers:
+            if self.product in each.image or self.product in each.name or each.name == "controller":
+                return True
+        return False
+
     def container_in(self, spec: PodSpec, labels: Labels) -> Container | None:
         for container in spec.containers:
             if self.image.search(container.image) or (
@@ -122,7 +128,8 @@ def _deployed(snapshot: Snapshot, signature: Signature) -> list[Installation]:
     found = []
     for deployment in snapshot.all(Deployment):
         template = deployment.spec.template
-        if container := signature.container_in(template.spec, template.metadata.labels):
+        likely = signature.may_run_in(template.spec.containers)
+        if likely and (container := signature.container_in(template.spec, template.metadata.labels)):
             pods = _controller_pods(snapshot.within(Pod, deployment.namespace), signature)
             own = [pod for pod in pods if _could_own(deployment, workload_ref(pod, snapshot))]
             found.append(Installation(signature, deployment.ref, deployment, tuple(own), container))
@@ -142,13 +149,11 @@ def _undeployed(snapshot: Snapshot, signature: Signature) -> list[Installation]:
 
 
 def _controller_pods(pods: Sequence[Pod], signature: Signature) -> list[Pod]:
-    product = signature.product
-    # A cheap first test, since this may run over every pod in the cluster.
-    likely = (
-        pod
-        for pod in pods
-        for container in pod.spec.containers
-        if product in container.image or product in container.name or container.name == "controller"
-    )
-    found = {p.key: p for p in likely if not p.finished and signature.container_in(p.spec, p.labels)}
+    found, earlier, likely = {}, None, False
+    for pod in pods:
+        # A cheap first test, since this may run over every pod. Replicas share their containers.
+        if (containers := pod.spec.containers) is not earlier:
+            earlier, likely = containers, signature.may_run_in(containers)
+        if likely and not pod.finished and signature.container_in(pod.spec, pod.labels):
+            found[pod.key] = pod
     return sorted(found.values(), key=lambda pod: str(pod.metadata.creation_timestamp), reverse=True)

@@ -1,7 +1,7 @@
 """The room that Karpenter sets aside on a pool's new nodes for DaemonSets."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
@@ -38,6 +38,15 @@ class DaemonReserve:
         ]
         self._rooms: dict[str, Ints] = {}
         self._steps: dict[str, list[int]] = {}
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal where pools could share one."""
+        return (
+            self._pool.catalogue,
+            self._release,
+            *((id(pod), types.tobytes()) for pod, _, types in self._reserved),
+        )
 
     def _types(self, pod: Pod) -> Mask:
         scopes = [self._pool.narrowed(Constraint(term)) for term in required_terms(pod.spec)]

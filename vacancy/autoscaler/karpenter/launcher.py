@@ -42,10 +42,16 @@ class PodDemand:
         self.volumes = volume_constraints(pod, cluster.volumes, every_term=every_volume_term)
         self.needs = {CPU: 0, MEMORY: 0} | cluster.pods.needs(pod) | {PODS: 1}
         self.ports = host_ports(pod, False)
+        self._likeness: dict[DaemonReserve, str] = {}
+
+    def likeness(self, reserve: DaemonReserve) -> str:
+        """Equal for pods that a pool with this reserve cannot tell apart."""
+        if reserve not in self._likeness:
+            self._likeness[reserve] = f"{self._rules} {reserve.size_class(self.needs)}"
+        return self._likeness[reserve]
 
     @cached_property
-    def rules(self) -> str:
-        """Equal for pods that differ, as far as any pool can tell, in size alone."""
+    def _rules(self) -> str:
         steps = [(step.constraint, step.spec.tolerations, rules) for step, rules in self.steps]
         return repr((steps, self.volumes, self.ports))
 

@@ -107,7 +107,7 @@ class KarpenterPool(NodeGroup):
         demand = self.demand(pod, cluster)
         if self.shortfalls.against(pod, demand.needs):
             return self._offer(self._remaining, pod, cluster, self.launcher.scope)
-        key = demand.rules, self.launcher.reserve.size_class(demand.needs)
+        key = demand.likeness(self.launcher.reserve)
         if not (offer := self._offers.get(key)):
             offer = self._offer(self._remaining, pod, cluster, self.launcher.scope)
             if SHORTAGES.isdisjoint(each.code for each in offer.misfits):  # those state the pod's own size

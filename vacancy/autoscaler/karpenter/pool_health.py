@@ -133,7 +133,7 @@ class Shortfalls:
 
     def against(self, pod: Pod, needs: Amounts) -> Finding | None:
         """If more than one was launched for this pod, which accounts for most of what each was to hold."""
-        own = [
+        own = self._short and [
             (claim, node, resource)
             for claim, node, resource in self._short
             if created(claim) >= created(pod)

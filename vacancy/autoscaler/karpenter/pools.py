@@ -1,7 +1,7 @@
 """Karpenter's pools, read from a snapshot."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
 
 from vacancy.autoscaler import releases
@@ -52,6 +52,7 @@ class PoolReader:
         self.shortages = self.events.current("InsufficientCapacityError")
         self.geography = Geography(self.snapshot)
         self._catalogues: dict[bytes, Catalogue] = {}
+        self._reserves: dict[Hashable, DaemonReserve] = {}
         self._domains: dict[tuple[str, str], list[tuple[Sequence[Taint], set[str]]]] = {}
         # The order in which Karpenter tries them.
         ordered = sorted(self.snapshot.all(NodePool), key=lambda p: (p.spec.weight, p.name), reverse=True)
@@ -127,15 +128,20 @@ class PoolReader:
             PoolScope(self._catalogue(source, release), offerings, requirements),
         )
         reserve = DaemonReserve(scope, spec.taints, self.members[source.name], self.cluster, release)
+        reserve = self._reserves.setdefault(reserve.identity, reserve)
         return Launcher(spec, scope, reserve, self.settings.text("MIN_VALUES_POLICY") != "BestEffort")
 
     def _demand(self, controller: str, release: releases.Version, pod: Pod, cluster: Cluster) -> PodDemand:
-        domains, every = partial(self._pool_domains, controller), release >= releases.TRIES_EVERY_VOLUME_TERM
-        heeded = self.settings.text("PREFERENCE_POLICY") != "Ignore"
-        return cluster.remember(
-            (controller, id(pod)),
-            lambda: PodDemand(pod, cluster, domains, every_volume_term=every, preferences=heeded),
-        )
+        def work_out() -> PodDemand:
+            return PodDemand(
+                pod,
+                cluster,
+                partial(self._pool_domains, controller),
+                every_volume_term=release >= releases.TRIES_EVERY_VOLUME_TERM,
+                preferences=self.settings.text("PREFERENCE_POLICY") != "Ignore",
+            )
+
+        return cluster.remember((controller, id(pod)), work_out)
 
     def _pool_domains(self, controller: str, key: str) -> list[tuple[Sequence[Taint], set[str]]]:
         if (controller, key) not in self._domains:
@@ -143,9 +149,8 @@ class PoolReader:
             launchers = (
                 pool.launcher for pool in own if not any(pool_health.unusable(pool.source, self.snapshot))
             )
-            self._domains[controller, key] = [
-                (each.spec.taints, _domains(each.scope, key)) for each in launchers
-            ]
+            offered = ((each.spec.taints, _domains(each.scope, key)) for each in launchers)
+            self._domains[controller, key] = list({(t, frozenset(d)): (t, d) for t, d in offered}.values())
         return self._domains[controller, key]
 
     def _catalogue(self, source: NodePool, release: releases.Version) -> Catalogue:

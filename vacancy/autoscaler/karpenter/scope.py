@@ -45,6 +45,9 @@ class PoolScope:
 
     def __post_init__(self) -> None:
         self._narrowed: dict[Constraint, PoolScope] = {}
+        self.alike = (
+            self  # the first scope with just these requirements, which has worked out what they leave
+        )
 
     def narrowed(self, by: Constraint) -> "PoolScope":
         if by.rules and by not in self._narrowed:
@@ -53,7 +56,7 @@ class PoolScope:
             added = {
                 key: own.get(key, ANYTHING) & values for key, values in wanted.items() if key not in clashing
             }
-            self._narrowed[by] = PoolScope(
+            scope = self._narrowed[by] = PoolScope(
                 self.catalogue,
                 self.offered,
                 own | added,
@@ -61,6 +64,7 @@ class PoolScope:
                 self.sources | {key: by for key, values in added.items() if values != own.get(key)},
                 (*self.conflicts, *(self._conflict(key, wanted[key], by) for key in clashing)),
             )
+            scope.alike = scope if added else self.alike
         return self._narrowed.get(by, self)
 
     def _conflict(self, key: str, wanted: ValueSet, by: Constraint) -> GroupReason:
@@ -77,11 +81,13 @@ class PoolScope:
 
     @cached_property
     def offerings(self) -> list[Labels]:
-        return self.offered.meeting(self.requirements)
+        return self.offered.meeting(self.requirements) if self.alike is self else self.alike.offerings
 
     @cached_property
     def types(self) -> Mask:
         """Those that meet the requirements, and are sold in one of the offerings if any is left."""
+        if self.alike is not self:
+            return self.alike.types
         sold = {each[CAPACITY_TYPE] for each in self.offerings}
         meeting = self.catalogue.meeting(self.requirements)
         return meeting & self.catalogue.sold_as(*sold) if len(sold) == 1 else meeting
@@ -138,6 +144,8 @@ class PoolScope:
 
     @cached_property
     def offering_doubt(self) -> str:
+        if self.alike is not self:
+            return self.alike.offering_doubt
         failing = {key for key in OFFERING_KEYS if not self.offered.meeting(self.requirements, [key])}
         if failing == {CAPACITY_TYPE} and "reserved" in self.requirements[CAPACITY_TYPE]:
             return "Capacity reservations are not in the snapshot."

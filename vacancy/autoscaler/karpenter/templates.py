@@ -67,6 +67,7 @@ class PoolTemplates:
 
     def of(self, kind: InstanceType, scope: PoolScope) -> list[NodeTemplate]:
         """One for each zone. If no offering is left, they are the pool's nearest."""
+        scope = scope.alike
         if (kind, scope) not in self._scoped:
             offered = scope.offerings or (scope.pool or scope).offerings or scope.offered.each
             sold = [each for each in offered if each[CAPACITY_TYPE] in kind.sold_as] or offered

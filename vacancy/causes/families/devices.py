@@ -26,7 +26,7 @@ from vacancy.fit.devices.demand import RequestOption
 from vacancy.fit.devices.holdings import OUTSIDER
 from vacancy.fit.devices.paraphrase import paraphrase
 from vacancy.fit.filters.dynamic_resources import CannotAllocate
-from vacancy.simulate.members import workload_finder
+from vacancy.simulate.members import workload_by_row
 
 
 class DeviceWish(NamedTuple):
@@ -295,7 +295,7 @@ class _Tally:
 def _workloads(cluster: Cluster) -> tuple[list[ObjectRef], Ints]:
     """Workloads, and for each pod row that holds a device its position among them. OUTSIDER's is 0."""
     codes, known = np.zeros(len(cluster.pods) + 1, np.int64), {CLUSTER: 0}
-    workload = workload_finder(cluster)
+    workload = workload_by_row(cluster)
     for row in sorted(set(users(cluster)[1].tolist()) - {OUTSIDER}):
-        codes[row] = known.setdefault(workload(cluster.pods.items[row]), len(known))
+        codes[row] = known.setdefault(workload(row), len(known))
     return list(known), codes

@@ -12,7 +12,9 @@ from vacancy.causes.families.kubelet import StuckStarting
 from vacancy.causes.state import ClusterState
 from vacancy.causes.words import WorkloadCause
 from vacancy.cluster.evidence import Evidence
+from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.observe import derived, observe
+from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.rollouts import Rollout
@@ -133,7 +135,7 @@ def note_the_rest(workloads: AffectedWorkloads, excused: set[ObjectRef]) -> Iter
 def _note_uncounted(workloads: AffectedWorkloads, excused: set[ObjectRef]) -> None:
     """Failing pods that leave no count short: a rollout's surge, and those of Jobs, operators or no one."""
     state = workloads.state
-    for ref in by_workload(state.cluster)():
+    for ref in _suspects(state):
         workload = state.workload(ref)
         counted = workload and not isinstance(workload, Job)
         if ref in excused or (workload and counted and workload.status.replicas <= workload.wanted):
@@ -145,13 +147,26 @@ def _note_uncounted(workloads: AffectedWorkloads, excused: set[ObjectRef]) -> No
             _note_unready(workloads[ref], failing)
 
 
+def _suspects(state: ClusterState) -> list[ObjectRef]:
+    """Workloads with a pod that crashes, or with more pods than they want, in the order of their pods."""
+    pods, snapshot = state.cluster.pods, state.snapshot
+    crashing = {workload_ref(pod, snapshot) for pod in pods.samples if _crashing(pod)}
+    workloads = (
+        each for kind in KINDS.values() if issubclass(kind.type, Workload) for each in snapshot.all(kind.type)
+    )
+    found = crashing | {each.ref for each in workloads if each.status.replicas > each.wanted}
+    return [ref for ref in by_workload(state.cluster)() if ref in found] if found else []
+
+
 def _fails_probe(pod: Pod, state: ClusterState) -> bool:
     return bool(pod.status.condition("Ready")) and not _warming_up(pod, state)
 
 
 def _crashing(pod: Pod) -> bool:
-    waits = (each.state.waiting for each in pod.status.container_statuses)
-    return any(each and each.reason == "CrashLoopBackOff" for each in waits)
+    for each in pod.status.container_statuses:
+        if each.state.waiting and each.state.waiting.reason == "CrashLoopBackOff":
+            return True
+    return False
 
 
 def _short(state: ClusterState) -> Iterator[Workload]:

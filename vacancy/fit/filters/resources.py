@@ -49,7 +49,7 @@ class Insufficient(Rejection):
         return f"{needs}, {describe(resource, max(free, 0))} free"
 
     def nearest(self) -> int:
-        return int(np.where(self.nodes, self.free, np.iinfo(np.int64).min).argmax())
+        return int(np.where(self.nodes, self.free, -(2**63)).argmax())
 
     def variants(self) -> Ints:
         return combined(self.free, self.allocatable)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from vacancy.cluster.node import BETA_ZONE, ZONE, Node
+from vacancy.cluster.owners import workload_ref
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import resource_name
 from vacancy.cluster.selectors import terms_of
@@ -35,7 +36,6 @@ from vacancy.review.wells.parts import (
     judgement_name,
     shelf_name,
 )
-from vacancy.simulate.members import workload_finder
 
 # Later shapes are packed when somebody asks for them.
 MOST_SHAPES = 250
@@ -95,7 +95,8 @@ def _loads(cluster: Cluster, resource: str) -> Loads:
 
 
 def _shelves(cluster: Cluster, indexes: Iterable[int], arrived: Mask) -> Iterable[tuple[int, PodColumns]]:
-    table, workload = cluster.pods, workload_finder(cluster)
+    table, snapshot = cluster.pods, cluster.snapshot
+    workloads = table.run_column("workloads", lambda pod: workload_ref(pod, snapshot), object)
     by_node = np.argsort(cluster.node_of, kind="stable")
     node_rows = cluster.node_of[by_node]
     marks = (
@@ -112,7 +113,7 @@ def _shelves(cluster: Cluster, indexes: Iterable[int], arrived: Mask) -> Iterabl
         shelf = PodColumns(
             starts=(bounds - bounds[0]).tolist(),
             keys=[pod.key for pod in pods],
-            workloads=[workload(pod) for pod in pods],
+            workloads=workloads[rows].tolist(),
             marks=marks[rows].tolist(),
             requests={name: values[rows].tolist() for name, values in requests.items() if values[rows].any()},
             used={name: values[rows].tolist() for name, values in usage.items() if (values[rows] >= 0).any()},
