@@ -8,6 +8,7 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
+from apps.clusters.loaded import free_replaced
 from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Snapshot, snapshot_withdrawn
 from apps.jobs.leases import Lease, Progress
 from apps.jobs.models import QUESTIONS, Job
@@ -24,8 +25,11 @@ def question(answer: Callable[[Snapshot, str, Progress], Mapping[str, object]]) 
     @wraps(answer)
     def work(lease: Lease) -> None:
         assert lease.job.snapshot
-        with lease.finishing(answer(lease.job.snapshot, lease.job.argument, lease.report)):
-            pass
+        try:
+            with lease.finishing(answer(lease.job.snapshot, lease.job.argument, lease.report)):
+                pass
+        finally:
+            free_replaced()
 
     return work
 

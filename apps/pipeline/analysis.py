@@ -42,6 +42,8 @@ def analysis_run(lease: Lease) -> None:
         else:
             _follow_up(snapshot, analysis)
     loaded.remember(snapshot, analysis.cluster)
+    if snapshot.is_large:
+        loaded.keep_copy(snapshot, content)
 
 
 def _obtain(snapshot: Snapshot, lease: Lease) -> Content:

@@ -32,10 +32,17 @@ def padded(values: NDArray[Any], size: int, fill: int) -> NDArray[Any]:
 
 def combined(*keys: Ints | Mask) -> Ints:
     """One key that is equal exactly where all these are."""
-    result = np.zeros(len(keys[0]), np.int64)
+    result, span = np.zeros(len(keys[0]), np.int64), 1
     for key in keys:
-        _, result = np.unique(result * len(key) + np.unique(key, return_inverse=True)[1], return_inverse=True)
+        if span > 2**32:
+            result, span = _numbered(result), len(key)
+        codes, size = (key, 2) if key.dtype == np.bool_ else (_numbered(key), len(key))
+        result, span = result * size + codes, span * size
     return result
+
+
+def _numbered(values: Ints | Mask) -> Ints:
+    return np.unique(values, return_inverse=True)[1]
 
 
 def mixed(values: Ints) -> Ints:

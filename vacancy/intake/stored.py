@@ -1,12 +1,13 @@
 """The stored form of a snapshot: a gzipped Kubernetes List that also records what is known."""
 
 import gzip
+from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 import msgspec
 
 from vacancy.cluster.evidence import Gap
-from vacancy.cluster.meta import Time
+from vacancy.cluster.meta import Resource, Time
 from vacancy.cluster.snapshot import Coverage, Snapshot
 from vacancy.intake.objects import AnyResource, collection_paused
 
@@ -33,12 +34,15 @@ class _Stored(msgspec.Struct, Generic[Item], rename="camel", kw_only=True):
     items: list[Item]
 
 
-def dump(snapshot: Snapshot) -> bytes:
+def record_of(snapshot: Snapshot) -> Record:
     listed_in = {kind: sorted(namespaces) for kind, namespaces in snapshot.listed_in.items()}
-    record = Record(
+    return Record(
         FORMAT, snapshot.server_version, snapshot.captured_at, snapshot.recorded, listed_in, snapshot.gaps
     )
-    stored = _Stored(vacancy=record, items=list(snapshot.objects()))
+
+
+def dump(snapshot: Snapshot) -> bytes:
+    stored = _Stored(vacancy=record_of(snapshot), items=list(snapshot.objects()))
     return gzip.compress(msgspec.json.encode(stored), compresslevel=1, mtime=0)
 
 
@@ -50,9 +54,12 @@ def load(data: bytes) -> Snapshot:
             stored = msgspec.json.decode(text, type=_Stored[AnyResource])
         except msgspec.ValidationError:
             stored = _within_limits(msgspec.json.decode(text, type=_Stored[msgspec.Raw]))
-    record = stored.vacancy
+    return snapshot_of(stored.vacancy, stored.items)
+
+
+def snapshot_of(record: Record, objects: Iterable[Resource]) -> Snapshot:
     return Snapshot(
-        stored.items,
+        objects,
         recorded=record.coverage,
         listed_in=record.listed_in,
         server_version=record.server_version,
