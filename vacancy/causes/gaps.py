@@ -1,13 +1,17 @@
-"""The rules that could not run, for want of a kind of object."""
+"""What the rules could not tell, mostly for want of a kind of object."""
 
 from collections.abc import Iterator, Sequence
 
+from vacancy.causes.refusal_reports import refusal_reports
+from vacancy.causes.state import ClusterState
+from vacancy.causes.webhook_index import dead_webhooks
 from vacancy.cluster.events import Event
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import Node
+from vacancy.cluster.observe import show
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.policy import LimitRange, PodDisruptionBudget, ResourceQuota
 from vacancy.cluster.snapshot import Coverage, Snapshot
@@ -16,6 +20,7 @@ from vacancy.cluster.usage import NodeMetrics, PodMetrics
 from vacancy.cluster.wording import listed
 from vacancy.cluster.workloads import DaemonSet, Deployment, EndpointSlice, ReplicaSet, Service, StatefulSet
 
+REFUSALS_UNKNOWN = "refusals-unknown"
 _NEEDED_FOR: dict[type[Resource], str] = {
     Deployment: "replica counts",
     StatefulSet: "replica counts",
@@ -58,6 +63,21 @@ def unseen(snapshot: Snapshot) -> Iterator[Gap]:
         )
         summary = f"{which} usage was not collected, so requests could not all be compared with it."
         yield Gap("usage-unseen", summary, _collect([NodeMetrics, PodMetrics], "usage"))
+
+
+def unknown_refusals(state: ClusterState) -> Iterator[Gap]:
+    """Signs that pods may be refused, where no workload shows it."""
+    if reports := [each for each in refusal_reports(state) if not each.of_pods]:
+        who = listed([f"{each.about.kind} {each.about.key}" for each in reports], 3)
+        summary = f"Admission refused a request for {who}. Whether pods are missing for it is unknown."
+        yield Gap(REFUSALS_UNKNOWN, summary, show(reports[0].about, verb="describe"))
+    if names := list(dict.fromkeys(each.webhook.name for each in dead_webhooks(state.snapshot))):
+        summary = (
+            f"New pods are refused if they go through admission webhook {listed(names, 3, 'or')}, which has "
+            "no server. An operator need not record that, so whether any of its pods are missing is unknown."
+        )
+        warnings = kubectl("get", "events", "-A", "--field-selector", "type=Warning")
+        yield Gap(REFUSALS_UNKNOWN, summary, warnings)
 
 
 def _could_matter(kind: type[Resource], snapshot: Snapshot) -> bool:

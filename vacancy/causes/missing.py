@@ -2,27 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from vacancy.causes.refusal_reports import CONTROLLERS, RefusalReport, overtaken, refusal_reports
 from vacancy.causes.refusals import Check, refusing_check
 from vacancy.causes.state import ClusterState
 from vacancy.cluster.events import Event
 from vacancy.cluster.evidence import Evidence
-from vacancy.cluster.meta import EPOCH, Condition, Metadata, created
+from vacancy.cluster.meta import EPOCH, Condition, Metadata
 from vacancy.cluster.observe import observe
 from vacancy.cluster.owners import owner_chain
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import DaemonSet, Deployment, Job, ReplicaSet, StatefulSet, Workload
 from vacancy.simulate.admission import pod_from
-
-# A ReplicaSet comes before its Deployment, which only repeats what it says.
-_CONTROLLERS = (ReplicaSet, Deployment, StatefulSet, DaemonSet, Job)
-# A controller's retries back off to 1,000 seconds, so one that still fails has said so more lately.
-LONGEST_SILENCE = timedelta(minutes=20)
-_ONE_BATCH = timedelta(seconds=5)
 
 
 class FailedCreate(NamedTuple):
@@ -55,7 +50,7 @@ class MissingPods:
             return None
         trying = self.is_creating or not controller.status.observed_generation
         made = self.state.events.about(controller, "SuccessfulCreate")
-        return _recorded(events[0]) if trying and not _overtaken(events[0], made) else None
+        return _recorded(events[0]) if trying and not overtaken(events[0], made) else None
 
     @cached_property
     def _answer(self) -> tuple[Check, tuple[str, ...]] | None:
@@ -100,21 +95,21 @@ class MissingPods:
         return isinstance(controller, Job | DaemonSet) and bool(controller.metadata.uid) and not idle
 
 
-class ReportedByEvent(MissingPods):
+class ReportedMissing(MissingPods):
     """A controller says that it was refused, and its counts are not known: a CronJob, for one."""
 
-    def __init__(self, event: Event, state: ClusterState) -> None:
-        ref = event.about
+    def __init__(self, report: RefusalReport, state: ClusterState) -> None:
+        ref = report.about
         super().__init__(
             state.workload(ref) or Workload(metadata=Metadata(ref.name, ref.namespace)), 0, state
         )
         parent = ObjectRef.of("Deployment", ref.name.rpartition("-")[0], ref.namespace)
         self.workload = parent if ref.kind == "ReplicaSet" and state.workload(parent) else ref
-        self.refusal = _recorded(event)
+        self.refusal = FailedCreate(report.message, report.since)
 
 
 def missing_pods(state: ClusterState) -> Iterator[MissingPods]:
-    for kind in _CONTROLLERS:
+    for kind in CONTROLLERS:
         live = (each for each in state.snapshot.all(kind) if not each.terminating)
         found = [
             MissingPods(each, 0 if each.from_events else number, state)
@@ -122,7 +117,7 @@ def missing_pods(state: ClusterState) -> Iterator[MissingPods]:
             if (number := shortfall(each) or _suspended(each, state)) > 0
         ]
         yield from _with_all_runs(found) if kind is Job else found
-    yield from _other_controllers(state)
+    yield from (ReportedMissing(each, state) for each in refusal_reports(state) if each.of_pods)
 
 
 def _with_all_runs(jobs: list[MissingPods]) -> list[MissingPods]:
@@ -163,32 +158,6 @@ def _workload(controller: Workload, state: ClusterState) -> ObjectRef:
     return owners[-1 if isinstance(controller, Job) else 0] if owners else controller.ref
 
 
-def _other_controllers(state: ClusterState) -> Iterator[MissingPods]:
-    events = (each for each in state.snapshot.all(Event) if each.reports_refusal)
-    failures = (each for each in events if each.about.namespace and _uncounted(each.about, state))
-    latest = {each.about: each for each in sorted(failures, key=lambda each: each.last_seen or EPOCH)}
-    for event in state.events.with_reason("SuccessfulCreate") if latest else ():
-        if event.about in latest and _overtaken(latest[event.about], [event]):
-            del latest[event.about]
-    for event in latest.values():
-        if not (state.older_than(event.last_seen, LONGEST_SILENCE) or _created_since(event, state)):
-            yield ReportedByEvent(event, state)
-
-
-def _created_since(event: Event, state: ClusterState) -> bool:
-    """An operator with reasons of its own records no SuccessfulCreate, so its pods must tell."""
-    pods = state.members(event.about) if event.reason != "FailedCreate" else ()
-    return any(created(pod) - (event.last_seen or EPOCH) > _ONE_BATCH for pod in pods)
-
-
-def _uncounted(ref: ObjectRef, state: ClusterState) -> bool:
-    """Whether no status counts its pods. An old DaemonSet controller that is refused writes none."""
-    kind = next((each for each in _CONTROLLERS if each.qualified_kind == ref.qualified_kind), None)
-    if found := state.workload(ref) if kind else None:
-        return isinstance(found, DaemonSet) and not (found.status.observed_generation or found.wanted)
-    return not (kind and state.snapshot.knows(kind, ref.namespace))
-
-
 def _is_refusal(condition: Condition) -> bool:
     failing = (condition.type, condition.status) == ("ReplicaFailure", "True")
     return failing or condition.reason == "ReplicaSetCreateError"
@@ -196,9 +165,3 @@ def _is_refusal(condition: Condition) -> bool:
 
 def _recorded(event: Event) -> FailedCreate:
     return FailedCreate(observe(event, "message"), event.first_seen)
-
-
-def _overtaken(failure: Event, successes: list[Event]) -> bool:
-    """One batch of pods can be partly created and partly refused, so a success must be clearly later."""
-    last = failure.last_seen
-    return any(last and each.last_seen and each.last_seen - last > _ONE_BATCH for each in successes)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from vacancy.cluster.reference import CLUSTER, ObjectRef
+from vacancy.cluster.refusal_text import OMITTED
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import listed
 from vacancy.findings.cause import Cause
@@ -68,6 +69,11 @@ def confined(voice: Voice, selector: tuple[str, ...]) -> str:
 
 def excerpt(text: str, most: int = _LONGEST_QUOTATION) -> str:
     return text if len(text) <= most else f"{text[:most]}…"
+
+
+def quoted(part: str) -> str:
+    """A part of a refusal, or "" if none of it was kept."""
+    return excerpt(part.strip().removeprefix(OMITTED).lstrip())
 
 
 def first_of(names: tuple[str, ...], total: int) -> str:

@@ -46,6 +46,10 @@ class Webhook(Fields):
     object_selector: LabelSelector = LabelSelector()
     match_conditions: tuple[MatchCondition, ...] = ()
 
+    @property
+    def covers_pod_creation(self) -> bool:
+        return any(rule.covers_pod_creation for rule in self.rules)
+
     def may_see(self, pod_labels: Labels, namespace: Namespace | None) -> bool:
         """Whether it could be called for a new pod. Its match conditions are not evaluated."""
         return _may_match(self.rules, self, pod_labels, namespace)

@@ -7,6 +7,7 @@ from msgspec.structs import force_setattr
 
 from vacancy.cluster.meta import Fields, Int32, Reference, Resource, Time
 from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.refusal_text import kept_refusal
 
 # Other events can quote a probe's output or a command line, so their text is dropped.
 _REASONS_WITH_TEXT = frozenset(
@@ -34,18 +35,6 @@ _REASONS_WITH_TEXT = frozenset(
 _FAILURE_WITH_TEXT = re.compile(
     r"Failed to pull image |Failed to apply default image tag |Error: (?:ErrImage|ImagePull|InvalidImageName"
     r"|(?:configmap|secret) \"|couldn't find key |container has runAsNonRoot|container's runAsUser)"
-)
-
-# Operators report the API server's refusal under reasons of their own, amid text that is not safe to keep.
-_REFUSED_POD = re.compile(
-    r'pods "[\w.-]+" is forbidden: (?:'
-    r"exceeded quota: [\w.-]+, requested: [\w./=,-]+ used: [\w./=,-]+ limited: [\w./=,-]*\w"
-    r"|failed quota: [\w.-]+: must specify [a-z.,]*[a-z]"
-    r'|violates PodSecurity "[\w:.-]+": [\w !=/-]*\w'
-    r'|error looking up service account [\w./-]+: serviceaccount "[\w.-]+" not found'
-    r"|no PriorityClass with name [\w.-]+ was found"
-    r'|pod rejected: RuntimeClass "[\w.-]+" not found'
-    r"|\[?m(?:in|ax)imum [\w./-]+ usage per \w+ is [\w.]*\w)"
 )
 
 
@@ -88,8 +77,7 @@ class Event(Resource):
                 force_setattr(self, core, value)
                 force_setattr(self, newer, None)
         if not self._text_is_safe():
-            refusal = _REFUSED_POD.search(self.message)
-            force_setattr(self, "message", refusal[0] if refusal else "")
+            force_setattr(self, "message", kept_refusal(self.message))
 
     def _text_is_safe(self) -> bool:
         if self.reason == "Failed":
@@ -98,10 +86,10 @@ class Event(Resource):
 
     @property
     def reports_refusal(self) -> bool:
-        """Whether its object says that it could not create something."""
-        if self.reason == "FailedCreate":
+        """Whether its object says that the API server refused it something, which need not be a pod."""
+        if not self.message or self.reason == "FailedCreate":
             return bool(self.message)
-        return bool(_REFUSED_POD.match(self.message)) and self.involved_object.kind != "Pod"
+        return self.involved_object.kind != "Pod" and kept_refusal(self.message) == self.message
 
     @property
     def about(self) -> ObjectRef:

@@ -4,17 +4,28 @@ Their specs and messages can hold chart values, repository URLs and connection s
 that decide whether a change would stay are decoded.
 """
 
+from msgspec.structs import force_setattr
+
 from vacancy.cluster.meta import Fields, Int32, Reference, Resource, Time
 from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.refusal_text import kept_refusal
 
 
 class BareCondition(Fields):
-    """A condition without its message."""
+    """A condition that keeps of its message only the API server's refusal, if it quotes one."""
 
     type: str = ""
     status: str | bool = ""
     reason: str = ""
     last_transition_time: Time | None = None
+    message: str | None = None
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "message", kept_refusal(self.message or "") or None)
+
+    @property
+    def holds(self) -> bool:
+        return self.status in ("True", True)
 
 
 class BareStatus(Fields):

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from vacancy.autoscaler.analysis import examine
 from vacancy.capacity.totals import totals
 from vacancy.causes.diagnosis import diagnose
-from vacancy.cluster.snapshot import Snapshot
+from vacancy.causes.gaps import unknown_refusals
+from vacancy.causes.state import ClusterState
+from vacancy.cluster.snapshot import BlindSpot, Snapshot
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape, judge_waiting
 from vacancy.remedies.search import find_remedies
@@ -30,11 +32,14 @@ def analyse(snapshot: Snapshot, progress: Callable[[str], None] = lambda _: None
     autoscaling = examine(cluster, shapes)
     progress("Tracing causes")
     diagnosis = diagnose(cluster, shapes, autoscaling)
+    refusals = list(unknown_refusals(ClusterState(cluster)))
+    blind_spots = [*snapshot.blind_spots(), *([BlindSpot.WORKLOADS] if refusals else [])]
     progress("Proving fixes")
     remedies = find_remedies(cluster, shapes, diagnosis, autoscaling)
     release = cluster.release
     unknowns = (gap for shape in shapes for gap in shape.verdict.unknowns)
     gaps = (
+        *refusals,
         *snapshot.gaps,
         *diagnosis.gaps,
         *unknowns,
@@ -56,6 +61,6 @@ def analyse(snapshot: Snapshot, progress: Callable[[str], None] = lambda _: None
         rejected_remedies=remedies.rejected,
         autoscaler=autoscaling,
         gaps=list(dict.fromkeys(gaps)),
-        blind_spots=snapshot.blind_spots(),
+        blind_spots=list(dict.fromkeys(blind_spots)),
     )
     return Analysis(report, cluster, shapes)

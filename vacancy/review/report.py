@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from vacancy.autoscaler.results import Autoscaling
 from vacancy.capacity.totals import Totals
 from vacancy.causes import families  # noqa: F401  (defines the types that stored facts name)
+from vacancy.causes.gaps import REFUSALS_UNKNOWN
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.quantity import Amounts
 from vacancy.cluster.reference import ObjectRef
@@ -91,6 +92,8 @@ class Report(Struct, kw_only=True):
             return "It holds only some of the pods." if self.cluster.pods else "It holds no pods."
         if self.cluster.nodes is None or BlindSpot.NODES in self.blind_spots:
             return "It holds only some of the nodes." if self.cluster.nodes else "It holds no nodes."
+        if refusals := [gap.summary for gap in self.gaps if gap.code == REFUSALS_UNKNOWN]:
+            return " ".join(refusals)
         if BlindSpot.WORKLOADS in self.blind_spots:
             return "No pod is waiting, but without the Deployments a pod that was never created cannot show."
         return ""

@@ -9,9 +9,10 @@ from typing import Literal, get_args
 from vacancy.causes import rules
 from vacancy.causes.families.refused import Refused
 from vacancy.causes.families.typos import slips_in
-from vacancy.causes.families.webhooks import configuration_of, webhooks_covering
+from vacancy.causes.families.webhooks import webhooks_covering
 from vacancy.causes.missing import MissingPods
-from vacancy.causes.words import capital, does_not, excerpt, need
+from vacancy.causes.webhook_index import configuration_of
+from vacancy.causes.words import capital, does_not, excerpt, need, quoted
 from vacancy.cluster.autoscaling import ServiceAccount
 from vacancy.cluster.container import Container
 from vacancy.cluster.node import Namespace
@@ -73,7 +74,7 @@ def _denied(missing: MissingPods) -> Iterator[Finding]:
                 configured = configuration_of(name, missing.snapshot)
                 subject = configured[0].ref if configured else ObjectRef.of("Webhook", name)
             cause = AdmissionDenied(
-                subject, missing.number, by, name, excerpt(reason.strip()), workload=missing.workload
+                subject, missing.number, by, name, quoted(reason), workload=missing.workload
             )
             yield Finding.of(cause, missing.recorded)
 

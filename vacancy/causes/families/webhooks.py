@@ -4,30 +4,28 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
 from vacancy.causes import rules
-from vacancy.causes.missing import LONGEST_SILENCE, MissingPods
+from vacancy.causes.missing import MissingPods
+from vacancy.causes.refusal_reports import LONGEST_SILENCE
 from vacancy.causes.starting import kind_of
-from vacancy.causes.words import WorkloadCause, cannot, capital, does_not, excerpt
+from vacancy.causes.state import ClusterState
+from vacancy.causes.webhook_index import CONFIGURATIONS, configuration_of, configurations, dead_webhooks
+from vacancy.causes.words import WorkloadCause, cannot, capital, does_not, quoted
 from vacancy.cluster.admission import (
-    MutatingWebhookConfiguration,
-    ValidatingWebhookConfiguration,
     Webhook,
-    WebhookConfiguration,
 )
 from vacancy.cluster.node import Namespace
 from vacancy.cluster.observe import observe
 from vacancy.cluster.reference import ObjectRef
+from vacancy.cluster.refusal_text import WEBHOOK_FAILURES, WebhookFailure
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count
 from vacancy.cluster.workloads import (
-    SERVICE_NAME,
     DaemonSet,
     Deployment,
-    EndpointSlice,
     Service,
     StatefulSet,
     Workload,
@@ -36,15 +34,6 @@ from vacancy.findings.advice import LATER, Advice, Material, Setting, alert
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
 
-_KINDS = (MutatingWebhookConfiguration, ValidatingWebhookConfiguration)
-Failure = Literal["no-service", "no-endpoints", "certificate", "timeout", "tunnel", "other"]
-_FAILURES: dict[Failure, str] = {
-    "no-service": r'service "[^"]+" not found',
-    "no-endpoints": "no endpoints available for service",
-    "certificate": "x509: ",
-    "timeout": "deadline exceeded|i/o timeout|Client.Timeout|handshake timeout",
-    "tunnel": "No agent available",  # Konnectivity's
-}
 _CALLED = re.compile(r"https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc[:/]")
 
 
@@ -60,7 +49,7 @@ class WebhookFailing(WorkloadCause):
 
     webhook: str
     service: ObjectRef | None
-    failure: Failure
+    failure: WebhookFailure
     error: str
     pods: int
     lifted: bool  # it has since been removed or set to fail open, and the controller has yet to retry
@@ -123,10 +112,10 @@ def _failing(missing: MissingPods) -> Iterator[Finding]:
     if not (parts := missing.refused_by("webhook-failing")):
         return
     (name, error), snapshot = parts, missing.snapshot
-    failure: Failure = kind_of(error, _FAILURES, "other")
+    failure: WebhookFailure = kind_of(error, WEBHOOK_FAILURES, "other")
     subject, evidence = ObjectRef.of("Webhook", name), missing.recorded
     service = ObjectRef.of("Service", *called.groups()) if (called := _CALLED.search(error)) else None
-    lifted = all(map(snapshot.knows, _KINDS))
+    lifted = all(map(snapshot.knows, CONFIGURATIONS))
     if configured := configuration_of(name, snapshot):
         configuration, index = configured
         webhook, subject = configuration.webhooks[index], configuration.ref
@@ -139,7 +128,7 @@ def _failing(missing: MissingPods) -> Iterator[Finding]:
         # A condition keeps its first message, so after this long something else must be failing.
         back = not missing.state.older_than(min(ready), LONGEST_SILENCE)
         failure = failure if back else "other"
-    facts = (name, service, failure, excerpt(error), missing.number, lifted or back)
+    facts = (name, service, failure, quoted(error), missing.number, lifted or back)
     cause = WebhookFailing(subject, *facts, _serves(missing, service), back, workload=missing.workload)
     yield Finding.of(cause, evidence)
 
@@ -154,32 +143,37 @@ def _ready_since(service: ObjectRef | None, missing: MissingPods) -> list[dateti
 @rules.never_created
 def _unreachable(missing: MissingPods) -> Iterator[Finding]:
     """With no record of a refusal: a webhook that must be called, and has nothing to answer."""
-    snapshot = missing.snapshot
-    for configuration in _configurations(snapshot) if missing.unrecorded else ():
-        for index, webhook in enumerate(configuration.webhooks):
-            certain = webhook.failure_policy == "Fail" and not webhook.match_conditions
-            if (target := webhook.client_config.service) and certain and _covers(webhook, missing):
-                service = ObjectRef.of("Service", target.name, target.namespace)
-                if failure := _silence(service, snapshot):
-                    facts = (
-                        webhook.name,
-                        service,
-                        failure,
-                        "",
-                        missing.number,
-                        False,
-                        _serves(missing, service),
-                    )
-                    cause = WebhookFailing(configuration.ref, *facts, workload=missing.workload)
-                    fact = observe(configuration, "webhooks", index, "clientConfig", "service", "name")
-                    yield Finding.of(cause, [fact]).assuming("No other check refuses the pods first.")
-                    return
+    for dead in dead_webhooks(missing.snapshot) if missing.unrecorded else ():
+        if not dead.webhook.match_conditions and _covers(dead.webhook, missing):
+            facts = (dead.webhook.name, dead.service, dead.failure, "", missing.number, False)
+            deadlocked = _serves(missing, dead.service)
+            cause = WebhookFailing(dead.configuration, *facts, deadlocked, workload=missing.workload)
+            yield Finding.of(cause, [dead.evidence]).assuming("No other check refuses the pods first.")
+            return
+
+
+@dataclass(frozen=True)
+class WebhookDown(WebhookFailing):
+    """No workload is known to have been refused, but an operator need not say that it was."""
+
+    def summary(self, voice: Voice) -> str:
+        refuses = voice.pick(
+            "fails closed, so no pod that it covers can", "failed closed, so no pod that it covered could"
+        )
+        return f"{self.brief(voice)} It {refuses} be created."
+
+
+@rules.risk
+def _down(state: ClusterState) -> Iterator[Finding]:
+    for dead in dead_webhooks(state.snapshot):
+        cause = WebhookDown(dead.configuration, dead.webhook.name, dead.service, dead.failure, "", 0, False)
+        yield Finding.of(cause, [dead.evidence])
 
 
 def webhooks_covering(missing: MissingPods) -> list[str]:
     """The names of those that these pods go through, the one that may take longest first."""
     hooks = [
-        hook for each in _configurations(missing.snapshot) for hook in each.webhooks if _covers(hook, missing)
+        hook for each in configurations(missing.snapshot) for hook in each.webhooks if _covers(hook, missing)
     ]
     return [each.name for each in sorted(hooks, key=lambda each: -each.timeout_seconds)]
 
@@ -201,27 +195,3 @@ def _covers(webhook: Webhook, missing: MissingPods) -> bool:
     namespace = missing.snapshot.get(Namespace, missing.workload.namespace)
     known = namespace is not None or webhook.namespace_selector.empty
     return known and webhook.may_see(missing.controller.spec.template.metadata.labels, namespace)
-
-
-def _silence(service: ObjectRef, snapshot: Snapshot) -> Failure | None:
-    if not snapshot.find(service):
-        return "no-service" if snapshot.knows(Service, service.namespace) else None
-    slices = snapshot.within(EndpointSlice, service.namespace)
-    own = [each for each in slices if each.labels.get(SERVICE_NAME) == service.name]
-    ready = any(end.conditions.ready is not False for each in own for end in each.endpoints or ())
-    return "no-endpoints" if own and not ready else None
-
-
-def _configurations(snapshot: Snapshot) -> list[WebhookConfiguration]:
-    return [each for kind in _KINDS for each in snapshot.all(kind)]
-
-
-def configuration_of(name: str, snapshot: Snapshot) -> tuple[WebhookConfiguration, int] | None:
-    """Names are unique only within a configuration, so one that fails closed is preferred."""
-    named = [
-        (each, at)
-        for each in _configurations(snapshot)
-        for at, hook in enumerate(each.webhooks)
-        if hook.name == name
-    ]
-    return min(named, key=lambda pair: pair[0].webhooks[pair[1]].failure_policy == "Ignore", default=None)

@@ -55,10 +55,11 @@ def await_retry(cause: Refused, _: ProblemSearch) -> Fix | None:
 @fix_for(AdmissionDenied)
 def comply(cause: AdmissionDenied, search: ProblemSearch) -> Fix:
     rule = "a security context constraint that its account may use" if cause.by == "scc" else cause.denier
+    says = "The refusal says" if cause.reason else "The whole refusal, in its events or conditions, may say"
     fix = Fix(
         kind="comply",
         summary=f"Change the pod template of {cause.workload.name} to meet {rule}",
-        warning="The refusal says what it lacks. If the rule is wrong, ask its owner for an exception.",
+        warning=f"{says} what it lacks. If the rule is wrong, ask its owner for an exception.",
         unsimulated=[NEXT_CHECK],
     )
     return by_hand(fix, cause.workload, search)
