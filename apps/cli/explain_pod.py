@@ -46,6 +46,6 @@ def _show_node(out: Terminal, survey: Survey, row: int) -> None:
     for reason in survey.reasons(row):
         out.say(reason.detail[:1].upper() + reason.detail[1:], first=("  ✗ ", "red"))
     if victims := survey.victims(row):
-        out.say(f"Fits by preempting {listed(victims, 10)}.", first=("  ✓ ", "yellow"))
+        out.say(f"{survey.fits} by preempting {listed(victims, 10)}.", first=("  ✓ ", "yellow"))
     elif not survey.reasons(row):
-        out.say("Fits.", first=("  ✓ ", "green"))
+        out.say(f"{survey.fits}.", first=("  ? ", "yellow") if survey.caveats else ("  ✓ ", "green"))

@@ -1,7 +1,9 @@
 import msgspec
 import pytest
 
+from apps.export.figures.well import Scale, draw_well
 from tests import build
+from tests.causes.test_gangs import CLUSTER, GPU, gang
 from tests.corpus import INCIDENTS, VERDICTS
 from tests.lab import objects as k
 from vacancy.cluster import serial
@@ -125,7 +127,7 @@ def test_empty_wells_are_not_passed_off_as_empty_nodes():
 
 def test_a_pod_that_fits_but_is_gated_says_so():
     shown = board_for(k.node("a"), k.pod("web", schedulingGates=[{"name": "quota"}]))
-    assert "fits on 1 of 1 node. A scheduling gate holds it" in shown.headline
+    assert "may fit on 1 of 1 node. A scheduling gate holds it" in shown.headline
 
 
 def test_a_pod_with_no_cluster_around_it_still_has_a_board():
@@ -144,3 +146,30 @@ def test_with_no_pod_waiting_the_headline_still_tells_of_a_failed_node():
     assert board_for(k.node("a"), failed, on("a", "web"), shape=None).headline.endswith(
         "1 node is not ready."
     )
+
+
+@pytest.mark.parametrize("system", ["volcano", "coscheduling", "native"])
+def test_one_pod_of_a_gang_is_never_drawn_as_fitting(system):
+    parts = packed(build.cluster(CLUSTER, gang(system)))
+    shown = board(parts, View(shape=0))
+    assert [(well.fit, well.verdict) for well in shown.wells] == [(Fit.UNSURE, "Room for one pod alone")]
+    assert "has room on 1 of 1 node, but cannot start without its gang." in shown.headline
+    assert [cell.levels for cell in heat_map(Survey(parts, 0), "zone")] == [{"unsure": 1}]
+    assert "good" not in draw_well(shown.wells[0], shown, Scale.of(shown))
+
+
+@pytest.mark.parametrize(
+    "spec", [{"schedulingGates": [{"name": "kueue.x-k8s.io/admission"}]}, {"schedulerName": "x"}]
+)
+def test_nor_is_a_pod_that_a_queue_or_another_scheduler_may_turn_away(spec):
+    shown = board_for(k.node("a"), k.pod("web", **spec))
+    assert [(well.fit, well.verdict) for well in shown.wells] == [(Fit.UNSURE, "May fit")]
+    assert "may fit on 1 of 1 node." in shown.headline
+
+
+def test_a_what_if_that_places_part_of_a_gang_does_not_draw_it_as_placed():
+    before = build.cluster(CLUSTER, gang("native"))
+    after = before.fork()
+    after.bind(1, 0)
+    (well,) = board(pack(after, [], before), View(resource=GPU)).wells
+    assert [block.kind for block in well.blocks] == ["pod", "tentative"]

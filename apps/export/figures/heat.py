@@ -10,6 +10,7 @@ WIDTH = 300
 # Colour and strength.
 SHADES = {
     "fits": ("good", 1),
+    "unsure": ("edge", 1),
     "preempts": ("warn", 1),
     "near": ("bad", 1),
     "half": ("bad", 0.6),

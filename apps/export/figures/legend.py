@@ -13,6 +13,7 @@ _MEANINGS: dict[Kind, str] = {
     "leaving": "being deleted",
     "victim": "would be preempted",
     "arrived": "newly placed",
+    "tentative": "placed only if its whole gang is",
     "promised": "held for a nominated pod",
 }
 

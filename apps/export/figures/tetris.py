@@ -4,14 +4,12 @@ from collections.abc import Iterator
 
 from apps.export.figures.legend import SWATCH, legend
 from apps.export.figures.svg import document, element, moved, number, paragraph, shorten, text, text_width
-from apps.export.figures.well import WIDTH, Scale, draw_well, room
+from apps.export.figures.well import VERDICT_COLOURS, WIDTH, Scale, draw_well, room
 from vacancy.cluster.wording import count
-from vacancy.review.wells.survey import Fit
 from vacancy.review.wells.view import Board, Well, WellGroup
 
 MARGIN, GAP = 16, 16
 STEP = WIDTH + GAP
-VERDICT_COLOURS = {Fit.FITS: "good", Fit.PREEMPTS: "warn", Fit.SHORT: "bad"}
 
 Drawn = tuple[str, float]  # markup, and the y at which it ends
 

@@ -24,8 +24,10 @@ COLOURS: dict[Kind, tuple[str, str]] = {
     "leaving": ("surface", "edge"),
     "victim": ("warn-soft", "warn"),
     "arrived": ("good-soft", "good"),
+    "tentative": ("sunken", "muted"),
     "promised": ("surface", "warn"),
 }
+VERDICT_COLOURS = {Fit.FITS: "good", Fit.PREEMPTS: "warn", Fit.SHORT: "bad"}  # any other is muted
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,12 @@ def _hanging(well: Well, board: Board, scale: Scale) -> str:
     resting = well.allocatable - well.free
     top, bottom = scale.y(resting + board.needs), scale.y(resting) - 0.5
     rim = min(scale.y(well.allocatable), bottom)
-    colour = {Fit.FITS: "good", Fit.PREEMPTS: "warn", Fit.SHORT: "bad"}.get(well.fit, "muted")
+    colour = VERDICT_COLOURS.get(well.fit, "muted")
     box = {"x": INSET, "y": top, "width": INNER}
-    paper = "surface" if well.fit == Fit.REFUSED else f"{colour}-soft"
-    parts = [element("rect", **box, height=max(bottom - top, 1), fill=paper, stroke=colour, stroke_width=1.2)]
+    paper = "surface" if colour == "muted" else f"{colour}-soft"
+    dashed = {"stroke_dasharray": "4 3"} if well.fit == Fit.UNSURE else {}
+    height = max(bottom - top, 1)
+    parts = [element("rect", **box, height=height, fill=paper, stroke=colour, stroke_width=1.2, **dashed)]
     if well.short:
         solid = "line" if well.fit == Fit.REFUSED else colour
         parts.append(element("rect", **box, height=max(rim - top, 1), fill=solid))

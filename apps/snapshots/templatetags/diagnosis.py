@@ -8,8 +8,8 @@ from django.utils.safestring import SafeString, mark_safe
 from apps.export.figures import heat
 from apps.export.figures.legend import SWATCH, legend
 from apps.export.figures.svg import element, inline
-from apps.export.figures.tetris import VERDICT_COLOURS, node_label
-from apps.export.figures.well import WIDTH, Scale, draw_well, room
+from apps.export.figures.tetris import node_label
+from apps.export.figures.well import VERDICT_COLOURS, WIDTH, Scale, draw_well, room
 from vacancy.autoscaler.results import OUTCOME_LABELS, Outcome
 from vacancy.cluster import quantity
 from vacancy.findings.finding import Finding

@@ -13,6 +13,7 @@ from vacancy.review.wells.view import verdict
 # From the nearest to the furthest, and from the fullest to the emptiest.
 LEVELS = {
     "fits": "fit it",
+    "unsure": "have room, which may not be enough",
     "preempts": "fit it by preempting",
     "near": "short by up to 25%",
     "half": "short by 25–75%",
@@ -53,6 +54,7 @@ def _ranks(survey: Survey) -> Ints:
     missing = survey.short / max(survey.needs, 1)
     tests = {
         "fits": survey.fit == Fit.FITS,
+        "unsure": survey.fit == Fit.UNSURE,
         "preempts": survey.fit == Fit.PREEMPTS,
         "refused": survey.fit == Fit.REFUSED,
         "near": missing <= 0.25,

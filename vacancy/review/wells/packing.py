@@ -16,6 +16,7 @@ from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.dynamic_resources import CannotAllocate
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.volume_binding import VolumeElsewhere
+from vacancy.fit.gangs import IN_A_GANG, in_a_gang
 from vacancy.fit.loads import claimed_devices, device_needs, resource_loads
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shapes import Shape
@@ -103,6 +104,10 @@ def _shelves(cluster: Cluster, indexes: Iterable[int], arrived: Mask) -> Iterabl
         + table.terminating * int(Mark.TERMINATING)
         + arrived * int(Mark.ARRIVED)
     )
+    ganged = [
+        row for row in np.flatnonzero(arrived).tolist() if in_a_gang(table.items[row], cluster.snapshot)
+    ]
+    marks[ganged] += int(Mark.ALONE)
     requests = {resource: load.requests for resource, load in resource_loads(cluster).items()}
     usage = {resource: pod_usage(cluster, resource) for resource in cluster.resources}
     for index in indexes:
@@ -132,6 +137,7 @@ def judgement(shape: Shape, cluster: Cluster) -> Judgement:
         volume_zones=sorted({zone for volume in volumes for zone in _zones(volume)}),
         held=verdict.held,
         unknowns=[gap.summary for gap in verdict.unknowns],
+        in_a_gang=IN_A_GANG in verdict.unknowns,
     )
 
 

@@ -46,6 +46,7 @@ class Mark(IntFlag):
     DAEMON = 1
     TERMINATING = 2
     ARRIVED = 4  # placed by a what-if
+    ALONE = 8  # that, although it starts only with its gang
 
 
 class PodColumns(Struct):
@@ -87,6 +88,7 @@ class Judgement(Struct):
     volume_zones: list[str]
     held: str = ""
     unknowns: list[str] = []
+    in_a_gang: bool = False
 
 
 def shelf_name(index: int) -> str:

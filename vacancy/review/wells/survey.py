@@ -30,6 +30,7 @@ _PODS_UNSEEN = "Not every pod was collected, so nodes may have less room than sh
 class Fit(IntEnum):
     """From the nearest to the furthest."""
 
+    UNSURE = -1  # no filter refuses the pod, but that does not decide whether it is placed
     FITS = 0
     PREEMPTS = 1
     SHORT = 2  # of the resource on view, and only shortages are in the way
@@ -140,7 +141,7 @@ class Survey:
             return np.full(len(self.present), Fit.UNASKED)
         preempts = np.array([name in self.pod.victims for name in self.nodes.names], bool)
         only_short = self._usable & (self.short > 0)
-        ranks = [Fit.FITS, Fit.PREEMPTS, Fit.SHORT]
+        ranks = [Fit.UNSURE if self.caveats else Fit.FITS, Fit.PREEMPTS, Fit.SHORT]
         return np.select([self._mask(self.pod.feasible), preempts, only_short], ranks, Fit.REFUSED)
 
     @cached_property
@@ -175,6 +176,13 @@ class Survey:
         """What keeps the picture from being the whole truth."""
         of_pod = [HELD_WORDS.get(self.pod.held, ""), *self.pod.unknowns[:1]] if self.pod else []
         return list(filter(None, [*of_pod, "" if self.nodes.all_pods_seen else _PODS_UNSEEN]))
+
+    @property
+    def fits(self) -> str:
+        """What may be said of a node that does not refuse the pod."""
+        if self.pod and self.pod.in_a_gang:
+            return "Room for one pod alone"
+        return "May fit" if self.caveats else "Fits"
 
     def obstacles(self) -> list[str]:
         """Each blocker's label once, the most widespread first."""

@@ -15,8 +15,17 @@ from vacancy.review.wells.parts import Mark, Parts
 from vacancy.review.wells.survey import Fit, Survey, Tenant
 
 # In the order in which they are stacked. "own" pods belong to the chosen workload.
-Kind = Literal["daemon", "pod", "own", "leaving", "victim", "arrived", "promised"]
-_STACKING: tuple[Kind, ...] = ("daemon", "pod", "own", "leaving", "victim", "arrived", "promised")
+Kind = Literal["daemon", "pod", "own", "leaving", "victim", "arrived", "tentative", "promised"]
+_STACKING: tuple[Kind, ...] = (
+    "daemon",
+    "pod",
+    "own",
+    "leaving",
+    "victim",
+    "arrived",
+    "tentative",
+    "promised",
+)
 
 
 @dataclass(frozen=True)
@@ -132,10 +141,12 @@ def _brief(label: str) -> str:
 
 def verdict(survey: Survey, row: int) -> str:
     if victims := survey.victims(row):
-        return f"Fits if {count(len(victims), 'pod')} {'is' if len(victims) == 1 else 'are'} preempted"
+        return (
+            f"{survey.fits} if {count(len(victims), 'pod')} {'is' if len(victims) == 1 else 'are'} preempted"
+        )
     if short := survey.short[row]:
         return f"Short by {figure(survey.resource, short)}"
-    return "Fits" if survey.fit[row] == Fit.FITS else ""
+    return survey.fits if survey.fit[row] <= Fit.FITS else ""
 
 
 def _blocks(survey: Survey, row: int, view: View) -> list[PodBlock]:
@@ -149,6 +160,7 @@ def _kind(tenant: Tenant, own: str, victims: Collection[str]) -> Kind:
     tests: dict[Kind, bool] = {
         "victim": tenant.key in victims,
         "daemon": tenant.is_daemon,
+        "tentative": Mark.ALONE in tenant.marks,
         "arrived": Mark.ARRIVED in tenant.marks,
         "leaving": tenant.is_leaving,
         "own": tenant.workload == own,
@@ -195,10 +207,12 @@ def _out_of_service(survey: Survey) -> str:
 
 def _outcome(survey: Survey) -> str:
     nodes, tally = count(len(survey.nearest), "node"), Counter(survey.fit[survey.nearest].tolist())
-    if tally[Fit.FITS]:
-        return f"fits on {tally[Fit.FITS]:,} of {nodes}"
+    alone = survey.pod and survey.pod.in_a_gang
+    fits = "has room" if alone else "may fit" if survey.caveats else "fits"
+    if roomy := tally[Fit.FITS] + tally[Fit.UNSURE]:
+        return f"{fits} on {roomy:,} of {nodes}{', but cannot start without its gang' if alone else ''}"
     if tally[Fit.PREEMPTS]:
-        return f"fits on {tally[Fit.PREEMPTS]:,} of {nodes}, but only by preempting other pods"
+        return f"{fits} on {tally[Fit.PREEMPTS]:,} of {nodes}, but only by preempting other pods"
     if tally[Fit.SHORT]:
         return _overshoot(survey, tally[Fit.SHORT], tally[Fit.REFUSED])
     obstacles = [label[:1].lower() + label[1:] for label in dict.fromkeys(map(_brief, survey.obstacles()))]
