@@ -10,9 +10,9 @@ from vacancy.cluster import serial
 from vacancy.cluster.wording import count
 from vacancy.postmortem.actions import Action
 from vacancy.postmortem.draft import TITLES, draft, reported_rows
+from vacancy.postmortem.harm import outcome
 from vacancy.postmortem.story import Story
 from vacancy.review.wells.view import Board
-from vacancy.timeline.clock import elapsed
 from vacancy.timeline.entry import Entry
 
 
@@ -36,13 +36,11 @@ def postmortem_document(
 
 
 def _facts(story: Story) -> dict[str, str]:
-    clock, recovery, points = story.clock, story.history.recovery, story.history.points
+    clock, points = story.clock, story.history.points
     span = " to ".join(dict.fromkeys(clock.time(point.at) for point in (points[0], points[-1])))
     return {
         "Date": story.day,
-        "Outcome": f"Recovered after {elapsed(story.start, recovery)}"
-        if recovery
-        else "Recovery not confirmed",
+        "Outcome": outcome(story),
         "Based on": f"{count(len(points), 'snapshot')}, {span} {clock.zone_name}",
     }
 

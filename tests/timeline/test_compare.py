@@ -9,10 +9,9 @@ from tests.review.telling import at, node, recorded, series_of, workload
 from vacancy.cluster import serial
 from vacancy.cluster.pod import ALL_CONTAINERS
 from vacancy.cluster.snapshot import Coverage
-from vacancy.timeline.clock import Clock, duration, elapsed
+from vacancy.timeline.clock import Clock, between, duration
 from vacancy.timeline.contrast import contrast
 from vacancy.timeline.digest import Digest
-from vacancy.timeline.entry import When
 
 WEB = workload(("a", ""), cpu="1")
 
@@ -131,7 +130,7 @@ def test_durations(minutes, words):
 
 
 def test_a_duration_is_as_uncertain_as_its_ends():
-    assert elapsed(When(at("09:00")), When(at("09:40"), at("09:10"))) == "between 10 minutes and 40 minutes"
+    assert between(timedelta(minutes=10), timedelta(minutes=40)) == "between 10 minutes and 40 minutes"
 
 
 def test_a_time_on_another_local_day_carries_its_date():

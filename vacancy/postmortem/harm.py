@@ -66,12 +66,29 @@ def headline(story: Story) -> str:
 
 def _length(story: Story, *spells: tuple[Outage, When | None]) -> str:
     """The total of outages, each with its end."""
-    now = story.history.points[-1].at
-    least = sum(((end.earliest if end else now) - each.start.at for each, end in spells), timedelta())
-    longest = [end.at - each.start.earliest for each, end in spells if end and each.dated]
-    if len(longest) == len(spells):
-        return between(least, sum(longest, timedelta()))
+    now = When(story.history.points[-1].at)
+    bounded = all(end and each.dated for each, end in spells)
+    return _total([(each.start, end or now) for each, end in spells], bounded)
+
+
+def _total(spans: list[tuple[When, When]], bounded: bool) -> str:
+    """As exactly as their ends are known. "" if nothing is."""
+    least = sum((end.earliest - start.at for start, end in spans), timedelta())
+    if bounded:
+        return between(least, sum((end.at - start.earliest for start, end in spans), timedelta()))
     return f"at least {duration(least)}" if least >= timedelta(minutes=1) else ""
+
+
+def outcome(story: Story) -> str:
+    """Whether it ended, and how long pods were affected, without the healthy time before a relapse."""
+    spells, relapses = story.history.spells, len(story.history.relapses)
+    relapsed = f"Relapsed {'once' if relapses == 1 else f'{relapses:,} times'}"
+    if not story.history.recovery:
+        return f"{relapsed}; recovery not confirmed" if relapses else "Recovery not confirmed"
+    length = _total([(each.start, each.end) for each in spells], all(each.dated for each in spells))
+    if relapses:
+        return f"{relapsed}, then recovered" + (length and f". Pods were affected for {length} in all")
+    return f"Recovered after {length}" if length else "Recovered"
 
 
 def _state(outages: list[Outage], story: Story) -> str:

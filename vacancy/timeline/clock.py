@@ -57,11 +57,6 @@ def duration(length: timedelta) -> str:
     return " ".join(parts[:2]).strip()
 
 
-def elapsed(start: When, end: When) -> str:
-    """How long it lasted, as exactly as its ends are known."""
-    return between(end.earliest - start.at, end.at - start.earliest)
-
-
 def between(least: timedelta, most: timedelta) -> str:
     if duration(least) == duration(most):
         return duration(most)

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from itertools import accumulate
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from msgspec import Struct, ValidationError
 
@@ -98,6 +97,12 @@ class CauseHistory(Struct, kw_only=True):
     gone_by: datetime | None = None
 
 
+class Spell(NamedTuple):
+    start: When
+    end: When  # the last snapshot, if it has not ended
+    dated: bool  # otherwise it may have begun before `start`
+
+
 class IncidentHistory(Struct, kw_only=True):
     format: Literal[2] = 2
     scope: Scope
@@ -143,11 +148,21 @@ class IncidentHistory(Struct, kw_only=True):
         return max(ends, key=lambda when: when.at) if ends and len(ends) == len(self.outages) else None
 
     @property
+    def spells(self) -> list[Spell]:
+        """The stretches of time in which some workload was affected, in order."""
+        spells: list[Spell] = []
+        for outage in sorted(self.outages, key=lambda outage: outage.start.at):
+            end = outage.end or When(self.points[-1].at)
+            if spells and outage.start.at <= spells[-1].end.at:
+                spells[-1] = spells[-1]._replace(end=max(spells[-1].end, end, key=lambda when: when.at))
+            else:
+                spells.append(Spell(outage.start, end, outage.dated))
+        return spells
+
+    @property
     def relapses(self) -> list[When]:
         """The start of each impact that came after all before it had ended."""
-        outages = sorted(self.outages, key=lambda outage: outage.start.at)
-        ends = accumulate((outage.end.at if outage.end else self.points[-1].at for outage in outages), max)
-        return [each.start for end, each in zip(ends, outages[1:], strict=False) if each.start.at > end]
+        return [spell.start for spell in self.spells[1:]]
 
     @property
     def baseline(self) -> Point | None:

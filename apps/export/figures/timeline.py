@@ -92,9 +92,11 @@ def _legend(rows: list[Entry], resource: str) -> Iterator[str]:
 
 
 def _band(story: Story, x: _Axis, bottom: float) -> str:
-    recovery = story.history.recovery
-    left, right = x(story.start.at), x(recovery.at if recovery else story.history.points[-1].at)
-    return element("rect", x=left, y=TOP, width=max(right - left, 2), height=bottom - TOP, fill="bad-soft")
+    spans = ((x(spell.start.at), x(spell.end.at)) for spell in story.history.spells)
+    return "".join(
+        element("rect", x=left, y=TOP, width=max(right - left, 2), height=bottom - TOP, fill="bad-soft")
+        for left, right in spans
+    )
 
 
 def _ticks(story: Story, x: _Axis, bottom: float) -> Iterator[str]:
