@@ -1,11 +1,9 @@
 """A double click or a reload acts once, and gets the first answer again."""
 
 import time
-from base64 import urlsafe_b64encode
 from typing import Any
 
 import msgspec
-from cryptography.fernet import Fernet
 from django.contrib import messages
 from django.core.cache import cache
 from django.http import HttpRequest, HttpResponse
@@ -14,6 +12,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.deprecation import MiddlewareMixin
 
 from apps.teams.access import NEEDS_SIGN_IN, declared_rule
+from apps.teams.sealing import seal_for
 
 UNDER_WAY = b""
 UNDER_WAY_SECONDS, REMEMBERED_SECONDS = 60, 24 * 3600
@@ -36,9 +35,7 @@ class _Submission:
         files = [(file.name, file.size) for _, each in request.FILES.lists() for file in each]
         sent = repr((request.user.pk, request.get_full_path(), sorted(request.POST.lists()), files))
         self.slot = salted_hmac("vacancy.submission", sent, algorithm="sha256").hexdigest()
-        self.seal = Fernet(
-            urlsafe_b64encode(salted_hmac("vacancy.answer", sent, algorithm="sha256").digest())
-        )
+        self.seal = seal_for("vacancy.answer", sent)
 
     def claim(self) -> HttpResponse | None:
         """The first answer, once there is one, or None if this is the first request."""

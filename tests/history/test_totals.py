@@ -85,3 +85,11 @@ def test_a_stored_prometheus_password_is_sealed_and_still_usable(cluster_row):
     server = PrometheusServer.objects.get()
     assert "s3cr" not in server.url + server.credentials
     assert unsealed(server.url, server.credentials) == url
+
+
+def test_a_password_that_is_already_stored_still_opens(settings):
+    settings.SECRET_KEY = "a key that once sealed this"
+    stored = (
+        "gAAAAABrOOJ6aQ-MmEpf-OX-N8t7PlTK9LjYwVL74DcMKR-i5z8MQojpNT3Gch_o-tqXPlCvy3gBkaALKrZf3gIU4eTj1kbP7g=="
+    )
+    assert unsealed("https://metrics.example/", stored) == "https://reader:pw@metrics.example/"
