@@ -38,13 +38,13 @@ def derived(
 
 def show(ref: str, *options: str, verb: str = "get") -> str:
     """The kubectl line that prints an object, or all of a kind if `ref` is only the kind's name."""
-    name, *key = ref.split("/", 2)
-    kind = KINDS.get(name)
+    target = ObjectRef(ref)
+    kind = KINDS.get(target.qualified_kind)
     if kind and not kind.plural:
         return ""
-    resource = kind.resource if kind else name.lower()
-    scope = ["--all-namespaces"] if kind and kind.namespaced and not key else key[-1:]
-    return kubectl(verb, resource, *scope, *options, namespace=key[0] if len(key) == 2 else "")
+    resource = kind.resource if kind else target.qualified_kind.lower()
+    scope = [target.name] if target.key else ["--all-namespaces"] if kind and kind.namespaced else []
+    return kubectl(verb, resource, *scope, *options, namespace=target.namespace)
 
 
 def _child(parent: object, step: Step) -> object:

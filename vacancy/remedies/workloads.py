@@ -1,6 +1,6 @@
 """Changing a workload's pods: by patching its template, or by replacing a pod that has none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -31,31 +31,38 @@ class OperatorPods(Workload, kw_only=True):
         return self.owner
 
 
+Holder = Workload | CronJob | Pod
 Editable = Deployment | StatefulSet | DaemonSet | Rollout | CronJob | Job | Pod | OperatorPods
 _JOB_UIDS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 # A StatefulSet recreates a pod or claim of the same name at once, and kubectl can then wait for ever.
 NO_WAIT = "--wait=false"
+_MOST_NAMED = 20
+
+
+def holder(ref: ObjectRef, snapshot: Snapshot, stuck: Iterable[Pod]) -> Holder | None:
+    """The object that holds the pods' spec. For an operator's resource, a `stuck` pod stands in."""
+    item = snapshot.find(ref)
+    if isinstance(item, Holder):
+        return None if isinstance(item, Pod) and item.controller else item
+    if ref.qualified_kind in KINDS or not (pod := next(iter(stuck), None)):
+        return None
+    metadata, spec = replace(pod.metadata, name=ref.name), WorkloadSpec(template=template_of(pod))
+    return OperatorPods(metadata=metadata, spec=spec, owner=ref, sample=pod)
 
 
 def editable(ref: ObjectRef, cluster: Cluster) -> Editable | None:
-    item = cluster.snapshot.find(ref)
+    """The holder, if a change to it can be simulated and loses no work."""
+    item = holder(ref, cluster.snapshot, _waiting(ref, cluster))
     match item:
         case Pod():
-            return item if item.unplaced and not item.controller else None
+            return item if item.unplaced else None
         case Rollout():
             return None if item.spec.workload_ref else item
         case Job():
             # Making it again would throw away the work of pods that have run.
             begun = item.status.succeeded or len(waiting_pods(ref, cluster)) < len(members(cluster, ref))
             return None if begun else item
-    return item if isinstance(item, Editable) else operator_pods(ref, waiting_pods(ref, cluster))
-
-
-def operator_pods(ref: ObjectRef, pods: Sequence[Pod]) -> OperatorPods | None:
-    if ref.qualified_kind in KINDS or not pods:
-        return None
-    metadata, spec = replace(pods[0].metadata, name=ref.name), WorkloadSpec(template=template_of(pods[0]))
-    return OperatorPods(metadata=metadata, spec=spec, owner=ref, sample=pods[0])
+    return item if isinstance(item, Editable) else None
 
 
 def with_rollout(fix: Fix, item: Editable, cluster: Cluster) -> Fix | None:
@@ -76,7 +83,7 @@ def keeps_stuck_pods(item: Workload | Pod) -> bool:
     return on_delete or isinstance(item, StatefulSet)
 
 
-def with_edits(fix: Fix, item: Workload | CronJob | Pod, edits: Sequence[Edit], snapshot: Snapshot) -> Fix:
+def with_edits(fix: Fix, item: Holder, edits: Sequence[Edit], snapshot: Snapshot) -> Fix:
     """The fix, with the commands that make these edits to the pods' spec, wherever that is held."""
     if isinstance(item, OperatorPods):
         # Where its resource keeps these fields is the operator's own affair, so there is no patch to show.
@@ -115,16 +122,34 @@ def _unbinding(item: Job | Pod) -> list[Edit]:
 
 
 def waiting_pods(workload: ObjectRef, cluster: Cluster) -> list[Pod]:
-    return [cluster.pods.items[row] for row in members(cluster, workload) if cluster.node_of[row] == WAITING]
+    return list(_waiting(workload, cluster))
+
+
+def _waiting(workload: ObjectRef, cluster: Cluster) -> Iterator[Pod]:
+    yield from (
+        cluster.pods.items[row] for row in members(cluster, workload) if cluster.node_of[row] == WAITING
+    )
+
+
+def deletions(pods: Sequence[Pod], most: int | None = _MOST_NAMED) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for pod in pods[:most]:
+        names.setdefault(pod.namespace, []).append(pod.name)
+    return [
+        kubectl("delete", "pod", *each, "--ignore-not-found", NO_WAIT, namespace=namespace)
+        for namespace, each in names.items()
+    ]
+
+
+def with_stuck_replaced(fix: Fix, item: Workload | Pod, stuck: Sequence[Pod]) -> Fix:
+    """For pods that have a node, so that deleting them is not simulated."""
+    return replace(fix, commands=[*fix.commands, *deletions(stuck)]) if keeps_stuck_pods(item) else fix
 
 
 def with_pods_deleted(fix: Fix, pods: list[Pod]) -> Fix:
-    """The fix, followed by deleting these pods of one namespace so that they are made again."""
-    if not pods:
-        return fix
-    names, evictions = [pod.name for pod in pods], [Evict(pod.key) for pod in pods]
-    delete = kubectl("delete", "pod", *names, "--ignore-not-found", NO_WAIT, namespace=pods[0].namespace)
-    return replace(fix, changes=[*fix.changes, *evictions], commands=[*fix.commands, delete])
+    """The fix, followed by deleting these pods so that they are made again. A proof needs every one named."""
+    changes = [*fix.changes, *(Evict(pod.key) for pod in pods)]
+    return replace(fix, changes=changes, commands=[*fix.commands, *deletions(pods, None)])
 
 
 def with_jobs_deleted(fix: Fix, cron_job: CronJob, cluster: Cluster) -> Fix | None:

@@ -22,11 +22,11 @@ from vacancy.cluster.workloads import CronJob, DaemonSet, Deployment, Job, State
 from vacancy.fixes.fix import Edit, Fix
 from vacancy.fixes.managers import managers_of
 from vacancy.fixes.patch import disowned, edits_of, spec_path, strategic_patch, with_commands, with_patch
-from vacancy.remedies.catalog.templates import Holder, by_hand, holder_of, with_template
+from vacancy.remedies.catalog.templates import by_hand, holder_of, with_template
 from vacancy.remedies.catalog.webhooks import RETRY
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import advise, fix_for
-from vacancy.remedies.workloads import recreated
+from vacancy.remedies.workloads import Holder, recreated
 from vacancy.simulate.changes import SetRequests
 from vacancy.simulate.edits import pod_spec
 from vacancy.simulate.limit_ranges import limit_bounds

@@ -12,10 +12,11 @@ from vacancy.cluster.serial import to_json
 from vacancy.fixes.fix import Fix
 from vacancy.fixes.patch import edits_of
 from vacancy.remedies.catalog.admission import NEXT_CHECK
-from vacancy.remedies.catalog.templates import Holder, by_hand, holder_of, with_template
+from vacancy.remedies.catalog.templates import by_hand, holder_of, with_template
 from vacancy.remedies.catalog.webhooks import RETRY
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import fix_for
+from vacancy.remedies.workloads import Holder
 from vacancy.simulate.admission import with_default_resources
 from vacancy.simulate.changes import SetRequests
 from vacancy.simulate.edits import pod_spec

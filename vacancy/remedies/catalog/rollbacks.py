@@ -26,10 +26,9 @@ from vacancy.findings.cause import Cause
 from vacancy.fixes.fix import Fix, ObjectPatch
 from vacancy.fixes.managers import Manager, helm, managers_of
 from vacancy.fixes.patch import edits_between, with_commands
-from vacancy.remedies.catalog.templates import deletions
 from vacancy.remedies.problem import PendingPods, ProblemSearch
 from vacancy.remedies.registry import fix_for, fix_for_pods
-from vacancy.remedies.workloads import keeps_stuck_pods, waiting_pods
+from vacancy.remedies.workloads import waiting_pods, with_stuck_replaced
 from vacancy.simulate.admission import with_default_resources
 from vacancy.simulate.apply import previous_revision
 from vacancy.simulate.changes import RollBack
@@ -119,7 +118,7 @@ def _withdraw(ref: ObjectRef, stuck: Sequence[Pod], snapshot: Snapshot) -> Fix |
     if isinstance(item, StatefulSet | DaemonSet) and managers and (release := managers[-1].helm_release):
         fix = Fix(kind="roll-back", aim="restore", rank=0, summary="", objects=[ref], managers=managers)
         fix = _by_helm(replace(fix, temporary=True), release, just_before=True)
-        return replace(fix, commands=[*fix.commands, *deletions(stuck if keeps_stuck_pods(item) else [])])
+        return with_stuck_replaced(fix, item, stuck)
     return _roll_back(item, managers, snapshot) if isinstance(item, Deployment) else None
 
 

@@ -21,13 +21,13 @@ from vacancy.fixes.patch import edits_of
 from vacancy.remedies.catalog.templates import (
     NO_KUBELET,
     by_hand,
-    deletions,
     holder_of,
     pods_of,
     with_template,
 )
 from vacancy.remedies.problem import ProblemSearch
 from vacancy.remedies.registry import fix_for
+from vacancy.remedies.workloads import deletions
 from vacancy.simulate.changes import Cordon, Evict, SetRequests
 from vacancy.simulate.edits import pod_spec
 from vacancy.simulate.slips import negligible_memory

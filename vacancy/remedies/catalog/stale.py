@@ -5,10 +5,10 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.wording import listed
 from vacancy.cluster.workloads import REVISION_HASH, CronJob, StatefulSet
 from vacancy.fixes.fix import Fix
-from vacancy.remedies.catalog.templates import NO_KUBELET, deletions
+from vacancy.remedies.catalog.templates import NO_KUBELET
 from vacancy.remedies.problem import PendingPods, ProblemSearch
 from vacancy.remedies.registry import fix_for, fix_for_pods
-from vacancy.remedies.workloads import waiting_pods, with_jobs_deleted, with_pods_deleted
+from vacancy.remedies.workloads import deletions, waiting_pods, with_jobs_deleted, with_pods_deleted
 from vacancy.simulate.changes import Restart
 from vacancy.simulate.edits import pod_spec
 from vacancy.simulate.mutations import written_spec

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.observe import show
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
@@ -13,36 +12,28 @@ from vacancy.findings.cause import Cause
 from vacancy.fixes.fix import Edit, Fix
 from vacancy.fixes.managers import helm, managers_of
 from vacancy.remedies.problem import ProblemSearch
-from vacancy.remedies.workloads import NO_WAIT, OperatorPods, keeps_stuck_pods, operator_pods, with_edits
+from vacancy.remedies.workloads import (
+    Holder,
+    OperatorPods,
+    holder,
+    keeps_stuck_pods,
+    with_edits,
+    with_stuck_replaced,
+)
 
-Holder = Workload | CronJob | Pod
 NO_KUBELET = "Vacancy cannot start containers, and something else may stop the pods next."
-_MOST_NAMED = 20
 
 
 def holder_of(workload: ObjectRef, search: ProblemSearch) -> Holder | None:
-    """The object that holds the pods' spec."""
-    found = search.context.cluster.snapshot.find(workload)
-    if isinstance(found, Workload):
-        return found if found.spec.template.spec.containers else None
-    if isinstance(found, CronJob) or (isinstance(found, Pod) and not found.controller):
-        return found
-    return operator_pods(workload, [pod for pod in search.context.state.members(workload) if not pod.ready])
+    """Nothing if its template was not collected."""
+    state = search.context.state
+    found = holder(workload, state.snapshot, (pod for pod in state.members(workload) if not pod.ready))
+    return None if isinstance(found, Workload) and not found.spec.template.spec.containers else found
 
 
 def pods_of(cause: Cause, search: ProblemSearch) -> list[Pod]:
     keys = (key for finding in search.causes if finding.cause == cause for key in finding.pods)
     return list(filter(None, (search.context.cluster.snapshot.get(Pod, key) for key in keys)))
-
-
-def deletions(pods: Sequence[Pod]) -> list[str]:
-    names: dict[str, list[str]] = {}
-    for pod in pods[:_MOST_NAMED]:
-        names.setdefault(pod.namespace, []).append(pod.name)
-    return [
-        kubectl("delete", "pod", *each, "--ignore-not-found", NO_WAIT, namespace=namespace)
-        for namespace, each in names.items()
-    ]
 
 
 def with_template(
@@ -52,7 +43,7 @@ def with_template(
     fix = with_edits(fix, item, edits, search.context.cluster.snapshot)
     if isinstance(item, CronJob):
         return replace(fix, warning="Jobs that it has already made keep the old template: delete them.")
-    return replace(fix, commands=[*fix.commands, *deletions(stuck)]) if keeps_stuck_pods(item) else fix
+    return with_stuck_replaced(fix, item, stuck)
 
 
 def by_hand(fix: Fix, workload: ObjectRef, search: ProblemSearch) -> Fix:
