@@ -71,3 +71,11 @@ def assert_accessible(page):
     violations = Axe().run(page).response["violations"]
     serious = [each for each in violations if each["impact"] in ("serious", "critical")]
     assert not serious, [(each["id"], [node["html"] for node in each["nodes"][:3]]) for each in serious]
+
+
+def sideways_tables(page):
+    """The headings of those that scroll within their own box, which the page's width does not show."""
+    return page.locator(".scroll:has(table)").evaluate_all(
+        "all => all.filter(box => box.scrollWidth > box.clientWidth)"
+        ".map(box => box.querySelector('tr').textContent)"
+    )

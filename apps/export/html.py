@@ -10,14 +10,13 @@ from apps.export.layout import Layout
 from apps.export.tree import Node
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_MOST_COLUMNS_ON_A_PHONE = 3
 _WRAPPERS = {
     "paragraph": '<p dir="auto">{}</p>\n',
     "blockquote": "<blockquote>{}</blockquote>\n",
     "prompt": '<div class="prompt">{}</div>\n',
     "bullet_list": "<ul>{}</ul>\n",
     "facts": '<dl class="front">{}</dl>\n',
-    "row": "<tr>{}</tr>\n",
-    "cell": "<td>{}</td>",
     "item": "<li>{}</li>\n",
     "strong": "<strong>{}</strong>",
     "em": "<em>{}</em>",
@@ -81,5 +80,12 @@ def _element(node: Node) -> str:
 
 def _table(head: Node, *rows: Node) -> str:
     cells = "".join(f"<th>{fragment(cell.children)}</th>" for cell in head.children)
-    table = f"<table><thead><tr>{cells}</tr></thead>\n<tbody>{fragment(rows)}</tbody></table>"
+    labels = [cell.words for cell in head.children]
+    body = "".join(f"<tr>{''.join(map(_cell, row.children, labels))}</tr>\n" for row in rows)
+    wide = ' class="wide"' if len(labels) > _MOST_COLUMNS_ON_A_PHONE else ""
+    table = f"<table{wide}><thead><tr>{cells}</tr></thead>\n<tbody>{body}</tbody></table>"
     return f'<div class="scroll" tabindex="0">{table}</div>\n'
+
+
+def _cell(cell: Node, label: str) -> str:
+    return f'<td data-label="{escape(label)}">{fragment(cell.children)}</td>'

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from apps.incidents.models import SharedLink
 from apps.postmortems.writing import WorkingCopy
-from tests.browser import assert_accessible
+from tests.browser import assert_accessible, sideways_tables
 from tests.review.telling import RECORDED, RECOVERED
 
 
@@ -123,5 +123,5 @@ def test_every_page_is_accessible(outage, visit, owner, site, dark):
     page = visit(owner, link_to(outage), phone=dark, dark=dark)
     for path in [link_to(outage), *paths]:
         page.goto(site.url + path)
-        assert not scrolls_sideways(page), path
+        assert not (scrolls_sideways(page) or sideways_tables(page)), path
         assert_accessible(page)

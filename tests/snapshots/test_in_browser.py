@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import assert_accessible
+from tests.browser import assert_accessible, sideways_tables
 from tests.lab import objects as k
 
 expect.set_options(timeout=60_000)
@@ -77,4 +77,5 @@ def test_every_page_is_accessible_and_never_scrolls_sideways(load, visit, viewer
         page.goto(site.url + path)
         page.evaluate("document.querySelectorAll('main details').forEach(each => each.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+        assert not sideways_tables(page), path
         assert_accessible(page)
