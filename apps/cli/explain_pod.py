@@ -48,4 +48,4 @@ def _show_node(out: Terminal, survey: Survey, row: int) -> None:
     if victims := survey.victims(row):
         out.say(f"{survey.fits} by preempting {listed(victims, 10)}.", first=("  ✓ ", "yellow"))
     elif not survey.reasons(row):
-        out.say(f"{survey.fits}.", first=("  ? ", "yellow") if survey.caveats else ("  ✓ ", "green"))
+        out.say(f"{survey.unrefused}.", first=("  ? ", "yellow") if survey.caveats else ("  ✓ ", "green"))

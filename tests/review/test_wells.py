@@ -152,7 +152,10 @@ def test_with_no_pod_waiting_the_headline_still_tells_of_a_failed_node():
 def test_one_pod_of_a_gang_is_never_drawn_as_fitting(system):
     parts = packed(build.cluster(CLUSTER, gang(system)))
     shown = board(parts, View(shape=0))
-    assert [(well.fit, well.verdict) for well in shown.wells] == [(Fit.UNSURE, "Room for one pod alone")]
+    assert [(well.fit, well.verdict) for well in shown.wells] == [
+        (Fit.UNSURE, "Has room, but the pod needs its gang")
+    ]
+    assert shown.resource == GPU
     assert "has room on 1 of 1 node, but cannot start without its gang." in shown.headline
     assert [cell.levels for cell in heat_map(Survey(parts, 0), "zone")] == [{"unsure": 1}]
     assert "good" not in draw_well(shown.wells[0], shown, Scale.of(shown))

@@ -74,7 +74,7 @@ def unknown_refusals(state: ClusterState) -> Iterator[Gap]:
     if names := list(dict.fromkeys(each.webhook.name for each in dead_webhooks(state.snapshot))):
         summary = (
             f"New pods are refused if they go through admission webhook {listed(names, 3, 'or')}, which has "
-            "no server. An operator need not record that, so whether any of its pods are missing is unknown."
+            "no ready server. An operator need not record that, so whether its pods are missing is unknown."
         )
         warnings = kubectl("get", "events", "-A", "--field-selector", "type=Warning")
         yield Gap(REFUSALS_UNKNOWN, summary, warnings)

@@ -101,7 +101,14 @@ class Survey:
             if isinstance(each, Shortage)
             and ((mask & self._usable).any() or 2 * mask.sum() >= self.present.sum())
         }
+        if not lacking and self.pod and self.pod.in_a_gang:
+            return max(self.pod.requests, key=self._share_of_free, default=CPU)
         return max(lacking, key=lacking.__getitem__, default=CPU)
+
+    def _share_of_free(self, resource: str) -> float:
+        """What a gang runs out of first is what each of its pods takes most of."""
+        needs = self.pod.requests[resource] if self.pod else 0
+        return needs / max(int(self._free(resource)[self._usable].clip(0).sum()), 1)
 
     def loads(self, resource: str) -> stored.Loads:
         rows = len(self.nodes.names)
@@ -179,10 +186,12 @@ class Survey:
 
     @property
     def fits(self) -> str:
-        """What may be said of a node that does not refuse the pod."""
-        if self.pod and self.pod.in_a_gang:
-            return "Room for one pod alone"
         return "May fit" if self.caveats else "Fits"
+
+    @property
+    def unrefused(self) -> str:
+        """What may be said of a node that takes the pod without preempting."""
+        return "Has room, but the pod needs its gang" if self.pod and self.pod.in_a_gang else self.fits
 
     def obstacles(self) -> list[str]:
         """Each blocker's label once, the most widespread first."""

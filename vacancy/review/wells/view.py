@@ -146,7 +146,7 @@ def verdict(survey: Survey, row: int) -> str:
         )
     if short := survey.short[row]:
         return f"Short by {figure(survey.resource, short)}"
-    return survey.fits if survey.fit[row] <= Fit.FITS else ""
+    return survey.unrefused if survey.fit[row] <= Fit.FITS else ""
 
 
 def _blocks(survey: Survey, row: int, view: View) -> list[PodBlock]:
