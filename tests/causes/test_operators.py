@@ -64,7 +64,7 @@ def test_a_refusal_of_pods_is_diagnosed_under_any_reason(objects, code, words):
     assert "hunter2" not in repr(found) and "“…”" not in cause.summary
 
 
-@pytest.mark.parametrize("message", [f"creating the pod: {DENIED}", UNCALLED, POLICY])
+@pytest.mark.parametrize("message", [f"creating the pod: {DENIED}", UNCALLED, POLICY, SCC])
 def test_what_is_kept_of_a_refusal_is_kept_again_when_it_is_read_back(message):
     kept = build.decoded(warning(message)).message
     assert kept and "hunter2" not in kept
@@ -127,7 +127,8 @@ REFUSED = f"cannot create pod main-2: {DENIED}"
         # A condition's message can change while its time does not.
         ([condition("Ready", "False", REFUSED)], r.LATELY, "doubt"),
         ([condition("Ready", "False", DENIED)], r.THEN, "doubt"),
-        ([condition("Failed", "True", REFUSED), condition("Ready", "True", None, r.LATELY)], r.THEN, "clear"),
+        ([condition("Failed", "True", REFUSED), condition("Ready", "True", None, r.LATELY)], r.THEN, "doubt"),
+        ([condition("Failed", "True", REFUSED), condition("Complete", "True", at=r.LATELY)], r.THEN, "clear"),
         ([condition("ReconcileError", "False", REFUSED)], r.THEN, "clear"),
     ],
 )

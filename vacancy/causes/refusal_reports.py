@@ -26,7 +26,7 @@ _RUN_PODS = frozenset(
     {"*", "*/*", "pods", "cronjobs", *(f"{each.__name__.lower()}s" for each in CONTROLLERS)}
 )
 # Operators name their conditions as they please, but these are usual.
-_WELL = ("Ready", "Available", "Running", "Succeeded", "Complete")
+_WELL, _DONE = ("Ready", "Available", "Running"), ("Succeeded", "Complete")
 _UNWELL = ("Error", "Fail", "Degraded", "Stalled")
 
 
@@ -70,16 +70,19 @@ def _in_conditions(state: ClusterState) -> Iterator[RefusalReport]:
                 message = observe(item, "status.conditions", index, "message")
                 since = condition.last_transition_time
                 for report in _report(item.ref, message, condition.reason, since, state.snapshot):
-                    # The message can be newer than the condition, so a later pod only puts it in doubt.
-                    yield report._replace(of_pods=False) if _created_since(item.ref, since, state) else report
+                    # The message can be newer than the condition, so later progress only puts it in doubt.
+                    moved_on = _holds_since(item, _WELL, since) or _created_since(item.ref, since, state)
+                    yield report._replace(of_pods=False) if moved_on else report
 
 
 def _outdated(condition: BareCondition, item: CustomObject) -> bool:
-    if not condition.holds and any(word in condition.type for word in _UNWELL):
-        return True
-    well = (each for each in item.status.conditions if each.type in _WELL and each.holds)
-    since = condition.last_transition_time or EPOCH
-    return any((each.last_transition_time or EPOCH) > since for each in well)
+    cleared = not condition.holds and any(word in condition.type for word in _UNWELL)
+    return cleared or _holds_since(item, _DONE, condition.last_transition_time)
+
+
+def _holds_since(item: CustomObject, types: tuple[str, ...], moment: datetime | None) -> bool:
+    holding = (each for each in item.status.conditions if each.type in types and each.holds)
+    return any((each.last_transition_time or EPOCH) > (moment or EPOCH) for each in holding)
 
 
 def _report(

@@ -45,7 +45,7 @@ _POD_CREATION = re.compile(
 def kept_refusal(text: str) -> str:
     """What may be kept of the text; "" if it quotes no refusal. Applied again, it changes nothing."""
     # Every event passes through here, and few get further.
-    if not ("is forbidden" in text or "webhook" in text or "denied request" in text):
+    if not ("is forbidden" in text or "webhook" in text or "denied request" in text or "constraint:" in text):
         return ""
     if found := _REFUSED_POD.search(text):
         return found[0]

@@ -12,9 +12,7 @@ from vacancy.causes.starting import kind_of
 from vacancy.causes.state import ClusterState
 from vacancy.causes.webhook_index import CONFIGURATIONS, configuration_of, configurations, dead_webhooks
 from vacancy.causes.words import WorkloadCause, cannot, capital, does_not, quoted
-from vacancy.cluster.admission import (
-    Webhook,
-)
+from vacancy.cluster.admission import Webhook
 from vacancy.cluster.node import Namespace
 from vacancy.cluster.observe import observe
 from vacancy.cluster.reference import ObjectRef
@@ -23,13 +21,7 @@ from vacancy.cluster.selectors import LabelSelector
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.cluster.voice import Voice
 from vacancy.cluster.wording import count
-from vacancy.cluster.workloads import (
-    DaemonSet,
-    Deployment,
-    Service,
-    StatefulSet,
-    Workload,
-)
+from vacancy.cluster.workloads import DaemonSet, Deployment, Service, StatefulSet, Workload
 from vacancy.findings.advice import LATER, Advice, Material, Setting, alert
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
@@ -157,10 +149,9 @@ class WebhookDown(WebhookFailing):
     """No workload is known to have been refused, but an operator need not say that it was."""
 
     def summary(self, voice: Voice) -> str:
-        refuses = voice.pick(
-            "fails closed, so no pod that it covers can", "failed closed, so no pod that it covered could"
-        )
-        return f"{self.brief(voice)} It {refuses} be created."
+        fails, covers = voice.pick("fails", "failed"), voice.pick("covers", "covered")
+        refused = f"pods that it {covers} {cannot(voice)} be created"
+        return f"{self.brief(voice)} The webhook {fails} closed, so {refused}."
 
 
 @rules.risk
