@@ -30,6 +30,7 @@ _PODS_UNSEEN = "Not every pod was collected, so nodes may have less room than sh
 class Fit(IntEnum):
     """From the nearest to the furthest."""
 
+    UNSURE = -1  # no filter refuses the pod, but that does not decide whether it is placed
     FITS = 0
     PREEMPTS = 1
     SHORT = 2  # of the resource on view, and only shortages are in the way
@@ -100,7 +101,14 @@ class Survey:
             if isinstance(each, Shortage)
             and ((mask & self._usable).any() or 2 * mask.sum() >= self.present.sum())
         }
+        if not lacking and self.pod and self.pod.in_a_gang:
+            return max(self.pod.requests, key=self._share_of_free, default=CPU)
         return max(lacking, key=lacking.__getitem__, default=CPU)
+
+    def _share_of_free(self, resource: str) -> float:
+        """What a gang runs out of first is what each of its pods takes most of."""
+        needs = self.pod.requests[resource] if self.pod else 0
+        return needs / max(int(self._free(resource)[self._usable].clip(0).sum()), 1)
 
     def loads(self, resource: str) -> stored.Loads:
         rows = len(self.nodes.names)
@@ -140,7 +148,7 @@ class Survey:
             return np.full(len(self.present), Fit.UNASKED)
         preempts = np.array([name in self.pod.victims for name in self.nodes.names], bool)
         only_short = self._usable & (self.short > 0)
-        ranks = [Fit.FITS, Fit.PREEMPTS, Fit.SHORT]
+        ranks = [Fit.UNSURE if self.caveats else Fit.FITS, Fit.PREEMPTS, Fit.SHORT]
         return np.select([self._mask(self.pod.feasible), preempts, only_short], ranks, Fit.REFUSED)
 
     @cached_property
@@ -175,6 +183,15 @@ class Survey:
         """What keeps the picture from being the whole truth."""
         of_pod = [HELD_WORDS.get(self.pod.held, ""), *self.pod.unknowns[:1]] if self.pod else []
         return list(filter(None, [*of_pod, "" if self.nodes.all_pods_seen else _PODS_UNSEEN]))
+
+    @property
+    def fits(self) -> str:
+        return "May fit" if self.caveats else "Fits"
+
+    @property
+    def unrefused(self) -> str:
+        """What may be said of a node that takes the pod without preempting."""
+        return "Has room, but the pod needs its gang" if self.pod and self.pod.in_a_gang else self.fits
 
     def obstacles(self) -> list[str]:
         """Each blocker's label once, the most widespread first."""
