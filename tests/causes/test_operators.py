@@ -142,3 +142,14 @@ def test_a_refusal_in_a_status_condition(tmp_path, conditions, pod_made, answer)
     assert ("problem" if found.problems else "doubt" if found.doubt else "clear") == answer
     assert [each.code for each in found.causes] == ["admission-denied"] * (answer == "problem")
     assert "hunter2" not in repr(list(snapshot.objects()))
+
+
+def test_a_resource_whose_first_pod_was_refused_is_kept_though_it_owns_nothing(tmp_path):
+    refusal = {"type": "Ready", "status": "False", "message": f"failed to create pod main-1: {DENIED}"}
+    quiet = k.resource("x.io/v1", "Db", "quiet", k.NAMESPACE)
+    others = [*r.nodes(), build.running(k.pod("bystander", "other"), "b"), k.deployment("idle", 0)]
+    items = [DB | {"status": {"conditions": [refusal]}}, quiet, *others]
+    (tmp_path / "all.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    snapshot = read([tmp_path])
+    assert [each.code for each in analyse(snapshot).report.causes] == ["admission-denied"]
+    assert "quiet" not in repr(list(snapshot.objects()))

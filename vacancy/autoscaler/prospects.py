@@ -21,6 +21,7 @@ from vacancy.cluster.observe import derived
 from vacancy.cluster.quantity import amounts
 from vacancy.cluster.wording import count
 from vacancy.findings.finding import Finding
+from vacancy.fit.arrays import some
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
 from vacancy.simulate.node_template import NodeTemplate
@@ -196,7 +197,7 @@ def _untested(index: int, shape: Shape) -> Prospect:
 def _excuse(shape: Shape) -> str:
     """Why no autoscaler would add a node for these pods, whatever its groups."""
     verdict = shape.verdict
-    if not verdict.held and verdict.feasible.any():
+    if not verdict.held and some(verdict.feasible):
         return "The pod fits a node that exists, so it needs no new one."
     if not verdict.held and (verdict.preemption or verdict.pod.status.nominated_node_name):
         return "The pod can preempt others, so autoscalers leave it to the scheduler."

@@ -13,7 +13,7 @@ from vacancy.causes.state import ClusterState
 from vacancy.cluster.node import CONTROL_PLANE
 from vacancy.cluster.quantity import PODS
 from vacancy.cluster.selectors import CORDON
-from vacancy.fit.arrays import Mask
+from vacancy.fit.arrays import Mask, occurring
 from vacancy.fit.filters.claims import ClaimRefused
 from vacancy.fit.filters.dynamic_resources import CannotAllocate
 from vacancy.fit.filters.node_affinity import SelectorMismatch
@@ -139,7 +139,7 @@ def nearest(masks: Sequence[Mask], scope: Mask) -> Mask:
     sets = np.zeros(len(scope), np.int64)
     for bit, mask in enumerate(masks[:62]):
         sets |= mask.astype(np.int64) << bit
-    distinct = set(sets[scope].tolist())
+    distinct = occurring(sets[scope])
     if len(distinct) <= 1:
         return scope
     least = [one for one in distinct if not any(other != one and other & one == other for other in distinct)]

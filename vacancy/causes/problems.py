@@ -17,7 +17,7 @@ from vacancy.cluster.wording import count, listed
 from vacancy.findings.cause import Cause, Role
 from vacancy.findings.finding import Finding
 from vacancy.findings.problem import Harm, Problem, ProblemFacts, Statement
-from vacancy.fit.arrays import Ints
+from vacancy.fit.arrays import Ints, occurring
 
 MOST_REASONS = 3
 # Breadth counts: many workloads that are short outweigh one that is down.
@@ -106,7 +106,7 @@ def _links(workloads: Sequence[AffectedWorkload]) -> Iterator[tuple[int, int]]:
             yield holders.setdefault(root, index), index
         for resource, nodes in affected.contended(each for lead in affected.leads for each in lead.walk()):
             rivals = contenders.setdefault(resource, np.full(len(nodes), -1))
-            yield from ((rival, index) for rival in np.unique(rivals[nodes]).tolist() if rival >= 0)
+            yield from ((rival, index) for rival in occurring(rivals[nodes]) if rival >= 0)
             rivals[nodes] = index
 
 

@@ -106,6 +106,5 @@ class ClusterState:
     @cached_property
     def after_deletions(self) -> Cluster:
         fork = self.cluster.fork()
-        for row in self.leaving.tolist():
-            fork.remove(row)
+        fork.remove_all(self.leaving)
         return fork

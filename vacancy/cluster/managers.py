@@ -33,7 +33,7 @@ class BareStatus(Fields):
 
 
 class CustomObject(Resource):
-    """An object of a kind that Vacancy does not model. It is kept only if it owns something that is."""
+    """An object of a kind that Vacancy does not model. It is kept if it owns one that is, or was refused."""
 
     original: Reference = Reference()  # its own kind and API version
     status: BareStatus = BareStatus()

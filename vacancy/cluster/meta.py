@@ -1,5 +1,6 @@
 """What every Kubernetes object shares. A field that no struct names is never decoded or stored."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Annotated, dataclass_transform
@@ -27,9 +28,8 @@ class Fields(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True, gc
     """Base of all Kubernetes-shaped structs. Instances are shared freely, so never mutate their dicts."""
 
 
-def fingerprint(value: object) -> bytes:
-    """A hashable stand-in for structs that hold dicts."""
-    return to_msgpack(value)
+# A hashable stand-in for structs that hold dicts.
+fingerprint: Callable[[object], bytes] = to_msgpack
 
 
 def _note(key: str) -> str | None:

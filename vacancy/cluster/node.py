@@ -65,7 +65,11 @@ class Node(Resource):
     @property
     def pool(self) -> str:
         """The provider's name for the node's group, or "" if it has none."""
-        return next((self.labels[key] for key in POOL_LABELS if key in self.labels), "")
+        labels = self.metadata.labels
+        for key in POOL_LABELS:
+            if key in labels:
+                return labels[key]
+        return ""
 
     @property
     def virtual(self) -> bool:

@@ -45,7 +45,10 @@ def _workload_among(chain: list[ObjectRef], snapshot: Snapshot) -> ObjectRef | N
         return None
     if chain[0].kind == "Pod" and isinstance(snapshot.find(chain[min(1, len(chain) - 1)]), Workload):
         return chain[0]
-    return next((ref for ref in chain if ref.qualified_kind in _LONG_LIVED), chain[-1])
+    for ref in chain:
+        if ref.qualified_kind in _LONG_LIVED:
+            return ref
+    return chain[-1]
 
 
 def template_ref(pod: Pod, snapshot: Snapshot) -> ObjectRef:
@@ -62,9 +65,8 @@ def workload_of(pod: Pod, snapshot: Snapshot) -> Workload | None:
 
 def revisions(workload: Workload, snapshot: Snapshot) -> list[ReplicaSet]:
     """A Deployment's or a Rollout's ReplicaSets, oldest first."""
-    return sorted(
-        snapshot.controlled_by(ReplicaSet, workload.ref), key=lambda replica_set: replica_set.revision
-    )
+    found = list(snapshot.controlled_by(ReplicaSet, workload.ref))
+    return sorted(found, key=lambda replica_set: replica_set.revision) if len(found) > 1 else found
 
 
 def _named_after(ref: ObjectRef, item: Resource) -> ObjectRef | None:

@@ -18,6 +18,17 @@ def ints(values: Sequence[int]) -> Ints:
     return np.array(values, dtype=np.int64)
 
 
+def some(mask: Mask) -> bool:
+    """`mask.any()`, in a third of its time on arrays as short as ours."""
+    return bool(np.count_nonzero(mask))
+
+
+def occurring(values: Ints) -> list[int]:
+    """The distinct values, in order. `np.unique` is slower on these, and imports numpy.ma."""
+    ordered = np.sort(values)
+    return [*ordered[:1].tolist(), *ordered[1:][ordered[1:] != ordered[:-1]].tolist()]
+
+
 def sum_by(groups: Ints, values: Ints | int, size: int) -> Ints:
     """Exact totals for groups 0 to size - 1. Groups -1 and -2, which mean "none", are dropped."""
     totals = np.zeros(size + 2, np.int64)

@@ -183,6 +183,13 @@ class Cluster:
     def remove(self, row: int) -> None:
         self.bind(row, GONE)
 
+    def remove_all(self, rows: Ints) -> None:
+        """Placed pods, thousands at a time."""
+        self.node_of[rows] = GONE
+        for row in rows.tolist() if self.devices.exist else ():
+            self.devices.holdings.release(row)
+        self._requested, self._tallies, self._spare, self._memory = {}, {}, {}, {}
+
     def put_nodes(self, nodes: Sequence[Node]) -> None:
         """Add empty nodes, or replace those of the same names."""
         self.nodes = self.nodes.with_nodes(nodes)

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, TypeVarTuple, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from vacancy.cluster.selectors import NodeSelector, NodeSelectorTerm, Requiremen
 from vacancy.fit.arrays import Ints, Key, Mask, ints, padded
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,12 @@ class Nodes:
         found: T = self._memory[key]
         return found
 
-    def remember_present(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def remember_present(
+        self, key: Hashable, compute: Callable[[*Arguments], T], *arguments: *Arguments
+    ) -> T:
         """Cache something that also depends on which are present."""
         if key not in self._of_present:
-            self._of_present[key] = compute()
+            self._of_present[key] = compute(*arguments)
         found: T = self._of_present[key]
         return found
 

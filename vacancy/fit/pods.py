@@ -2,8 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import chain
-from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -38,6 +36,9 @@ class Pods:
         self._memory: dict[Hashable, Any] = {}
         self._about: dict[tuple[int, str], tuple[Any, Pod]] = {}
         self._selections: dict[Hashable, Selection] = {}
+        self._terminating = LazyColumn(
+            self.items, lambda pod: pod.metadata.deletion_timestamp is not None, np.bool_
+        )
         self.extend(list(pods))
 
     def __len__(self) -> int:
@@ -121,7 +122,7 @@ class Pods:
 
     @property
     def terminating(self) -> Mask:
-        return cast(Mask, self.column("terminating", attrgetter("metadata.deletion_timestamp"), np.bool_))
+        return cast(Mask, self._terminating())
 
     def marked(self, rows: Ints | Sequence[int]) -> Ints:
         """How many times each row appears in `rows`."""
@@ -156,7 +157,7 @@ class Selection:
     def __init__(self, pods: Pods, selector: LabelSelector | None, scope: Namespaces) -> None:
         self._pods, self._selector, self._scope = pods, selector, scope
         self._rows = self._staying = _NO_ROWS
-        self._searched = self._sifted = 0
+        self._searched = self._sifted = self._found = 0
 
     @property
     def rows(self) -> Ints:
@@ -169,8 +170,10 @@ class Selection:
     @property
     def staying(self) -> Ints:
         """Those that are not being deleted."""
-        if self._sifted < len(rows := self.rows):
-            self._staying, self._sifted = rows[~self._pods.terminating[rows]], len(rows)
+        if self._sifted < len(self._pods.samples):
+            if len(rows := self.rows) > self._found:
+                self._staying, self._found = rows[~self._pods.terminating.take(rows)], len(rows)
+            self._sifted = self._searched
         return self._staying
 
     def _search(self, selector: LabelSelector) -> list[int]:
@@ -181,13 +184,13 @@ class Selection:
         shortest = (
             min(shortlists, key=lambda lists: sum(map(len, lists))) if shortlists[1:] else shortlists[0]
         )
-        return [
-            row
-            for run in chain.from_iterable(runs[bisect_left(runs, self._searched) :] for runs in shortest)
-            if selector.matches((meta := pods.samples[run].metadata).labels)
-            and (scope is None or meta.namespace in scope)
-            for row in range(pods.bounds[run], pods.bounds[run + 1])
-        ]
+        found: list[int] = []
+        for runs in shortest:
+            for run in runs[bisect_left(runs, self._searched) :]:
+                meta = pods.samples[run].metadata
+                if (scope is None or meta.namespace in scope) and selector.matches(meta.labels):
+                    found += range(pods.bounds[run], pods.bounds[run + 1])
+        return found
 
     def _within_scope(self) -> list[Sequence[int]]:
         if self._scope is None:

@@ -16,7 +16,7 @@ from vacancy.fit.filters.dynamic_resources import wants_devices
 from vacancy.fit.filters.node_affinity import NODE_AFFINITY, selection_rules
 from vacancy.fit.filters.pod_affinity import INTER_POD_AFFINITY
 from vacancy.fit.filters.resources import NODE_RESOURCES_FIT
-from vacancy.fit.filters.spread import POD_TOPOLOGY_SPREAD, Spread, spread_rules
+from vacancy.fit.filters.spread import POD_TOPOLOGY_SPREAD, spread_rules
 from vacancy.fit.filters.taints import NODE_UNSCHEDULABLE, TAINT_TOLERATION
 from vacancy.fit.narrowing import Narrowing
 from vacancy.fit.profile import PLUGINS, VOLUME_PLUGINS, open_to
@@ -53,19 +53,12 @@ class Screen:
         """Only if it `decides`. Without `skew`, a spread asks no more of a node than to have its label."""
         fits = self.roomy(cluster)
         for rule in self._spreads:
-            spread = Spread(rule, cluster)
-            if spread.domains.column.has_gaps:
-                fits = fits & spread.domains.column.present
-            if skew:
-                fits = fits > spread.exceeded()
+            fits = fits & (rule.allowed(cluster) if skew else rule.domains(cluster).column.present)
         return fits
 
     def open(self, cluster: Cluster) -> Mask:
         """The nodes that are present, and that cordons, taints and node selection leave."""
-        nodes = cluster.nodes
-        return nodes.remember_present(
-            self._node_rules, lambda: nodes.present & open_to(self.pod.spec, cluster)
-        )
+        return cluster.nodes.remember_present(self._node_rules, _open, self.pod, cluster)
 
     def roomy(self, cluster: Cluster) -> Mask:
         """The open nodes that have room. No other can take the pod unless it preempts."""
@@ -107,3 +100,7 @@ def _is_plain(attempt: Attempt) -> bool:
         or any(plugin.prepare(attempt) for plugin in _OTHERS)
         or attempt.unknowns
     )
+
+
+def _open(pod: Pod, cluster: Cluster) -> Mask:
+    return cluster.nodes.present & open_to(pod.spec, cluster)

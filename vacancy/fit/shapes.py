@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -57,16 +58,17 @@ def shape_of(pods: list[Pod], cluster: Cluster) -> Shape:
 
 def alike(pods: Iterable[Pod]) -> list[list[Pod]]:
     groups: dict[bytes, list[Pod]] = {}
-    for pod in sorted(pods, key=lambda pod: pod.key):
+    for pod in sorted(pods, key=attrgetter("key")):
         groups.setdefault(shape_key(pod), []).append(pod)
     return list(groups.values())
 
 
 def shape_key(pod: Pod) -> bytes:
     """Equal for pods of one owner that the scheduler cannot tell apart."""
-    spec, owner = pod.spec, pod.controller
-    # A service account's token volume has a random name in every pod.
-    volumes = tuple(volume for volume in spec.volumes if volume.attaches)
-    unique = owner is None or pod.status.nominated_node_name or any(volume.ephemeral for volume in volumes)
-    identity = (pod.namespace, pod.name if unique else "", owner, pod.labels, pod.terminating)
-    return fingerprint((identity, replace(spec, volumes=volumes, node_name="")))
+    meta, spec, owner = pod.metadata, pod.spec, pod.controller
+    if spec.volumes or spec.node_name:
+        # A service account's token volume has a random name in every pod.
+        spec = replace(spec, volumes=tuple(each for each in spec.volumes if each.attaches), node_name="")
+    ephemeral = spec.volumes and any(volume.ephemeral for volume in spec.volumes)
+    name = meta.name if owner is None or pod.status.nominated_node_name or ephemeral else ""
+    return fingerprint((meta.namespace, name, owner, meta.labels, meta.deletion_timestamp is None, spec))

@@ -85,7 +85,7 @@ class Repulsions:
         """All that match the pod, and perhaps others."""
         if self._done < len(self._pods.samples):
             self._catch_up()
-        return self._index.candidates(pod.metadata.labels)
+        return self._index.candidates(pod.metadata.labels) if self._known else []
 
     def _catch_up(self) -> None:
         samples, bounds = self._pods.samples, self._pods.bounds

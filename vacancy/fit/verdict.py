@@ -12,7 +12,7 @@ from vacancy.cluster.node import Node
 from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod
 from vacancy.cluster.quantity import Amounts
 from vacancy.fit import message
-from vacancy.fit.arrays import Mask
+from vacancy.fit.arrays import Mask, some
 from vacancy.fit.attempt import Attempt
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.claims import refused_claims
@@ -78,7 +78,7 @@ def judge(pod: Pod, cluster: Cluster, *, preempt: bool = True) -> Verdict:
         cluster = cluster.remember("as it is now", cluster.fork)
     cycle = SchedulingCycle(pod, cluster)
     verdict = cycle.verdict
-    if preempt and not verdict.held and not np.count_nonzero(verdict.feasible):
+    if preempt and not verdict.held and not some(verdict.feasible):
         verdict.message = (
             cluster.remember((verdict.pattern, pod.spec.preemption_policy), cycle.fail)
             if cycle.is_routine

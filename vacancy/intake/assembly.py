@@ -62,9 +62,14 @@ def with_usage(snapshot: Snapshot, usage: Snapshot) -> Snapshot:
 
 
 def _owning(objects: list[Resource], candidates: list[CustomObject]) -> list[Resource]:
-    """The candidates that own one of the objects, directly or through one another."""
+    """The candidates that own one of the objects, directly or through one another, or that quote a refusal.
+
+    An operator's resource whose first pod was refused owns nothing.
+    """
     others = Snapshot(candidates)
-    kept: dict[ObjectRef, Resource] = {}
+    refused = [item for item in candidates if any(each.message for each in item.status.conditions)]
+    kept: dict[ObjectRef, Resource] = {item.ref: item for item in refused}
+    objects = [*objects, *refused]
     while candidates and objects:
         owners = {(item.namespace, owner) for item in objects for owner in item.metadata.owner_references}
         found = filter(None, (others.find(owner.ref(namespace)) for namespace, owner in owners))

@@ -10,6 +10,7 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.wording import count
 from vacancy.cluster.workloads import Deployment
 from vacancy.findings.problem import Problem
+from vacancy.fit.arrays import some
 from vacancy.fit.filters.resources import Insufficient
 from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.fit.shapes import Shape
@@ -38,8 +39,7 @@ def is_crowd(shapes: Sequence[Shape]) -> bool:
 def too_busy(shapes: Sequence[Shape]) -> bool:
     """Whether so many pods are about to be placed anyway that no fix could be simulated in good time."""
     effort = sum(
-        len(shape.pods)
-        * (PREEMPTION_EFFORT if shape.verdict.preemption else int(shape.verdict.feasible.any()))
+        len(shape.pods) * (PREEMPTION_EFFORT if shape.verdict.preemption else some(shape.verdict.feasible))
         for shape in shapes
     )
     return effort * (FEWEST_TRIES + 1) > _MOST_EFFORT

@@ -9,7 +9,7 @@ import numpy as np
 
 from vacancy.cluster.quantity import CPU, MEMORY
 from vacancy.cluster.selectors import CORDON, LabelSelector
-from vacancy.fit.arrays import Ints, Mask, ints, padded
+from vacancy.fit.arrays import Ints, Mask, ints, padded, some
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.node_affinity import SelectorMismatch
 from vacancy.fit.filters.spread import SpreadRule, SpreadSkew, spread_selector
@@ -39,7 +39,7 @@ class BarredPods:
             if type(each) is SpreadSkew and not self._could_even_out(each.spread.rule, pod.priority)
         ]
         fixed = (each for each in rejections if type(each) in _OF_NODES)
-        if np.count_nonzero(passing((*skews, *fixed), shape.verdict.present)):
+        if some(passing((*skews, *fixed), shape.verdict.present)):
             return []
         rows = list(map(self._cluster.pods.row, shape.pods))
         selectors = (spread_selector(each.constraint, pod) for each in skews)

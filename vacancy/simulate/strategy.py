@@ -43,7 +43,7 @@ class Chooser:
             room += _room(cluster, MEMORY, requests)
             room = room.take(feasible)
             feasible = feasible[room == room[room.argmax() if self._spreads else room.argmin()]]
-        return int(feasible.item(self._random.randrange(len(feasible))))
+        return int(feasible.item(self._random.randrange(len(feasible)) if len(feasible) > 1 else 0))
 
     def order(self, items: list[T]) -> list[T]:
         """Things that the real cluster may take in any order."""
@@ -53,6 +53,9 @@ class Chooser:
 
 def _room(cluster: Cluster, resource: str, requests: Amounts) -> Floats:
     """The share of each node that would be left."""
-    nodes = cluster.nodes
-    sizes = nodes.remember(("size", resource), lambda: np.maximum(nodes.allocatable(resource), 1.0))
+    sizes = cluster.nodes.remember_present(("size", resource), _sizes, cluster, resource)
     return (cluster.spare(resource) - requests.get(resource, 0)) / sizes
+
+
+def _sizes(cluster: Cluster, resource: str) -> Floats:
+    return np.maximum(cluster.nodes.allocatable(resource), 1.0)

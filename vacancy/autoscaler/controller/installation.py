@@ -35,7 +35,7 @@ class Signature:
 
     def may_run_in(self, containers: Sequence[Container]) -> bool:
         for each in containers:
-            if self.product in each.image or self.product in each.name or each.name == "controller":
+            if each.name == "controller" or self.product in f"{each.name} {each.image}":
                 return True
         return False
 

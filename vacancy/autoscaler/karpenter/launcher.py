@@ -20,7 +20,7 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.cluster.selectors import Requirement
 from vacancy.cluster.wording import listed
-from vacancy.fit.arrays import Ints, Mask
+from vacancy.fit.arrays import Ints, Mask, some
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.ports import host_ports
 
@@ -82,15 +82,15 @@ class Launcher:
     ) -> tuple[Launch, bool]:
         """The launch; or else the one that no limit would bar, and whether a limit bars it too."""
         launch = self.launch(demand, among, scope)
-        if not (scope.types > affordable).any():
+        if not some(scope.types > affordable):
             return launch, False
-        exhausted = not (scope.types & affordable).any()
+        exhausted = not some(scope.types & affordable)
         # With fewer types an earlier attempt may fail, and a later one succeed.
         if not exhausted and (not launch.misfits or len(demand.steps) > 2):
             within = self.launch(demand, among & affordable, scope)
             if not within.misfits:
                 return within, False
-        return launch, bool((launch.types > affordable).any()) and (exhausted or not launch.misfits)
+        return launch, some(launch.types > affordable) and (exhausted or not launch.misfits)
 
     def launch(self, demand: PodDemand, among: Mask, scope: PoolScope) -> Launch:
         """The first attempt that succeeds, or else the most relaxed."""
@@ -115,7 +115,7 @@ class Launcher:
         for constraint in (step.constraint, *volumes):
             scope = scope.narrowed(constraint)
         scope, unmet = _within_topology(scope, rules)
-        types = among & (scope.types if scope.types.any() else self.scope.types)
+        types = among & (scope.types if some(scope.types) else self.scope.types)
         for port, daemon, taken in self.reserve.clashes(demand.ports):
             if (types > taken).any():
                 types = types > taken
@@ -123,12 +123,12 @@ class Launcher:
                 summary = f"Karpenter keeps host port {port} for DaemonSet {daemon.key}."
                 refusals.append(GroupReason("host-port", summary, "checking host port usage"))
         roomy = types & self._roomy(demand)
-        sizes = list(self._too_few(roomy) if roomy.any() else self._too_small(demand, types))
+        sizes = list(self._too_few(roomy) if some(roomy) else self._too_small(demand, types))
         misfits = [*refusals, *scope.misfits, *unmet, *sizes]
         guessed = bool(unmet) and not scope.offered.zones_known
         certain = not misfits or refusals or scope.certain or (unmet and not guessed)
         doubt = "" if certain else scope.misfit_doubt or scope.offering_doubt or UNKNOWN_ZONES * guessed
-        return Launch(scope, roomy if roomy.any() else self._nearest(demand, types), misfits, doubt)
+        return Launch(scope, roomy if some(roomy) else self._nearest(demand, types), misfits, doubt)
 
     def _roomy(self, demand: PodDemand) -> Mask:
         key = tuple(demand.needs.items())

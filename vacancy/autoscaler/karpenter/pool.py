@@ -26,7 +26,7 @@ from vacancy.cluster.quantity import CPU, MEMORY, Amounts, amounts
 from vacancy.cluster.selectors import Requirement, equalities
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.findings.finding import Finding
-from vacancy.fit.arrays import Mask
+from vacancy.fit.arrays import Mask, some
 from vacancy.fit.cluster import Cluster
 from vacancy.fixes.fix import Fix
 from vacancy.simulate.node_template import NodeTemplate
@@ -140,7 +140,7 @@ class KarpenterPool(NodeGroup):
             given = self.launcher.within_limits(demand, usable, affordable, subnet[0])
             if not given[0].misfits:
                 (launch, limited), blocks = given, [*blocks, subnet[1]]
-        if not launch.types.any():
+        if not some(launch.types):
             return _refusal(launch, (), blocks)
         types = launch.types > affordable if limited else launch.types
         kind = (

@@ -21,7 +21,7 @@ from vacancy.autoscaler.karpenter.requirements import (
 from vacancy.cluster.meta import Labels
 from vacancy.cluster.node import ZONE
 from vacancy.cluster.wording import listed
-from vacancy.fit.arrays import Mask
+from vacancy.fit.arrays import Mask, some
 
 UNKNOWN_ZONES = "The zones of its subnets are not in the snapshot."
 
@@ -99,7 +99,7 @@ class PoolScope:
 
     @cached_property
     def misfits(self) -> list[GroupReason]:
-        return [*self.conflicts, *self._no_offering, *([] if self.types.any() else [self._no_type()])]
+        return [*self.conflicts, *self._no_offering, *([] if some(self.types) else [self._no_type()])]
 
     @cached_property
     def _no_offering(self) -> list[GroupReason]:

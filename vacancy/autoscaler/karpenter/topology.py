@@ -22,7 +22,7 @@ from vacancy.cluster.node import HOSTNAME
 from vacancy.cluster.placement import PodAffinityTerm, SpreadConstraint
 from vacancy.cluster.pod import Pod, PodSpec
 from vacancy.cluster.selectors import Taint
-from vacancy.fit.arrays import Ints, Mask, ints
+from vacancy.fit.arrays import Ints, Mask, ints, occurring
 from vacancy.fit.attempt import Attempt
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.spread import spread_selector
@@ -52,11 +52,19 @@ class Topology:
         self.pod, self.cluster, self._pool_domains = pod, cluster, pool_domains
         self._attempt = Attempt(pod, cluster, {})
         self._counts: dict[int, Counter[str]] = {}
+        self._latest: tuple[Relaxed, list[DomainRule]] | None = None
         self._repelled = list(self._repulsions())
 
     def rules(self, step: Relaxed) -> list[DomainRule]:
         if not (step.spreads or step.seeks or step.avoids or self._repelled):
             return []
+        # The last step differs from the one before only in the taints that it tolerates.
+        same = self._latest and self._latest[0][:-1] == step[:-1]
+        if not (self._latest and same and all(each.node_taints_policy != "Honor" for each in step.spreads)):
+            self._latest = step, self._rules(step)
+        return self._latest[1]
+
+    def _rules(self, step: Relaxed) -> list[DomainRule]:
         allowed = requirements_of(step.terms[0])
         return [
             *(self._spread(each, step, allowed) for each in step.spreads if each.topology_key != HOSTNAME),
@@ -68,7 +76,7 @@ class Topology:
     def _spread(self, constraint: SpreadConstraint, step: Relaxed, allowed: Requirements) -> DomainRule:
         key, nodes, pods = constraint.topology_key, self.cluster.nodes, self.cluster.pods
         eligible, honours_taints = nodes.present, constraint.node_taints_policy == "Honor"
-        if constraint.node_affinity_policy != "Ignore":
+        if constraint.node_affinity_policy != "Ignore" and all(step.terms):
             eligible = eligible & np.any(
                 [nodes.meeting_all(map(normalised, each)) for each in step.terms], axis=0
             )
@@ -133,10 +141,16 @@ class Topology:
         """How many of these pods each domain holds, for every domain that has an eligible node."""
         column, cluster = self.cluster.nodes.column(key), self.cluster
         eligible = eligible & column.present
-        held = cluster.count(rows[~cluster.pods.terminating[rows]])[eligible]
-        codes = column.codes[eligible]
-        totals, occupied = np.bincount(codes, held), np.flatnonzero(np.bincount(codes))
-        return Counter({column.values[code]: int(totals[code]) for code in occupied.tolist()})
+        occupied = cluster.nodes.remember(
+            ("occupied", key, eligible.tobytes()),
+            lambda: dict.fromkeys(map(column.values.__getitem__, occurring(column.codes[eligible])), 0),
+        )
+        nodes = cluster.node_of[rows[~cluster.pods.terminating[rows]]]
+        nodes = nodes[nodes >= 0]
+        counts = Counter(occupied)
+        for code in column.codes[nodes[eligible[nodes]]].tolist():
+            counts[column.values[code]] += 1
+        return counts
 
 
 def _avoiding(source: str, key: str, counts: Counter[str]) -> DomainRule:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from vacancy.causes import rules
 from vacancy.causes.blockers import Blocker, closes
 from vacancy.causes.families.affinity import domain_of
@@ -22,7 +20,7 @@ from vacancy.cluster.wording import count, listed
 from vacancy.findings.advice import Advice
 from vacancy.findings.cause import Role
 from vacancy.findings.finding import Finding
-from vacancy.fit.arrays import Mask
+from vacancy.fit.arrays import Mask, occurring
 from vacancy.fit.filters.spread import MissingTopologyKey, SpreadSkew
 
 
@@ -117,7 +115,7 @@ def _skew(pending: PendingPod, skew: SpreadSkew, nodes: Mask) -> Finding:
     rule, key, blockers = skew.constraint, skew.constraint.topology_key, pending.blockers
     counts = sorted(((name, int(pods)) for name, pods in skew.by_domain.items()), key=lambda each: each[::-1])
     column = pending.cluster.nodes.column(key)
-    allowed = {column.values[code] for code in np.unique(column.codes[~skew.nodes]).tolist() if code >= 0}
+    allowed = {column.values[code] for code in occurring(column.codes[~skew.nodes]) if code >= 0}
     names = tuple(name for name, _ in counts if name in allowed)
     cause = SkewExceeded(
         pending.workload,

@@ -20,6 +20,7 @@ from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Meter, Shift
 
 _NO_DOMAIN = 2**31
+_FEW_PODS = 16
 _FEW_DOMAINS = 8  # so few that every set of them can have its mask kept
 
 
@@ -91,20 +92,21 @@ class Domains:
         self.column = column = cluster.nodes.column(constraint.topology_key)
         self.eligible = _eligible(spec, constraint, cluster)
         self.unlabelled = ~column.present
-        self._uncounted = len(column.code_of)
+        self._uncounted, self.few = len(column.code_of), len(column.code_of) <= _FEW_DOMAINS
         # The last two entries are for pods that wait or have gone.
-        self._code_of = np.append(
+        self.code_of: Ints = np.append(
             np.where(self.eligible, column.codes, self._uncounted), [self._uncounted] * 2
         )
         self.counted: Ints = np.bincount(column.codes[self.eligible]).nonzero()[0]
         self._masks: dict[bytes, Mask] = {}
+        self.known: dict[Hashable, Mask] = {}  # for `SpreadRule.allowed`
 
     def counts(self, nodes: Ints) -> Ints:
         """Of pods on these nodes, by domain, with one more entry for those that do not count."""
-        return np.bincount(self._code_of.take(nodes), None, self._uncounted + 1)
+        return np.bincount(self.code_of.take(nodes), None, self._uncounted + 1)
 
     def nodes_in(self, chosen: Mask) -> Mask:
-        if self._uncounted > _FEW_DOMAINS:
+        if not self.few:
             return chosen.take(self.column.codes) & self.column.present
         if (key := chosen.tobytes()) not in self._masks:
             self._masks[key] = chosen.take(self.column.codes) & self.column.present
@@ -132,9 +134,17 @@ class SpreadRule:
         )
 
     def domains(self, cluster: Cluster) -> Domains:
-        return cluster.nodes.remember_present(
-            self._domains, lambda: Domains(self._spec, self.constraint, cluster)
-        )
+        return cluster.nodes.remember_present(self._domains, Domains, self._spec, self.constraint, cluster)
+
+    def allowed(self, cluster: Cluster) -> Mask:
+        """The nodes that pass. Small workloads lie across zones in few ways, so the answers are kept."""
+        domains, rows = self.domains(cluster), self.counting.staying
+        if not domains.few or len(rows) > _FEW_PODS:
+            return domains.column.present > Spread(self, cluster).exceeded()
+        codes = sorted(domains.code_of.take(cluster.node_of.take(rows)).tolist())
+        if (mask := domains.known.get(key := (self.most, self.constraint.min_domains, *codes))) is None:
+            mask = domains.known[key] = domains.column.present > Spread(self, cluster).exceeded()
+        return mask
 
 
 def spread_rules(pod: Pod, cluster: Cluster) -> list[SpreadRule]:

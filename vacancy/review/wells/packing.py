@@ -12,7 +12,7 @@ from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import resource_name
 from vacancy.cluster.selectors import terms_of
 from vacancy.cluster.storage import PersistentVolume
-from vacancy.fit.arrays import Mask
+from vacancy.fit.arrays import Mask, occurring
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.dynamic_resources import CannotAllocate
 from vacancy.fit.filters.resources import Insufficient
@@ -47,7 +47,7 @@ def pack(cluster: Cluster, shapes: Sequence[Shape], before: Cluster | None = Non
     arrived, changed = _differences(cluster, before or cluster)
     wanted = np.flatnonzero(changed) if before else np.arange(len(changed))
     parts = {NODES: BINARY.encode(_node_list(cluster, changed))}
-    for index, shelf in _shelves(cluster, np.unique(wanted // NODES_PER_SHELF).tolist(), arrived):
+    for index, shelf in _shelves(cluster, occurring(wanted // NODES_PER_SHELF), arrived):
         parts[shelf_name(index)] = BINARY.encode(shelf)
     for index, shape in enumerate(shapes[:MOST_SHAPES]):
         parts[judgement_name(index)] = BINARY.encode(judgement(shape, cluster))

@@ -27,11 +27,10 @@ class WorkloadController(ABC):
         self.pods = population.cluster.pods.items
         self.template, self.replicas = workload.spec.template, workload.wanted
         self.revision = self.current_revision(rows)
-        self.new = [
-            row for row in rows if self.pods[row].labels.get(self.revision_label, "") == self.revision
-        ]
-        self.old = sorted(set(rows) - set(self.new))
-        self._sample = next((self.pods[row] for row in self.new + self.old), None)
+        label, pods = self.revision_label, self.pods
+        self.new = [row for row in rows if pods[row].metadata.labels.get(label, "") == self.revision]
+        self.old = sorted(set(rows) - set(self.new)) if len(self.new) < len(rows) else []
+        self._sample = pods[(self.new or self.old)[0]] if rows else None
         self._revisions = self._serial = self._created = self._allowance = 0
 
     def current_revision(self, rows: list[int]) -> str:
