@@ -1,12 +1,16 @@
+import json
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import build
 from tests.autoscaler import manifests as m
 from tests.lab import objects as k
+from vacancy.autoscaler.cluster_autoscaler.groups import lists_groups
 from vacancy.autoscaler.cluster_autoscaler.membership import members
 from vacancy.autoscaler.cluster_autoscaler.status import GroupStatus, read_status
 from vacancy.cluster.autoscaling import ConfigMap, StatusData
@@ -70,6 +74,33 @@ def test_the_yaml_form_with_a_wrapped_error():
 def test_the_yaml_form_with_its_keys_sorted():
     (group,) = read(SORTED).groups
     assert group == GroupStatus("web", group.source, False, "Backoff", 1, 0, 2, 0, 3, 0, 9, "timeout")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        json.dumps,
+        lambda status: json.dumps(status, indent=2, sort_keys=True),
+        lambda status: yaml.safe_dump(status, default_flow_style=True, width=999),
+        lambda status: "".join(f"{key}: {json.dumps(value)}\n" for key, value in status.items()),
+    ],
+)
+def test_flow_style_reads_as_block_style_does(write):
+    groups = m.group("web", 2, 9, 1, 3, "Backoff", error="out of cores"), m.group("batch", 1, 4)
+    text = m.status(*groups)["data"]["status"]
+    block, flow = (
+        read(text),
+        read(write(yaml.load(text, yaml.BaseLoader) | {"nodeGroups": yaml.safe_load(text)["nodeGroups"]})),
+    )
+    assert len(block.groups) == 2
+    assert [replace(each, source=None) for each in flow.groups] == [
+        replace(each, source=None) for each in block.groups
+    ]
+
+
+@pytest.mark.parametrize(("groups", "known"), [("[]", True), ("null", True), ("", True), ("<cut>", False)])
+def test_groups_that_cannot_be_read_are_not_taken_for_none(groups, known):
+    assert lists_groups([read(f"autoscalerStatus: Running\nnodeGroups: {groups}\n")]) == known
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -40,7 +40,7 @@ class _Offered:
         self._groups, self._given = groups, given
         rows = self.rows()
         self.kept = [row.template for row in rows if row.template and _kept(row)]
-        self.fitting = [row.template for row in rows if row.template and row.offer.fits]
+        self.fitting = {row.template for row in rows if row.template and row.offer.fits}
         self.prospects: dict[bool, Prospect] = {}  # by whether it has its table
 
     def rows(self) -> list[GroupVerdict]:
@@ -82,7 +82,7 @@ class ProspectTable:
         """Pods that are offered the same nodes, and that all of those would take, have one prospect."""
         record = PodRecord.of(shape.pods, self.autoscalers)
         own = record or self._any_upcoming or turn < MOST_COUNTED or not offered.fitting
-        if own or not self._trial.welcomes(shape.pods[0], offered.fitting):
+        if own or not offered.fitting <= (self._trial.takers(shape.pods[0]) or frozenset()):
             return self._worked_out(index, shape, offered.rows(), record, turn)
         if (tabled := turn < MOST_TABLES) not in offered.prospects:
             offered.prospects[tabled] = self._worked_out(index, shape, offered.rows(), None, turn)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain, compress
 
 from msgspec.structs import replace
 
@@ -33,23 +34,38 @@ class TemplateTrial(TemplateNodes):
 
     def reasons(self, pod: Pod, template: NodeTemplate) -> list[GroupReason]:
         """None if the pod fits."""
-        verdict, row = self._alone(pod, template), self.row[template]
-        return [] if verdict.feasible[row] else [_reason(rejection, row) for rejection in verdict.on(row)]
+        return [_reason(rejection, self.row[template]) for rejection in self.refusals(pod, template)]
 
-    def welcomes(self, pod: Pod, templates: Sequence[NodeTemplate]) -> bool:
-        """Whether it is sure, with no verdict, that each of them takes the pod. Pass the same list again."""
+    def refusals(self, pod: Pod, template: NodeTemplate) -> list[Rejection]:
+        verdict, row = self._alone(pod, template), self.row[template]
+        return [] if verdict.feasible[row] else verdict.on(row)
+
+    def takers(self, pod: Pod) -> frozenset[NodeTemplate] | None:
+        """The templates for which `reasons` would give none, if that is sure without a verdict.
+
+        Pods that the same templates take get the same set.
+        """
+        return self.cluster.remember(("takers", id(pod)), lambda: self._takers(pod))
+
+    def _takers(self, pod: Pod) -> frozenset[NodeTemplate] | None:
         screen, keys = Screen.of(pod, self.cluster), _spread_keys(pod)
         if not screen.decides(self.cluster):
-            return False
-        if (key := (id(templates), keys)) not in self._rows_by_fork:
-            forks: dict[Cluster, list[int]] = {}
-            for template in templates:
-                forks.setdefault(self._apart(keys, template), []).append(self.row[template])
-            self._rows_by_fork[key] = [(fork, ints(rows)) for fork, rows in forks.items()]
-        return all(screen.feasible(fork)[rows].all() for fork, rows in self._rows_by_fork[key])
+            return None
+        forks = self.cluster.remember(("forks", keys), lambda: self._by_fork(keys))
+        takes = [screen.feasible(fork)[rows] for fork, (_, rows) in forks.items()]
+        templates = chain.from_iterable(each for each, _ in forks.values())
+        return self.cluster.remember(
+            (keys, *(each.tobytes() for each in takes)), lambda: frozenset(compress(templates, chain(*takes)))
+        )
+
+    def _by_fork(self, keys: tuple[str, ...]) -> dict[Cluster, tuple[list[NodeTemplate], Ints]]:
+        forks: dict[Cluster, list[NodeTemplate]] = {}
+        for template in self.row:
+            forks.setdefault(self._apart(keys, template), []).append(template)
+        return {fork: (each, ints([self.row[one] for one in each])) for fork, each in forks.items()}
 
     def _alone(self, pod: Pod, template: NodeTemplate) -> Verdict:
-        if not (keys := _spread_keys(pod)):
+        if not (keys := self.cluster.pods.about(pod, "spread keys", lambda: _spread_keys(pod))):
             return self.verdict(pod)
         fork = self._apart(keys, template)
         return fork.remember(id(pod), lambda: judge(pod, fork, preempt=False))
@@ -58,17 +74,13 @@ class TemplateTrial(TemplateNodes):
         """Templates in other domains are taken away, since a spread would count them as empty ones."""
         if not keys:
             return self.cluster
-        domain = tuple((key, template.node.labels.get(key)) for key in keys)
+        domain = tuple([(key, template.node.labels.get(key)) for key in keys])
         if domain not in self._forks:
             fork = self._forks[domain] = self.cluster.fork()
             fork.remove_nodes(
                 [row for t, row in self.row.items() if any(t.node.labels.get(k) != v for k, v in domain)]
             )
         return self._forks[domain]
-
-    @cached_property
-    def _rows_by_fork(self) -> dict[object, list[tuple[Cluster, Ints]]]:
-        return {}
 
     @cached_property
     def _forks(self) -> dict[object, Cluster]:
@@ -83,8 +95,9 @@ def _spread_keys(pod: Pod) -> tuple[str, ...]:
 
 
 def zones_tried(templates: Sequence[NodeTemplate], reasons: Sequence[GroupReason]) -> str:
-    zones = sorted({template.node.zone for template in templates} - {""})
-    return f"Tried in {listed(zones)}." if len(zones) > 1 and any(r.code in _ZONAL for r in reasons) else ""
+    zonal = templates if any(each.code in _ZONAL for each in reasons) else ()
+    zones = sorted({template.node.zone for template in zonal} - {""})
+    return f"Tried in {listed(zones)}." if len(zones) > 1 else ""
 
 
 def _reason(rejection: Rejection, row: int) -> GroupReason:

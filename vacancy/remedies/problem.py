@@ -22,7 +22,7 @@ from vacancy.findings.cause import Cause
 from vacancy.findings.finding import Finding
 from vacancy.findings.problem import Problem
 from vacancy.fit.cluster import Cluster
-from vacancy.fit.shapes import Shape, alike
+from vacancy.fit.shapes import Shape
 from vacancy.fit.verdict import Verdict, judge
 from vacancy.fixes.fix import Fix
 from vacancy.fixes.managers import hpa_of
@@ -32,6 +32,7 @@ from vacancy.remedies.remedy import Remedy, remedy_of
 from vacancy.remedies.workloads import Editable, editable, with_rollout
 from vacancy.simulate.changes import SetReplicas
 from vacancy.simulate.doubts import doubtful, in_words
+from vacancy.simulate.queue_entry import QueueEntries
 
 
 class SearchContext:
@@ -109,10 +110,8 @@ class ProblemSearch:
 
     def pending(self, trial: Trial) -> list[PendingPods]:
         if trial not in self._pending:
-            pods = trial.world.cluster.pods.items
-            self._pending[trial] = [
-                PendingPods(self, trial, group) for group in alike(pods[row] for row in trial.unplaced)
-            ]
+            groups = QueueEntries.of(trial.world.cluster).alike(trial.unplaced)
+            self._pending[trial] = [PendingPods(self, trial, group) for group in groups]
         return self._pending[trial]
 
     def accepted(self, fixes: Sequence[Fix], proof: Proof) -> Remedy:

@@ -42,6 +42,13 @@ class QueueEntries:
         known = self._entries
         return [known.get(row) or known.setdefault(row, self._entry(row)) for row in rows]
 
+    def alike(self, rows: Iterable[int]) -> list[list[Pod]]:
+        """As `shapes.alike`, from the shapes that the queue already knows."""
+        pods, groups = self._cluster.pods.items, dict[int, list[Pod]]()
+        for entry in sorted(self.at(rows), key=lambda each: pods[each.row].key):
+            groups.setdefault(entry.shape, []).append(pods[entry.row])
+        return list(groups.values())
+
     def _entry(self, row: int) -> QueueEntry:
         pod = self._cluster.pods.items[row]
         if (key := shape_key(pod)) not in self._shapes:

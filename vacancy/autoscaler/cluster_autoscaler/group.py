@@ -55,6 +55,7 @@ class CloudGroup(NodeGroup):
         self._names = {node.name for node in self.members}
         self._new_names = tuple(template.node.name for template in self.templates)
         self._model = self.templates[0].node if self.templates else None
+        self._offers: dict[object, Offer] = {}
         self._table = Nodes([template.node for template in self.templates])
 
     @property
@@ -71,6 +72,11 @@ class CloudGroup(NodeGroup):
         return next((template for template in suitable if zone in ("", template.node.zone)), None)
 
     def ignores(self, pod: Pod, cluster: Cluster) -> str:
+        return cluster.remember(
+            (self.summary.controller, "ignores", id(pod)), lambda: self._ignores(pod, cluster)
+        )
+
+    def _ignores(self, pod: Pod, cluster: Cluster) -> str:
         name, cutoff = self.summary.controller, self.settings.cutoff
         if pod.priority < cutoff:
             return f"{name} ignores it: its priority, {pod.priority}, is below the cutoff, {cutoff}."
@@ -89,7 +95,12 @@ class CloudGroup(NodeGroup):
     def offer(self, pod: Pod, cluster: Cluster) -> Offer:
         if not self.templates:
             return self._without_template(pod, cluster)
-        return self._offer(pod, self.templates, self.shared_trial(cluster))
+        trial = self.shared_trial(cluster)
+        if not (offer := self._offers.get(takers := trial.takers(pod))):
+            offer = self._offer(pod, self.templates, trial)
+            if takers and offer.fits:  # a misfit states the pod's own figures
+                self._offers[takers] = offer
+        return offer
 
     def offer_within(
         self, headroom: Amounts, pod: Pod, replicas: int, cluster: Cluster, lost_zones: Collection[str] = ()
@@ -104,12 +115,11 @@ class CloudGroup(NodeGroup):
         return self._offer(pod, templates, trial_of(templates, cluster, self.settings)).without_limits()
 
     def _offer(self, pod: Pod, templates: Sequence[NodeTemplate], trial: TemplateTrial) -> Offer:
-        reasons = {template: trial.reasons(pod, template) for template in templates}
-        if not (fitting := [template for template in templates if not reasons[template]]):
-            nearest = min(templates, key=lambda template: len(reasons[template]))
-            return Offer(
-                False, [nearest], self.blocks, reasons[nearest], zones_tried(templates, reasons[nearest])
-            )
+        refusals = [len(trial.refusals(pod, template)) for template in templates]
+        if not (fitting := [each for each, number in zip(templates, refusals, strict=True) if not number]):
+            nearest = templates[refusals.index(min(refusals))]
+            reasons = trial.reasons(pod, nearest)
+            return Offer(False, [nearest], self.blocks, reasons, zones_tried(templates, reasons))
         note = (
             f"Only {listed(each.described for each in fitting)} would do. {self.summary.controller} judges a "
             "group by any one of its nodes, and the cloud picks the zone and type, so it may refuse or add "

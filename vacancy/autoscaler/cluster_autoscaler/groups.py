@@ -187,7 +187,8 @@ class GroupReader:
 
 
 def lists_groups(statuses: Sequence[Status]) -> bool:
-    return any(status.groups or not status.initialising for status in statuses)
+    read = not any(status.unread_groups for status in statuses)
+    return read and any(status.groups or not status.initialising for status in statuses)
 
 
 def _trouble(state: GroupStatus) -> Trouble | None:

@@ -13,7 +13,13 @@ from vacancy.cluster.snapshot import Snapshot
 _GROUP = re.compile(r"^[ \t]{0,20}(?:- \w+|Name):", re.MULTILINE)
 _NAME = re.compile(r"^[ \t-]{0,20}[Nn]ame:[ \t]*[\"']?([^\s\"']+)", re.MULTILINE)
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)")
-_SIGNATURE = re.compile(r"autoscalerStatus:|clusterWide:|Cluster-autoscaler status at|Cluster-wide:")
+_SIGNATURE = re.compile(r"autoscalerStatus\"?:|clusterWide\"?:|Cluster-autoscaler status at|Cluster-wide:")
+_FLOW = re.compile(r'nodeGroups"?:\s{0,99}\[\s{0,99}\{')
+_FLOW_PART = re.compile(
+    r'(?:(?P<item>[\[,]\s{0,99}\{)|[{,])\s{0,99}"?(?P<key>\w{1,99})"?: ?'
+    r'|(?P<quoted>"(?:[^"\\\n]|\\.)*+"?)|[}\]]'
+)
+_SOME_GROUPS = re.compile(r'[nN]odeGroups"?:\s*+(?!\[\s*+\]|null|\Z)')
 _ERROR = re.compile(r"^( {0,20})errorMessage: *(?:[|>][-+]?)?(.*(?:\n\1 .*)*)", re.MULTILINE)
 
 
@@ -45,6 +51,7 @@ class Status:
     initialising: bool
     healthy: bool
     groups: tuple[GroupStatus, ...]
+    unread_groups: bool  # it lists some in a form that could not be read
 
 
 def statuses(snapshot: Snapshot) -> list[Status]:
@@ -57,17 +64,30 @@ def _is_status(item: ConfigMap) -> bool:
 
 
 def read_status(source: ConfigMap) -> Status:
-    text = source.data.status.replace("\r\n", "\n")
+    text = _in_block_style(source.data.status.replace("\r\n", "\n"))
     edges = [*(start.start() for start in _GROUP.finditer(text)), len(text)]
     head = text[: edges[0]]
     blocks = (text[start:end] for start, end in pairwise(edges))
+    groups = tuple(_group(name[1], block, source) for block in blocks if (name := _NAME.search(block)))
     return Status(
         source,
         time=_time(source.metadata.annotations.last_updated or "") or _time(head),
         initialising="Initializing" in head,
         healthy=_condition("health", head) != "Unhealthy",
-        groups=tuple(_group(name[1], block, source) for block in blocks if (name := _NAME.search(block))),
+        groups=groups,
+        unread_groups=not groups and bool(_SOME_GROUPS.search(text)),
     )
+
+
+def _in_block_style(text: str) -> str:
+    """YAML's flow style, and so JSON, with a line for each key and a dash for each group."""
+
+    def rewritten(found: re.Match[str]) -> str:
+        if found["key"]:
+            return f"\n{'- ' if found['item'] else '  '}{found['key']}: "
+        return found[0] if found["quoted"] else ""
+
+    return _FLOW_PART.sub(rewritten, text) if _FLOW.search(text) else text
 
 
 def _group(name: str, block: str, source: ConfigMap) -> GroupStatus:
@@ -92,7 +112,7 @@ def _group(name: str, block: str, source: ConfigMap) -> GroupStatus:
 
 def _condition(name: str, block: str) -> str:
     as_text = re.search(rf"\b{name[0].upper()}{name[1:]}: +(\w+)", block)
-    found = as_text or re.search(r"(?:\n +|\{|, )status: (\w+)", block.partition(f"{name}:")[2])
+    found = as_text or re.search(r"(?:\n +|\{|, )\"?status\"?: \"?(\w+)", block.partition(f"{name}:")[2])
     return found[1] if found else ""
 
 
