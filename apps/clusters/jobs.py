@@ -8,7 +8,7 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from apps.clusters.loaded import free_replaced
+from apps.clusters.loaded import answering
 from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Snapshot, snapshot_withdrawn
 from apps.jobs.leases import Lease, Progress
 from apps.jobs.models import QUESTIONS, Job
@@ -25,11 +25,8 @@ def question(answer: Callable[[Snapshot, str, Progress], Mapping[str, object]]) 
     @wraps(answer)
     def work(lease: Lease) -> None:
         assert lease.job.snapshot
-        try:
-            with lease.finishing(answer(lease.job.snapshot, lease.job.argument, lease.report)):
-                pass
-        finally:
-            free_replaced()
+        with answering(), lease.finishing(answer(lease.job.snapshot, lease.job.argument, lease.report)):
+            pass
 
     return work
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from apps.clusters import loaded
 from apps.clusters.captures import capture_run
+from apps.clusters.copies import copy_start
 from apps.clusters.files import on_disk
 from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Cluster, Snapshot
 from apps.jobs.leases import Lease
@@ -43,7 +44,7 @@ def analysis_run(lease: Lease) -> None:
             _follow_up(snapshot, analysis)
     loaded.remember(snapshot, analysis.cluster)
     if snapshot.is_large:
-        loaded.keep_copy(snapshot, content)
+        copy_start(snapshot, content)
 
 
 def _obtain(snapshot: Snapshot, lease: Lease) -> Content:

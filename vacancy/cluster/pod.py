@@ -18,7 +18,6 @@ from vacancy.cluster.selectors import Taint, Toleration
 from vacancy.cluster.storage import ClaimSpec, DiskSources
 
 DEFAULT_SCHEDULER = "default-scheduler"
-FINISHED = ("Succeeded", "Failed")
 ALL_CONTAINERS = "all-containers"  # stands for the containers of a pod that only a node's table names
 
 
@@ -151,7 +150,7 @@ class Pod(Resource):
 
     @property
     def finished(self) -> bool:
-        return self.status.phase in FINISHED
+        return self.status.phase in ("Succeeded", "Failed")
 
     @property
     def unplaced(self) -> bool:

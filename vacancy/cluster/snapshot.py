@@ -126,6 +126,13 @@ class Snapshot:
                 self._by_controller[kind][item.controller_ref].append(item)
         return cast("list[R]", self._by_controller[kind].get(owner, []))
 
+    @property
+    def pods_not_running(self) -> Sequence[Pod]:
+        """They are few, and several rules look among them alone."""
+        return self.remember(
+            "not running", lambda: [each for each in self.all(Pod) if each.status.phase != "Running"]
+        )
+
     def find(self, ref: ObjectRef) -> Resource | None:
         kind, _, key = ref.partition("/")
         if known := KINDS.get(kind):
@@ -156,7 +163,7 @@ class Snapshot:
         """Finding no problem is an all-clear only if this is empty."""
         hidden = {
             BlindSpot.PODS: not self.knows(Pod),
-            BlindSpot.UNPLACED_PODS: any(pod.tabled for pod in self.all(Pod) if not pod.status.phase),
+            BlindSpot.UNPLACED_PODS: any(pod.tabled for pod in self.pods_not_running),
             BlindSpot.NODES: not self.knows(Node),
             BlindSpot.WORKLOADS: not self.knows(Deployment),
         }

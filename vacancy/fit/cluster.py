@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from vacancy.cluster.node import Node
-from vacancy.cluster.pod import DEFAULT_SCHEDULER, FINISHED, Pod
+from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
 from vacancy.cluster.snapshot import Snapshot
 from vacancy.fit.arrays import Ints, ints, padded, sum_by
@@ -26,7 +26,9 @@ class Cluster:
         self.snapshot = snapshot
         self.release = Release.of(snapshot)
         self.nodes = Nodes(snapshot.all(Node))
-        unfinished = (pod for pod in snapshot.all(Pod) if pod.status.phase not in FINISHED)
+        unfinished = snapshot.all(Pod)
+        if any(pod.finished for pod in snapshot.pods_not_running):
+            unfinished = [pod for pod in unfinished if not pod.finished]
         self.pods = Pods(unfinished, resizes=self.release.resize_rules)
         self.volumes = Volumes(snapshot)
         self.devices = Devices(snapshot, self.release, self.pods)

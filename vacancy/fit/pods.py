@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import count
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -21,7 +22,7 @@ _NO_ROWS = ints([])
 
 
 class Pods:
-    def __init__(self, pods: Iterable[Pod], *, resizes: ResizeRules) -> None:
+    def __init__(self, pods: Sequence[Pod], *, resizes: ResizeRules) -> None:
         self._resizes = resizes
         self.items: list[Pod] = []
         self.samples: list[Pod] = []  # the first of each run of replicas
@@ -32,6 +33,7 @@ class Pods:
         self.simulated_volumes: dict[int, set[Attachable]] = {}
         self._lowest = (2**31, 0)
         self._rows: dict[int, int] = {}
+        self._indexed = 0
         self._needs: dict[bytes, Amounts] = {}
         self._memory: dict[Hashable, Any] = {}
         self._about: dict[tuple[int, str], tuple[Any, Pod]] = {}
@@ -39,7 +41,7 @@ class Pods:
         self._terminating = LazyColumn(
             self.items, lambda pod: pod.metadata.deletion_timestamp is not None, np.bool_
         )
-        self.extend(list(pods))
+        self.extend(pods)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -50,6 +52,8 @@ class Pods:
         for start, end in zip(starts, [*starts[1:], len(pods)], strict=False):
             pod = pods[start]
             held = pod_requests(pod, self._resizes) if may_be_resized(pod, self._resizes) else self.needs(pod)
+            if not pod.spec.node_name:
+                self._rows.update(zip(map(id, pods[start:end]), count(offset + start)))
             self.samples.append(pod)
             self.bounds.append(offset + end)
             self.footprints.append(amounts := held | {PODS: 1})
@@ -64,8 +68,10 @@ class Pods:
         return needs
 
     def row(self, pod: Pod) -> int:
-        if (done := len(self._rows)) < len(self.items):
-            self._rows.update(zip(map(id, self.items[done:]), range(done, len(self.items)), strict=True))
+        """It is nearly always asked of a pod that has no node, so the others are indexed only if need be."""
+        if id(pod) not in self._rows:
+            done, self._indexed = self._indexed, len(self.items)
+            self._rows.update(zip(map(id, self.items[done:]), count(done)))
         return self._rows[id(pod)]
 
     def amounts(self, row: int) -> Amounts:

@@ -1,6 +1,5 @@
 """Claims and volumes, as recorded or as a simulation has changed them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from vacancy.cluster.pod import Pod
@@ -33,13 +32,6 @@ class Volumes:
         self._claims: dict[str, PersistentVolumeClaim] = {}
         self._volumes: dict[str, PersistentVolume] = {}
         self._classes: dict[str, StorageClass] = {}
-        self._free: dict[str, list[PersistentVolume]] = {}
-        self._reserved: dict[str, list[PersistentVolume]] = {}
-        for volume in snapshot.all(PersistentVolume):
-            if ref := volume.spec.claim_ref:
-                self._reserved.setdefault(f"{ref.namespace}/{ref.name}", []).append(volume)
-            else:
-                self._free.setdefault(volume.class_name, []).append(volume)
 
     def copy(self) -> "Volumes":
         other = object.__new__(Volumes)
@@ -77,15 +69,32 @@ class Volumes:
     def reserved_for(self, claim: PersistentVolumeClaim) -> list[PersistentVolume]:
         return [
             volume
-            for volume in self._reserved.get(claim.key, ())
+            for volume in self.snapshot.remember("volumes by claim", self._by_claim).get(claim.key, ())
             if volume.spec.claim_ref and volume.spec.claim_ref.uid in ("", claim.metadata.uid)
         ]
 
     def unclaimed(self, class_name: str) -> list[PersistentVolume]:
-        return [volume for volume in self._free.get(class_name, ()) if volume.name not in self._volumes]
+        free = self.snapshot.remember("unclaimed volumes", self._by_class).get(class_name, ())
+        return [volume for volume in free if volume.name not in self._volumes]
+
+    def _by_claim(self) -> dict[str, list[PersistentVolume]]:
+        found: dict[str, list[PersistentVolume]] = {}
+        for volume in self.snapshot.all(PersistentVolume):
+            if ref := volume.spec.claim_ref:
+                found.setdefault(f"{ref.namespace}/{ref.name}", []).append(volume)
+        return found
+
+    def _by_class(self) -> dict[str, list[PersistentVolume]]:
+        found: dict[str, list[PersistentVolume]] = {}
+        for volume in self.snapshot.all(PersistentVolume):
+            if not volume.spec.claim_ref:
+                found.setdefault(volume.class_name, []).append(volume)
+        return found
 
     def attachables(self, pod: Pod) -> set[Attachable]:
-        found = {disk for volume in pod.spec.volumes for disk in self._in_tree(volume)}
+        found: set[Attachable] = set()
+        for each in pod.spec.volumes:
+            found.update(_in_tree(each))
         for claim in self.claims_of(pod):
             if volume := self.volume(claim.spec.volume_name):
                 found.update(self.attachable(volume))
@@ -94,14 +103,17 @@ class Volumes:
                 found.add(Attachable(driver, claim.key))
         return found
 
-    def attachable(self, volume: PersistentVolume) -> Iterator[Attachable]:
-        if volume.spec.csi:
-            yield Attachable(volume.spec.csi.driver, volume.spec.csi.volume_handle)
-        else:
-            yield from self._in_tree(volume.spec)
+    def attachable(self, volume: PersistentVolume) -> list[Attachable]:
+        csi = volume.spec.csi
+        return [Attachable(csi.driver, csi.volume_handle)] if csi else _in_tree(volume.spec)
 
-    def _in_tree(self, source: DiskSources) -> Iterator[Attachable]:
-        disks = (source.aws_elastic_block_store, source.gce_persistent_disk, source.azure_disk)
-        for driver, disk in zip(_MIGRATED.values(), disks, strict=True):
-            if disk:
-                yield Attachable(driver, disk.volume_id or disk.pd_name or disk.disk_name)
+
+def _in_tree(source: DiskSources) -> list[Attachable]:
+    disks = (source.aws_elastic_block_store, source.gce_persistent_disk, source.azure_disk)
+    if disks == (None, None, None):
+        return []
+    return [
+        Attachable(driver, disk.volume_id or disk.pd_name or disk.disk_name)
+        for driver, disk in zip(_MIGRATED.values(), disks, strict=True)
+        if disk
+    ]

@@ -4,7 +4,7 @@ This is a cache for the process that has let go of a cluster. The stored form st
 """
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, compress, count, groupby, islice, repeat
 from operator import ne, sub
@@ -40,10 +40,12 @@ class _Columnar(Struct):
     tables: list[tuple[str, _Table]]  # each with its kind
 
 
-def pack(snapshot: Snapshot) -> bytes:
+def pack(snapshot: Snapshot, pause: Callable[[], object] = lambda: None) -> bytes:
+    """`pause` is called every few milliseconds."""
     tables = []
     for _, items in groupby(snapshot.objects(), type):
         while rows := list(islice(items, _ROWS)):
+            pause()
             tables.append((rows[0].qualified_kind, _table(rows, _SPLIT)))
     return zlib.compress(msgspec.json.encode(_Columnar(record_of(snapshot), tables)), 1)
 

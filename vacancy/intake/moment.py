@@ -16,7 +16,8 @@ from vacancy.cluster.usage import NodeMetrics, PodMetrics
 
 # A kubelet reports at least every five minutes, so a Ready node's heartbeat is never much older than that.
 HEARTBEAT_LAG = timedelta(minutes=10)
-_CONDITIONED, _METRICS = (Pod, Node), (PodMetrics, NodeMetrics)
+_METRICS = (PodMetrics, NodeMetrics)
+_TIMED = frozenset({Event, Lease, *_METRICS})
 
 
 def latest(items: Iterable[Resource]) -> datetime | None:
@@ -26,12 +27,12 @@ def latest(items: Iterable[Resource]) -> datetime | None:
     heartbeats: list[datetime] = []
     for item in items:
         created.append(item.metadata.creation_timestamp)
-        if isinstance(item, _CONDITIONED):
+        if type(item) is Pod or type(item) is Node:
             for condition in item.status.conditions:
                 reported.append(condition.last_heartbeat_time or condition.last_transition_time)
-            if isinstance(item, Node) and (beat := heartbeat(item)):
+            if type(item) is Node and (beat := heartbeat(item)):
                 heartbeats.append(beat)
-        else:
+        elif type(item) in _TIMED:
             reported.append(_reported(item))
     certain = max(filter(None, created), default=None)
     # A heartbeat from well before something was created is stale or slow, and vouches for nothing.
@@ -42,7 +43,13 @@ def latest(items: Iterable[Resource]) -> datetime | None:
 def latest_credible(times: Iterable[datetime | None], heartbeats: Sequence[datetime]) -> datetime | None:
     """The latest of the times, leaving out those that half the nodes would call the future."""
     limit = median_low(heartbeats) + HEARTBEAT_LAG if heartbeats else None
-    return max((time for time in times if time and (not limit or time <= limit)), default=None)
+    known = list(filter(None, times))
+    last = max(known, default=None)
+    return (
+        max((each for each in known if each <= limit), default=None)
+        if limit and last and last > limit
+        else last
+    )
 
 
 def heartbeat(node: Node) -> datetime | None:

@@ -117,5 +117,5 @@ class NodeProofs:
 
 
 def _bare(target: str, leaving: Iterable[PodClass]) -> ReadinessCase | None:
-    bare = [group.pod.key for group in leaving if group.pod.controller is None and not group.pod.tabled]
+    bare = [group.pod.key for group in leaving if group.bare]
     return final_no(target, f"No controller would recreate {listed(bare, 3)}.") if bare else None

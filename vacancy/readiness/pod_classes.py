@@ -53,9 +53,13 @@ class PodClass:
     effort: WorkLimit
     rows: list[int]  # a StatefulSet's highest ordinal first, as that one waits for all the others
 
-    @property
+    @cached_property
     def pod(self) -> Pod:
         return self.world.before.pods.items[self.rows[0]]
+
+    @cached_property
+    def bare(self) -> bool:
+        return self.pod.controller is None and not self.pod.tabled
 
     @cached_property
     def workload(self) -> ObjectRef:

@@ -3,6 +3,7 @@
 import html
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 
 # Colours are attributes, which every renderer understands. A page's stylesheet overrides them by class.
 PALETTE = {
@@ -23,6 +24,7 @@ PALETTE = {
     "good": "#17693b",
     "good-soft": "#e1f4e8",
 }
+_COLOURED = ("fill", "stroke")
 FONT = "Noto Sans, system-ui, sans-serif"
 
 
@@ -39,15 +41,22 @@ def number(value: float) -> str:
 
 def element(name: str, *children: str, **attributes: str | float) -> str:
     """Children are markup. A `fill` or `stroke` may name a colour of the palette."""
-    roles = {key: attributes[key] for key in ("fill", "stroke") if attributes.get(key) in PALETTE}
-    attributes |= {key: PALETTE[str(role)] for key, role in roles.items()}
+    written, roles = "", ""
+    for key, value in attributes.items():
+        written += _attribute(key, value)
+    for key in _COLOURED:
+        if (role := attributes.get(key)) in PALETTE:
+            roles += f" {key}-{role}"
     if roles:
-        attributes["class"] = " ".join(f"{key}-{role}" for key, role in roles.items())
-    written = "".join(
-        f' {key.replace("_", "-")}="{escape(value) if isinstance(value, str) else number(value)}"'
-        for key, value in attributes.items()
-    )
+        written += f' class="{roles[1:]}"'
     return f"<{name}{written}>{''.join(children)}</{name}>" if children else f"<{name}{written}/>"
+
+
+@lru_cache(maxsize=4096)
+def _attribute(key: str, value: str | float) -> str:
+    if isinstance(value, str):
+        value = PALETTE.get(value, value) if key in _COLOURED else value
+    return f' {key.replace("_", "-")}="{escape(value) if isinstance(value, str) else number(value)}"'
 
 
 def text(
@@ -84,6 +93,7 @@ def text_width(words: str, size: float) -> float:
     return size * sum(map(_ems, words))
 
 
+@lru_cache(maxsize=1024)
 def _ems(char: str) -> float:
     if unicodedata.east_asian_width(char) in "WF" or char in "mwMW@%…":
         return 1.0

@@ -78,7 +78,9 @@ class KubeletRejected(WorkloadCause):
 def note_rejections(workloads: AffectedWorkloads) -> Iterator[Finding]:
     """Yields, as risks, the rejections that have been made good."""
     state = workloads.state
-    refused = [pod for pod in state.snapshot.all(Pod) if pod.status.phase == "Failed" and _refused(pod)]
+    refused = [
+        pod for pod in state.snapshot.pods_not_running if pod.status.phase == "Failed" and _refused(pod)
+    ]
     for ref, pods in group_by_workload(refused, state.snapshot).items():
         latest = max(pods, key=created)
         replaced, status = _replaced(ref, latest, state), latest.status
@@ -169,7 +171,7 @@ class StuckStarting(WorkloadCause):
 
 def note_stuck(workloads: AffectedWorkloads) -> None:
     state = workloads.state
-    placed = (p for p in state.cluster.pods.items if p.status.phase == "Pending" and p.spec.node_name)
+    placed = (p for p in state.snapshot.pods_not_running if p.status.phase == "Pending" and p.spec.node_name)
     stuck = [pod for pod in placed if not pod.terminating and _stuck(StartingPod.of(pod, state))]
     reasons = _across_nodes({pod.key: rules.not_starting.run(pod, state) for pod in stuck})
     for ref, pods in group_by_workload(stuck, state.snapshot).items():

@@ -69,8 +69,8 @@ def _stranded(state: ClusterState) -> Iterator[Finding]:
 
 def _zonal(state: ClusterState) -> Iterator[tuple[int, PersistentVolume, Mask]]:
     cluster = state.cluster
-    for row, pod in enumerate(cluster.pods.items):
-        if any(each.persistent_volume_claim for each in pod.spec.volumes) and cluster.node_of[row] >= 0:
+    for row, (pod, node) in enumerate(zip(cluster.pods.items, cluster.node_of.tolist(), strict=True)):
+        if node >= 0:
             for claim in cluster.volumes.claims_of(pod, ephemeral=False):
                 volume = cluster.volumes.volume(claim.spec.volume_name)
                 if volume and (required := volume.spec.node_affinity.required):
@@ -85,7 +85,8 @@ def _could_move(state: ClusterState, row: int, reach: Mask) -> bool:
 
     def roomy() -> list[int]:
         fits = [cluster.free(resource) >= amount for resource, amount in amounts.items()]
-        return [*np.flatnonzero(np.logical_and.reduce([reach, ~cluster.nodes.cordoned, *fits]))[:2]]
+        return np.flatnonzero(np.logical_and.reduce([reach, ~cluster.nodes.cordoned, *fits]))[:2].tolist()
 
-    hosts = cluster.remember(("roomy", reach.tobytes(), tuple(amounts.items())), roomy)
-    return any(host != cluster.node_of[row] for host in hosts)
+    # Replicas share their amounts, and like volumes their reach.
+    hosts = cluster.remember(("roomy", id(reach), id(amounts)), roomy)
+    return len(hosts) > 1 or (bool(hosts) and hosts[0] != cluster.node_of[row])
