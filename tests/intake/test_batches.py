@@ -1,6 +1,7 @@
 """Lists long enough to be decoded a batch at a time."""
 
 import json
+import re
 
 import pytest
 
@@ -19,6 +20,7 @@ LAYOUTS = {
     "windows": lambda value: json.dumps(value, indent=2).replace("\n", "\r\n"),
     "tabs": lambda value: json.dumps(value, indent="\t"),
     "spaced": json.dumps,
+    "an item a line": lambda value: re.sub(r'(\[|, ?)(?=\{"apiVersion")', "\\1\n", json.dumps(value)),
     "compact": lambda value: json.dumps(value, separators=(",", ":")),
 }
 

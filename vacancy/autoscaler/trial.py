@@ -88,10 +88,8 @@ class TemplateTrial(TemplateNodes):
 
 
 def _spread_keys(pod: Pod) -> tuple[str, ...]:
-    constraints = pod.spec.topology_spread_constraints
-    return constraints and tuple(
-        sorted({each.topology_key for each in constraints if each.hard} - {HOSTNAME})
-    )
+    keys = {each.topology_key for each in pod.spec.topology_spread_constraints if each.hard}
+    return tuple(sorted(keys - {HOSTNAME}))
 
 
 def zones_tried(templates: Sequence[NodeTemplate], reasons: Sequence[GroupReason]) -> str:

@@ -49,7 +49,9 @@ def may_be_resized(pod: Pod, rules: ResizeRules) -> bool:
     status = pod.status
     if not (pod.spec.node_name and rules):
         return False
-    for each in (status, *status.container_statuses, *status.init_container_statuses):
+    if status.resources is not None or status.allocated_resources:
+        return True
+    for each in status.container_statuses + status.init_container_statuses:
         if each.resources is not None or each.allocated_resources:
             return True
     return resize_infeasible(pod)

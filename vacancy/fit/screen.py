@@ -35,7 +35,7 @@ class Screen:
         self._needs = self.requests | {PODS: 1}
         self._node_rules = fingerprint(("open to", pod.spec.tolerations, selection_rules(pod.spec)))
         self._devices = wants_devices(pod, cluster)
-        self._plain: bool | None = None
+        self._plain, self._terms_seen = not self._devices, -1
         self._repulsions = Repulsions.of(cluster.pods)
 
     @staticmethod
@@ -44,10 +44,11 @@ class Screen:
 
     def decides(self, cluster: Cluster) -> bool:
         """Whether `feasible` is the scheduler's whole answer."""
-        if self._plain is None:
-            self._plain = not self._devices and _is_plain(Attempt(self.pod, cluster, self.requests))
+        if self._plain and self._terms_seen != (terms := len(self._repulsions)):
+            self._terms_seen = terms
+            self._plain = _is_plain(Attempt(self.pod, cluster, self.requests), self._repulsions)
             self._spreads = spread_rules(self.pod, cluster)
-        return self._plain and not cluster.nominated and not self._repulsions.candidates(self.pod)
+        return self._plain and not cluster.nominated
 
     def feasible(self, cluster: Cluster, *, skew: bool = True) -> Mask:
         """Only if it `decides`. Without `skew`, a spread asks no more of a node than to have its label."""
@@ -90,7 +91,7 @@ class Screen:
         return {resource: cluster.free(resource).item(node) for resource in (CPU, *self._needs)}
 
 
-def _is_plain(attempt: Attempt) -> bool:
+def _is_plain(attempt: Attempt, repulsions: Repulsions) -> bool:
     affinity = attempt.pod.spec.affinity
     return not (
         attempt.has_volumes
@@ -98,6 +99,7 @@ def _is_plain(attempt: Attempt) -> bool:
         or affinity.pod_anti_affinity.required
         or Narrowing.of(attempt).names is not None
         or any(plugin.prepare(attempt) for plugin in _OTHERS)
+        or repulsions.against(attempt)
         or attempt.unknowns
     )
 

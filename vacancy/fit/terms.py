@@ -78,14 +78,14 @@ class Repulsions:
         return pods.remember("repulsions", lambda: Repulsions(pods))
 
     def against(self, attempt: Attempt) -> list[Repulsion]:
-        found = self.candidates(attempt.pod)
+        found = self._index.candidates(attempt.pod.labels) if len(self) else []
         return found and [each for each in found if term_matches(each.term, each.namespace, attempt)]
 
-    def candidates(self, pod: Pod) -> list[Repulsion]:
-        """All that match the pod, and perhaps others."""
+    def __len__(self) -> int:
+        """It grows only when a pod comes whose terms are new."""
         if self._done < len(self._pods.samples):
             self._catch_up()
-        return self._index.candidates(pod.metadata.labels) if self._known else []
+        return len(self._known)
 
     def _catch_up(self) -> None:
         samples, bounds = self._pods.samples, self._pods.bounds

@@ -85,7 +85,9 @@ def _could_move(state: ClusterState, row: int, reach: Mask) -> bool:
 
     def roomy() -> list[int]:
         fits = [cluster.free(resource) >= amount for resource, amount in amounts.items()]
-        return np.flatnonzero(np.logical_and.reduce([reach, ~cluster.nodes.cordoned, *fits]))[:2].tolist()
+        return list(
+            map(int, np.flatnonzero(np.logical_and.reduce([reach, ~cluster.nodes.cordoned, *fits]))[:2])
+        )
 
     # Replicas share their amounts, and like volumes their reach.
     hosts = cluster.remember(("roomy", id(reach), id(amounts)), roomy)

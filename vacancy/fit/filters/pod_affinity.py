@@ -58,7 +58,7 @@ class _Repelled(Rejection):
         return self.domains.codes
 
     def pattern(self) -> Hashable:
-        return type(self), self.nodes.tobytes()
+        return self.reason, self.nodes.tobytes()
 
     def _neighbours(self, node: int) -> str:
         return f"{self.holders.within(self.domains, node)} in {self.domains.at(node)}"

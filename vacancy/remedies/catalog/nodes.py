@@ -128,9 +128,8 @@ def bulk_order(new_nodes: TemplateNodes, groups: list[list[Pod]]) -> NodeCounts:
         # Many kinds of node differ only in their labels, and a pod's share of those is the same.
         sizes = {each: fingerprint(new_nodes.room(each)) for each in templates}
         samples = {size: each for each, size in sizes.items()}
-        plain, claiming = [], []
-        for pods in takers:
-            (claiming if wants_devices(pods[0], new_nodes.cluster) else plain).append(pods)
+        plain = [pods for pods in takers if not wants_devices(pods[0], new_nodes.cluster)]
+        claiming = [pods for pods in takers if wants_devices(pods[0], new_nodes.cluster)]
         totals = {size: sum(_share(new_nodes, m, pods) for pods in plain) for size, m in samples.items()}
         for template in templates if plain else ():
             shares[template] += totals[sizes[template]] / len(templates)
