@@ -11,6 +11,8 @@ from vacancy.cluster.snapshot import Coverage
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import judge_waiting
 from vacancy.intake.read import read
+from vacancy.remedies import planning
+from vacancy.remedies.proof import Goal, Prover
 from vacancy.review.analysis import analyse
 from vacancy.simulate.barred import BarredPods
 from vacancy.simulate.members import members
@@ -197,3 +199,36 @@ def test_every_problem_of_a_crowd_is_searched_and_pods_that_fit_get_no_nodes():
     report = report_of(*Production(12, 1, problems=40).objects())
     assert "remedies-limited" not in {gap.code for gap in report.gaps}
     assert [(each.kind, each.proven) for each in report.remedies] == [("widen-selector", True)] * 20
+
+
+def test_nodes_are_not_offered_for_pods_that_a_spread_sends_to_a_lost_zone():
+    report = report_of(*Production(18, 1, zone_down=True).objects())
+    assert [(each.kind, each.proven) for each in report.remedies] == [("forget-zone + add-nodes", True)]
+
+
+def test_a_fix_that_places_nearly_all_of_a_crowd_says_what_it_leaves(monkeypatch):
+    monkeypatch.setattr(planning, "MOST_ROUNDS", 2)
+    snapshot = build.snapshot(
+        *Production(24, 1, zone_down=True).objects(),
+        deployed(k.deployment("whale", 3, cpu="15"), *[None] * 3),
+    )
+    remedy = next(each for each in analyse(snapshot).report.remedies if "forget-zone" in each.kind)
+    left = simulate(Cluster.of(snapshot), remedy.changes).cluster.waiting()
+    assert not (remedy.proven or remedy.places) and {pod.name.partition("-")[0] for pod in left} == {"whale"}
+    assert remedy.outcome.startswith("In one simulation it placed ")
+    assert f"It is not enough: {len(left)} pods of whale stayed Pending." in remedy.unsimulated[0]
+
+
+def test_one_set_of_trials_tells_which_problems_fit_together():
+    fleet = deployed(k.deployment("fleet", 3, cpu="3", nodeSelector={k.POOL: "a"}), None, None, None)
+    small = deployed(k.deployment("small", 1, cpu="1", nodeSelector={k.POOL: "b"}), None)
+    cluster = build.cluster(*(k.node(name, "4", labels={k.POOL: name}) for name in "ab"), fleet, small)
+    crowded, roomy = goals = [
+        Goal(frozenset([shape.workload]), tuple(map(cluster.pods.row, shape.pods)))
+        for shape in judge_waiting(cluster)
+    ]
+    prover = Prover(cluster)
+    assert prover.met_already(goals) == {roomy}
+    effort = prover.effort
+    assert len(prover.prove([], crowded).failure.unplaced) == 2 and not prover.prove([], roomy).failure
+    assert prover.effort == effort

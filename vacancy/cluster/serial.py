@@ -1,5 +1,6 @@
 """msgspec, told that an `ObjectRef` is text. Results are encoded and decoded through here."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
@@ -9,10 +10,8 @@ from vacancy.cluster.reference import ObjectRef
 T = TypeVar("T")
 
 
-def _as_text(value: object) -> str:
-    if isinstance(value, ObjectRef):
-        return str(value)
-    raise NotImplementedError(type(value))
+# Called for every reference in a report, so it is no Python function. It raises TypeError for any other type.
+_as_text: Callable[[Any], str] = str.__str__
 
 
 def _as_reference(kind: type, value: object) -> ObjectRef:

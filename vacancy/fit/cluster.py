@@ -38,6 +38,7 @@ class Cluster:
         self.nominated = dict(self._nominations())  # pod row -> node row
         self._requested: dict[str, Ints] = {}
         self._spare: dict[str, Ints] = {}
+        self.charged: list[int] = []  # the node of each change to `spare`, for whoever follows it
         self._tallies: dict[Hashable, tuple[Callable[[], Ints], Ints]] = {}
         self._memory: dict[Hashable, Any] = {}
 
@@ -144,7 +145,7 @@ class Cluster:
             self.requested(resource)
         other._tallies = {key: (values, totals.copy()) for key, (values, totals) in self._tallies.items()}
         other._requested = {resource: totals.copy() for resource, totals in self._requested.items()}
-        other._spare, other._memory = {}, {}
+        other._spare, other.charged, other._memory = {}, [], {}
         return other
 
     def add(self, pod: Pod, node: int = WAITING) -> int:
@@ -174,6 +175,7 @@ class Cluster:
 
     def _charge(self, row: int, node: int, sign: int) -> None:
         requested, spare = self._requested, self._spare
+        self.charged.append(node)
         for resource, amount in self.pods.amounts(row).items():
             if resource in requested:
                 requested[resource][node] += sign * amount

@@ -12,7 +12,6 @@ from vacancy.cluster.workloads import Deployment
 from vacancy.findings.problem import Problem
 from vacancy.fit.arrays import some
 from vacancy.fit.filters.resources import Insufficient
-from vacancy.fit.filters.spread import SpreadSkew
 from vacancy.fit.shapes import Shape
 from vacancy.remedies.autoscaler.supply import supplied
 from vacancy.remedies.catalog.nodes import bulk_order
@@ -26,10 +25,9 @@ from vacancy.simulate.node_template import TemplateNodes
 from vacancy.simulate.placing import PREEMPTION_EFFORT
 
 CROWD_PODS, CROWD_SHAPES = 60, 12
-# In verdicts: a few seconds' work at most.
-_MOST_EFFORT = 12_000
+# In verdicts: some seconds' work at most. Placing a pod is far quicker than finding it victims.
+_MOST_PREEMPTING, _MOST_PLACING = 12_000, 400_000
 _EFFORT_PER_PROBLEM, _EFFORT_PER_POD = 600, 16
-_MOST_SHAPES_ESTIMATED = 2_500
 
 
 def is_crowd(shapes: Sequence[Shape]) -> bool:
@@ -38,50 +36,55 @@ def is_crowd(shapes: Sequence[Shape]) -> bool:
 
 def too_busy(shapes: Sequence[Shape]) -> bool:
     """Whether so many pods are about to be placed anyway that no fix could be simulated in good time."""
-    effort = sum(
-        len(shape.pods) * (PREEMPTION_EFFORT if shape.verdict.preemption else some(shape.verdict.feasible))
-        for shape in shapes
+    preempting = sum(len(shape.pods) for shape in shapes if shape.verdict.preemption) * PREEMPTION_EFFORT
+    placing = sum(len(shape.pods) for shape in shapes if some(shape.verdict.feasible))
+    return preempting * (FEWEST_TRIES + 1) > _MOST_PREEMPTING or placing * (FEWEST_TRIES + 1) > _MOST_PLACING
+
+
+def crowd_effort(shapes: Sequence[Shape]) -> int:
+    """In verdicts, for all problems together."""
+    return 150_000 + min(_MOST_PLACING, _EFFORT_PER_POD * sum(len(shape.pods) for shape in shapes))
+
+
+def settle_crowd(context: SearchContext, shapes: Sequence[Shape]) -> None:
+    """Do once what every trial would do: place the pods that fit, and give up on those that are barred."""
+    context.prover.barred = BarredPods(context.cluster, shapes)
+    context.prover.settle(
+        [context.cluster.pods.row(pod) for each in filter(_fits, shapes) for pod in each.pods]
     )
-    return effort * (FEWEST_TRIES + 1) > _MOST_EFFORT
 
 
 def shared_nodes(context: SearchContext, searches: list[ProblemSearch]) -> dict[str, Remedy]:
     """One remedy for each problem that new nodes can solve, all with the same nodes."""
-    context.prover.barred = BarredPods(
-        context.cluster, (each for search in searches for each in search.shapes)
-    )
     searches = _in_need(context, searches)
     shapes = [shape for search in searches for shape in search.shapes]
-    if not shapes or len(shapes) > _MOST_SHAPES_ESTIMATED:
+    if not shapes:
         return {}
     new_nodes = _new_nodes(context, shapes)
     helped = [search for search in searches if _helped(search, new_nodes)]
     shapes = [shape for search in helped for shape in search.shapes]
     groups = [_to_come(shape, context) for shape in shapes]
-    order, plan = bulk_order(new_nodes, groups), None
-    if not order:
+    if not (order := bulk_order(new_nodes, groups)):
         return {}
-    if sum(map(len, groups)) * FEWEST_TRIES < _MOST_EFFORT:
-        context.prover.limit = context.prover.effort + min(_MOST_EFFORT, 8 * sum(map(len, groups)))
-        plan = find_plan(ProblemSearch(context, Problem(id="", key="", impact=""), [], shapes), start=order)
-    fixes, proof = supplied(helped[0], plan.order if plan else order, alone=False), plan and plan.proof
-    others = count(len(helped) - 1, "other problem")
+    context.prover.limit = context.prover.effort + min(_MOST_PLACING, 8 * sum(map(len, groups)))
+    plan = find_plan(ProblemSearch(context, Problem(id="", key="", impact=""), [], shapes), start=order)
+    if not plan:
+        return {}
+    fixes, others = supplied(helped[0], plan.order, alone=False), count(len(helped) - 1, "other problem")
     note = f" The same nodes are for {others}, whose pods would compete for any fewer." * (len(helped) > 1)
-    remedies = (search.accepted(fixes, proof) if proof else search.estimated(fixes) for search in helped)
+    remedies = (search.accepted(fixes, plan.proof) for search in helped)
     return {remedy.problem: replace(remedy, outcome=remedy.outcome + note) for remedy in remedies}
 
 
 def _in_need(context: SearchContext, searches: list[ProblemSearch]) -> list[ProblemSearch]:
     """Problems whose pods all fit as things stand, and all together, need no nodes."""
-    fitting = {
-        search.problem.id: search.goal
-        for search in searches
-        if search.shapes
-        and all(each.verdict.feasible.any() and not each.verdict.held for each in search.shapes)
-        if not search.goal.evictions
-    }
-    settled = context.prover.settle(list(fitting.values()))
-    return [search for search in searches if not (settled and search.problem.id in fitting)]
+    goals = [each.goal for each in searches if each.shapes and all(map(_fits, each.shapes))]
+    met = context.prover.met_already([goal for goal in goals if not goal.evictions])
+    return [search for search in searches if search.goal not in met]
+
+
+def _fits(shape: Shape) -> bool:
+    return some(shape.verdict.feasible) and not shape.verdict.held
 
 
 def allowance(search: ProblemSearch) -> int:
@@ -94,9 +97,8 @@ def _helped(search: ProblemSearch, new_nodes: TemplateNodes) -> bool:
     return (
         bool(search.shapes)
         and not (search.goal.evictions or search.has(QuotaExceeded))
-        and all(
-            not shape.verdict.held and new_nodes.fitting(shape.pods[0], SpreadSkew) for shape in search.shapes
-        )
+        # No node helps a pod that its spread sends to a zone which is down.
+        and all(not shape.verdict.held and new_nodes.fitting(shape.pods[0]) for shape in search.shapes)
     )
 
 

@@ -12,12 +12,13 @@ from vacancy.fixes.fix import Fix
 from vacancy.remedies.autoscaler.supply import supplied
 from vacancy.remedies.catalog import nodes
 from vacancy.remedies.problem import PendingPods, ProblemSearch
-from vacancy.remedies.proof import Proof
+from vacancy.remedies.proof import Proof, Trial
 from vacancy.remedies.registry import CAUSE_FIXES, PODS_FIXES, REFUSAL_FIXES, PodsFix, Use
 from vacancy.remedies.remedy import Remedy
 from vacancy.simulate.node_template import NodeCounts, NodeTemplate
 
 MOST_ROUNDS, MOST_FIXES, MOST_TRIMS = 14, 10, 6
+_MANY = 5 * MOST_FIXES  # shapes or workloads
 
 
 @dataclass
@@ -33,6 +34,10 @@ class RemedyPlan:
     @property
     def simulated(self) -> bool:
         return all(fix.changes for fix in self.fixes)
+
+    @property
+    def falls_short(self) -> bool:
+        return self.simulated and self.proof.failure is not None
 
     @property
     def remedy(self) -> Remedy:
@@ -60,28 +65,49 @@ def find_plan(
 
     The nodes are of these `templates`, or of any kind; `start` is a first guess at how many.
     With `follow_up`, what nodes cannot solve gets further fixes.
+    Where a crowd has no such plan, this is the first that placed nearly all of it.
     """
-    plan = RemedyPlan(search, list(first), Counter(start))
+    plan, nearly = RemedyPlan(search, list(first), Counter(start)), None
+    left: list[int] = []  # how many pods each round left waiting
     for _ in range(MOST_ROUNDS):
         if not plan.simulated or (failure := plan.proof.failure) is None:
             return _trimmed(plan)
         pending = search.pending(failure)
+        left.append(len(failure.unplaced))
+        if not nearly and plan.order and _is_nearly_enough(search, failure):
+            nearly = RemedyPlan(search, list(plan.fixes), plan.order.copy())
         fix = _first_new(plan, _offered(again, pending)) if again else None
         if follow_up and not fix:
             fix = _first_new(plan, (each(search, failure) for each in REFUSAL_FIXES.values()))
         if not fix:
-            if not pending or search.context.prover.exhausted:
-                return None
+            if not pending or search.context.prover.exhausted or (plan.order and _is_stalling(left, pending)):
+                break
             if order := nodes.more_nodes(pending, templates):
                 plan.order += order + order if start else order
                 continue
             rules = (rule for rule in PODS_FIXES if follow_up and rule.use == "anywhere")
             offers = filter(None, (_first_new(plan, _offered(rule.fix, pending)) for rule in rules))
             fix = min(offers, key=lambda each: each.rank, default=None)
-        if not fix or len(plan.fixes) >= MOST_FIXES or _outnumbered(plan, fix, pending):
-            return None
+        if not fix or len(plan.fixes) >= MOST_FIXES or _outnumbered(plan, fix, pending, left):
+            break
         plan.fixes.append(fix)
-    return None
+    return nearly
+
+
+def _is_nearly_enough(search: ProblemSearch, failure: Trial) -> bool:
+    """Whether it placed nine in ten of a crowd, and did no harm."""
+    waiting = search.goal.waiting
+    return (
+        len(search.shapes) > _MANY
+        and not failure.faults
+        and 10 * len(failure.unplaced) <= len(waiting)
+        and set(waiting).issuperset(failure.unplaced)
+    )
+
+
+def _is_stalling(left: list[int], pending: list[PendingPods]) -> bool:
+    """Small pods spread over every new node, so more nodes do ever less for a pod that needs most of one."""
+    return len(pending) > _MANY and len(left) > 2 and 2 * left[-1] > left[-2] and 2 * left[-2] > left[-3]
 
 
 def openings(search: ProblemSearch, *uses: Use) -> list[tuple[Fix, PodsFix]]:
@@ -113,14 +139,13 @@ def _first_new(plan: RemedyPlan, fixes: Iterable[Fix | None]) -> Fix | None:
     return next((fix for fix in fixes if fix and fix.changes and not _repeats(plan, fix)), None)
 
 
-def _outnumbered(plan: RemedyPlan, fix: Fix, pending: list[PendingPods]) -> bool:
+def _outnumbered(plan: RemedyPlan, fix: Fix, pending: list[PendingPods], left: list[int]) -> bool:
     """Whether the plan has come to editing workloads one by one, with far more left than it may edit."""
-    return (
-        bool(plan.fixes)
-        and len(pending) > 5 * MOST_FIXES
-        and any(each.workload in fix.objects for each in pending[:MOST_FIXES])
-        and len({each.workload for each in pending}) > 5 * MOST_FIXES
-    )
+    if not plan.fixes or len(pending) <= _MANY or len({each.workload for each in pending}) <= _MANY:
+        return False
+    gained = left[-2] - left[-1] if len(left) > 1 else left[-1]
+    too_slow = fix.kind == plan.fixes[-1].kind and gained * (MOST_FIXES - len(plan.fixes)) < left[-1]
+    return too_slow or any(each.workload in fix.objects for each in pending[:MOST_FIXES])
 
 
 def _repeats(plan: RemedyPlan, fix: Fix) -> bool:

@@ -115,7 +115,9 @@ class ProblemSearch:
         return self._pending[trial]
 
     def accepted(self, fixes: Sequence[Fix], proof: Proof) -> Remedy:
-        """The remedy made of fixes that `proof` found to work."""
+        """The remedy made of fixes that `proof` found to work, or else to leave only a few pods waiting."""
+        if proof.failure:
+            return self._short(fixes, proof.failure)
         remedy, places = self.remedy(fixes), [pod.key for shape in self.shapes for pod in shape.pods]
         known = self._doubts()
         met = {gap: refs for gap, refs in proof.doubts.items() if gap.summary not in known}
@@ -145,9 +147,16 @@ class ProblemSearch:
             warning=" ".join(filter(None, (remedy.warning, *self._scaling()))),
         )
 
-    def estimated(self, fixes: Sequence[Fix]) -> Remedy:
-        doubt = "Too many pods wait for this to be simulated here. Try it as a what-if."
-        return replace(self.remedy(fixes), outcome="Estimated from the pods' requests.", unsimulated=[doubt])
+    def _short(self, fixes: Sequence[Fix], trial: Trial) -> Remedy:
+        own, waiting = set(self.goal.waiting).intersection(trial.unplaced), len(self.goal.waiting)
+        names = dict.fromkeys(trial.world.workload(row).name for row in sorted(own) or trial.unplaced)
+        doubt = (
+            f"It is not enough: {count(len(own or trial.unplaced), 'pod')} of {listed(names, 3)} "
+            "stayed Pending. Take another snapshot afterwards, for a fix for those."
+        )
+        outcome = f"In one simulation it placed {waiting - len(own):,} of {waiting:,}."
+        remedy = self.remedy(fixes)
+        return replace(remedy, outcome=outcome, unsimulated=[doubt, *remedy.unsimulated, *self._doubts()])
 
     def rejected(self, fixes: Sequence[Fix]) -> Remedy | None:
         """The fixes as a tempting remedy, if they fail in every try and nothing is in doubt."""

@@ -34,6 +34,9 @@ class Goal:
     waiting: tuple[int, ...]  # rows of their pods that wait now
     evictions: tuple[str, ...] = ()  # pods that a drain is waiting to evict
 
+    def __hash__(self) -> int:
+        return hash(self.workloads)  # a frozenset keeps its hash, and a crowd has thousands of rows
+
 
 @dataclass(eq=False)
 class Trial:
@@ -81,17 +84,35 @@ class Prover:
     def _is_anothers(self, ref: ObjectRef, goal: Goal) -> bool:
         return ref in self._already_waiting and ref not in goal.workloads
 
-    def settle(self, goals: Sequence[Goal]) -> bool:
-        """If these goals are all met as things stand, place their pods once for all others' trials."""
+    def settle(self, fitting: Sequence[int]) -> None:
+        """Place these waiting pods, as the scheduler is about to, once for every other problem's trials."""
+        if fitting:
+            self._settled, pods = self.cluster.fork(), self.cluster.pods.items
+            self._unblocked = frozenset(map(workload_by_row(self.cluster), fitting))
+            place(self._settled, sorted(fitting, key=lambda row: -pods[row].priority))
+            self._barred_once_settled = self.barred and self.barred.within(self._settled)
+
+    def met_already(self, goals: Sequence[Goal]) -> set[Goal]:
+        """Those that need no change. One set of trials tells for them all."""
         workloads = frozenset(ref for goal in goals for ref in goal.workloads)
         joint = Goal(workloads, tuple(row for goal in goals for row in goal.waiting))
-        if not goals or (proof := self.prove([], joint)).failure:
-            return False
-        self._proofs |= {(fingerprint([]), goal): proof for goal in goals}
-        self._settled, self._unblocked = self.cluster.fork(), workloads
-        place(self._settled, joint.waiting)
-        self._barred_once_settled = self.barred and self.barred.within(self._settled)
-        return True
+        goal_of = {row: goal for goal in goals for row in goal.waiting}
+        proofs, unknown, tries = dict[Goal, Proof](), Doubts(), 0
+        for tries, trial in enumerate(self.trials([], joint) if goals else (), 1):
+            if trial.faults or not goal_of.keys() >= set(trial.unplaced):
+                return set()
+            unknown |= self.doubts(trial, joint)
+            left: dict[Goal, list[int]] = {}
+            for row in trial.unplaced:
+                left.setdefault(goal_of[row], []).append(row)
+            proofs = {
+                goal: Proof(tries, Trial(trial.world, rows, [])) for goal, rows in left.items()
+            } | proofs
+            if len(proofs) == len(goals):
+                break
+        for goal in goals:
+            self._proofs[fingerprint([]), goal] = proofs.get(goal) or Proof(tries, None, unknown)
+        return set(goals) - proofs.keys()
 
     def prove(self, changes: Sequence[AnyChange], goal: Goal) -> Proof:
         key = (fingerprint(changes), goal)

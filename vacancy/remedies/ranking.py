@@ -9,6 +9,7 @@ from vacancy.remedies.remedy import Remedy
 MOST_REMEDIES = 3
 _BY_HAND = 3  # how many ranks a fix drops if it is in doubt and has no command
 _SHARED_NODES = 5
+_SHORT = 10**6  # a plan that leaves some pods waiting comes after any that leaves none
 _LAST_RESORTS = {"lower-request", "larger-nodes"}
 
 
@@ -25,7 +26,7 @@ def _rank(plan: RemedyPlan) -> int:
     fixes = plan.all_fixes
     rank = max(fix.rank + _BY_HAND * (bool(fix.unsimulated) and not fix.commands) for fix in fixes)
     # Many new nodes are slow and dear, where one or two are the plainest fix there is.
-    return rank + len({fix.kind for fix in fixes}) - 1 + plan.order.total() // 10
+    return _SHORT * plan.falls_short + rank + len({fix.kind for fix in fixes}) - 1 + plan.order.total() // 10
 
 
 def distinct(plans: Sequence[RemedyPlan]) -> list[RemedyPlan]:
@@ -36,7 +37,7 @@ def distinct(plans: Sequence[RemedyPlan]) -> list[RemedyPlan]:
 
     kept: list[RemedyPlan] = []
     for plan in sorted(plans, key=lambda plan: (len(kinds(plan)), len(changes_of(plan.all_fixes)))):
-        covered = [other for other in kept if kinds(other) <= kinds(plan)]
+        covered = [other for other in kept if kinds(other) <= kinds(plan) and not other.falls_short]
         mends = plan.all_fixes[0].kind in ("restore-requests", "correct-request")
         if not covered or (mends and all(kinds(other) == {"add-nodes"} for other in covered)):
             kept.append(plan)

@@ -13,7 +13,7 @@ from vacancy.findings.finding import Finding
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.shapes import Shape
 from vacancy.remedies.autoscaler.fixes import autoscaler_remedy, futile_raises, inquiry
-from vacancy.remedies.crowd import allowance, is_crowd, shared_nodes, too_busy
+from vacancy.remedies.crowd import allowance, crowd_effort, is_crowd, settle_crowd, shared_nodes, too_busy
 from vacancy.remedies.manual import manual
 from vacancy.remedies.planning import RemedyPlan, find_plan, fixes_for_causes, openings
 from vacancy.remedies.problem import ProblemSearch, SearchContext
@@ -21,8 +21,8 @@ from vacancy.remedies.ranking import best, distinct, enough, runnable, with_auto
 from vacancy.remedies.remedy import Remedy
 from vacancy.remedies.tempting import tempting
 
-# In verdicts, for all problems together.
-EFFORT, CROWD_EFFORT = 4_000, 150_000
+# In verdicts, for all problems together, unless they are a crowd.
+EFFORT = 4_000
 
 
 class Remedies(NamedTuple):
@@ -39,8 +39,13 @@ def find_remedies(
     calm = [search for search in searches if not search.problem.is_fault]
     searches = [search for search in searches if search.problem.is_fault]
     crowded, busy = is_crowd(shapes), too_busy(shapes)
-    shared = shared_nodes(context, searches) if crowded and not busy else {}
-    context.prover.limit = most = context.prover.effort + (0 if busy else CROWD_EFFORT if crowded else EFFORT)
+    shared = {}
+    if crowded and searches and not busy:
+        settle_crowd(context, shapes)
+        shared = shared_nodes(context, searches)
+    context.prover.limit = most = context.prover.effort + (
+        0 if busy else crowd_effort(shapes) if crowded else EFFORT
+    )
     context.prover.effort_per_proof //= max(1, len(searches))
     found, skipped = Remedies([], [], []), 0
     for search in searches:

@@ -122,13 +122,13 @@ class Launcher:
             else:
                 summary = f"Karpenter keeps host port {port} for DaemonSet {daemon.key}."
                 refusals.append(GroupReason("host-port", summary, "checking host port usage"))
-        roomy = types & self._roomy(demand)
-        sizes = list(self._too_few(roomy) if some(roomy) else self._too_small(demand, types))
+        any_fits = some(roomy := types & self._roomy(demand))
+        sizes = list(self._too_few(roomy) if any_fits else self._too_small(demand, types))
         misfits = [*refusals, *scope.misfits, *unmet, *sizes]
         guessed = bool(unmet) and not scope.offered.zones_known
         certain = not misfits or refusals or scope.certain or (unmet and not guessed)
         doubt = "" if certain else scope.misfit_doubt or scope.offering_doubt or UNKNOWN_ZONES * guessed
-        return Launch(scope, roomy if some(roomy) else self._nearest(demand, types), misfits, doubt)
+        return Launch(scope, roomy if any_fits else self._nearest(demand, types), misfits, doubt)
 
     def _roomy(self, demand: PodDemand) -> Mask:
         key = tuple(demand.needs.items())

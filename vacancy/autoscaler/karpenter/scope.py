@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from vacancy.autoscaler.causes import GroupReason, NoMatch
@@ -32,6 +32,16 @@ class Constraint(NamedTuple):
     source: str = "The pod"
 
 
+# Each pod's rules are put to every pool in turn.
+_wanted = lru_cache(maxsize=64)(requirements_of)
+
+
+@lru_cache(maxsize=64)
+def _no_such_label(key: str, by: Constraint) -> GroupReason:
+    summary = f"{by.source} needs {_wanted(by.rules)[key]}, and the pool sets no such label."
+    return GroupReason(by.code, summary, f'label "{key}" does not have known values')
+
+
 @dataclass(eq=False)
 class PoolScope:
     """A requirement that conflicts is noted and left out, so that those after it are still tested."""
@@ -51,7 +61,7 @@ class PoolScope:
 
     def narrowed(self, by: Constraint) -> "PoolScope":
         if by.rules and by not in self._narrowed:
-            own, wanted = self.requirements, requirements_of(by.rules)
+            own, wanted = self.requirements, _wanted(by.rules)
             clashing = conflicts(own, wanted, self.catalogue.well_known)
             added = {
                 key: own.get(key, ANYTHING) & values for key, values in wanted.items() if key not in clashing
@@ -59,7 +69,7 @@ class PoolScope:
             scope = self._narrowed[by] = PoolScope(
                 self.catalogue,
                 self.offered,
-                own | added,
+                own | added if added else own,
                 self.pool or self,
                 self.sources | {key: by for key, values in added.items() if values != own.get(key)},
                 (*self.conflicts, *(self._conflict(key, wanted[key], by) for key in clashing)),
@@ -68,10 +78,9 @@ class PoolScope:
         return self._narrowed.get(by, self)
 
     def _conflict(self, key: str, wanted: ValueSet, by: Constraint) -> GroupReason:
-        needs, own = f"{by.source} needs {wanted}", self.requirements.get(key)
-        if own is None:
-            wording = f'label "{key}" does not have known values'
-            return GroupReason(by.code, f"{needs}, and the pool sets no such label.", wording)
+        if (own := self.requirements.get(key)) is None:
+            return _no_such_label(key, by)
+        needs = f"{by.source} needs {wanted}"
         left = "the pod's other rules leave" if key in self.sources else "the pool offers"
         return GroupReason(
             by.code,

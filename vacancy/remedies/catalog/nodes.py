@@ -32,9 +32,8 @@ from vacancy.simulate.node_template import NodeCounts, NodeTemplate, TemplateNod
 
 _SLACK = 1.3
 _MOST_COVERED = 60  # shapes of pod; more are ordered for in bulk
-_Suit = tuple[
-    list[NodeTemplate], list[list[Pod]]
-]  # templates, and the groups of like pods that fit just those
+# Templates, and the groups of like pods that fit just those.
+_Suit = tuple[list[NodeTemplate], list[list[Pod]]]
 _COST = "New nodes cost money and take minutes to join."
 _OF_THE_MACHINE = re.compile(r"kubernetes\.io/(?:os|arch)$|instance-|machine-family|accelerator|gpu")
 
