@@ -7,6 +7,7 @@ from apps.clusters.copies import copies_finish, copy_read, copying_paused
 from apps.clusters.models import Snapshot
 from vacancy.fit.cluster import Cluster
 
+MOST_SIMULATED = 50_000  # pods that earlier answers have left in the cluster's table, at about 1 kB each
 _last: dict[tuple[object, ...], Cluster] = {}
 _replaced: list[Cluster] = []
 
@@ -18,7 +19,10 @@ def cluster_of(snapshot: Snapshot) -> Cluster:
             _replaced.extend(_last.values())
         _last.clear()
         remember(snapshot, Cluster.of(content or snapshot.load()))
-    return _last[_version(snapshot)]
+    cluster = _last[_version(snapshot)]
+    if len(cluster.pods) - cluster.captured_pods > MOST_SIMULATED:
+        remember(snapshot, cluster := Cluster.of(cluster.snapshot))
+    return cluster
 
 
 def remember(snapshot: Snapshot, cluster: Cluster) -> None:

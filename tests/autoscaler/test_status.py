@@ -86,19 +86,25 @@ def test_the_yaml_form_with_its_keys_sorted():
     ],
 )
 def test_flow_style_reads_as_block_style_does(write):
-    groups = m.group("web", 2, 9, 1, 3, "Backoff", error="out of cores"), m.group("batch", 1, 4)
+    groups = (
+        m.group("web", 2, 9, 1, 3, "Backoff", error="'errors: [{name: CPUS}], status: 500'"),
+        m.group("batch", 1, 4),
+    )
     text = m.status(*groups)["data"]["status"]
     block, flow = (
         read(text),
         read(write(yaml.load(text, yaml.BaseLoader) | {"nodeGroups": yaml.safe_load(text)["nodeGroups"]})),
     )
-    assert len(block.groups) == 2
+    assert len(block.groups) == 2 and block.groups[0].error.endswith("[{name: CPUS}], status: 500")
     assert [replace(each, source=None) for each in flow.groups] == [
         replace(each, source=None) for each in block.groups
     ]
 
 
-@pytest.mark.parametrize(("groups", "known"), [("[]", True), ("null", True), ("", True), ("<cut>", False)])
+@pytest.mark.parametrize(
+    ("groups", "known"),
+    [("[]", True), ("null", True), ("", True), ("<cut>", False), ("[{name: web, hea", False)],
+)
 def test_groups_that_cannot_be_read_are_not_taken_for_none(groups, known):
     assert lists_groups([read(f"autoscalerStatus: Running\nnodeGroups: {groups}\n")]) == known
 

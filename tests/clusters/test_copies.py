@@ -67,3 +67,11 @@ def test_a_snapshot_that_is_deleted_meanwhile_leaves_no_copy(large, caplog):
         Snapshot.objects.get().delete()
     loaded.forget()
     assert not kept() and "Could not keep" not in caplog.text
+
+
+def test_a_cluster_that_simulations_have_swollen_is_built_again(snapshot, monkeypatch):
+    monkeypatch.setattr(loaded, "MOST_SIMULATED", 1)
+    cluster = loaded.cluster_of(snapshot)
+    cluster.pods.extend(cluster.waiting()[:2])
+    fresh = loaded.cluster_of(snapshot)
+    assert len(fresh.pods) == cluster.captured_pods and loaded.cluster_of(snapshot) is fresh

@@ -232,3 +232,9 @@ def test_one_set_of_trials_tells_which_problems_fit_together():
     effort = prover.effort
     assert len(prover.prove([], crowded).failure.unplaced) == 2 and not prover.prove([], roomy).failure
     assert prover.effort == effort
+
+
+def test_nodes_for_more_replicas_than_the_cluster_has_slots_come_with_a_warning():
+    web = deployed(k.deployment("web", 1_200, cpu="1"), *"aaaa", None)
+    adding = next(each for each in report_of(k.node("a"), web).remedies if each.kind == "add-nodes")
+    assert "meant to have 1,200 replicas: today's nodes have 110 pod slots" in adding.warning

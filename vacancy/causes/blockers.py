@@ -13,7 +13,7 @@ from vacancy.causes.state import ClusterState
 from vacancy.cluster.node import CONTROL_PLANE
 from vacancy.cluster.quantity import PODS
 from vacancy.cluster.selectors import CORDON
-from vacancy.fit.arrays import Mask, occurring
+from vacancy.fit.arrays import Mask, occurring, some
 from vacancy.fit.filters.claims import ClaimRefused
 from vacancy.fit.filters.dynamic_resources import CannotAllocate
 from vacancy.fit.filters.node_affinity import SelectorMismatch
@@ -60,10 +60,10 @@ class Blockers:
     def _narrow(self) -> tuple[Mask, list[Blocker]]:
         """The nodes that the pod may use, and if there are none, the rules that left none."""
         scope, nothing = self._present, self._union(())
-        if total := [Blocker(rule, scope) for rule in self.scoping if not (scope & ~rule.nodes).any()]:
+        if total := [Blocker(rule, scope) for rule in self.scoping if not some(scope & ~rule.nodes)]:
             return nothing, total
         for rule in self.scoping:
-            if not (scope & ~rule.nodes).any():
+            if not some(scope & ~rule.nodes):
                 return nothing, [Blocker(rule, scope)]
             scope = scope & ~rule.nodes
         return scope, []
@@ -72,7 +72,7 @@ class Blockers:
         """The blockers that matter on these nodes; none if one of them would take the pod."""
         masks = self._by_code(self._local)
         blocked = self._union(masks.values())
-        if not scope.any() or (scope & ~blocked).any():
+        if not some(scope) or some(scope & ~blocked):
             return []
         self._excuse_leaving_pods(masks)
         candidates = self._candidates(masks, scope)
@@ -82,7 +82,7 @@ class Blockers:
         nodes = nearest([*apart, self.small], candidates)
         masks |= {code: masks[code] | self.small for code in room}
         found = (Blocker(each, each.nodes & nodes & masks[each.code]) for each in self._local)
-        return [blocker for blocker in found if blocker.nodes.any()]
+        return [blocker for blocker in found if some(blocker.nodes)]
 
     def _by_code(self, rejections: Sequence[Rejection]) -> dict[str, Mask]:
         masks: dict[str, Mask] = {}
@@ -94,7 +94,7 @@ class Blockers:
     def _excuse_leaving_pods(self, masks: dict[str, Mask]) -> None:
         """A dead or draining node only looks full while its evicted pods linger."""
         down = self.scope & self._union(each.nodes for each in self._local if out_of_service(each))
-        if down.any():
+        if some(down):
             later = self._by_code(self._after_deletions().rejections)
             for code in masks:
                 masks[code] = masks[code] & (~down | later.get(code, False))
@@ -110,7 +110,7 @@ class Blockers:
         scope = _unless_none(scope & offering, scope)
         several = sum(mask.astype(np.int8) for mask in masks.values()) > 1
         for unsuited in (self.small, self.reserved):
-            if (scope & ~self.small & ~unsuited).any() or (scope & ~unsuited & ~self.reserved).any():
+            if some(scope & ~self.small & ~unsuited) or some(scope & ~unsuited & ~self.reserved):
                 scope = scope & ~(unsuited & several)
         return scope
 
@@ -147,4 +147,4 @@ def nearest(masks: Sequence[Mask], scope: Mask) -> Mask:
 
 
 def _unless_none(narrower: Mask, wider: Mask) -> Mask:
-    return narrower if narrower.any() else wider
+    return narrower if some(narrower) else wider

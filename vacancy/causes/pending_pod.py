@@ -61,9 +61,8 @@ class PendingPod:
             return self.verdict.pattern
         screen, later = Screen.of(self.pod, self.cluster), self.state.after_deletions
         # To a pod that the screen decides, pods that are being deleted matter only for their room.
-        return self.verdict.pattern, screen.shortages(later) if screen.decides(
-            later
-        ) else self.after_deletions.pattern
+        room = screen.shortages(later) if screen.decides(later) else self.after_deletions.pattern
+        return self.verdict.pattern, room
 
     @property
     def selector(self) -> tuple[str, ...]:

@@ -1,7 +1,10 @@
 """Pods and pod templates."""
 
+from typing import Annotated
+
 from vacancy.cluster.container import Container, ContainerStatus, Resources
 from vacancy.cluster.meta import (
+    FEW,
     Condition,
     Conditioned,
     Fields,
@@ -80,16 +83,16 @@ class SchedulingGroup(Fields):
 
 class PodSpec(Fields):
     node_name: str = ""
-    containers: tuple[Container, ...] = ()
-    init_containers: tuple[Container, ...] = ()
+    containers: Annotated[tuple[Container, ...], FEW] = ()
+    init_containers: Annotated[tuple[Container, ...], FEW] = ()
     resources: Resources | None = None
     overhead: ResourceList | None = None
     runtime_class_name: str | None = None
     node_selector: Labels | None = None
     affinity: Affinity = Affinity()
-    tolerations: tuple[Toleration, ...] = ()
-    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
-    volumes: tuple[Volume, ...] = ()
+    tolerations: Annotated[tuple[Toleration, ...], FEW] = ()
+    topology_spread_constraints: Annotated[tuple[SpreadConstraint, ...], FEW] = ()
+    volumes: Annotated[tuple[Volume, ...], FEW] = ()
     host_network: bool = False
     host_users: bool | None = None
     os: Named | None = None

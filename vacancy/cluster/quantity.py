@@ -5,9 +5,12 @@ import re
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
+from typing import Annotated
+
+from vacancy.cluster.meta import FEW
 
 Quantity = str | int | float
-ResourceList = dict[str, Quantity]
+ResourceList = Annotated[dict[str, Quantity], FEW]
 # The scheduler's units: millicores for CPU, whole units (bytes, devices, pods) for the rest.
 Amounts = dict[str, int]
 

@@ -196,7 +196,7 @@ class Selection:
                 meta = pods.samples[run].metadata
                 if (scope is None or meta.namespace in scope) and selector.matches(meta.labels):
                     found += range(pods.bounds[run], pods.bounds[run + 1])
-        return found
+        return sorted(found)
 
     def _within_scope(self) -> list[Sequence[int]]:
         if self._scope is None:

@@ -36,7 +36,7 @@ class Screen:
         self._node_rules = fingerprint(("open to", pod.spec.tolerations, selection_rules(pod.spec)))
         self._devices = wants_devices(pod, cluster)
         self._plain, self._terms_seen = not self._devices, -1
-        self._repulsions = Repulsions.of(cluster.pods)
+        self._repulsions, self._spreads = Repulsions.of(cluster.pods), spread_rules(pod, cluster)
 
     @staticmethod
     def of(pod: Pod, cluster: Cluster) -> "Screen":
@@ -47,7 +47,6 @@ class Screen:
         if self._plain and self._terms_seen != (terms := len(self._repulsions)):
             self._terms_seen = terms
             self._plain = _is_plain(Attempt(self.pod, cluster, self.requests), self._repulsions)
-            self._spreads = spread_rules(self.pod, cluster)
         return self._plain and not cluster.nominated
 
     def feasible(self, cluster: Cluster, *, skew: bool = True) -> Mask:

@@ -15,6 +15,7 @@ from vacancy.causes.families.startup import AddOnAwaited
 from vacancy.causes.state import ClusterState
 from vacancy.cluster.kubectl import kubectl
 from vacancy.cluster.pod import Pod
+from vacancy.cluster.quantity import PODS
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.wording import count, listed
 from vacancy.cluster.workloads import Workload
@@ -33,6 +34,8 @@ from vacancy.remedies.workloads import Editable, editable, with_rollout
 from vacancy.simulate.changes import SetReplicas
 from vacancy.simulate.doubts import doubtful, in_words
 from vacancy.simulate.queue_entry import QueueEntries
+
+_MANY_REPLICAS = 1_000
 
 
 class SearchContext:
@@ -209,9 +212,17 @@ class ProblemSearch:
 
     def _scaling(self) -> Iterator[str]:
         """A simulation holds replica counts still."""
-        snapshot = self.context.cluster.snapshot
+        snapshot, slots = (
+            self.context.cluster.snapshot,
+            int(self.context.cluster.nodes.allocatable(PODS).sum()),
+        )
         for ref in self.problem.workloads[:3]:
             hpa, workload = hpa_of(ref, snapshot), snapshot.find(ref)
+            if isinstance(workload, Workload) and workload.wanted > max(_MANY_REPLICAS, slots):
+                yield (
+                    f"Check that {ref.name} is meant to have {workload.wanted:,} replicas: "
+                    f"today's nodes have {slots:,} pod slots in all."
+                )
             if hpa and isinstance(workload, Workload) and (most := hpa.spec.max_replicas) > workload.wanted:
                 keda = hpa.name.removeprefix("keda-hpa-")
                 scaler = f"HPA {hpa.name}" if keda == hpa.name else f"KEDA ScaledObject {keda}"

@@ -1,5 +1,6 @@
 """The report's entries for pods that have no node, each checked against the scheduler's own record."""
 
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -55,7 +56,12 @@ def describe_waiting(cluster: Cluster, shapes: list[Shape]) -> tuple[list[Unplac
 def _summary(shape: Shape, entries: list[Unplaced], cluster: Cluster) -> ShapeSummary:
     verdict = shape.verdict
     telling = max(entries, key=lambda entry: (entry.recorded_message is not None, not entry.cross_check))
-    blockers = [_blocker(each, n) for each in verdict.rejections if (n := int(np.count_nonzero(each.nodes)))]
+    # What taints and selectors say is the same for every pod that has the same rules.
+    summaries = (
+        _blocker(each) if each.depends_on_pods else cluster.remember(each, partial(_blocker, each))
+        for each in verdict.rejections
+    )
+    blockers = [each for each in summaries if each.nodes]
     blockers.sort(key=attrgetter("nodes"), reverse=True)
     return ShapeSummary(
         workload=shape.workload,
@@ -71,8 +77,10 @@ def _summary(shape: Shape, entries: list[Unplaced], cluster: Cluster) -> ShapeSu
     )
 
 
-def _blocker(rejection: Rejection, nodes: int) -> BlockerSummary:
-    return BlockerSummary(rejection.code, rejection.label, nodes, rejection.explain(rejection.nearest()))
+def _blocker(rejection: Rejection) -> BlockerSummary:
+    nodes = int(np.count_nonzero(rejection.nodes))
+    example = rejection.explain(rejection.nearest()) if nodes else ""
+    return BlockerSummary(rejection.code, rejection.label, nodes, example)
 
 
 def cross_check(verdict: Verdict, recorded: str | None, snapshot: Snapshot) -> str:

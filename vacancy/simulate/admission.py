@@ -81,8 +81,11 @@ def _with_runtime(spec: PodSpec, snapshot: Snapshot) -> PodSpec:
 
 def namespace_rules(snapshot: Snapshot, name: str) -> tuple[Labels, tuple[Toleration, ...]]:
     """The node selector and tolerations that PodNodeSelector and PodTolerationRestriction would add."""
-    namespace = snapshot.get(Namespace, name)
-    return (namespace.node_selector, namespace.default_tolerations) if namespace else ({}, ())
+    if not (namespace := snapshot.get(Namespace, name)):
+        return {}, ()
+    return snapshot.remember(
+        ("namespace rules", name), lambda: (namespace.node_selector, namespace.default_tolerations)
+    )
 
 
 def namespace_assumptions(snapshot: Snapshot, namespaces: Iterable[str]) -> Iterator[Gap]:

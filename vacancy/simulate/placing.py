@@ -90,7 +90,7 @@ class Scheduler:
             if not shares_verdict:
                 break
             needs = cluster.pods.amounts(entry.row).items()
-            if one_each or any(cluster.free(name)[node] < need for name, need in needs):
+            if one_each or any(cluster.spare(name)[node] < need for name, need in needs):
                 feasible = feasible[feasible != node]
         return True
 

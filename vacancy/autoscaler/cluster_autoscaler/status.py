@@ -15,10 +15,7 @@ _NAME = re.compile(r"^[ \t-]{0,20}[Nn]ame:[ \t]*[\"']?([^\s\"']+)", re.MULTILINE
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)")
 _SIGNATURE = re.compile(r"autoscalerStatus\"?:|clusterWide\"?:|Cluster-autoscaler status at|Cluster-wide:")
 _FLOW = re.compile(r'nodeGroups"?:\s{0,99}\[\s{0,99}\{')
-_FLOW_PART = re.compile(
-    r'(?:(?P<item>[\[,]\s{0,99}\{)|[{,])\s{0,99}"?(?P<key>\w{1,99})"?: ?'
-    r'|(?P<quoted>"(?:[^"\\\n]|\\.)*+"?)|[}\]]'
-)
+_LONGEST_FLOW = 2**18  # about 700 groups, which take a second to parse
 _SOME_GROUPS = re.compile(r'[nN]odeGroups"?:\s*+(?!\[\s*+\]|null|\Z)')
 _ERROR = re.compile(r"^( {0,20})errorMessage: *(?:[|>][-+]?)?(.*(?:\n\1 .*)*)", re.MULTILINE)
 
@@ -80,17 +77,20 @@ def read_status(source: ConfigMap) -> Status:
 
 
 def _in_block_style(text: str) -> str:
-    """YAML's flow style, and so JSON, with a line for each key and a dash for each group."""
+    """YAML's flow style, and so JSON, as the autoscaler itself would write it. Its groups go unread if it
+    cannot be parsed."""
+    if not _FLOW.search(text) or len(text) > _LONGEST_FLOW or "<<" in text:  # merges can expand without end
+        return text
+    import yaml  # too slow to load for a form so rare
 
-    def rewritten(found: re.Match[str]) -> str:
-        if found["key"]:
-            return f"\n{'- ' if found['item'] else '  '}{found['key']}: "
-        return found[0] if found["quoted"] else ""
-
-    return _FLOW_PART.sub(rewritten, text) if _FLOW.search(text) else text
+    try:
+        return yaml.safe_dump(yaml.safe_load(text), sort_keys=False, allow_unicode=True, width=_LONGEST_FLOW)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return text
 
 
 def _group(name: str, block: str, source: ConfigMap) -> GroupStatus:
+    error, block = _error(block), _ERROR.sub("", block)  # a cloud's message can hold any of the keys
     registered = _number("registered", block)
     # The YAML form leaves out a count of zero.
     zero = 0 if block.lstrip().startswith("-") else None
@@ -106,13 +106,13 @@ def _group(name: str, block: str, source: ConfigMap) -> GroupStatus:
         target=_number("cloudProviderTarget", block, zero),
         minimum=_number("minSize", block, zero),
         maximum=_number("maxSize", block),
-        error=_error(block),
+        error=error,
     )
 
 
 def _condition(name: str, block: str) -> str:
     as_text = re.search(rf"\b{name[0].upper()}{name[1:]}: +(\w+)", block)
-    found = as_text or re.search(r"(?:\n +|\{|, )\"?status\"?: \"?(\w+)", block.partition(f"{name}:")[2])
+    found = as_text or re.search(r"(?:\n +|\{|, )status: (\w+)", block.partition(f"{name}:")[2])
     return found[1] if found else ""
 
 

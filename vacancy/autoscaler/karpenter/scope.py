@@ -55,9 +55,7 @@ class PoolScope:
 
     def __post_init__(self) -> None:
         self._narrowed: dict[Constraint, PoolScope] = {}
-        self.alike = (
-            self  # the first scope with just these requirements, which has worked out what they leave
-        )
+        self.alike = self  # the first scope with just these requirements, which knows what they leave
 
     def narrowed(self, by: Constraint) -> "PoolScope":
         if by.rules and by not in self._narrowed:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -209,11 +210,12 @@ def without(spec: PodSpec, names: set[str]) -> PodSpec:
 
 def requests_of(pod: Pod, resource: str, names: set[str] | None = None) -> list[Evidence]:
     """Each container's request as its manifest states it, for the first few."""
-    return [
+    stated = (
         observe(pod, f"spec.{group}", index, "resources", "requests", resource)
         for group, index, container in pod.spec.indexed()
         if resource in container.resources.requests and (names is None or container.name in names)
-    ][:4]
+    )
+    return list(islice(stated, 4))
 
 
 def defaults_for(snapshot: Snapshot, namespace: str, resource: str) -> Iterator[tuple[LimitRange, int, int]]:

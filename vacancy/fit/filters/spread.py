@@ -8,13 +8,14 @@ import numpy as np
 
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.placement import SpreadConstraint
-from vacancy.cluster.pod import Pod, PodSpec
-from vacancy.cluster.selectors import LabelSelector
+from vacancy.cluster.pod import Pod
+from vacancy.cluster.selectors import LabelSelector, Requirement
 from vacancy.fit.arrays import Ints, Mask
 from vacancy.fit.attempt import Attempt, Filter
 from vacancy.fit.cluster import Cluster
 from vacancy.fit.filters.node_affinity import selected_by, selection_rules
 from vacancy.fit.filters.taints import untolerated
+from vacancy.fit.nodes import Column
 from vacancy.fit.plugin import Dependence, Plugin
 from vacancy.fit.rejection import Rejection
 from vacancy.fit.shift import Meter, Shift
@@ -88,9 +89,8 @@ class SpreadSkew(Rejection):
 class Domains:
     """A topology key's domains, and the nodes whose pods count. Pods with like rules share one."""
 
-    def __init__(self, spec: PodSpec, constraint: SpreadConstraint, cluster: Cluster) -> None:
-        self.column = column = cluster.nodes.column(constraint.topology_key)
-        self.eligible = _eligible(spec, constraint, cluster)
+    def __init__(self, column: Column[str], eligible: Mask) -> None:
+        self.column, self.eligible = column, eligible
         self.unlabelled = ~column.present
         self._uncounted, self.few = len(column.code_of), len(column.code_of) <= _FEW_DOMAINS
         # The last two entries are for pods that wait or have gone.
@@ -116,25 +116,35 @@ class Domains:
 class SpreadRule:
     """One of a pod's constraints, with all that holds wherever pods are."""
 
-    def __init__(self, pod: Pod, constraint: SpreadConstraint, cluster: Cluster) -> None:
+    def __init__(
+        self, pod: Pod, constraint: SpreadConstraint, keys: frozenset[str], cluster: Cluster
+    ) -> None:
+        """`keys` are those of all its hard constraints."""
         selector, spec = spread_selector(constraint, pod), pod.spec
-        self.constraint, self._spec = constraint, spec
+        self.constraint, self._spec, self._keys = constraint, spec, keys
         self.most = constraint.max_skew - (selector is not None and selector.matches(pod.labels))
         self.matching = cluster.pods.selection(selector, [pod.namespace])
         # Upstream's first count leaves out what an empty selector matches; pods that a Shift moves do count.
         self.counting = cluster.pods.selection(None, None) if selector and selector.empty else self.matching
-        self._domains = fingerprint(
-            (
-                "domains",
-                constraint.topology_key,
-                [each.topology_key for each in spec.topology_spread_constraints if each.hard],
-                constraint.node_affinity_policy != "Ignore" and selection_rules(spec),
-                constraint.node_taints_policy == "Honor" and spec.tolerations,
-            )
+        policies = (
+            constraint.node_affinity_policy != "Ignore" and selection_rules(spec),
+            constraint.node_taints_policy == "Honor" and spec.tolerations,
         )
+        self._domains = constraint.topology_key, keys, fingerprint(policies)
 
     def domains(self, cluster: Cluster) -> Domains:
-        return cluster.nodes.remember_present(self._domains, Domains, self._spec, self.constraint, cluster)
+        return cluster.nodes.remember_present(self._domains, self._find_domains, cluster)
+
+    def _find_domains(self, cluster: Cluster) -> Domains:
+        nodes, constraint = cluster.nodes, self.constraint
+        eligible = nodes.present & nodes.remember(
+            self._keys, lambda: nodes.meeting_all(Requirement(key, "Exists") for key in self._keys)
+        )
+        if constraint.node_affinity_policy != "Ignore":
+            eligible &= selected_by(self._spec, nodes)
+        for taint in untolerated(self._spec, cluster) if constraint.node_taints_policy == "Honor" else ():
+            eligible &= ~taint.nodes
+        return Domains(nodes.column(constraint.topology_key), eligible)
 
     def allowed(self, cluster: Cluster) -> Mask:
         """The nodes that pass. Small workloads lie across zones in few ways, so the answers are kept."""
@@ -148,12 +158,12 @@ class SpreadRule:
 
 
 def spread_rules(pod: Pod, cluster: Cluster) -> list[SpreadRule]:
-    constraints = pod.spec.topology_spread_constraints
-    if not constraints:
-        return []
-    return cluster.pods.about(
-        pod, "spread rules", lambda: [SpreadRule(pod, each, cluster) for each in constraints if each.hard]
-    )
+    def rules() -> list[SpreadRule]:
+        hard = [each for each in pod.spec.topology_spread_constraints if each.hard]
+        keys = frozenset(each.topology_key for each in hard)
+        return [SpreadRule(pod, each, keys, cluster) for each in hard]
+
+    return cluster.pods.about(pod, "spread rules", rules) if pod.spec.topology_spread_constraints else []
 
 
 class Spread:
@@ -195,18 +205,6 @@ def spread_selector(constraint: SpreadConstraint, pod: Pod) -> LabelSelector | N
     if selector is None or not constraint.match_label_keys:
         return selector
     return selector.narrowed(constraint.match_label_keys, pod.labels)
-
-
-def _eligible(spec: PodSpec, constraint: SpreadConstraint, cluster: Cluster) -> Mask:
-    nodes = cluster.nodes
-    eligible = nodes.present.copy()
-    for each in (each for each in spec.topology_spread_constraints if each.hard):
-        eligible &= nodes.column(each.topology_key).present
-    if constraint.node_affinity_policy != "Ignore":
-        eligible &= selected_by(spec, nodes)
-    for taint in untolerated(spec, cluster) if constraint.node_taints_policy == "Honor" else ():
-        eligible &= ~taint.nodes
-    return eligible
 
 
 def pod_topology_spread(attempt: Attempt) -> Filter | None:
