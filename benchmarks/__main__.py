@@ -56,6 +56,7 @@ def _options() -> argparse.Namespace:
         help="default: 500 5000",
     )
     add("--seed", nargs="+", type=int, default=[1], help="run everything once for each")
+    add("--runs", type=int, default=3, help="of each command, of which the quickest counts; default: 3")
     add("--shape", choices=["plain", *SHAPES], default="plain", help="the generated cluster that rows use")
     add("--snapshots", type=int, default=500, help="in the long incident; default: 500")
     add("--alibaba", type=Path, metavar="FOLDER", help="holds the trace's two CSV files")
@@ -96,7 +97,13 @@ def main() -> None:
         with TemporaryDirectory() as scratch:
             folder = options.inputs or Path(scratch)
             folder.mkdir(parents=True, exist_ok=True)
-            settings = (options.cpu_time, options.real_large, options.snapshots, options.alibaba)
+            settings = (
+                options.cpu_time,
+                options.real_large,
+                options.snapshots,
+                options.alibaba,
+                options.runs,
+            )
             for figure in _run(
                 Bench(*options.nodes, seed, options.shape, folder, *settings), options.rows or [*ROWS]
             ):

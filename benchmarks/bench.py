@@ -35,6 +35,7 @@ class Bench:
     real_large: bool
     snapshots: int
     alibaba: Path | None
+    runs: int = 1
     _costs: dict[tuple[object, ...], Cost] = field(default_factory=dict, init=False)
 
     @property
@@ -67,16 +68,17 @@ class Bench:
         peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         return Cost(usage.ru_utime + usage.ru_stime if self.cpu_time else elapsed, peak, output)
 
-    def once(self, *command: object) -> Cost:
+    def quickest(self, *command: object) -> Cost:
+        """Other work on the machine only ever adds time."""
         if command not in self._costs:
-            self._costs[command] = self.measure(*command)
+            self._costs[command] = min(self.measure(*command) for _ in range(self.runs))
         return self._costs[command]
 
     def explain(self, path: Path) -> Cost:
-        return self.once(VACANCY, "explain", path, "--json")
+        return self.quickest(VACANCY, "explain", path, "--json")
 
     def json_load(self, path: Path) -> Cost:
-        return self.once(sys.executable, "-c", _JSON_LOAD, path)
+        return self.quickest(sys.executable, "-c", _JSON_LOAD, path)
 
 
 def apart(function: Callable[..., T], *arguments: object) -> T:

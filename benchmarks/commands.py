@@ -1,5 +1,6 @@
 """The rows that need only the `vacancy` command and the engine."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -28,10 +29,14 @@ def explain(bench: Bench) -> Iterator[Figure]:
         baseline, cost = bench.json_load(path), bench.explain(path)
         seconds.append(cost.seconds)
         yield Figure(f"explain, {nodes:,} nodes", cost.seconds, "s", "json.load", baseline.seconds, share)
-    reading = bench.measure(sys.executable, "-c", _READ, path).seconds
+    reading = bench.quickest(sys.executable, "-c", _READ, path).seconds
     yield Figure("  the same", cost.seconds, "s", "starting and reading alone", reading, 1.5)
     yield Figure("  peak memory", cost.peak_bytes, "B", "json.load", baseline.peak_bytes, at_most=1e9)
     yield Figure("  growth", seconds[1], "s", f"at {bench.small:,} nodes", seconds[0], _linear(bench))
+    peak = bench.measure(VACANCY, "explain", bench.cluster(bench.large, "volumes"), "--json").peak_bytes
+    yield Figure(
+        "  peak memory, with a volume for every pod", peak, "B", "without", cost.peak_bytes, at_most=1.5e9
+    )
 
 
 def _linear(bench: Bench) -> float:
@@ -53,13 +58,15 @@ def cold_start(bench: Bench) -> Iterator[Figure]:
 
 
 def readiness(bench: Bench) -> Iterator[Figure]:
-    path = bench.cluster(bench.large)
-    seconds, note = apart(_readiness, path, bench.clock)
-    work = f"Readiness, {bench.large:,} nodes, reading included"
-    yield Figure(work, seconds, "s", "explain", bench.explain(path).seconds, at_most=30, note=note)
+    explain = bench.explain(bench.cluster(bench.large)).seconds
+    for shape in ("plain", "anti-affinity", "volumes") if bench.shape == "plain" else [bench.shape]:
+        seconds, note = apart(_readiness, bench.cluster(bench.large, shape), bench.clock)
+        work = f"Readiness with reading, {bench.large:,} nodes, {shape}"
+        yield Figure(work, seconds, "s", "explain", explain, at_most=30, note=note)
 
 
 def _readiness(path: Path, clock: Callable[[], float]) -> tuple[float, str]:
+    gc.disable()  # as in a worker's job
     started = clock()
     questions = assess(Cluster.of(read([path]))).questions
     unknown, known = sum(each.unknown for each in questions), sum(each.yes + each.no for each in questions)

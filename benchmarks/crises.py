@@ -8,7 +8,9 @@ import msgspec
 from benchmarks.bench import Bench
 from benchmarks.figures import Figure
 from benchmarks.production import Production
+from benchmarks.server import serving
 from benchmarks.shapes import Object, write_json
+from benchmarks.web import slowest_pages
 
 # Each with the most that it may take, in quiet days. Every count grows with the nodes.
 CRISES: dict[str, tuple[Callable[[int, int], Production], float]] = {
@@ -33,6 +35,14 @@ def crises(bench: Bench) -> Iterator[Figure]:
         yield Figure(
             f"explain, {name}, {nodes:,} nodes", cost.seconds, "s", "a quiet day", quiet, most, note=note
         )
+    yield from _pages(bench, "all three", nodes)
+
+
+def _pages(bench: Bench, name: str, nodes: int) -> Iterator[Figure]:
+    with serving() as site, bench.written(write_crisis, name, nodes).open("rb") as file:
+        snapshot = site.upload(file, "crisis")
+        site.await_state(snapshot, "done")
+        yield from slowest_pages(site, snapshot["url"], site.open_incident(snapshot))
 
 
 def write_crisis(path: Path, name: str, nodes: int, seed: int) -> None:

@@ -43,7 +43,7 @@ def web(bench: Bench) -> Iterator[Figure]:
             "  Readiness panel, click to result", seconds, "s", "explain", explain[nodes], at_most=30
         )
         incident = site.open_incident(snapshot)
-        yield from _pages(site, snapshot["url"], incident)
+        yield from slowest_pages(site, snapshot["url"], incident)
         yield _tetris(site, snapshot["url"])
         yield from _crowd(bench, site, site.share(incident))
 
@@ -66,7 +66,7 @@ def _seconds(work: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - started
 
 
-def _pages(site: Site, *starts: str) -> Iterator[Figure]:
+def slowest_pages(site: Site, *starts: str) -> Iterator[Figure]:
     pages = [site.time(url) for url in site.crawl(*starts)]
     floor = site.time(f"{site.server.url}/healthz").seconds
     for page in sorted(pages, key=lambda page: -page.seconds)[

@@ -1,11 +1,11 @@
 """Copies of large snapshots that any worker loads quickly. The stored file stays the record."""
 
+import gc
 import logging
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from threading import Event
 
+from celery.signals import task_postrun, task_prerun
 from django.db import connection, transaction
 
 from apps.clusters.models import ANALYSIS, Snapshot
@@ -27,21 +27,26 @@ def copy_read(snapshot: Snapshot) -> Content | None:
 
 
 def copy_start(snapshot: Snapshot, content: Content) -> None:
-    """Writing takes a second, so it happens while the worker has no question to answer."""
+    """Writing takes a second, so it happens while the worker has nothing else to do."""
+    # So does the collector's first look at the analysis: this files its objects as old without that look.
+    gc.freeze()
+    gc.unfreeze()
     _writing.append(_thread.submit(_write, snapshot, content))
 
 
-@contextmanager
-def copying_paused() -> Iterator[None]:
+@task_prerun.connect
+def copying_pause(**_: object) -> None:
     _idle.clear()
-    try:
-        yield
-    finally:
-        _idle.set()
+
+
+@task_postrun.connect
+def copying_resume(**_: object) -> None:
+    _idle.set()
 
 
 def copies_finish() -> None:
     """A copy that is being written holds its snapshot in memory."""
+    copying_resume()
     wait(_writing)
     _writing.clear()
 
@@ -53,6 +58,8 @@ def _write(snapshot: Snapshot, content: Content) -> None:
         logger.exception("Could not keep a copy of snapshot %s", snapshot.pk)
     finally:
         connection.close()
+        _idle.wait()
+        gc.collect()
 
 
 @transaction.atomic

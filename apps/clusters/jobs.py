@@ -8,7 +8,6 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils import timezone
 
-from apps.clusters.loaded import answering
 from apps.clusters.models import ANALYSIS, CAPTURED_BY_SERVER, Snapshot, snapshot_withdrawn
 from apps.jobs.leases import Lease, Progress
 from apps.jobs.models import QUESTIONS, Job
@@ -25,7 +24,7 @@ def question(answer: Callable[[Snapshot, str, Progress], Mapping[str, object]]) 
     @wraps(answer)
     def work(lease: Lease) -> None:
         assert lease.job.snapshot
-        with answering(), lease.finishing(answer(lease.job.snapshot, lease.job.argument, lease.report)):
+        with lease.finishing(answer(lease.job.snapshot, lease.job.argument, lease.report)):
             pass
 
     return work

@@ -34,8 +34,9 @@ MOST_SECONDS = 15  # of one run; a long rebuild takes turns with other work
 UNTITLED = "An incident whose snapshot was deleted"
 
 
-def observation_of(snapshot: Snapshot) -> Observation:
-    report, digest = snapshot.result("report", Report), snapshot.result(DIGEST, Digest)
+def observation_of(snapshot: Snapshot, report: Report | None = None) -> Observation:
+    """A page gives the `report` that requests share, and so spares decoding it."""
+    report, digest = report or snapshot.result("report", Report), snapshot.result(DIGEST, Digest)
     return Observation(str(snapshot.pk), snapshot.captured_at, report, digest)
 
 

@@ -7,7 +7,7 @@ from tests.autoscaler import manifests as m
 from tests.causes.checks import Result
 from tests.causes.test_partial import PARTIAL_PODS, event, refused, result
 from tests.lab import objects as k
-from vacancy.causes.unplaced import MOST_SHAPES
+from vacancy.causes.unplaced import ALL_SHAPES
 from vacancy.cluster.snapshot import Coverage
 
 LIMIT = {"limits": {"cpu": "2"}}
@@ -61,7 +61,7 @@ def test_a_wide_list_without_any_class_implies_that_there_is_none():
 
 
 def test_a_batch_of_bare_pods_that_fit_is_one_passing_problem():
-    pods = [k.pod(f"job{index}", cpu=f"{index + 1}m") for index in range(MOST_SHAPES + 5)]
+    pods = [k.pod(f"job{index}", cpu=f"{index + 1}m") for index in range(ALL_SHAPES + 5)]
     found = result(k.node("a"), pods, recorded=PARTIAL_PODS)
     assert {(cause.code, cause.basis) for cause in found.causes} == {("fits-now", "inferred")}
     assert [problem.transient for problem in found.problems] == [True]

@@ -8,7 +8,7 @@ import pytest
 from tests import build
 from tests.causes.checks import Result
 from tests.lab import objects as k
-from vacancy.causes.unplaced import MOST_SHAPES
+from vacancy.causes.unplaced import ALL_SHAPES, MOST_SHAPES
 from vacancy.cluster.snapshot import Coverage
 from vacancy.intake.read import read
 from vacancy.review.analysis import analyse
@@ -146,7 +146,7 @@ def test_a_quota_is_judged_as_it_stands_whatever_the_events_say(hard, codes):
 
 
 def test_a_flood_of_distinct_pods_gives_a_bounded_chain():
-    pods = [k.pod(f"job{index}", cpu=f"{2000 + index}m") for index in range(MOST_SHAPES + 200)]
+    pods = [k.pod(f"job{index}", cpu=f"{2000 + index}m") for index in range(ALL_SHAPES + 1)]
     found = result(k.node("a"), build.running(k.pod("filler", cpu="3"), "a"), pods)
     assert len(found.causes) < MOST_SHAPES + 10
     assert "causes-outlined" in {gap.code for gap in found.diagnosis.gaps}

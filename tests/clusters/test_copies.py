@@ -62,9 +62,9 @@ def test_a_copy_of_an_earlier_analysis_is_never_read(large):
 
 def test_a_snapshot_that_is_deleted_meanwhile_leaves_no_copy(large, caplog):
     snapshot = large()
-    with copies.copying_paused():
-        copies.copy_start(snapshot, snapshot.load())
-        Snapshot.objects.get().delete()
+    copies.copying_pause()
+    copies.copy_start(snapshot, snapshot.load())
+    Snapshot.objects.get().delete()
     loaded.forget()
     assert not kept() and "Could not keep" not in caplog.text
 

@@ -31,7 +31,8 @@ def answers(snapshot):
 
 
 def assert_same_alone(snapshot, monkeypatch):
-    monkeypatch.setattr(unplaced, "MOST_SHAPES", 2)  # so that most are outlined
+    monkeypatch.setattr(unplaced, "ALL_SHAPES", 2)  # so that most are outlined
+    monkeypatch.setattr(unplaced, "MOST_SHAPES", 2)
     shared = answers(snapshot)
     monkeypatch.setattr(pods, "run_starts", lambda each: range(len(each)))
     monkeypatch.setattr(Screen, "decides", lambda *_: False)

@@ -16,7 +16,9 @@ from vacancy.cluster.wording import count
 from vacancy.findings.finding import Finding
 from vacancy.fit.shapes import Shape
 
-MOST_SHAPES, MOST_PER_WORKLOAD = 300, 6
+ALL_SHAPES = 1_000  # so many are all traced
+MOST_SHAPES = 300  # are traced of any more, which seldom have as many causes
+MOST_PER_WORKLOAD = 6
 
 
 def note_unplaced(
@@ -26,11 +28,11 @@ def note_unplaced(
     sizes = Counter[str]()
     for shape in shapes:
         sizes[shape.workload] += len(shape.pods)
-    traced, outlined = 0, 0
+    traced, outlined, most = 0, 0, ALL_SHAPES if len(shapes) <= ALL_SHAPES else MOST_SHAPES
     for shape in sorted(shapes, key=lambda shape: (shape.pods[0].controller is None, -sizes[shape.workload])):
         pending = PendingPod(shape, workloads.state)
         affected = workloads[pending.owner]
-        if traced < MOST_SHAPES and len(affected.traced) < MOST_PER_WORKLOAD:
+        if traced < most and len(affected.traced) < MOST_PER_WORKLOAD:
             findings = _traced(pending, autoscaling)
             affected.traced.append(pending)
             traced += 1
@@ -43,7 +45,7 @@ def note_unplaced(
         yield Gap(
             "causes-outlined",
             f"For {count(outlined, 'pod')} the blockers are named, but not traced to their roots: "
-            f"that is done for {MOST_SHAPES} shapes of pod, and {MOST_PER_WORKLOAD} in one workload.",
+            f"that is done for {most:,} shapes of pod, and {MOST_PER_WORKLOAD} in one workload.",
         )
 
 

@@ -132,7 +132,7 @@ def compare(request: MemberRequest, cluster_id: UUID) -> HttpResponse:
         for name, default in (("from", recent[1]), ("to", recent[0]))
     ]
     before, after = sorted(pair, key=lambda snapshot: snapshot.captured_at)
-    found = contrast(observation_of(before), observation_of(after))
+    found = contrast(observation_of(before, before.report), observation_of(after, after.report))
     context = {
         "cluster": cluster,
         "choices": {snapshot.pk: snapshot_label(snapshot) for snapshot in (*recent, after, before)},
