@@ -4,7 +4,7 @@ import copy
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,23 @@ def preempting(objects: Objects) -> Iterator[Object]:
     for item in objects:
         if _waits(item):
             item["spec"]["priority"] = 1000
+        yield item
+
+
+def lived_in(objects: Objects) -> Iterator[Object]:
+    """Replicas differ as real ones do: in their times, their token volumes and some restarts."""
+    for number, item in enumerate(objects):
+        if _is_pod(item):
+            born = datetime.fromisoformat(CREATED) - timedelta(seconds=7 * number)
+            status, item["metadata"]["creationTimestamp"] = item["status"], born.isoformat()
+            item["spec"]["volumes"].append({"name": f"kube-api-access-{number:05x}", "projected": {}})
+            for delay, condition in enumerate(status.get("conditions", ())):
+                status["startTime"] = born.isoformat()
+                condition["lastTransitionTime"] = (born + timedelta(seconds=delay)).isoformat()
+            for container, its in zip(
+                item["spec"]["containers"], status.get("containerStatuses", ()), strict=False
+            ):
+                its |= {"restartCount": int(number % 17 == 0), "resources": container["resources"]}
         yield item
 
 
@@ -194,6 +211,7 @@ SHAPES: dict[str, Callable[[Objects], Objects]] = {
     "many-pending": many_pending,
     "distinct": distinct,
     "preempting": preempting,
+    "lived-in": lived_in,
     "anti-affinity": anti_affinity,
     "volumes": volumes,
     "events": events,

@@ -27,8 +27,8 @@ def copy_read(snapshot: Snapshot) -> Content | None:
 
 
 def copy_start(snapshot: Snapshot, content: Content) -> None:
-    """Writing takes a second, so it happens while the worker has nothing else to do."""
-    # So does the collector's first look at the analysis: this files its objects as old without that look.
+    """Writing takes a second, and collecting the analysis's garbage half, so both wait for an idle worker."""
+    # This files every object as old, or the collector would look at them all as soon as the job ends.
     gc.freeze()
     gc.unfreeze()
     _writing.append(_thread.submit(_write, snapshot, content))

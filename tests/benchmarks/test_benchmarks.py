@@ -27,6 +27,7 @@ PROMISES = {
     "anti-affinity": lambda cluster, _: all(
         pod.spec.affinity.pod_anti_affinity.required for pod in cluster.pods.items
     ),
+    "lived-in": lambda cluster, _: len({pod.spec.volumes for pod in cluster.pods.items}) == 755,
     "volumes": lambda cluster, _: len(cluster.snapshot.all(PersistentVolume)) == len(cluster.pods),
     "events": lambda cluster, _: len(cluster.snapshot.all(Event)) == 500,
     "controllers": lambda cluster, _: len(cluster.snapshot.all(Deployment)) == 30,

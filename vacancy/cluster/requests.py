@@ -44,6 +44,17 @@ def pod_requests(pod: Pod, rules: ResizeRules = ResizeRules.BY_CONTAINER) -> Amo
     )
 
 
+def request_facts(pod: Pod) -> object:
+    """All that `pod_requests` reads of a placed pod."""
+    spec, status = pod.spec, pod.status
+    statuses = status.container_statuses + status.init_container_statuses
+    return (
+        (spec.containers, spec.init_containers, spec.resources, spec.overhead),
+        [(each.name, each.resources, each.allocated_resources) for each in statuses],
+        (status.resources, status.allocated_resources, resize_infeasible(pod)),
+    )
+
+
 def may_be_resized(pod: Pod, rules: ResizeRules) -> bool:
     """If not, it holds just what its spec requests."""
     status = pod.status

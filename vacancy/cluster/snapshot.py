@@ -1,22 +1,22 @@
 """A cluster at one moment, and how much of it is known."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
 from itertools import chain, groupby
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from vacancy.cluster.evidence import Gap
 from vacancy.cluster.kinds import KINDS
 from vacancy.cluster.managers import CustomObject
+from vacancy.cluster.memo import Memo
 from vacancy.cluster.meta import Resource
 from vacancy.cluster.node import Namespace, Node
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.reference import ObjectRef
 from vacancy.cluster.workloads import Deployment
 
-T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
 
 
@@ -37,7 +37,9 @@ class BlindSpot(StrEnum):
     WORKLOADS = "workloads"  # a pod that was never created shows only in its controller
 
 
-class Snapshot:
+class Snapshot(Memo):
+    """What it remembers may depend on its objects alone."""
+
     def __init__(
         self,
         objects: Iterable[Resource] = (),
@@ -53,6 +55,7 @@ class Snapshot:
         `recorded` is what the input says of each kind, by name. For a partial kind, `listed_in` names the
         namespaces in which it is complete.
         """
+        super().__init__()
         self.recorded = dict(recorded or {})
         self.listed_in = {kind: frozenset(namespaces) for kind, namespaces in (listed_in or {}).items()}
         self.server_version = server_version
@@ -62,7 +65,6 @@ class Snapshot:
         self._by_key: dict[type[Resource], dict[str, Resource]] = {}
         self._by_namespace: dict[type[Resource], defaultdict[str, list[Resource]]] = {}
         self._by_controller: dict[type[Resource], defaultdict[ObjectRef | None, list[Resource]]] = {}
-        self._memory: dict[Hashable, Any] = {}
         self.add(objects)
 
     def add(self, objects: Iterable[Resource]) -> None:
@@ -73,13 +75,6 @@ class Snapshot:
         self._by_namespace.clear()
         self._by_controller.clear()
         self._memory.clear()
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Cache something that depends on the objects alone."""
-        if key not in self._memory:
-            self._memory[key] = compute()
-        found: T = self._memory[key]
-        return found
 
     def holding(self, objects: Iterable[Resource]) -> "Snapshot":
         """The same moment with these objects instead. It knows no more kinds than this one does."""

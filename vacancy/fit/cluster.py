@@ -2,10 +2,11 @@
 
 import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeVar, cast
+from typing import cast
 
 import numpy as np
 
+from vacancy.cluster.memo import Memo
 from vacancy.cluster.node import Node
 from vacancy.cluster.pod import DEFAULT_SCHEDULER, Pod
 from vacancy.cluster.quantity import CPU, MEMORY, PODS
@@ -17,12 +18,14 @@ from vacancy.fit.pods import Pods
 from vacancy.fit.release import Release
 from vacancy.fit.volumes import Volumes
 
-T = TypeVar("T")
 WAITING, GONE = -1, -2
 
 
-class Cluster:
+class Cluster(Memo):
+    """What it remembers lasts until its next change."""
+
     def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__()
         self.snapshot = snapshot
         self.release = Release.of(snapshot)
         self.nodes = Nodes(snapshot.all(Node))
@@ -40,7 +43,6 @@ class Cluster:
         self._spare: dict[str, Ints] = {}
         self.charged: list[int] = []  # the node of each change to `spare`, for whoever follows it
         self._tallies: dict[Hashable, tuple[Callable[[], Ints], Ints]] = {}
-        self._memory: dict[Hashable, Any] = {}
 
     @staticmethod
     def of(snapshot: Snapshot) -> "Cluster":
@@ -71,13 +73,6 @@ class Cluster:
             return [CPU, MEMORY, PODS, *sorted((offered | requested) - {CPU, MEMORY, PODS})]
 
         return self.nodes.remember("resources", names)
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Cache something until the next change."""
-        if key not in self._memory:
-            self._memory[key] = compute()
-        found: T = self._memory[key]
-        return found
 
     def total(self, values: Ints) -> Ints:
         """Add up one value per pod row into one per node."""

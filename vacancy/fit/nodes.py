@@ -4,18 +4,16 @@ import copy
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar, TypeVarTuple, cast
+from typing import Any, Generic, cast
 
 import numpy as np
 
+from vacancy.cluster.memo import Memo
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.node import Node
 from vacancy.cluster.quantity import amount
 from vacancy.cluster.selectors import NodeSelector, NodeSelectorTerm, Requirement, Taint
 from vacancy.fit.arrays import Ints, Key, Mask, ints, padded
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 
 @dataclass(frozen=True)
@@ -55,8 +53,11 @@ class Column(Generic[Key]):
         return accepted[self.codes]
 
 
-class Nodes:
+class Nodes(Memo):
+    """What it remembers must not depend on which nodes are present; `of_present` holds what does."""
+
     def __init__(self, items: Sequence[Node]) -> None:
+        super().__init__()
         self.items = list(items)
         self.names = [node.name for node in items]
         self.row = {name: row for row, name in enumerate(self.names)}
@@ -67,8 +68,7 @@ class Nodes:
         self._origin: Nodes | None = None
         self._latest: tuple[Hashable, Nodes] | None = None
         self._edited: frozenset[int] = frozenset()
-        self._memory: dict[Hashable, Any] = {}
-        self._of_present: dict[Hashable, Any] = {}
+        self.of_present = Memo()
 
     def __len__(self) -> int:
         return len(self.items)
@@ -84,7 +84,7 @@ class Nodes:
         # A proof makes the same change many times over, and can share all that is known of the result.
         if self._latest is None or self._latest[0] != change:
             table = derive()
-            table._of_present, table._latest = {}, None
+            table.of_present, table._latest = Memo(), None
             self._latest = change, table
         return self._latest[1]
 
@@ -106,22 +106,6 @@ class Nodes:
         table.present, table.all_present = self.present.copy(), False
         table.present[list(rows)] = False
         return table
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Cache something that depends on the nodes alone, and not on which are present."""
-        if key not in self._memory:
-            self._memory[key] = compute()
-        found: T = self._memory[key]
-        return found
-
-    def remember_present(
-        self, key: Hashable, compute: Callable[[*Arguments], T], *arguments: *Arguments
-    ) -> T:
-        """Cache something that also depends on which are present."""
-        if key not in self._of_present:
-            self._of_present[key] = compute(*arguments)
-        found: T = self._of_present[key]
-        return found
 
     def coded(self, name: Hashable, value: Callable[[Node], Key | None]) -> Column[Key]:
         return self.remember(("column", name), lambda: self._encode(name, value))

@@ -7,10 +7,11 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from vacancy.cluster.memo import Memo
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.pod import Pod
 from vacancy.cluster.quantity import PODS, Amounts
-from vacancy.cluster.requests import ResizeRules, may_be_resized, pod_requests, spec_requests
+from vacancy.cluster.requests import ResizeRules, may_be_resized, pod_requests, request_facts, spec_requests
 from vacancy.cluster.selectors import LabelSelector
 from vacancy.fit.arrays import Ints, Key, LazyColumn, LazyIndex, Mask, ints
 from vacancy.fit.replica_runs import run_starts
@@ -21,8 +22,11 @@ Namespaces = frozenset[str] | None  # None means all
 _NO_ROWS = ints([])
 
 
-class Pods:
+class Pods(Memo):
+    """What it remembers must hold in every fork, or catch up as rows are added."""
+
     def __init__(self, pods: Sequence[Pod], *, resizes: ResizeRules) -> None:
+        super().__init__()
         self._resizes = resizes
         self.items: list[Pod] = []
         self.samples: list[Pod] = []  # the first of each run of replicas
@@ -34,8 +38,6 @@ class Pods:
         self._lowest = (2**31, 0)
         self._rows: dict[int, int] = {}
         self._indexed = 0
-        self._needs: dict[bytes, Amounts] = {}
-        self._memory: dict[Hashable, Any] = {}
         self._about: dict[tuple[int, str], tuple[Any, Pod]] = {}
         self._selections: dict[Hashable, Selection] = {}
         self._terminating = LazyColumn(
@@ -51,21 +53,23 @@ class Pods:
         self.items += pods
         for start, end in zip(starts, [*starts[1:], len(pods)], strict=False):
             pod = pods[start]
-            held = pod_requests(pod, self._resizes) if may_be_resized(pod, self._resizes) else self.needs(pod)
             if not pod.spec.node_name:
                 self._rows.update(zip(map(id, pods[start:end]), count(offset + start)))
             self.samples.append(pod)
             self.bounds.append(offset + end)
-            self.footprints.append(amounts := held | {PODS: 1})
+            self.footprints.append(amounts := self._held(pod) | {PODS: 1})
             self._amounts += [amounts] * (end - start)
+
+    def _held(self, pod: Pod) -> Amounts:
+        if not may_be_resized(pod, self._resizes):
+            return self.needs(pod)
+        return self.remember(fingerprint(request_facts(pod)), pod_requests, pod, self._resizes)
 
     def needs(self, pod: Pod) -> Amounts:
         """What the scheduler must find free for a pod, which need not be in the table."""
         spec = pod.spec
         key = fingerprint((spec.containers, spec.init_containers, spec.resources, spec.overhead))
-        if (needs := self._needs.get(key)) is None:
-            needs = self._needs[key] = spec_requests(spec)
-        return needs
+        return self.remember(key, spec_requests, spec)
 
     def row(self, pod: Pod) -> int:
         """It is nearly always asked of a pod that has no node, so the others are indexed only if need be."""
@@ -77,12 +81,6 @@ class Pods:
     def amounts(self, row: int) -> Amounts:
         """What a pod holds on its node, including its one slot of `pods`."""
         return self._amounts[row]
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._memory:
-            self._memory[key] = compute()
-        found: T = self._memory[key]
-        return found
 
     def about(self, pod: Pod, name: str, compute: Callable[[], T]) -> T:
         """Cache something about one pod, which need not be in the table."""
@@ -187,9 +185,7 @@ class Selection:
         shortlists = [
             [pods.runs_labelled(key).get(value) for value in values] for key, values in selector.choices
         ] or [self._within_scope()]
-        shortest = (
-            min(shortlists, key=lambda lists: sum(map(len, lists))) if shortlists[1:] else shortlists[0]
-        )
+        shortest = min(shortlists, key=lambda lists: sum(map(len, lists)))
         found: list[int] = []
         for runs in shortest:
             for run in runs[bisect_left(runs, self._searched) :]:

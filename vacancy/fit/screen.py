@@ -23,7 +23,7 @@ from vacancy.fit.profile import PLUGINS, VOLUME_PLUGINS, open_to
 from vacancy.fit.terms import Repulsions
 
 _SCREENED = (NODE_UNSCHEDULABLE, TAINT_TOLERATION, NODE_AFFINITY, NODE_RESOURCES_FIT, POD_TOPOLOGY_SPREAD)
-# These must skip a pod on its spec alone. A plugin that other pods can bring into play belongs in `decides`.
+# A pod is plain only if each of these skips it, and says that no other pod matters to it.
 _OTHERS = [each for each in PLUGINS if each not in (*_SCREENED, *VOLUME_PLUGINS, INTER_POD_AFFINITY)]
 
 
@@ -58,7 +58,7 @@ class Screen:
 
     def open(self, cluster: Cluster) -> Mask:
         """The nodes that are present, and that cordons, taints and node selection leave."""
-        return cluster.nodes.remember_present(self._node_rules, _open, self.pod, cluster)
+        return cluster.nodes.of_present.remember(self._node_rules, _open, self.pod, cluster)
 
     def roomy(self, cluster: Cluster) -> Mask:
         """The open nodes that have room. No other can take the pod unless it preempts."""
@@ -97,7 +97,7 @@ def _is_plain(attempt: Attempt, repulsions: Repulsions) -> bool:
         or affinity.pod_affinity.required
         or affinity.pod_anti_affinity.required
         or Narrowing.of(attempt).names is not None
-        or any(plugin.prepare(attempt) for plugin in _OTHERS)
+        or any(each.dependence(attempt.pod, attempt.cluster) or each.prepare(attempt) for each in _OTHERS)
         or repulsions.against(attempt)
         or attempt.unknowns
     )

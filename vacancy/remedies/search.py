@@ -43,9 +43,8 @@ def find_remedies(
     if crowded and searches and not busy:
         settle_crowd(context, shapes)
         shared = shared_nodes(context, searches)
-    context.prover.limit = most = context.prover.effort + (
-        0 if busy else crowd_effort(shapes) if crowded else EFFORT
-    )
+    effort = crowd_effort(shapes) if crowded else EFFORT
+    context.prover.limit = most = context.prover.effort + (0 if busy else effort)
     context.prover.effort_per_proof //= max(1, len(searches))
     found, skipped = Remedies([], [], []), 0
     for search in searches:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,14 +16,13 @@ from vacancy.cluster.devices import (
     ResourceSlice,
     ResourceSliceSpec,
 )
+from vacancy.cluster.memo import Memo
 from vacancy.cluster.meta import fingerprint
 from vacancy.cluster.node import Node
 from vacancy.cluster.quantity import milli
 from vacancy.cluster.selectors import NodeSelector
 from vacancy.fit.arrays import Ints, LazyColumn, Mask, ints, mixed, sum_by
 from vacancy.fit.nodes import Nodes
-
-T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -79,8 +78,9 @@ class Links(NamedTuple):
     reaches: Ints
 
 
-class Inventory:
+class Inventory(Memo):
     def __init__(self, slices: Iterable[ResourceSlice], rules: Sequence[DeviceTaintRule]) -> None:
+        super().__init__()
         self._rules = rules
         self.items: list[PublishedDevice] = []
         self.pools: list[DevicePool] = []
@@ -88,7 +88,6 @@ class Inventory:
         self.row: dict[tuple[str, str, str], int] = {}  # by driver, pool and name
         self._reach: dict[tuple[str, NodeSelector | None], Reach] = {}
         self._copies: dict[tuple[str, str], Reach] = {}
-        self._memory: dict[Hashable, Any] = {}
         for pool in _pools(each.spec for each in sorted(slices, key=lambda each: each.name)):
             self._publish(pool, self._reach_of)
         self.published = len(self.items)  # later rows belong to simulated nodes
@@ -96,11 +95,6 @@ class Inventory:
 
     def __len__(self) -> int:
         return len(self.items)
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._memory:
-            self._memory[key] = compute()
-        return cast(T, self._memory[key])
 
     def column(
         self, name: Hashable, value: Callable[[PublishedDevice], object], dtype: type = np.int64

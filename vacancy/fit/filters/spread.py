@@ -133,7 +133,7 @@ class SpreadRule:
         self._domains = constraint.topology_key, keys, fingerprint(policies)
 
     def domains(self, cluster: Cluster) -> Domains:
-        return cluster.nodes.remember_present(self._domains, self._find_domains, cluster)
+        return cluster.nodes.of_present.remember(self._domains, self._find_domains, cluster)
 
     def _find_domains(self, cluster: Cluster) -> Domains:
         nodes, constraint = cluster.nodes, self.constraint
