@@ -216,7 +216,7 @@ def test_a_fix_that_places_nearly_all_of_a_crowd_says_what_it_leaves(monkeypatch
     left = simulate(Cluster.of(snapshot), remedy.changes).cluster.waiting()
     assert not (remedy.proven or remedy.places) and {pod.name.partition("-")[0] for pod in left} == {"whale"}
     assert remedy.outcome.startswith("In one simulation it placed ")
-    assert f"It is not enough: {len(left)} pods of whale stayed Pending." in remedy.unsimulated[0]
+    assert f"{len(left)} pods of whale stayed Pending." in remedy.unsimulated[0]
 
 
 def test_one_set_of_trials_tells_which_problems_fit_together():

@@ -153,10 +153,8 @@ class ProblemSearch:
     def _short(self, fixes: Sequence[Fix], trial: Trial) -> Remedy:
         own, waiting = set(self.goal.waiting).intersection(trial.unplaced), len(self.goal.waiting)
         names = dict.fromkeys(trial.world.workload(row).name for row in sorted(own) or trial.unplaced)
-        doubt = (
-            f"It is not enough: {count(len(own or trial.unplaced), 'pod')} of {listed(names, 3)} "
-            "stayed Pending. Take another snapshot afterwards, for a fix for those."
-        )
+        left = count(len(own or trial.unplaced), "pod")
+        doubt = f"{left} of {listed(names, 3)} stayed Pending. Take another snapshot afterwards."
         outcome = f"In one simulation it placed {waiting - len(own):,} of {waiting:,}."
         remedy = self.remedy(fixes)
         return replace(remedy, outcome=outcome, unsimulated=[doubt, *remedy.unsimulated, *self._doubts()])

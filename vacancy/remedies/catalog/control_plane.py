@@ -111,7 +111,7 @@ def forget_zone(cause: ZoneDown, search: ProblemSearch) -> Fix | None:
         kind="forget-zone",
         aim="restore",
         rank=7,
-        summary=f"Delete the Node objects of {zone}, so that spreads stop counting that zone",
+        summary=f"Delete the Node objects of {zone} (spreads then stop counting that zone)",
         changes=[LoseZone(zone)],
         commands=[kubectl("delete", "nodes", "--selector", f"{ZONE}={zone}")],
         risk=f"{_MAY_STILL_RUN} A node that comes back rejoins only when its kubelet restarts.",
