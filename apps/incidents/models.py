@@ -191,8 +191,9 @@ class Record(models.Model):
     def __str__(self) -> str:
         return f"record of {self.incident_id}"
 
-    @cached_property
+    @property
     def history(self) -> IncidentHistory:
+        """Not cached: this row and its incident form a cycle, so a later request would pay to free it."""
         return IncidentHistory.decode(self.history_data)
 
     @cached_property

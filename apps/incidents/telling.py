@@ -10,21 +10,21 @@ from vacancy.postmortem.story import Story
 from vacancy.timeline.annotations import RowAnnotation
 from vacancy.timeline.clock import Clock
 from vacancy.timeline.entry import When
+from vacancy.timeline.history import IncidentHistory
 from vacancy.timeline.people import NoteEntry, PersonalEntry, RemedyEntry, UndoneEntry, aftermath_of
 
 
 def story_of(incident: Incident, zone: tzinfo | None = None) -> Story:
-    zone = zone or incident.zone
+    zone, history = zone or incident.zone, incident.record.history
     annotations = {each.row: RowAnnotation(each.text, each.hidden) for each in incident.annotations.all()}
-    return Story.of(
-        incident.record.history, zone, _people(incident, zone), annotations, incident.cluster.name
-    )
+    return Story.of(history, zone, _people(incident, history, zone), annotations, incident.cluster.name)
 
 
 def shared_story_of(incident: Incident) -> Story:
     """For whoever holds a link: no authors, and of what people wrote, only what they ticked for it."""
     history = incident.record.history
-    people = [row for row in _people(incident, incident.zone) if row.shared or not isinstance(row, NoteEntry)]
+    written = _people(incident, history, incident.zone)
+    people = [row for row in written if row.shared or not isinstance(row, NoteEntry)]
     for row in people:
         row.author = ""
     annotations = {
@@ -42,14 +42,14 @@ def source_of(incident: Incident, row: str) -> Note | AppliedRemedy | None:
     return notes.get(row) or {f"remedy-{each.pk}": each for each in incident.applied.all()}.get(row)
 
 
-def _people(incident: Incident, zone: tzinfo) -> Iterator[PersonalEntry]:
+def _people(incident: Incident, history: IncidentHistory, zone: tzinfo) -> Iterator[PersonalEntry]:
     yield from alert_rows(incident)
     for note in incident.notes.all():
         yield NoteEntry(
             id=note.pk, when=When(note.at), text=note.text, author=note.author, shared=note.shared
         )
     for each in incident.applied.all():
-        aftermath = aftermath_of(each.at, incident.record.history, Clock(zone, incident.started_at))
+        aftermath = aftermath_of(each.at, history, Clock(zone, incident.started_at))
         yield RemedyEntry(
             id=each.pk,
             when=When(each.at),

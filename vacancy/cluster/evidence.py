@@ -9,7 +9,7 @@ from vacancy.cluster.reference import ObjectRef
 Basis = Literal["observed", "simulated", "inferred"]
 
 
-class Evidence(msgspec.Struct, frozen=True):
+class Evidence(msgspec.Struct, frozen=True, gc=False):
     object: ObjectRef
     field: str  # for an observed fact, the path to `value` in that object
     value: str

@@ -28,7 +28,7 @@ MARKS: dict[Mark, str] = {
 }
 
 
-class When(Struct, frozen=True, omit_defaults=True):
+class When(Struct, frozen=True, omit_defaults=True, gc=False):
     """A moment; or, with `after`, the end of the range in which it is known to lie."""
 
     at: datetime

@@ -151,12 +151,13 @@ class IncidentHistory(Struct, kw_only=True):
     def spells(self) -> list[Spell]:
         """The stretches of time in which some workload was affected, in order."""
         spells: list[Spell] = []
+        now = When(self.points[-1].at)
         for outage in sorted(self.outages, key=lambda outage: outage.start.at):
-            end = outage.end or When(self.points[-1].at)
-            if spells and outage.start.at <= spells[-1].end.at:
-                spells[-1] = spells[-1]._replace(end=max(spells[-1].end, end, key=lambda when: when.at))
-            else:
+            end = outage.end or now
+            if not spells or outage.start.at > spells[-1].end.at:
                 spells.append(Spell(outage.start, end, outage.dated))
+            elif end.at > spells[-1].end.at:
+                spells[-1] = spells[-1]._replace(end=end)
         return spells
 
     @property

@@ -24,7 +24,7 @@ EVICTION_DELAY = timedelta(minutes=10)
 FROM_THE_START = timedelta(minutes=2)
 
 
-class Outage(Struct, kw_only=True):
+class Outage(Struct, kw_only=True, omit_defaults=True, gc=False):
     workload: ObjectRef
     harm: Harm
     start: When
