@@ -4,7 +4,7 @@ import pytest
 
 from tests.lab import device_objects as d
 from tests.lab import objects as k
-from tests.release.test_release import check
+from tests.release.checks import check
 
 LIVE = [
     d.device_class(),

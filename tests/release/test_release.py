@@ -1,26 +1,16 @@
 import json
 
 import pytest
-import yaml
 
 from tests import build
 from tests.lab import objects as k
+from tests.release.checks import check, codes
 from vacancy.cluster.errors import InvalidInput
 from vacancy.intake.files import File
 from vacancy.release.check import Policy, check_release
 from vacancy.release.manifests import read_manifests
 
-NODES = [k.node(name, zone=zone) for name, zone in zip("abc", k.ZONES, strict=True)]
 NO_SPARE = {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
-
-
-def check(*manifests, live=(), **policy):
-    files = [File(f"{i}.json", json.dumps(each).encode(), False) for i, each in enumerate(manifests)]
-    return check_release(read_manifests(files), build.snapshot(NODES, *live), Policy(**policy))
-
-
-def codes(flaws):
-    return [flaw.code for flaw in flaws]
 
 
 def annotated(manifest, key, value):
@@ -302,103 +292,3 @@ def test_a_wide_daemon_set_stops_at_the_first_node_without_room():
     live = build.deployed(k.daemon_set("agent"), *"abc", *names)
     (rollout,) = check(k.daemon_set("agent", cpu="2"), live=[nodes, live]).rollouts
     assert (rollout.new, rollout.pending, rollout.old) == (133, 1, 69)
-
-
-def rollout(strategy, replicas=3, **pod):
-    spec = k.deployment("web", replicas, **pod)["spec"] | {"strategy": strategy}
-    return k.resource("argoproj.io/v1alpha1", "Rollout", "web", "shop", spec=spec)
-
-
-def check_text(text, name="release.yaml", bundled=False):
-    files = [File(name, text.encode(), bundled), File("web.json", json.dumps(k.job("ok")).encode(), False)]
-    return check_release(read_manifests(files), build.snapshot(NODES), Policy("shop"))
-
-
-def test_a_rollout_with_typos_fails():
-    result = check(rollout({"canary": {}}, resources={"requests": {"cpu": "500", "memory": "256m"}}))
-    assert codes(result.violations) == ["request-typo", "large-request", "will-not-fit"]
-
-
-@pytest.mark.parametrize(
-    ("strategy", "outcome"),
-    [
-        ({"canary": {"steps": [{"setWeight": 20}]}}, "completes"),
-        ({"canary": {"maxUnavailable": 0}}, "stalls"),
-        ({"canary": {"trafficRouting": {"istio": {}}}}, "stalls"),
-        ({"canary": {"trafficRouting": {"istio": {}}, "dynamicStableScale": True}}, "completes"),
-        ({"blueGreen": {"activeService": "web"}}, "stalls"),
-    ],
-)
-def test_a_rollout_needs_the_room_that_its_strategy_takes(strategy, outcome):
-    web = rollout(strategy, 6, cpu="2")
-    assert check(web, live=[build.deployed(web, *"aabbcc")]).rollouts[0].outcome == outcome
-    assert check(web).passed
-
-
-def test_blue_green_frees_no_room_until_every_new_pod_has_some():
-    web = rollout({"blueGreen": {}}, 4, cpu="2")
-    (found,) = check(web, live=[build.deployed(web, *"aabb")]).rollouts
-    assert (found.old, found.new, found.pending) == (4, 2, 2)
-
-
-def test_a_rollout_borrows_its_template_from_the_release_or_the_cluster():
-    web, lender = rollout({"canary": {}}, 7), k.deployment("base", 0, cpu="2")
-    del web["spec"]["template"]
-    web["spec"]["workloadRef"] = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "base"}
-    for result in (check(web, lender), check(web, live=[lender])):
-        assert [flaw.object for flaw in result.violations] == ["Rollout/shop/web"]
-    with pytest.raises(InvalidInput, match="refers to base"):
-        check(web)
-
-
-TYPO = "containers: [{name: app, image: app, resources: {requests: {cpu: '500', memory: 1Gi}}}]"
-
-
-def custom(spec, kind="RayCluster", version="ray.io/v1"):
-    return f"apiVersion: {version}\nkind: {kind}\nmetadata: {{name: x}}\nspec: {spec}\n"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        custom(f"{{head: {{template: {{spec: {{containers: []}}}}}}, workers: [{{spec: {{{TYPO}}}}}]}}"),
-        custom(f"{{template: {{spec: {{{TYPO}}}}}}}", "Service", "serving.knative.dev/v1"),
-        custom(f"{{template: {{spec: {{{TYPO}}}}}}}", "Deployment", "app/v1"),
-        custom(f"{{template: {{spec: {{{TYPO}}}}}}}", "ReplicationController", "v1"),
-        json.dumps({"apiVersion": "v1", "kind": "List", "items": [yaml.safe_load(custom(f"{{{TYPO}}}"))]}),
-        json.dumps(k.service("web")) + json.dumps(yaml.safe_load(custom(f"{{{TYPO}}}"))),
-    ],
-    ids=["nested", "namesake", "wrong group", "old kind", "in a list", "joined JSON"],
-)
-@pytest.mark.parametrize("name", ["release.yaml", "out/deep/in/a/folder.yaml"])
-def test_containers_are_checked_whatever_holds_them(text, name):
-    assert codes(check_text(text, name, bundled="/" in name).violations) == ["large-request"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        custom(f"{{{TYPO.replace('1Gi', '1GB')}}}"),
-        custom("{containers: {name: app, image: app}}"),
-        custom(f"{{{TYPO}"),
-    ],
-    ids=["quantity", "no list", "syntax"],
-)
-def test_containers_that_cannot_be_checked_never_pass(text):
-    with pytest.raises(InvalidInput, match=r"out/x\.yaml"):
-        check_text(text, "out/x.yaml", bundled=True)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        custom(
-            "{properties: {containers: {type: array}}}", "CustomResourceDefinition", "apiextensions.k8s.io/v1"
-        ),
-        custom("{pattern: {containers: [{resources: {requests: {cpu: '?*'}}}]}}", "Policy", "kyverno.io/v1"),
-        custom("{containers: [{name: prometheus, args: [x]}]}", "Prometheus", "monitoring.coreos.com/v1"),
-    ],
-    ids=["schema", "policy", "patch"],
-)
-def test_what_only_speaks_of_containers_passes(text):
-    assert check_text(text).passed
