@@ -131,7 +131,7 @@ class Snapshot(Memo):
     def find(self, ref: ObjectRef) -> Resource | None:
         kind, _, key = ref.partition("/")
         if known := KINDS.get(kind):
-            return (self._by_key.get(known.type) or self._keyed(known.type)).get(key)
+            return self._keyed(known.type).get(key)
         if CustomObject not in self._by_key:
             self._by_key[CustomObject] = {item.ref: item for item in self.all(CustomObject)}
         # An owner reference does not say whether its kind is namespaced.

@@ -101,10 +101,7 @@ class Cluster(Memo):
 
     def free(self, resource: str) -> Ints:
         """Negative on a node that is overcommitted. Where a device class serves it, its free devices."""
-        free: Ints | None = self._memory.get(key := ("free", resource))
-        if free is None:
-            free = self._memory[key] = self._free(resource)
-        return free
+        return self.remember(("free", resource), self._free, resource)
 
     def _free(self, resource: str) -> Ints:
         if resource in self.devices.extended:

@@ -124,11 +124,11 @@ class Nodes(Memo):
         return self.coded(("label", label), lambda node: node.metadata.labels.get(label))
 
     def allocatable(self, resource: str) -> Ints:
-        sizes: Ints | None = self._memory.get(key := ("allocatable", resource))
-        if sizes is None:
-            column = self.coded(("offers", resource), lambda node: node.status.allocatable.get(resource, 0))
-            sizes = self._memory[key] = ints([amount(resource, each) for each in column.values])[column.codes]
-        return sizes
+        return self.remember(("allocatable", resource), self._allocatable, resource)
+
+    def _allocatable(self, resource: str) -> Ints:
+        column = self.coded(("offers", resource), lambda node: node.status.allocatable.get(resource, 0))
+        return ints([amount(resource, each) for each in column.values])[column.codes]
 
     @property
     def taint_lists(self) -> Column[tuple[Taint, ...]]:

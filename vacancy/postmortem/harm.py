@@ -81,7 +81,8 @@ def _total(spans: list[tuple[When, When]], bounded: bool) -> str:
 
 def outcome(story: Story) -> str:
     """Whether it ended, and how long pods were affected, without the healthy time before a relapse."""
-    spells, relapses = story.history.spells, len(story.history.relapses)
+    spells = story.history.spells
+    relapses = len(spells[1:])
     relapsed = f"Relapsed {'once' if relapses == 1 else f'{relapses:,} times'}"
     if not story.history.recovery:
         return f"{relapsed}; recovery not confirmed" if relapses else "Recovery not confirmed"

@@ -210,10 +210,8 @@ class ProblemSearch:
 
     def _scaling(self) -> Iterator[str]:
         """A simulation holds replica counts still."""
-        snapshot, slots = (
-            self.context.cluster.snapshot,
-            int(self.context.cluster.nodes.allocatable(PODS).sum()),
-        )
+        cluster = self.context.cluster
+        snapshot, slots = cluster.snapshot, int(cluster.nodes.allocatable(PODS).sum())
         for ref in self.problem.workloads[:3]:
             hpa, workload = hpa_of(ref, snapshot), snapshot.find(ref)
             if isinstance(workload, Workload) and workload.wanted > max(_MANY_REPLICAS, slots):

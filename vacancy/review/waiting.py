@@ -1,6 +1,5 @@
 """The report's entries for pods that have no node, each checked against the scheduler's own record."""
 
-from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -58,7 +57,7 @@ def _summary(shape: Shape, entries: list[Unplaced], cluster: Cluster) -> ShapeSu
     telling = max(entries, key=lambda entry: (entry.recorded_message is not None, not entry.cross_check))
     # What taints and selectors say is the same for every pod that has the same rules.
     summaries = (
-        _blocker(each) if each.depends_on_pods else cluster.remember(each, partial(_blocker, each))
+        _blocker(each) if each.depends_on_pods else cluster.remember(each, _blocker, each)
         for each in verdict.rejections
     )
     blockers = [each for each in summaries if each.nodes]

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable
-from functools import partial
 from operator import is_not
 
 import numpy as np
@@ -82,11 +81,11 @@ class BarredPods:
 
 def still_shut_out(origin: Cluster, fork: Cluster) -> Ints:
     """Pods that had no room in the origin, and that no node which changed since is large or right for."""
-    rows = origin.remember("shut out", partial(_shut_out, origin))
+    rows = origin.remember("shut out", _shut_out, origin)
     if not len(rows):
         return rows
     nodes, was = fork.nodes, origin.node_of
-    changed = nodes.remember(("edited", origin.nodes), partial(_edited, origin.nodes, nodes)).copy()
+    changed = nodes.remember(("edited", origin.nodes), _edited, origin.nodes, nodes).copy()
     left = was[was != fork.node_of]
     changed[left[left >= 0]] = True
     changed &= nodes.present & ~nodes.cordoned
@@ -95,7 +94,7 @@ def still_shut_out(origin: Cluster, fork: Cluster) -> Ints:
     cpu, memory = (
         fork.pods.requests(name)[rows] > max(0, fork.free(name)[changed].max()) for name in (CPU, MEMORY)
     )
-    unwanted = origin.remember("unmet selectors", partial(_unmet_selectors, origin, rows))
+    unwanted = origin.remember("unmet selectors", _unmet_selectors, origin, rows)
     labels = {
         pair
         for row in np.flatnonzero(changed).tolist()

@@ -69,9 +69,8 @@ class _Room:
         """What a pod would leave on each of these nodes, but for a term that is the same on all."""
         cpu, memory, uniform = self._sizes
         for node in self._charged[self._seen :]:
-            self._shares[node] = self._cpu.item(node) / cpu.item(node) + self._memory.item(
-                node
-            ) / memory.item(node)
+            of_cpu = self._cpu.item(node) / cpu.item(node)
+            self._shares[node] = of_cpu + self._memory.item(node) / memory.item(node)
         self._seen = len(self._charged)
         room = self._shares.take(nodes)
         if not uniform:

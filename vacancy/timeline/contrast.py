@@ -42,12 +42,9 @@ def _readiness(interval: Interval) -> Iterator[Entry]:
     """Workloads that lack more or fewer of their pods than they did."""
     for ref, new in interval.after.workloads.items():
         old = interval.before.workloads.get(ref)
-        differs = old and max(0, old.wanted - old.ready) != max(0, new.wanted - new.ready)
-        if (
-            old
-            and differs
-            and all(side.knows("Pod", ref.namespace) for side in (interval.before, interval.after))
-        ):
+        if not old or max(0, old.wanted - old.ready) == max(0, new.wanted - new.ready):
+            continue
+        if all(side.knows("Pod", ref.namespace) for side in (interval.before, interval.after)):
             was, now = (old.ready, old.wanted), (new.ready, new.wanted)
             yield ReadinessChange(when=interval.when(), objects=[ref], before=was, after=now)
 

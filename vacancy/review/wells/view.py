@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -16,16 +16,7 @@ from vacancy.review.wells.survey import Fit, Survey, Tenant
 
 # In the order in which they are stacked. "own" pods belong to the chosen workload.
 Kind = Literal["daemon", "pod", "own", "leaving", "victim", "arrived", "tentative", "promised"]
-_STACKING: tuple[Kind, ...] = (
-    "daemon",
-    "pod",
-    "own",
-    "leaving",
-    "victim",
-    "arrived",
-    "tentative",
-    "promised",
-)
+_STACKING: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass(frozen=True)
